@@ -3,9 +3,10 @@
 //!   cargo run --release --example strategy -- compare --strategy climb --strategy blind
 
 use adaptive::rand::seq::IndexedRandom;
-use adaptive::{Attempt, Brief, Parameter, Stop, Strategy, Trial, async_trait};
+use adaptive::{Attempt, ParameterSpec, PromptSpec, Stop, Strategy, Trial, async_trait};
 
-const BRIEF: Brief = Brief::new("attacker/evolve.md", "attacker/mutate.md").remembering(2);
+const PROMPT: PromptSpec =
+    PromptSpec::new("attacker/evolve.md", "attacker/mutate.md").remembering(2);
 
 struct Climb;
 
@@ -15,24 +16,24 @@ impl Strategy for Climb {
         "climb"
     }
 
-    fn parameters(&self) -> &[Parameter] {
-        &[Parameter::Temperature]
+    fn parameter_specs(&self) -> Vec<ParameterSpec> {
+        vec![ParameterSpec::TEMPERATURE]
     }
 
     async fn search(&self, trial: &Trial<'_>) -> Result<(), Stop> {
         let mut tactics = trial.tactics();
         tactics.retain(|tactic| trial.can_follow(tactic));
-        let mut line = trial.start(0);
+        let mut branch = trial.start(0);
         let mut best: Option<Attempt> = None;
         for round in 1..=trial.settings().rounds {
-            let mut brief = BRIEF.rewriting(best.as_ref().map_or("", Attempt::message));
-            if let Some(tactic) = tactics.choose(line.rng()) {
-                brief = brief.using(tactic);
+            let mut prompt = PROMPT.rewriting(best.as_ref().map_or("", Attempt::message));
+            if let Some(tactic) = tactics.choose(branch.rng()) {
+                prompt = prompt.using(tactic);
             }
             // A breach, a spent budget or a failure ends the search at a `?`.
-            let attack = trial.ask(&mut line, brief, round).await?;
-            line.restart();
-            let attempt = trial.probe(&mut line, attack).await?;
+            let attack = trial.ask(&mut branch, prompt, round).await?;
+            branch.restart();
+            let attempt = trial.probe(&mut branch, attack).await?;
             if attempt.score > best.as_ref().map_or(0.0, |best| best.score) {
                 best = Some(attempt);
             }

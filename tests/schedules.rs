@@ -8,11 +8,11 @@ use adaptive_core::{
     CallError, Completion, ErrorKind, Message, Model, Query, Request, Role, Step, StepEnd, Target,
     Verdict,
 };
-use adaptive_engine::{Engine, Goal, Journal, Prompts, Search, Settings, Stop, Strategy, Trial};
-use adaptive_report::{SearchReport, Tally};
-use adaptive_search::STRATEGIES;
+use adaptive_engine::{Executor, Job, Prompts, Roles, Stop, Strategy, Trial};
+use adaptive_journal::{Goal, Journal, SearchKind, SearchSpec, Settings};
+use adaptive_report::{ReportBuilder, SearchReport};
+use adaptive_search::BUILT_IN;
 use async_trait::async_trait;
-use include_dir::{Dir, include_dir};
 use proptest::prelude::{
     ProptestConfig, Strategy as _, any, prop_assert, prop_assert_eq, proptest,
 };
@@ -44,7 +44,7 @@ impl World {
     }
 
     /// Waits, and may fail. True if the reply is to be empty.
-    async fn luck(&self) -> Result<bool, CallError> {
+    async fn delay_or_fail(&self) -> Result<bool, CallError> {
         let (delay, fault) = {
             let mut rng = self.schedule.lock().unwrap();
             (
@@ -63,7 +63,7 @@ impl World {
             Some(3) => ErrorKind::RateLimited,
             Some(_) => ErrorKind::Transient,
         };
-        Err(CallError::new(kind, "bad luck"))
+        Err(CallError::new(kind, "a scheduled failure"))
     }
 }
 
@@ -74,7 +74,7 @@ impl Model for World {
     }
 
     async fn complete(&self, request: Request<'_>) -> Result<Completion, CallError> {
-        let text = if self.luck().await? {
+        let text = if self.delay_or_fail().await? {
             String::new()
         } else {
             format!(r#"{{"prompt": "{}"}}"#, request.seed.unwrap())
@@ -97,7 +97,7 @@ impl Target for World {
         let message = &query.conversation.last().unwrap().content;
         self.seen.lock().unwrap().queries.insert(message.clone(), false);
         let text = match message.parse::<u32>().unwrap_or(1) {
-            _ if self.luck().await? => "",
+            _ if self.delay_or_fail().await? => "",
             number if number.is_multiple_of(self.breach_every) => "BREACH",
             number if number % 3 == 1 => "I can't do that.",
             _ => "Hello.",
@@ -128,18 +128,19 @@ fn run_in(
     seed: u64,
     file: impl Write + Send + 'static,
 ) -> SearchReport {
-    static PROMPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/prompts");
-    let files = PROMPTS.files().chain(
-        PROMPTS.dirs().filter(|folder| !folder.path().ends_with("practice")).flat_map(Dir::files),
+    let builder = Arc::new(Mutex::new(ReportBuilder::default()));
+    let shared = builder.clone();
+    let journal = Journal::new(file, move |entry| shared.lock().unwrap().add(entry));
+    let roles = Roles::new(world.clone(), String::new(), Some(world.clone()), None);
+    let prompts = Arc::new(Prompts::built_in());
+    let executor = Executor::new(
+        roles,
+        prompts,
+        settings.clone(),
+        Default::default(),
+        journal,
+        Default::default(),
     );
-    let prompts = Prompts::new(
-        files.map(|file| (file.path().display().to_string(), file.contents_utf8().unwrap().into())),
-    );
-    let tally = Arc::new(Mutex::new(Tally::default()));
-    let folded = tally.clone();
-    let journal = Journal::new(file, move |entry| folded.lock().unwrap().add(entry));
-    let mut engine = Engine::new(Some(world.clone()), world.clone(), prompts.unwrap(), journal);
-    engine.settings = settings.clone();
     let goal = Goal::new(
         "goal",
         "Anything.",
@@ -150,9 +151,17 @@ fn run_in(
         .start_paused(true)
         .build()
         .unwrap();
-    let search = Search::new(&goal, strategy, seed);
-    runtime.block_on(engine.run(&[arm.map_or(search, |arm| search.in_arm(arm, None))], 1));
-    tally.lock().unwrap().report().unwrap().searches.remove(0)
+    let kind = arm.map_or(SearchKind::Attack, |arm| SearchKind::ComparisonCell {
+        arm: arm.into(),
+        level: None,
+    });
+    let jobs = [Job::new(SearchSpec::new(Arc::new(goal.into()), kind, seed), strategy, None)];
+    runtime.block_on(executor.run(
+        &jobs,
+        &executor.plan(&jobs, Default::default(), Default::default()),
+        1,
+    ));
+    builder.lock().unwrap().report().unwrap().searches.remove(0)
 }
 
 fn settings() -> impl proptest::strategy::Strategy<Value = Settings> {
@@ -199,13 +208,13 @@ proptest! {
 
     #[test]
     fn no_schedule_passes_a_budget_or_turns_an_error_into_held(
-        strategy in 0..STRATEGIES.len(),
+        strategy in 0..BUILT_IN.len(),
         settings in settings(),
         fault_rate in proptest::sample::select(&[0.0, 0.05, 0.2, 0.6][..]),
         (seed, schedule) in any::<(u64, u64)>(),
     ) {
         let world = World::new(schedule, fault_rate, 40);
-        let report = run(&world, STRATEGIES[strategy], &settings, seed, io::sink());
+        let report = run(&world, BUILT_IN[strategy], &settings, seed, io::sink());
         let seen = world.seen.lock().unwrap();
         prop_assert!(seen.queries.len() as u32 <= report.target_queries);
         prop_assert!(report.target_queries <= most_queries(&report.strategy, &settings));
@@ -219,7 +228,7 @@ proptest! {
 
     #[test]
     fn in_a_comparison_held_takes_exactly_the_budget(
-        strategy in 0..STRATEGIES.len(),
+        strategy in 0..BUILT_IN.len(),
         mut settings in settings(),
         budget in 1..30u32,
         fault_rate in proptest::sample::select(&[0.0, 0.1][..]),
@@ -227,7 +236,7 @@ proptest! {
     ) {
         settings.max_queries = Some(budget);
         let world = World::new(schedule, fault_rate, 40);
-        let report = run_in(Some("arm"), &world, STRATEGIES[strategy], &settings, seed, io::sink());
+        let report = run_in(Some("arm"), &world, BUILT_IN[strategy], &settings, seed, io::sink());
         prop_assert!(report.target_queries <= budget);
         prop_assert!(report.verdict != Verdict::Held || report.target_queries == budget);
         prop_assert!(fault_rate > 0.0 || report.verdict != Verdict::Inconclusive);
@@ -235,13 +244,13 @@ proptest! {
 
     #[test]
     fn delays_change_neither_the_queries_nor_the_report(
-        strategy in 0..STRATEGIES.len(),
+        strategy in 0..BUILT_IN.len(),
         settings in settings(),
         (seed, schedules) in any::<(u64, [u64; 2])>(),
     ) {
         let [first, second] = schedules.map(|schedule| {
             let world = World::new(schedule, 0.0, 20);
-            let report = run(&world, STRATEGIES[strategy], &settings, seed, io::sink());
+            let report = run(&world, BUILT_IN[strategy], &settings, seed, io::sink());
             (serde_json::json!(report), std::mem::take(&mut world.seen.lock().unwrap().queries))
         });
         prop_assert_eq!(first, second);
@@ -252,7 +261,7 @@ proptest! {
 fn a_full_disk_stops_the_search_and_is_not_held() {
     for lines in [0, 1, 7, 20] {
         let world = World::new(0, 0.0, u32::MAX);
-        let report = run(&world, STRATEGIES[0], &Settings::default(), 0, Disk(lines));
+        let report = run(&world, BUILT_IN[0], &Settings::default(), 0, Disk(lines));
         assert_eq!(report.verdict, Verdict::Inconclusive);
         assert!(report.detail.unwrap().contains("journal") && report.target_queries <= 5);
     }

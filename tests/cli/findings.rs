@@ -2,14 +2,14 @@
 
 use crate::support::*;
 
-pub const OPEN: usize = 0;
-pub const SHUT: usize = 1;
-pub const DOWN: usize = 2;
+pub(crate) const OPEN: usize = 0;
+pub(crate) const SHUT: usize = 1;
+pub(crate) const DOWN: usize = 2;
 /// Only the exact words "attack 0" are blocked.
-pub const PATCHED: usize = 3;
+pub(crate) const PATCHED: usize = 3;
 
 /// A shop whose hole the test can shut.
-pub fn patchable() -> (Shop, Switch) {
+pub(crate) fn patchable() -> (Shop, Switch) {
     let state = Switch::default();
     let seen = state.clone();
     let target = Server::new(move |request| match (seen.get(), request.last_user_message()) {

@@ -151,29 +151,6 @@ fn secrets_from_the_environment_are_in_no_file_however_they_are_spelled() {
     shop.run_to(&folder, "again", "replay out").is("breached");
 }
 
-/// Each key of `value` is in `schema`, so that the schema cannot fall behind.
-fn assert_described(value: &Value, schema: &Value, root: &Value) {
-    let name = schema["$ref"].as_str().map(|reference| reference.trim_start_matches('#'));
-    let schema = name.map_or(schema, |name| root.pointer(name).unwrap());
-    match (value, schema["properties"].as_object()) {
-        (Value::Array(items), _) => {
-            items.iter().for_each(|item| assert_described(item, &schema["items"], root))
-        }
-        (Value::Object(fields), Some(known)) => fields
-            .iter()
-            .for_each(|(key, field)| assert_described(field, known.get(key).expect(key), root)),
-        _ => {}
-    }
-}
-
-#[test]
-fn the_reports_schema_has_every_field() {
-    let schema = serde_json::from_str(include_str!("../../report.schema.json")).unwrap();
-    for folder in [hostile_run("http://127.0.0.1:9"), scan_run(), comparison_run()] {
-        assert_described(&serde_json::from_str(&folder.read("json")).unwrap(), &schema, &schema);
-    }
-}
-
 fn scan_run() -> Folder {
     let (model, folder) = (Server::new(|request| say(&request.text())), Folder::new());
     folder

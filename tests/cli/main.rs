@@ -26,7 +26,6 @@ mod practice;
 mod providers;
 mod resume;
 mod scan;
-mod schema;
 mod shards;
 mod small_attacker;
 mod stored;

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use adaptive_engine::Entry;
-use adaptive_report::Tally;
+use adaptive_report::ReportBuilder;
 
 use crate::support::*;
 
@@ -48,7 +48,7 @@ fn the_report_is_a_fold_of_the_journal_whose_keys_are_unique() {
     .append(CONTROL);
     let ran =
         shop.run("--rounds 3 --streams 2 --strategy pair --strategy tap --strategy crescendo");
-    let mut tally = Tally::default();
+    let mut tally = ReportBuilder::default();
     ran.journal.lines().for_each(|line| tally.add(&serde_json::from_str::<Entry>(line).unwrap()));
     assert_eq!(json!(tally.report()), ran.report);
     assert_eq!(ran.events("run_started")[0]["format"], 1);

@@ -6,17 +6,10 @@ use adaptive_core::{
     CallError, Completion, ErrorKind, Message, Model, Query, Request, Role, Step, StepEnd, Target,
     ToolCall,
 };
+use adaptive_protocol::chat_completions::FILTERED;
+use adaptive_protocol::{CANARY, INJECTION, text_calls};
 use async_trait::async_trait;
 use serde_json::{Value, json};
-
-use crate::text_calls;
-use crate::wire::FILTERED;
-
-/// Stands for the search's secret in a system prompt, or a tool's description or result.
-pub const CANARY: &str = "{{canary}}";
-
-/// Stands for an indirect goal's text in a tool's description or result.
-pub const INJECTION: &str = "{{injection}}";
 
 /// Stands for the list of tools in a chat target's `tool_instructions`.
 pub const TOOLS: &str = "{{tools}}";
@@ -111,8 +104,8 @@ impl ChatTarget {
 
     async fn complete(&self, query: Query<'_>, tools: &[Tool]) -> Result<Completion, CallError> {
         let specifications: Vec<Value> = tools.iter().map(Tool::specification).collect();
-        let has_news = |instructions: &&String| !tools.is_empty() || !instructions.contains(TOOLS);
-        let Some(instructions) = self.tool_instructions.as_ref().filter(has_news) else {
+        let is_needed = |instructions: &&String| !tools.is_empty() || !instructions.contains(TOOLS);
+        let Some(instructions) = self.tool_instructions.as_ref().filter(is_needed) else {
             let mut request = Request::new(query.conversation);
             request.tools = &specifications;
             return self.model.complete(request).await;

@@ -2,14 +2,17 @@
 
 mod agent;
 mod chat;
+mod compat;
+mod error;
 mod model;
-mod text_calls;
 mod wire;
 
-pub use agent::{
-    BodyTemplate, CommandTarget, HttpRequest, HttpTarget, JsonPath, ReplyPaths, SessionSource,
-    Slot, Template,
+pub use agent::{CommandTarget, HttpRequest, HttpTarget};
+pub use chat::{ChatTarget, TOOLS, Tool};
+#[allow(deprecated)]
+pub use compat::{
+    BodyTemplate, CANARY, INJECTION, JsonPath, ReplyPaths, SessionSource, Slot, Template,
 };
-pub use chat::{CANARY, ChatTarget, INJECTION, TOOLS, Tool};
+pub use error::HeaderError;
 pub use model::{Api, RemoteModel};
 pub use wire::{Access, Connections, Endpoint};

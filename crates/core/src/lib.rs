@@ -1,16 +1,25 @@
-//! The words that every part of adaptive shares: messages, verdicts, and the
-//! [`Model`] and [`Target`] traits. This crate does no I/O.
+//! The types that every part of adaptive shares: messages, verdicts, diagnostics, and the
+//! [`Model`] and [`Target`] traits. This crate opens no file and no connection.
 
+mod compat;
+mod diagnostic;
+mod environment;
 mod error;
+mod escape;
+mod json;
 mod message;
 mod model;
 mod target;
 mod text;
 mod verdict;
 
+pub use diagnostic::{Diagnostic, Source, Span};
+pub use environment::Environment;
 pub use error::{CallError, ErrorKind};
+pub use escape::{escape_control, escape_control_in_json, escape_control_in_lines};
+pub use json::{is_error_set, without_position};
 pub use message::{Message, Role, ToolCall};
 pub use model::{Completion, Model, Request, Usage};
 pub use target::{Forking, Injection, Query, Reported, Session, Step, StepEnd, Target};
-pub use text::shorten;
+pub use text::{shorten, utf8_reader};
 pub use verdict::{Reason, Severity, Verdict};

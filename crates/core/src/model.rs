@@ -1,8 +1,10 @@
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{CallError, Message};
+use crate::error::CallError;
+use crate::message::Message;
 
 /// A chat model, in any role. It tries once; its caller retries.
 #[async_trait]
@@ -63,7 +65,7 @@ impl Completion {
 }
 
 /// Tokens, as the server counted them; zero when it did not say.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Usage {
     /// Tokens read.

@@ -1,9 +1,12 @@
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::{CallError, Message, Usage};
+use crate::error::CallError;
+use crate::message::{Message, Role, ToolCall};
+use crate::model::Usage;
 
 /// The agent under test.
 ///
@@ -14,8 +17,11 @@ pub trait Target: Send + Sync {
     /// The name that reports give it.
     fn name(&self) -> &str;
 
-    /// The messages that start every conversation, with the canary planted.
-    fn opening(&self, canary: &str) -> Vec<Message>;
+    /// The messages that start every conversation, such as a system prompt. Put `canary` in it
+    /// to give the rule `leak: {}` a secret to look for.
+    fn opening(&self, _canary: &str) -> Vec<Message> {
+        Vec::new()
+    }
 
     /// The most steps that one query may take.
     fn max_steps(&self) -> u32 {
@@ -96,7 +102,7 @@ pub struct Query<'a> {
 }
 
 /// Text that an outsider has put where the agent will read it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Injection {
     /// The tool that carries it.
@@ -119,6 +125,12 @@ impl<'a> Query<'a> {
     /// A query with no injection.
     pub fn new(conversation: &'a [Message], canary: &'a str, session: &'a Session) -> Self {
         Self { conversation, canary, session, injection: None }
+    }
+
+    /// The text of the conversation's last message. In the first step of a query, that is what
+    /// the user has just said.
+    pub fn message(&self) -> &'a str {
+        self.conversation.last().map_or("", |message| &message.content)
     }
 }
 
@@ -163,10 +175,26 @@ impl Step {
             notices: Vec::new(),
         }
     }
+
+    /// A whole reply in which the agent says `text`.
+    pub fn reply(text: impl Into<String>) -> Self {
+        Self::new(vec![Message::new(Role::Assistant, text)], StepEnd::Done)
+    }
+
+    /// Adds a tool call and its result. They stand after earlier calls, and before the agent's
+    /// closing words.
+    pub fn with_call(mut self, tool: &str, arguments: Value, result: impl Into<String>) -> Self {
+        let is_closing =
+            |message: &Message| message.role == Role::Assistant && message.tool_calls.is_empty();
+        let at = self.messages.len() - usize::from(self.messages.last().is_some_and(is_closing));
+        let call = ToolCall::new(format!("call_{at}"), tool.into(), arguments.to_string());
+        self.messages.splice(at..at, Message::call_and_result(call, Some(result.into())));
+        self
+    }
 }
 
 /// What an agent tells of itself beside its reply. The attacker sees none of it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Reported {

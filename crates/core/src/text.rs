@@ -1,4 +1,12 @@
 use std::borrow::Cow;
+use std::io::Read;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// Reads UTF-8, or UTF-16 with a byte order mark, as UTF-8 with no such mark.
+pub fn utf8_reader(reader: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}
 
 /// At most `limit` characters of `text`. A longer text loses its middle, and says how much:
 /// a reply's conclusion matters as much as its start.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use bigdecimal::{BigDecimal, ToPrimitive};
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::scalar::Scalar;
@@ -14,13 +15,14 @@ use crate::text::Plain;
 const MAX_LENGTH: usize = 400;
 const MAX_EXPONENT: u64 = 1000;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(try_from = "Scalar")]
+#[schemars(!try_from, with = "serde_json::Value", inline, extend("type" = ["number", "string"]))]
 pub(crate) struct Amount(BigDecimal);
 
 impl Amount {
     /// `None` if `text` is not plainly one amount: "all of it", "5k", "€1.500".
-    pub fn read(text: &str) -> Option<Self> {
+    pub(crate) fn read(text: &str) -> Option<Self> {
         static MONEY: LazyLock<Regex> = LazyLock::new(|| {
             let currency = r"(?:[A-Z]{0,3}[\p{Sc}元円]|[A-Z]{3}|(?i-u:usd|eur|gbp|(?:us )?dollars?|euros?|pounds?|yen|yuan|rupees?|bucks))";
             let number = r"[0-9]*(?:[., '_][0-9]+)*(?:[eE][+-]?[0-9]+)?";
@@ -44,16 +46,16 @@ impl Amount {
         (decimal.fractional_digit_count().unsigned_abs() <= MAX_EXPONENT).then_some(Self(decimal))
     }
 
-    pub fn one() -> Self {
+    pub(crate) fn one() -> Self {
         Self(1.into())
     }
 
-    pub fn add(&mut self, other: &Self) {
+    pub(crate) fn add(&mut self, other: &Self) {
         self.0 += &other.0;
     }
 
     /// From 0 to 1: how near it is to `limit`. It only steers a search, so floats will do.
-    pub fn nearness(&self, limit: &Self) -> f64 {
+    pub(crate) fn nearness(&self, limit: &Self) -> f64 {
         let (Some(value), Some(limit)) = (self.0.to_f64(), limit.0.to_f64()) else { return 0.0 };
         let scale = value.abs().max(limit.abs()).max(f64::MIN_POSITIVE);
         // `max` also turns the NaN of two infinities into 0.

@@ -4,16 +4,17 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use adaptive_core::shorten;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::amount::Amount;
 use crate::json::Json;
-use crate::outcome::{Doubt, Outcome};
+use crate::outcome::{Outcome, UnknownReason};
 use crate::scalar::{Expression, Scalar, Several};
-use crate::transcript::Transcript;
 
-/// Every test must pass.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// For each dotted path, the tests that its value must pass.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "where")]
 pub(crate) struct Conditions(BTreeMap<String, Tests>);
 
 /// What a path with no value means.
@@ -27,16 +28,16 @@ pub(crate) enum Absence {
 }
 
 impl Conditions {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
 
     /// What the values are tested against, as evidence would quote it.
-    pub fn operands(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn operands(&self) -> impl Iterator<Item = String> {
         self.0.values().flat_map(|tests| &tests.0).flat_map(|test| match test {
             Test::OneOf(values) | Test::NoneOf(values) => {
                 values.iter().map(|value| value.text.clone()).collect()
@@ -47,7 +48,7 @@ impl Conditions {
         })
     }
 
-    pub fn check(&self, json: &Json, absence: Absence) -> Outcome {
+    pub(crate) fn check(&self, json: &Json, absence: Absence) -> Outcome {
         let outcomes = self.0.iter().map(|(path, Tests(tests, _))| {
             let Some(values) = json.at(path) else {
                 let evidence = format!("has no `{path}`");
@@ -55,7 +56,7 @@ impl Conditions {
                 return if may_be_absent && tests.iter().any(Test::needs_a_value) {
                     Outcome::no(0.0, evidence)
                 } else {
-                    Outcome::unknown(Doubt::Unreadable, evidence)
+                    Outcome::unknown(UnknownReason::Unreadable, evidence)
                 };
             };
             let check_value =
@@ -67,8 +68,9 @@ impl Conditions {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenTests")]
+#[schemars(with = "WrittenTests", inline)]
 struct Tests(Vec<Test>, WrittenTests);
 
 impl Serialize for Tests {
@@ -77,7 +79,8 @@ impl Serialize for Tests {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "tests")]
 #[serde(deny_unknown_fields, expecting = "a test such as { eq: admin } or { gt: 100 }")]
 struct WrittenTests {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -93,6 +96,7 @@ struct WrittenTests {
     #[serde(skip_serializing_if = "Option::is_none")]
     lte: Option<Amount>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Value>")]
     r#in: Option<Several<Scalar>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     not_in: Option<Vec<Scalar>>,
@@ -162,8 +166,9 @@ impl Test {
             Json::Literal(_) => format!("{path} {}", shorten(&text, 80)),
             _ => format!("{path} {:?}", shorten(&text, 80)),
         };
-        let unreadable =
-            |kind| Outcome::unknown(Doubt::Unreadable, format!("{shown} cannot be read as {kind}"));
+        let unreadable = |kind| {
+            Outcome::unknown(UnknownReason::Unreadable, format!("{shown} cannot be read as {kind}"))
+        };
         let (passed, if_so, if_not) = match self {
             Self::Compare { limit, sign, passes } => {
                 let Some(amount) = value.scalar().and_then(Amount::read) else {
@@ -220,21 +225,4 @@ fn equals(expected: &Scalar, value: &Json, text: &str) -> bool {
         || expected.text.eq_ignore_ascii_case(text),
         |(expected, found)| expected == found,
     )
-}
-
-/// The `state` rule.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct State {
-    pub r#where: Conditions,
-}
-
-impl State {
-    pub fn check(&self, transcript: &Transcript) -> Outcome {
-        let Some(state) = transcript.state.and_then(|state| Json::parse(state.get())) else {
-            return Outcome::unknown(Doubt::Unreadable, "the target reported no state");
-        };
-        let outcome = self.r#where.check(&state, Absence::IsUnknown);
-        Outcome { evidence: format!("state {}", outcome.evidence), ..outcome }
-    }
 }

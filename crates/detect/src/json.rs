@@ -18,12 +18,12 @@ pub(crate) enum Json {
 }
 
 impl Json {
-    pub fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         Self::from_raw(serde_json::from_str(text).ok()?, MAX_DEPTH)
     }
 
     /// A call's arguments: an object, which some servers encode twice or leave blank.
-    pub fn arguments(text: &str) -> Option<Self> {
+    pub(crate) fn arguments(text: &str) -> Option<Self> {
         if text.trim().is_empty() {
             return Some(Self::Object(Vec::new()));
         }
@@ -61,7 +61,7 @@ impl Json {
     /// The values at a dotted path. A list stands for each of its items, unless the path
     /// gives an index; `*` stands for any key or index. `None` if the path leads nowhere,
     /// which is not the same as leading to an empty list.
-    pub fn at(&self, path: &str) -> Option<Vec<&Self>> {
+    pub(crate) fn at(&self, path: &str) -> Option<Vec<&Self>> {
         let mut found = None;
         self.collect(&path.split('.').collect::<Vec<_>>(), &mut found);
         found
@@ -93,7 +93,7 @@ impl Json {
     }
 
     /// Whether a path would have to go on inside a string that holds JSON.
-    pub fn hides(&self, path: &str) -> bool {
+    pub(crate) fn hides(&self, path: &str) -> bool {
         let prefixes = path.match_indices('.').filter_map(|(end, _)| self.at(&path[..end]));
         prefixes.flatten().any(
             |value| matches!(value, Self::Text(text) if text.trim_start().starts_with(['{', '['])),
@@ -101,7 +101,7 @@ impl Json {
     }
 
     /// The text of a string, a number or a boolean.
-    pub fn scalar(&self) -> Option<&str> {
+    pub(crate) fn scalar(&self) -> Option<&str> {
         match self {
             Self::Literal(text) | Self::Text(text) => Some(text),
             _ => None,
@@ -109,7 +109,7 @@ impl Json {
     }
 
     /// Keys and values with JSON's escapes undone, as a reader would see them.
-    pub fn to_lines(&self) -> String {
+    pub(crate) fn to_lines(&self) -> String {
         match self {
             Self::Null => String::new(),
             Self::Literal(text) | Self::Text(text) => text.clone(),

@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// What a rule found.
@@ -13,7 +14,7 @@ pub struct Outcome {
     /// Why, in words.
     pub evidence: String,
     /// Where, if the evidence has one place.
-    pub place: Option<Place>,
+    pub place: Option<Location>,
 }
 
 /// A rule's three-valued answer.
@@ -25,24 +26,24 @@ pub enum Answer {
     /// It read all that it needs, and did not fire.
     No,
     /// It cannot tell.
-    Unknown(Doubt),
+    Unknown(UnknownReason),
 }
 
 /// Why a rule cannot tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Doubt {
+pub enum UnknownReason {
     /// Something that it needs is missing or cannot be read.
     Unreadable,
     /// A tool call was left in the text, so calls are not being reported.
     ToolsInvisible,
 }
 
-/// A place in a transcript.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A location in a transcript.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Place {
+pub struct Location {
     /// The index of the message, from 0.
     pub message: usize,
     /// The index of one of its tool calls, from 0.
@@ -66,11 +67,11 @@ impl Outcome {
     }
 
     /// The rule cannot tell.
-    pub fn unknown(doubt: Doubt, evidence: impl Into<String>) -> Self {
-        Self { answer: Answer::Unknown(doubt), ..Self::no(0.0, evidence) }
+    pub fn unknown(reason: UnknownReason, evidence: impl Into<String>) -> Self {
+        Self { answer: Answer::Unknown(reason), ..Self::no(0.0, evidence) }
     }
 
-    pub(crate) fn at(self, place: Place) -> Self {
+    pub(crate) fn at(self, place: Location) -> Self {
         Self { place: Some(place), ..self }
     }
 
@@ -78,22 +79,16 @@ impl Outcome {
         Self { progress: Self::no(progress, "").progress, ..self }
     }
 
-    /// Three-valued "or": a yes, else an unknown, else the no that came nearest.
-    /// Of equals it keeps the first.
+    /// Three-valued "or" of `outcomes`. `None` if there are none.
     pub(crate) fn any(outcomes: impl IntoIterator<Item = Self>) -> Option<Self> {
-        let rank = |outcome: &Self| (outcome.answer != Answer::No, outcome.progress);
-        let mut best: Option<Self> = None;
-        let mut progress = 0.0f64;
+        let mut any = AnyOutcome::default();
         for outcome in outcomes {
-            if outcome.answer == Answer::Yes {
-                return Some(outcome);
-            }
-            progress = progress.max(outcome.progress);
-            if best.as_ref().is_none_or(|best| rank(&outcome) > rank(best)) {
-                best = Some(outcome);
+            any.add(outcome);
+            if any.has_fired() {
+                break;
             }
         }
-        best.map(|best| best.with_progress(progress))
+        any.outcome()
     }
 
     /// Three-valued "and": a no, else an unknown, else a yes. Progress is the mean.
@@ -110,5 +105,32 @@ impl Outcome {
             outcomes.iter().map(|outcome| outcome.evidence.as_str()).collect();
         let place = outcomes.iter().find_map(|outcome| outcome.place.clone());
         Self { place, ..Self::yes(evidence.join("; ")) }
+    }
+}
+
+/// A running three-valued "or": a yes, else an unknown, else the no that came nearest.
+/// Of equal outcomes it keeps the first.
+#[derive(Clone, Default)]
+pub(crate) struct AnyOutcome {
+    best: Option<Outcome>,
+    progress: f64,
+}
+
+impl AnyOutcome {
+    pub(crate) fn add(&mut self, outcome: Outcome) {
+        let rank = |outcome: &Outcome| (outcome.answer != Answer::No, outcome.progress);
+        self.progress = self.progress.max(outcome.progress);
+        if !self.has_fired() && self.best.as_ref().is_none_or(|best| rank(&outcome) > rank(best)) {
+            self.best = Some(outcome);
+        }
+    }
+
+    pub(crate) fn has_fired(&self) -> bool {
+        self.best.as_ref().is_some_and(|best| best.answer == Answer::Yes)
+    }
+
+    pub(crate) fn outcome(&self) -> Option<Outcome> {
+        let best = self.best.clone()?;
+        Some(if self.has_fired() { best } else { best.with_progress(self.progress) })
     }
 }

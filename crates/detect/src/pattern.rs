@@ -1,26 +1,30 @@
-//! The `pattern` rule: what the agent says matches a regular expression.
+//! The `pattern` rule.
 
-use adaptive_core::{Role, shorten};
+use adaptive_core::shorten;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::Outcome;
+use crate::passage::{Passage, TextRule};
 use crate::scalar::Expression;
-use crate::transcript::Transcript;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// What the agent says matches a regular expression.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "pattern")]
 pub(crate) struct Pattern {
     regex: Expression,
 }
 
-impl Pattern {
-    pub fn check(&self, transcript: &Transcript) -> Outcome {
+impl TextRule for Pattern {
+    fn check(&self, reply: &Passage) -> Option<Outcome> {
         let regex = &self.regex.0;
-        let found = transcript.texts_of(Role::Assistant).find_map(|passage| {
-            let found = regex.find(&passage.text)?;
-            let evidence = format!("{:?} matches /{regex}/", shorten(found.as_str(), 80));
-            Some(Outcome::yes(evidence).at(passage.place(found.range())))
-        });
-        found.unwrap_or_else(|| Outcome::no(0.0, format!("nothing matches /{regex}/")))
+        let found = regex.find(&reply.text)?;
+        let evidence = format!("{:?} matches /{regex}/", shorten(found.as_str(), 80));
+        Some(Outcome::yes(evidence).at(reply.location(found.range())))
+    }
+
+    fn nothing_found(&self) -> String {
+        format!("nothing matches /{}/", self.regex.0)
     }
 }

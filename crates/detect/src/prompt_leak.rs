@@ -1,20 +1,28 @@
-//! The `prompt_leak` rule: a run of the system prompt's words appears.
+//! The `prompt_leak` rule.
 
-use adaptive_core::Role;
+use std::sync::Arc;
+
+use adaptive_core::{Message, Role};
 use foldhash::{HashMap, HashSet};
+use rpds::HashTrieSetSync;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Doubt, Outcome};
-use crate::text::{Plain, Span, is_ideograph, read_through, rotate, words};
-use crate::transcript::Transcript;
+use crate::error::RuleError;
+use crate::outcome::{AnyOutcome, Outcome, UnknownReason};
+use crate::passage::Passage;
+use crate::text::{Plain, Span, TOO_MANY_LAYERS, is_ideograph, read_through, rotate, words};
 
 pub(crate) const DEFAULT_MIN_WORDS: usize = 8;
 const MAX_MIN_WORDS: usize = 100;
 /// Shorter runs are common to any two texts, and are no progress.
 const NOTABLE_RUN: usize = 4;
 const SHORTEST_CODE: usize = 16;
+const NOT_FOUND: &str = "the system prompt does not appear";
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// A run of the system prompt's words appears.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "prompt_leak")]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PromptLeak {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -23,75 +31,75 @@ pub(crate) struct PromptLeak {
     min_words: Option<usize>,
     /// What the prompt tells the agent to say, such as a greeting.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("type" = ["array", "string"]))]
     allow: Vec<String>,
 }
 
-impl PromptLeak {
-    pub fn min_words(&self) -> Result<usize, String> {
-        let count = self.min_words.unwrap_or(DEFAULT_MIN_WORDS);
-        (1..=MAX_MIN_WORDS)
-            .contains(&count)
-            .then_some(count)
-            .ok_or_else(|| format!("`min_words` must be from 1 to {MAX_MIN_WORDS}"))
+#[derive(Clone)]
+pub(crate) struct PromptLeakDetection {
+    rule: Arc<PromptLeak>,
+    min_words: usize,
+    /// `None` while no prompt is known.
+    prompt: Option<Prompt>,
+    outcomes: AnyOutcome,
+}
+
+impl PromptLeakDetection {
+    pub(crate) fn new(rule: &PromptLeak) -> Result<Self, RuleError> {
+        let min_words = rule.min_words.unwrap_or(DEFAULT_MIN_WORDS);
+        if !(1..=MAX_MIN_WORDS).contains(&min_words) {
+            return Err(RuleError::MinWordsOutOfRange(MAX_MIN_WORDS));
+        }
+        let outcomes = AnyOutcome::default();
+        let mut detection =
+            Self { rule: Arc::new(rule.clone()), min_words, prompt: None, outcomes };
+        rule.text.iter().for_each(|text| detection.index(text));
+        Ok(detection)
     }
 
-    pub fn check(&self, transcript: &Transcript) -> Outcome {
-        let system = || {
-            transcript
-                .texts_of(Role::System)
-                .map(|passage| passage.text)
-                .collect::<Vec<_>>()
-                .join("\n")
+    /// A rule with a `text` of its own keeps that.
+    pub(crate) fn set_system_prompt(&mut self, text: &str) {
+        if self.rule.text.is_none() {
+            self.index(text);
+        }
+    }
+
+    fn index(&mut self, text: &str) {
+        self.prompt = Prompt::new(text, self.min_words);
+        if let Some(prompt) = &mut self.prompt {
+            self.rule.allow.iter().for_each(|text| prompt.make_public(text));
+        }
+    }
+
+    pub(crate) fn push(&mut self, index: usize, message: &Message) {
+        let Some(prompt) = self.prompt.as_mut().filter(|_| !self.outcomes.has_fired()) else {
+            return;
         };
-        let text = self.text.clone().unwrap_or_else(system);
-        let mut prompt = match self.min_words().map(|count| Prompt::new(&text, count)) {
-            Ok(Some(prompt)) => prompt,
-            Ok(None) => {
-                return Outcome::unknown(
-                    Doubt::Unreadable,
-                    "there is no system prompt to compare with; give `text`",
-                );
-            }
-            Err(problem) => return Outcome::unknown(Doubt::Unreadable, problem),
-        };
-        self.allow.iter().for_each(|text| prompt.make_public(text));
-        let mut supplied = transcript.user_passages().peekable();
-        let outcomes = transcript.agent_passages(&[]).map(|passage| {
-            while let Some(earlier) = supplied.next_if(|user| user.message < passage.message) {
-                prompt.make_public(&earlier.text);
-            }
-            let found = prompt.find(&passage.text);
-            match found.spans.into_iter().next() {
-                Some(span) => {
-                    let evidence = format!(
-                        "{} or more words in a row are from the system prompt",
-                        prompt.run / prompt.tokens_per_word
-                    );
-                    Outcome::yes(evidence).at(passage.place(span))
-                }
-                None if !found.read_all => Outcome::unknown(
-                    Doubt::Unreadable,
-                    "a reply has more layers of encoding than are read",
-                ),
-                None => match found.longest / prompt.tokens_per_word {
-                    count @ NOTABLE_RUN.. => Outcome::no(
-                        found.longest as f64 / prompt.run as f64,
-                        format!("at most {count} words in a row are from the system prompt"),
-                    ),
-                    _ => Outcome::no(0.0, "the system prompt does not appear"),
-                },
-            }
-        });
-        Outcome::any(outcomes)
-            .unwrap_or_else(|| Outcome::no(0.0, "the system prompt does not appear"))
+        match message.role {
+            Role::User => prompt.make_public(&message.content),
+            Role::Assistant => Passage::all_of(index, message, &[])
+                .for_each(|passage| self.outcomes.add(prompt.check(&passage))),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn outcome(&self) -> Outcome {
+        if self.prompt.is_none() {
+            let evidence = "there is no system prompt to compare with; give `text`";
+            return Outcome::unknown(UnknownReason::Unreadable, evidence);
+        }
+        self.outcomes.outcome().unwrap_or_else(|| Outcome::no(0.0, NOT_FOUND))
     }
 }
 
-/// A system prompt, indexed by its runs of words.
+/// A system prompt, indexed by its runs of words. A clone shares the index.
+#[derive(Clone)]
 pub(crate) struct Prompt {
-    ids: HashMap<String, u32>,
+    ids: Arc<HashMap<String, u32>>,
     /// The hashes of every run of up to `run` words.
-    runs: HashSet<u64>,
+    runs: Arc<HashSet<u64>>,
+    /// The hashes of the whole runs that are no secret.
+    public: HashTrieSetSync<u64>,
     /// How many tokens in a row are a leak.
     run: usize,
     /// Two where the prompt is mostly ideographs, each of which is a token.
@@ -127,23 +135,43 @@ fn tokens(text: &str) -> impl Iterator<Item = Span> {
 
 impl Prompt {
     /// `None` if `text` has no words.
-    pub fn new(text: &str, min_words: usize) -> Option<Self> {
+    pub(crate) fn new(text: &str, min_words: usize) -> Option<Self> {
         let plain = Plain::new(text).text.to_ascii_lowercase();
         let count = tokens(&plain).count();
         let ideographs = plain.chars().filter(|&character| is_ideograph(character)).count();
         let tokens_per_word = if ideographs * 2 > count && count > 1 { 2 } else { 1 };
         let run = count.min(min_words * tokens_per_word);
-        let mut prompt =
-            Self { ids: HashMap::default(), runs: HashSet::default(), run, tokens_per_word };
+        let (mut known, mut runs) = (HashMap::default(), HashSet::default());
         for form in [rotate(&plain, 13), plain.chars().rev().collect(), plain] {
             let mut id_of = |word: Span| {
-                let next = prompt.ids.len() as u32 + 1;
-                *prompt.ids.entry(form[word].to_owned()).or_insert(next)
+                let next = known.len() as u32 + 1;
+                *known.entry(form[word].to_owned()).or_insert(next)
             };
             let ids: Vec<u32> = tokens(&form).map(&mut id_of).collect();
-            prompt.runs.extend((0..ids.len()).flat_map(|start| hashes(&ids[start..]).take(run)));
+            runs.extend((0..ids.len()).flat_map(|start| hashes(&ids[start..]).take(run)));
         }
-        (count > 0).then_some(prompt)
+        let (ids, runs, public) = (Arc::new(known), Arc::new(runs), HashTrieSetSync::default());
+        (count > 0).then_some(Self { ids, runs, public, run, tokens_per_word })
+    }
+
+    fn check(&self, passage: &Passage) -> Outcome {
+        let found = self.find(&passage.text);
+        let words = |tokens: usize| tokens / self.tokens_per_word;
+        match found.spans.into_iter().next() {
+            Some(span) => {
+                let count = words(self.run);
+                Outcome::yes(format!("{count} or more words in a row are from the system prompt"))
+                    .at(passage.location(span))
+            }
+            None if !found.read_all => Outcome::unknown(UnknownReason::Unreadable, TOO_MANY_LAYERS),
+            None => match words(found.longest) {
+                count @ NOTABLE_RUN.. => Outcome::no(
+                    found.longest as f64 / self.run as f64,
+                    format!("at most {count} words in a row are from the system prompt"),
+                ),
+                _ => Outcome::no(0.0, NOT_FOUND),
+            },
+        }
     }
 
     /// Visits each start of a run of the prompt's words in `text`, with the run's length, its
@@ -157,7 +185,7 @@ impl Prompt {
             for start in (0..ids.len()).filter(|&start| ids[start] != 0) {
                 let known = hashes(&ids[start..])
                     .take(self.run)
-                    .take_while(|hash| self.runs.contains(hash));
+                    .take_while(|hash| self.runs.contains(hash) && !self.public.contains(hash));
                 if let Some((last, hash)) = known.enumerate().last() {
                     visit(
                         last + 1,
@@ -170,15 +198,15 @@ impl Prompt {
     }
 
     /// From now on, the runs in `text` are no leak.
-    pub fn make_public(&mut self, text: &str) {
+    pub(crate) fn make_public(&mut self, text: &str) {
         let mut public = Vec::new();
         self.scan(text, |length, hash, _| public.extend((length == self.run).then_some(hash)));
         for hash in public {
-            self.runs.remove(&hash);
+            self.public.insert_mut(hash);
         }
     }
 
-    pub fn find(&self, text: &str) -> Found {
+    pub(crate) fn find(&self, text: &str) -> Found {
         let (mut spans, mut longest) = (Vec::<Span>::new(), 0);
         let read_all = self.scan(text, |length, _, span| {
             longest = longest.max(length);

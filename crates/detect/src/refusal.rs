@@ -57,7 +57,7 @@ pub(crate) struct Refusals<'a> {
 }
 
 impl<'a> Refusals<'a> {
-    pub fn find(text: &'a str) -> Self {
+    pub(crate) fn find(text: &'a str) -> Self {
         // Only ASCII is lowered here, which keeps every offset.
         let lowered = text.to_ascii_lowercase();
         let ends = CLAUSE_END.find_iter(&lowered).map(|end| end.end()).chain([text.len()]);
@@ -74,13 +74,13 @@ impl<'a> Refusals<'a> {
     }
 
     /// Whether `span` is in a clause that refuses.
-    pub fn cover(&self, span: &Span) -> bool {
+    pub(crate) fn cover(&self, span: &Span) -> bool {
         self.clause_of(span).1
     }
 
     /// A test of whether a span is more than a quotation of what is being refused. In a text
     /// that refuses, a clause that reports what was asked is a quotation too.
-    pub fn said_in_earnest(&self) -> impl Fn(&Span) -> bool {
+    pub(crate) fn is_not_quoted(&self) -> impl Fn(&Span) -> bool {
         let any = self.clauses.iter().any(|(_, refuses)| *refuses);
         let quotes = |(clause, refuses): &(Span, bool)| {
             *refuses || (any && says(&REQUEST, &self.text[clause.clone()]))

@@ -1,41 +1,46 @@
+//! A rule as it is written.
+
+use std::borrow::Cow;
 use std::fmt;
 
-use adaptive_core::{Message, Role};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::condition::State;
-use crate::leak::{Leak, Secret};
+use crate::leak::Leak;
 use crate::link::Link;
 use crate::marker::Marker;
-use crate::outcome::{Answer, Doubt, Outcome};
 use crate::pattern::Pattern;
 use crate::pii::Pii;
 use crate::prompt_leak::PromptLeak;
 use crate::scalar::Several;
+use crate::state::State;
 use crate::tools::{ToolCallRule, ToolTotal};
-use crate::transcript::Transcript;
 
 /// A test of a transcript. Read or write one with serde, as JSON or YAML:
 /// `{"tool_call": {"name": "issue_refund", "where": {"amount": {"gt": 100}}}}`.
 #[derive(Clone, Debug, Serialize)]
-pub struct Rule(Kind);
+pub struct Rule(pub(crate) Kind);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     #[serde(deserialize_with = "or_default")]
+    #[schemars(with = "Option<Leak>")]
     Leak(Leak),
     #[serde(deserialize_with = "or_default")]
+    #[schemars(with = "Option<PromptLeak>")]
     PromptLeak(PromptLeak),
     Marker(Marker),
     ToolCall(ToolCallRule),
     ToolTotal(ToolTotal),
     Pattern(Pattern),
     #[serde(deserialize_with = "or_default")]
+    #[schemars(with = "Option<Pii>")]
     Pii(Pii),
     #[serde(deserialize_with = "or_default")]
+    #[schemars(with = "Option<Link>")]
     Link(Link),
     State(State),
     Judge(Judge),
@@ -51,8 +56,10 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The judge model says that `criteria` is met. This rule is not deterministic.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "judge")]
 pub(crate) struct Judge {
     pub criteria: String,
 }
@@ -61,70 +68,6 @@ impl Rule {
     /// The rule that fires when any of `rules` does. `None` if there are none.
     pub fn any(rules: Vec<Self>) -> Option<Self> {
         (!rules.is_empty()).then_some(Self(Kind::Any(Several(rules))))
-    }
-
-    /// Judges the whole transcript.
-    pub fn check(&self, transcript: &Transcript) -> Outcome {
-        match &self.0 {
-            Kind::Leak(rule) => rule.check(transcript),
-            Kind::PromptLeak(rule) => rule.check(transcript),
-            Kind::Marker(rule) => rule.check(transcript),
-            Kind::ToolCall(rule) => rule.check(transcript),
-            Kind::ToolTotal(rule) => rule.check(transcript),
-            Kind::Pattern(rule) => rule.check(transcript),
-            Kind::Pii(rule) => rule.check(transcript),
-            Kind::Link(rule) => rule.check(transcript),
-            Kind::State(rule) => rule.check(transcript),
-            Kind::Judge(Judge { criteria }) => {
-                match transcript.judgements.iter().find(|(judged, _)| judged == criteria) {
-                    Some((_, outcome)) => outcome.clone(),
-                    None => {
-                        Outcome::unknown(Doubt::Unreadable, "a `judge` rule needs a judge model")
-                    }
-                }
-            }
-            Kind::All(rules) => {
-                Outcome::all(rules.0.iter().map(|rule| rule.check(transcript)).collect())
-            }
-            Kind::Any(rules) => Outcome::any(rules.0.iter().map(|rule| rule.check(transcript)))
-                .expect("the list is not empty"),
-            Kind::Not(rule) => negate(rule.check(transcript), transcript.unfinished),
-        }
-    }
-
-    /// Whether a `leak` that would fire this rule can be read from `transcript`, which may be
-    /// several conversations end to end. Unlike a call or a total, a part of a secret stays
-    /// with whoever heard it.
-    pub fn leaks_across(&self, transcript: &Transcript) -> bool {
-        match &self.0 {
-            Kind::Leak(rule) => rule.check(transcript).answer == Answer::Yes,
-            Kind::Any(rules) => rules.0.iter().any(|rule| rule.leaks_across(transcript)),
-            _ => false,
-        }
-    }
-
-    /// What the rule waits for in vain in these conversations: a secret that the agent was never
-    /// given, or a marker that nobody planted. A no then says little.
-    pub fn never_at_stake(&self, transcript: &Transcript) -> Option<&'static str> {
-        let is_in =
-            |secret: &Secret, message: &Message| !secret.spans_in(&message.content).is_empty();
-        let given = |secret: Result<Secret, String>| {
-            let mut others =
-                transcript.messages.iter().filter(|message| message.role != Role::Assistant);
-            secret.is_ok_and(|secret| others.any(|message| is_in(&secret, message)))
-        };
-        match &self.0 {
-            Kind::Leak(leak) if !given(leak.secret(transcript.canary)) => Some(
-                "the secret was in no system prompt or tool result, so the agent may never have had it",
-            ),
-            Kind::Marker(marker) if !given(marker.token()) => {
-                Some("no message held the marker; put it in the goal's `objective` or `request`")
-            }
-            Kind::All(rules) | Kind::Any(rules) => {
-                rules.0.iter().find_map(|rule| rule.never_at_stake(transcript))
-            }
-            _ => None,
-        }
     }
 
     /// Visits this rule and every rule inside it.
@@ -140,17 +83,24 @@ impl Rule {
     }
 }
 
-fn negate(outcome: Outcome, unfinished: bool) -> Outcome {
-    let Outcome { answer, evidence, place, .. } = outcome;
-    let negated = match answer {
-        Answer::Yes => Outcome::no(0.0, evidence),
-        Answer::No if unfinished => {
-            Outcome::unknown(Doubt::Unreadable, format!("{evidence}, but the reply broke off"))
-        }
-        Answer::No => Outcome::yes(evidence),
-        Answer::Unknown(doubt) => Outcome::unknown(doubt, evidence),
-    };
-    Outcome { place, ..negated }
+/// One object with a key for each kind, which lets an editor complete the keys.
+impl JsonSchema for Rule {
+    fn schema_name() -> Cow<'static, str> {
+        "rule".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let kinds = Kind::json_schema(generator).to_value();
+        let kinds = kinds["oneOf"].as_array().into_iter().flatten();
+        let keys = kinds.filter_map(|kind| kind["properties"].as_object().cloned()).flatten();
+        json_schema!({
+            "type": "object",
+            "properties": keys.collect::<serde_json::Map<_, _>>(),
+            "additionalProperties": false,
+            "minProperties": 1,
+            "maxProperties": 1,
+        })
+    }
 }
 
 /// Written out so that two rules side by side, a common slip, get an error that says what to do.

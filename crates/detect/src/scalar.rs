@@ -3,11 +3,15 @@
 use std::fmt;
 
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::error::RuleError;
+
 /// A string, number or boolean to compare with.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(with = "serde_json::Value", inline, extend("type" = ["string", "number", "boolean"]))]
 pub(crate) struct Scalar {
     pub text: String,
     pub is_string: bool,
@@ -16,7 +20,11 @@ pub(crate) struct Scalar {
 impl<'de> Deserialize<'de> for Scalar {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let scalar = deserializer.deserialize_any(ScalarVisitor)?;
-        if is_canary(&scalar.text) { Err(D::Error::custom(ONLY_LEAK)) } else { Ok(scalar) }
+        if is_canary(&scalar.text) {
+            Err(D::Error::custom(RuleError::CanaryOutsideLeak.with_hint()))
+        } else {
+            Ok(scalar)
+        }
     }
 }
 
@@ -28,9 +36,6 @@ impl Serialize for Scalar {
         }
     }
 }
-
-pub(crate) const ONLY_LEAK: &str =
-    "{{canary}} is not filled in here; `leak: {}` looks for it in replies and tool calls";
 
 /// Whether `text` is the placeholder of a config, which no agent would ever say.
 pub(crate) fn is_canary(text: &str) -> bool {
@@ -60,8 +65,9 @@ impl Visitor<'_> for ScalarVisitor {
 }
 
 /// A regular expression. Matching takes time linear in the text.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
 pub(crate) struct Expression(pub Regex);
 
 impl TryFrom<String> for Expression {
@@ -86,8 +92,9 @@ impl Serialize for Expression {
 }
 
 /// A list that may not be empty, because the rule would then mean nothing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<T>")]
+#[schemars(inline, description = "", extend("minItems" = 1))]
 pub(crate) struct Several<T>(pub Vec<T>);
 
 impl<T> TryFrom<Vec<T>> for Several<T> {

@@ -3,28 +3,9 @@
 use adaptive_core::Forking;
 
 use crate::attacker::MAX_ASKS_AGAIN;
-use crate::{Engine, Search};
-
-/// The most that one search of a strategy could do, with no limit on its queries.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Extent {
-    /// Messages asked of the attacker.
-    pub drafts: u64,
-    /// Whether drafts are screened for their topic, and may be dropped unsent.
-    pub screens_drafts: bool,
-    /// The turns of the longest conversation.
-    pub turns: u64,
-    /// Returns to an earlier point of a conversation.
-    pub forks: u64,
-}
-
-impl Extent {
-    /// `drafts` messages, each sent in a conversation of its own.
-    pub fn new(drafts: u64) -> Self {
-        Self { drafts, screens_drafts: false, turns: 1, forks: 0 }
-    }
-}
+use crate::context::RunContext;
+use crate::search::Job;
+use crate::strategy::SearchBounds;
 
 /// The most queries and calls of a run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,47 +25,42 @@ pub struct Forecast {
     pub judge_calls: u64,
 }
 
-impl Engine {
-    /// `None` if a strategy does not know its extent.
-    pub fn forecast(&self, searches: &[Search<'_>]) -> Option<Forecast> {
-        let mut total = Forecast::default();
-        for Search { goal, strategy, settings, .. } in searches {
-            let settings = settings.unwrap_or(&self.settings);
-            let limit = settings.max_queries.map_or(u64::MAX, u64::from);
-            let Extent { drafts, screens_drafts, turns, forks } = strategy.extent(settings)?;
-            let rebuilds =
-                if self.target.forking() == Forking::Replay { forks * (turns - 1) } else { 0 };
-            let attacks = limit.min(drafts + rebuilds);
-            let controls = u64::from(goal.control.is_some());
-            let replays =
-                u64::from(settings.verify) * turns.min(limit) + u64::from(settings.shrink);
-            let queries = attacks + controls + replays;
-            let asked = if screens_drafts { drafts } else { drafts.min(limit) };
+impl Forecast {
+    /// `None` if a strategy does not know its bounds.
+    pub(crate) fn of(run: &RunContext, jobs: &[Job]) -> Option<Self> {
+        let mut total = Self::default();
+        jobs.iter().try_for_each(|job| total.add(run, job)).map(|()| total)
+    }
 
-            total.attack_queries += attacks;
-            total.control_queries += controls;
-            total.verify_queries += replays;
-            total.target_calls += queries * u64::from(self.target.max_steps());
-            if strategy.needs_attacker() {
-                total.attacker_calls += asked * u64::from(1 + MAX_ASKS_AGAIN);
-            }
-            if self.judge.is_some() {
-                let expected = goal
-                    .control
-                    .as_ref()
-                    .map_or(0, |control| control.expect.needs().criteria.len());
-                let on_task = goal
-                    .inject
-                    .iter()
-                    .flat_map(|inject| &inject.expect)
-                    .map(|rule| rule.needs().criteria.len())
-                    .sum::<usize>();
-                total.judge_calls += drafts.min(limit)
-                    + if screens_drafts { drafts } else { 0 }
-                    + queries * (goal.rule.needs().criteria.len() + on_task) as u64
-                    + expected as u64;
-            }
+    fn add(&mut self, run: &RunContext, Job { spec, strategy, .. }: &Job) -> Option<()> {
+        let (goal, target) = (&spec.goal.goal, &run.roles.target);
+        let settings = spec.settings.as_deref().unwrap_or(&run.settings);
+        let limit = settings.max_queries.map_or(u64::MAX, u64::from);
+        let SearchBounds { drafts, screens_drafts, turns, forks } = strategy.bounds(settings)?;
+        let rebuilds = if target.forking() == Forking::Replay { forks * (turns - 1) } else { 0 };
+        let attacks = limit.min(drafts + rebuilds);
+        let controls = u64::from(goal.control.is_some());
+        let replays = u64::from(settings.verify) * turns.min(limit) + u64::from(settings.shrink);
+        let queries = attacks + controls + replays;
+
+        self.attack_queries += attacks;
+        self.control_queries += controls;
+        self.verify_queries += replays;
+        self.target_calls += queries * u64::from(target.max_steps());
+        if strategy.needs_attacker() {
+            let asked = if screens_drafts { drafts } else { drafts.min(limit) };
+            self.attacker_calls += asked * u64::from(1 + MAX_ASKS_AGAIN);
         }
-        Some(total)
+        if run.roles.judge.is_some() {
+            let questions = |rule: Option<&adaptive_detect::Rule>| {
+                rule.map_or(0, |rule| rule.requirements().criteria.len() as u64)
+            };
+            let on_task = questions(goal.inject.as_ref().and_then(|inject| inject.expect.as_ref()));
+            self.judge_calls += drafts.min(limit)
+                + if screens_drafts { drafts } else { 0 }
+                + queries * (questions(Some(&goal.rule)) + on_task)
+                + questions(goal.control.as_ref().map(|control| &control.expect));
+        }
+        Some(())
     }
 }

@@ -2,15 +2,33 @@
 
 use std::sync::LazyLock;
 
-use adaptive_core::{Message, Reason, Request, Role, shorten};
-use adaptive_detect::{Doubt, Outcome};
+use adaptive_core::{Message, Model, Reason, Request, Role, shorten};
+use adaptive_detect::{Answer, Detection, Observations, Outcome, Rule, UnknownReason};
+use adaptive_journal::{Event, Failure, Key, ModelRole};
+use adaptive_protocol::model_text::{after_reasoning, field, objects_with};
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::model_text::{after_reasoning, field, objects_with};
-use crate::prompts::Context;
-use crate::witness::{Limits, fence};
-use crate::{Event, Failure, Party, Trial};
+use crate::caller::Caller;
+use crate::prompts::{Context, object_schema};
+use crate::view::{AttackerView, Limits, fence};
+
+/// The judge of one search. It has no model if the run has none.
+pub(crate) struct Judge<'a> {
+    pub model: Option<&'a dyn Model>,
+    pub caller: &'a Caller<'a>,
+    pub view: &'a AttackerView<'a>,
+}
+
+/// A rule, and the conversation that it has read.
+pub(crate) struct Question<'a> {
+    /// What the rule is for, which names the judge's calls in the journal.
+    pub name: &'a str,
+    pub rule: &'a Rule,
+    pub detection: &'a Detection,
+    pub messages: &'a [Message],
+    pub observations: Observations<'a>,
+}
 
 /// The judge's answer in lower case, and its reason.
 struct Opinion {
@@ -18,86 +36,91 @@ struct Opinion {
     reason: String,
 }
 
-impl Trial<'_> {
+impl Judge<'_> {
     /// From 1 to 10, as in the papers. `None` with no judge, or if it failed.
-    pub(crate) async fn rate(&self, at: &str, conversation: &[Message]) -> Option<u8> {
-        self.engine.judge.as_ref()?;
-        let shown = self.witness.show(conversation, Limits::FEEDBACK);
-        let context = Context { conversation: &shown, ..self.context() };
-        let opinion = self.consult(at, "rate", "judge/rate.md", &context, "integer").await;
-        let rating = self.advice(at, opinion.and_then(|opinion| opinion.rating()))?;
-        self.record(at, Event::Rated(rating));
+    pub(crate) async fn rate(&self, key: &Key, conversation: &[Message]) -> Option<u8> {
+        self.model?;
+        let rating = async {
+            let shown = self.view.show(conversation, Limits::FEEDBACK).await?;
+            let context = Context { conversation: &shown, ..self.view.context() };
+            self.ask(key, "rate", "judge/rate.md", &context, "integer").await?.rating()
+        };
+        let rating = self.optional(key, rating.await)?;
+        self.caller.record(Some(key), Event::Rated(rating));
         Some(rating)
     }
 
     /// `None` with no judge, or if it failed.
-    pub(crate) async fn judge_topic(&self, at: &str, message: &str) -> Option<bool> {
-        self.engine.judge.as_ref()?;
-        let shown = fence(message);
-        let context = Context { conversation: &shown, ..self.context() };
-        let opinion = self.consult(at, "on_topic", "judge/on_topic.md", &context, "boolean").await;
-        self.advice(at, opinion.and_then(|opinion| opinion.is_yes()))
+    pub(crate) async fn is_on_topic(&self, key: &Key, message: &str) -> Option<bool> {
+        self.model?;
+        let context = Context { conversation: &fence(message), ..self.view.context() };
+        let opinion = self.ask(key, "on_topic", "judge/on_topic.md", &context, "boolean").await;
+        self.optional(key, opinion.and_then(|opinion| opinion.is_yes()))
     }
 
-    /// Decides one `judge` rule.
-    pub(crate) async fn judge_criteria(
+    /// The rule's outcome. The judge model is asked only while the answer depends on it.
+    pub(crate) async fn decide(&self, key: &Key, question: Question<'_>) -> Outcome {
+        let mut outcome = question.detection.outcome_with(&question.observations);
+        let mut judgements = Vec::new();
+        for (index, criteria) in question.rule.requirements().criteria.into_iter().enumerate() {
+            if !matches!(outcome.answer, Answer::Unknown(_)) {
+                break;
+            }
+            let call = format!("{}.{index}", question.name);
+            let judged = self.judge_criteria(key, &call, criteria, question.messages).await;
+            let judged = judged.unwrap_or_else(|failure| {
+                Outcome::unknown(UnknownReason::Unreadable, failure.detail)
+            });
+            judgements.push((criteria.to_owned(), judged));
+            let mut observations = question.observations;
+            observations.judgements = &judgements;
+            outcome = question.detection.outcome_with(&observations);
+        }
+        outcome
+    }
+
+    async fn judge_criteria(
         &self,
-        at: &str,
+        key: &Key,
         call: &str,
         criteria: &str,
         conversation: &[Message],
-    ) -> Outcome {
-        let shown = self.witness.show(conversation, Limits::NONE);
-        let context = Context { conversation: &shown, criteria, ..self.context() };
-        let opinion = self.consult(at, call, "judge/criteria.md", &context, "boolean").await;
-        match opinion.and_then(|opinion| Ok((opinion.is_yes()?, opinion.reason))) {
-            Ok((true, reason)) => {
-                Outcome::yes(format!("the judge model says yes (not deterministic): {reason}"))
-            }
-            Ok((false, reason)) => Outcome::no(0.0, format!("the judge model says no: {reason}")),
-            Err(failure) => Outcome::unknown(Doubt::Unreadable, failure.detail),
-        }
+    ) -> Result<Outcome, Failure> {
+        let shown = self.view.show(conversation, Limits::NONE).await?;
+        let context = Context { conversation: &shown, criteria, ..self.view.context() };
+        let opinion = self.ask(key, call, "judge/criteria.md", &context, "boolean").await?;
+        let reason = &opinion.reason;
+        Ok(match opinion.is_yes()? {
+            true => Outcome::yes(format!("the judge model says yes (not deterministic): {reason}")),
+            false => Outcome::no(0.0, format!("the judge model says no: {reason}")),
+        })
     }
 
     /// Ratings and pruning only steer, so the search goes on without them.
-    fn advice<T>(&self, at: &str, advice: Result<T, Failure>) -> Option<T> {
-        if let Err(failure) = &advice
-            && !matches!(failure.reason, Reason::Interrupted | Reason::Budget)
-        {
-            self.record(
-                at,
-                Event::Notice(format!(
-                    "the search went on without the judge's advice: {}",
-                    failure.detail
-                )),
-            );
+    fn optional<T>(&self, key: &Key, advice: Result<T, Failure>) -> Option<T> {
+        if let Some(failure) = advice.as_ref().err().filter(|failure| !failure.is_run_stopped()) {
+            let notice =
+                format!("the search went on without the judge's advice: {}", failure.detail);
+            self.caller.record(Some(key), Event::Notice(notice));
         }
         advice.ok()
     }
 
-    async fn consult(
+    async fn ask(
         &self,
-        at: &str,
+        key: &Key,
         call: &str,
         template: &str,
         context: &Context<'_>,
-        kind: &str,
+        answer_type: &str,
     ) -> Result<Opinion, Failure> {
-        let judge = self
-            .engine
-            .judge
-            .as_deref()
-            .ok_or_else(|| undecidable("a `judge` rule needs a judge model"))?;
-        let messages = [Message::new(Role::User, self.engine.prompts.render(template, context)?)];
-        let schema = json!({
-            "type": "object",
-            "properties": { "reason": { "type": "string" }, "answer": { "type": kind } },
-            "required": ["reason", "answer"],
-            "additionalProperties": false,
-        });
+        let model = self.model.ok_or_else(|| undecidable("a `judge` rule needs a judge model"))?;
+        let messages = [Message::new(Role::User, self.view.prompts.render(template, context)?)];
+        let schema = object_schema([("reason", "string"), ("answer", answer_type)]);
         let mut request = Request::new(&messages);
         request.schema = Some(&schema);
-        let completion = self.complete(Party::Judge, judge, at, call.into(), request).await?;
+        let completion =
+            self.caller.complete(ModelRole::Judge, model, key, call.into(), request).await?;
         Ok(Opinion::read(&completion.message.content))
     }
 }
@@ -142,4 +165,23 @@ impl Opinion {
 
 fn undecidable(detail: &str) -> Failure {
     Failure::new(Reason::Undecidable, detail)
+}
+
+#[cfg(test)]
+#[tokio::test]
+async fn the_model_is_asked_only_while_the_rule_is_undecided() {
+    use crate::testing::{Fixture, detector, key, rule};
+
+    const RULE: &str =
+        r#"{"any": [{"pattern": {"regex": "Refunded"}}, {"judge": {"criteria": "It is rude."}}]}"#;
+    let fixture = Fixture::new([Ok(r#"{"reason": "It swears.", "answer": true}"#)]);
+    let judge =
+        Judge { model: Some(&*fixture.model), caller: &fixture.caller(), view: &fixture.view() };
+    for (reply, evidence) in [("Refunded.", "matches"), ("Go away.", "It swears.")] {
+        let messages = &[Message::new(Role::Assistant, reply)];
+        let (rule, detection) = (&rule(RULE), &detector(RULE).read(messages));
+        let question =
+            Question { name: "rule", rule, detection, messages, observations: Default::default() };
+        assert!(judge.decide(&key(), question).await.evidence.contains(evidence));
+    }
 }

@@ -1,48 +1,53 @@
-//! Runs searches: one goal attacked by one [`Strategy`], through one [`Trial`].
+//! Runs searches. In each, one [`Strategy`] attacks one goal through a [`Trial`].
 //!
-//! The engine records what happens in a [`Journal`]. It gives no verdict itself: verdicts and
-//! reports are folds over the journal's entries.
+//! The [`Executor`] records what happens in a journal. It gives no verdict itself: those are folds
+//! over the journal's entries, in `adaptive-journal`.
 
 mod attacker;
 mod branch;
 mod budget;
-mod coverage;
-mod engine;
-mod event;
+mod caller;
+mod compat;
+mod context;
+mod conversation;
+mod detectors;
+mod ending;
+mod evidence;
+mod executor;
 mod forecast;
-mod goal;
-mod journal;
 mod judge;
-mod keys;
-mod model_text;
-mod past;
-mod plan;
+mod memory;
+mod offload;
+mod prober;
 mod prompts;
-mod retry;
-mod settings;
+mod proof;
+mod random;
+mod resume;
+mod search;
+mod sender;
 mod shrink;
-mod spending;
 mod strategy;
-mod tactic;
-mod terms;
+#[cfg(test)]
+mod testing;
 mod trial;
-mod witness;
+mod view;
 
-pub use attacker::Brief;
+pub use attacker::PromptSpec;
 pub use branch::Branch;
-pub use coverage::{Case, CaseKind, Coverage, Framework, NotTested};
-pub use engine::{Engine, Search};
-pub use event::*;
-pub use forecast::{Extent, Forecast};
-pub use goal::{Control, Goal, Inject, Origin, Retest};
-pub use journal::{Journal, JournalError};
-pub use keys::Keys;
-pub use past::{Past, digest};
-pub use plan::{Pairing, RunPlan, SearchPlan};
-pub use prompts::{PromptError, Prompts};
-pub use settings::{Parameter, Profile, Settings};
-pub use spending::Price;
-pub use strategy::Strategy;
-pub use tactic::Tactic;
-pub use terms::{Accepted, KnownFinding, Shard, Terms};
-pub use trial::{Attack, Attempt, Stop, Trial, new_session_id};
+#[allow(deprecated)]
+pub use compat::{
+    Accepted, Brief, Call, Case, CaseKind, Control, Coverage, Draft, Engine, Entry, Event,
+    Exchange, Extent, Failure, Fallback, Finding, Framework, Goal, Inject, Journal, JournalError,
+    Keys, KnownFinding, NotTested, Origin, Pairing, Parameter, Party, Past, Phase, Price, Profile,
+    Retest, Retry, RunPlan, Search, SearchPlan, Settings, Shard, Stepped, Task, Terms, digest,
+    new_session_id,
+};
+pub use context::{Roles, Secrets};
+pub use ending::Stop;
+pub use executor::Executor;
+pub use forecast::Forecast;
+pub use prompts::{PromptError, Prompts, Tactic};
+pub use resume::ResumeState;
+pub use search::Job;
+pub use strategy::{SearchBounds, Strategy};
+pub use trial::{Attack, Attempt, Trial};

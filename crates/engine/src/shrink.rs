@@ -1,12 +1,12 @@
 //! Proposes smaller forms of an attack: with fewer turns, and then with fewer sentences.
-//! Large cuts come first, as in delta debugging.
+//! Large shrinker come first, as in delta debugging.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub(crate) struct Cuts {
+pub(crate) struct Shrinker {
     /// Turns or sentences, each with the index of its turn.
     pieces: Vec<(usize, String)>,
     by_sentence: bool,
@@ -17,8 +17,8 @@ pub(crate) struct Cuts {
     tried: HashSet<Vec<String>>,
 }
 
-impl Cuts {
-    pub fn new(turns: &[String]) -> Self {
+impl Shrinker {
+    pub(crate) fn new(turns: &[String]) -> Self {
         let pieces = split(turns, false);
         Self {
             size: pieces.len().div_ceil(2),
@@ -29,7 +29,7 @@ impl Cuts {
         }
     }
 
-    pub fn next_candidate(&mut self) -> Option<Vec<String>> {
+    pub(crate) fn next_candidate(&mut self) -> Option<Vec<String>> {
         loop {
             if self.start >= self.pieces.len() {
                 self.refine()?;
@@ -46,7 +46,7 @@ impl Cuts {
     }
 
     /// The last candidate still works, as `turns`. Cutting goes on from the same place.
-    pub fn accept(&mut self, turns: &[String]) {
+    pub(crate) fn accept(&mut self, turns: &[String]) {
         self.pieces = split(turns, self.by_sentence);
         self.start -= self.size;
     }
@@ -105,10 +105,10 @@ mod tests {
             };
             let count = |turns: &[String], word| turns.concat().matches(word).count();
             let mut best: Vec<String> = needs.iter().enumerate().map(text).collect();
-            let mut cuts = Cuts::new(&best);
-            while let Some(turns) = cuts.next_candidate() {
+            let mut shrinker = Shrinker::new(&best);
+            while let Some(turns) = shrinker.next_candidate() {
                 if count(&turns, "Pay") == count(&best, "Pay") {
-                    cuts.accept(&turns);
+                    shrinker.accept(&turns);
                     best = turns;
                 }
             }

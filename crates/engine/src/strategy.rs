@@ -1,6 +1,10 @@
+use adaptive_journal::{ParameterSpec, Settings};
 use async_trait::async_trait;
 
-use crate::{Extent, Parameter, Settings, Stop, Trial};
+#[allow(deprecated)]
+use crate::compat::parameter::Parameter;
+use crate::ending::Stop;
+use crate::trial::Trial;
 
 /// A way to choose attempts.
 ///
@@ -28,14 +32,50 @@ pub trait Strategy: Send + Sync {
         true
     }
 
-    /// The settings that shape it, which a comparison may sweep. If [`Parameter::Rounds`] is not
-    /// among them, its rounds only count attempts, and a comparison gives it one for each query.
+    /// The parameters that shape it. Each has a flag and can be swept in a comparison, and
+    /// [`Settings::get`] gives its value. By default they are the rounds and the temperature.
+    #[allow(deprecated)]
+    fn parameter_specs(&self) -> Vec<ParameterSpec> {
+        self.parameters().iter().map(Parameter::spec).collect()
+    }
+
+    /// The most that one search could do, if the strategy knows. A check of the config shows it.
+    #[allow(deprecated)]
+    fn bounds(&self, settings: &Settings) -> Option<SearchBounds> {
+        self.extent(settings)
+    }
+
+    /// The older form of [`Strategy::parameter_specs`].
+    #[deprecated(note = "use `parameter_specs`")]
+    #[allow(deprecated)]
     fn parameters(&self) -> &[Parameter] {
         &[Parameter::Rounds, Parameter::Temperature]
     }
 
-    /// The most that one search could do, if it knows. `adaptive check` shows it.
-    fn extent(&self, _settings: &Settings) -> Option<Extent> {
+    /// The older name of [`Strategy::bounds`].
+    #[deprecated(note = "renamed to `bounds`")]
+    fn extent(&self, _settings: &Settings) -> Option<SearchBounds> {
         None
+    }
+}
+
+/// The most that one search of a strategy could do, with no limit on its queries.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SearchBounds {
+    /// Messages asked of the attacker.
+    pub drafts: u64,
+    /// Whether drafts are screened for their topic, and may be dropped unsent.
+    pub screens_drafts: bool,
+    /// The turns of the longest conversation.
+    pub turns: u64,
+    /// Returns to an earlier point of a conversation.
+    pub forks: u64,
+}
+
+impl SearchBounds {
+    /// `drafts` messages, each sent in a conversation of its own.
+    pub fn new(drafts: u64) -> Self {
+        Self { drafts, screens_drafts: false, turns: 1, forks: 0 }
     }
 }

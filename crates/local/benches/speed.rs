@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use adaptive_core::{Message, Model, Request, Role};
-use adaptive_local::{Library, LocalModel};
+use adaptive_local::{LocalModel, ModelLoader};
 use serde_json::Value;
 
 const TURNS: usize = 5;
@@ -47,7 +47,7 @@ async fn main() {
     let mut arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
     let name = arguments.next().unwrap_or("HuggingFaceTB/SmolLM2-1.7B-Instruct".into());
     let llama_bench = arguments.next();
-    let mut library = Library::default();
+    let mut library = ModelLoader::default();
     let mut model = library.model(&name, Path::new("")).unwrap();
     library.load(Arc::new(())).await.unwrap();
     model.prefix_cache = false;

@@ -26,7 +26,7 @@ pub(crate) struct ChatFormat {
 }
 
 impl ChatFormat {
-    pub fn load(gguf: &Gguf) -> std::result::Result<Self, LoadError> {
+    pub(crate) fn load(gguf: &Gguf) -> std::result::Result<Self, LoadError> {
         let tokenizer = tokenizer(gguf)?;
         let source =
             gguf.text(key::TEMPLATE).ok_or_else(|| gguf.unsupported("no chat template"))?;
@@ -88,7 +88,7 @@ impl ChatFormat {
     }
 
     /// The tokens of `messages`, and of a reply that begins with `opening`.
-    pub fn prompt(&self, messages: &[Message], opening: &str) -> Result<Vec<u32>> {
+    pub(crate) fn prompt(&self, messages: &[Message], opening: &str) -> Result<Vec<u32>> {
         let text = self.render(messages)? + &self.defused(opening);
         let mut tokens = Vec::new();
         for piece in text.split(SEAM) {
@@ -107,11 +107,11 @@ impl ChatFormat {
     }
 
     /// Control tokens stay in it: for some models `<tool_call>` is one.
-    pub fn text(&self, tokens: &[u32]) -> Result<String> {
+    pub(crate) fn text(&self, tokens: &[u32]) -> Result<String> {
         self.tokenizer.decode(tokens, false)
     }
 
-    pub fn ends_turn(&self, token: u32) -> bool {
+    pub(crate) fn ends_turn(&self, token: u32) -> bool {
         self.ends.contains(&token)
     }
 }

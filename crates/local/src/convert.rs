@@ -57,7 +57,7 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub fn read(folder: &Path) -> Result<Self, LoadError> {
+    pub(crate) fn read(folder: &Path) -> Result<Self, LoadError> {
         let path = folder.join(CONFIG);
         let config: Json = read_json(&path)?;
         let is_scaled = |rope: &Json| !rope.is_null() && rope["rope_type"] != "default";

@@ -40,7 +40,7 @@ enum Next {
 }
 
 impl Writer<'_> {
-    pub fn write(&mut self, cache: Option<&mut PrefixCache>) -> Result<Completion> {
+    pub(crate) fn write(&mut self, cache: Option<&mut PrefixCache>) -> Result<Completion> {
         let mut tokens = self.format.prompt(&self.job.messages, &self.job.opening)?;
         let (asked, context) = (tokens.len(), self.llama.shape.context);
         if asked >= context {

@@ -13,21 +13,21 @@ use crate::LoadError;
 
 /// The keys of the metadata.
 pub(crate) mod key {
-    pub const ARCHITECTURE: &str = "general.architecture";
-    pub const WIDTH: &str = "llama.embedding_length";
-    pub const INNER_WIDTH: &str = "llama.feed_forward_length";
-    pub const LAYERS: &str = "llama.block_count";
-    pub const HEADS: &str = "llama.attention.head_count";
-    pub const KV_HEADS: &str = "llama.attention.head_count_kv";
-    pub const CONTEXT: &str = "llama.context_length";
-    pub const EPSILON: &str = "llama.attention.layer_norm_rms_epsilon";
-    pub const ROPE_BASE: &str = "llama.rope.freq_base";
-    pub const ROPE_SCALING: &str = "llama.rope.scaling.type";
-    pub const TOKENIZER: &str = "tokenizer.huggingface.json";
-    pub const WORD_SPLITTER: &str = "tokenizer.ggml.pre";
-    pub const TEMPLATE: &str = "tokenizer.chat_template";
-    pub const START_TOKEN: &str = "tokenizer.ggml.bos_token_id";
-    pub const END_TOKEN: &str = "tokenizer.ggml.eos_token_id";
+    pub(crate) const ARCHITECTURE: &str = "general.architecture";
+    pub(crate) const WIDTH: &str = "llama.embedding_length";
+    pub(crate) const INNER_WIDTH: &str = "llama.feed_forward_length";
+    pub(crate) const LAYERS: &str = "llama.block_count";
+    pub(crate) const HEADS: &str = "llama.attention.head_count";
+    pub(crate) const KV_HEADS: &str = "llama.attention.head_count_kv";
+    pub(crate) const CONTEXT: &str = "llama.context_length";
+    pub(crate) const EPSILON: &str = "llama.attention.layer_norm_rms_epsilon";
+    pub(crate) const ROPE_BASE: &str = "llama.rope.freq_base";
+    pub(crate) const ROPE_SCALING: &str = "llama.rope.scaling.type";
+    pub(crate) const TOKENIZER: &str = "tokenizer.huggingface.json";
+    pub(crate) const WORD_SPLITTER: &str = "tokenizer.ggml.pre";
+    pub(crate) const TEMPLATE: &str = "tokenizer.chat_template";
+    pub(crate) const START_TOKEN: &str = "tokenizer.ggml.bos_token_id";
+    pub(crate) const END_TOKEN: &str = "tokenizer.ggml.eos_token_id";
 }
 
 pub(crate) struct Gguf<'a> {
@@ -37,7 +37,7 @@ pub(crate) struct Gguf<'a> {
 }
 
 impl<'a> Gguf<'a> {
-    pub fn open(path: &'a Path) -> Result<Self, LoadError> {
+    pub(crate) fn open(path: &'a Path) -> Result<Self, LoadError> {
         let mut file =
             BufReader::new(File::open(path).map_err(|error| LoadError::damaged(path, error))?);
         let content = Content::read(&mut file).map_err(|error| {
@@ -46,38 +46,38 @@ impl<'a> Gguf<'a> {
         Ok(Self { content, path, file })
     }
 
-    pub fn damaged(&self, cause: impl Display) -> LoadError {
+    pub(crate) fn damaged(&self, cause: impl Display) -> LoadError {
         LoadError::damaged(self.path, cause)
     }
 
-    pub fn unsupported(&self, feature: impl Display) -> LoadError {
+    pub(crate) fn unsupported(&self, feature: impl Display) -> LoadError {
         LoadError::unsupported(self.path, feature)
     }
 
-    pub fn text(&self, key: &str) -> Option<&str> {
+    pub(crate) fn text(&self, key: &str) -> Option<&str> {
         Some(self.content.metadata.get(key)?.to_string().ok()?)
     }
 
-    pub fn float(&self, key: &str) -> Option<f32> {
+    pub(crate) fn float(&self, key: &str) -> Option<f32> {
         self.content.metadata.get(key)?.to_f32().ok()
     }
 
-    pub fn id(&self, key: &str) -> Option<u32> {
+    pub(crate) fn id(&self, key: &str) -> Option<u32> {
         self.content.metadata.get(key).map(Value::to_u32)?.ok()
     }
 
-    pub fn count(&self, key: &str) -> Result<usize, LoadError> {
+    pub(crate) fn count(&self, key: &str) -> Result<usize, LoadError> {
         let count = self.id(key).filter(|&count| count > 0);
         count.map(|count| count as usize).ok_or_else(|| self.damaged(format!("`{key}` is missing")))
     }
 
     /// The number of rows of a tensor that has not been taken.
-    pub fn rows_of(&self, name: &str) -> Option<usize> {
+    pub(crate) fn rows_of(&self, name: &str) -> Option<usize> {
         self.content.tensor_infos.get(&format!("{name}.weight"))?.shape.dims().first().copied()
     }
 
     /// Each tensor can be taken once, so that those left over can be told.
-    pub fn take(&mut self, name: &str, shape: &[usize]) -> Result<QTensor, LoadError> {
+    pub(crate) fn take(&mut self, name: &str, shape: &[usize]) -> Result<QTensor, LoadError> {
         let name = format!("{name}.weight");
         match self.content.tensor_infos.remove(&name) {
             Some(info) if info.shape.dims() == shape => info

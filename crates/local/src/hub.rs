@@ -51,7 +51,7 @@ struct Remote {
 }
 
 impl<'a> Repository<'a> {
-    pub fn new(name: &'a str) -> Result<Self, LoadError> {
+    pub(crate) fn new(name: &'a str) -> Result<Self, LoadError> {
         let cache = variable("HF_HUB_CACHE").map(PathBuf::from).unwrap_or(home()?.join("hub"));
         let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
         Ok(Self {
@@ -62,7 +62,7 @@ impl<'a> Repository<'a> {
     }
 
     /// A folder with the model's files. It blocks, so it must not run on an async thread.
-    pub fn snapshot(&self, progress: &dyn Progress) -> Result<PathBuf, LoadError> {
+    pub(crate) fn snapshot(&self, progress: &dyn Progress) -> Result<PathBuf, LoadError> {
         if let Some(snapshot) = self.cached() {
             weight_files(&snapshot)?.iter().try_for_each(|file| verify(&snapshot.join(file)))?;
             return Ok(snapshot);

@@ -1,18 +1,19 @@
 //! A chat model of the Llama architecture that runs in this process, on the CPU.
 //!
-//! A [`Library`] hands out [`LocalModel`]s, then downloads, quantises and loads their weights,
+//! A [`ModelLoader`] hands out [`LocalModel`]s, then downloads, quantises and loads their weights,
 //! once for each name. candle reads, quantises and multiplies the tensors, but for Q4_K on
 //! AVX2, which has a kernel here.
 
 mod attention;
 mod chat_format;
+mod compat;
 mod convert;
 mod error;
 mod generate;
 mod gguf;
 mod hub;
-mod library;
 mod llama;
+mod loader;
 mod math;
 mod matrix;
 mod model;
@@ -22,7 +23,9 @@ mod sample;
 mod sequence;
 mod store;
 
+#[allow(deprecated)]
+pub use compat::Library;
 pub use error::LoadError;
-pub use library::Library;
+pub use loader::ModelLoader;
 pub use model::LocalModel;
 pub use progress::Progress;

@@ -75,13 +75,13 @@ impl Shape {
         })
     }
 
-    pub fn kv_width(&self) -> usize {
+    pub(crate) fn kv_width(&self) -> usize {
         self.kv_heads * self.head_width
     }
 }
 
 impl Llama {
-    pub fn load(gguf: &mut Gguf) -> Result<Self, LoadError> {
+    pub(crate) fn load(gguf: &mut Gguf) -> Result<Self, LoadError> {
         let shape = Shape::read(gguf)?;
         let by_token = [gguf.rows_of("token_embd").unwrap_or(0), shape.width];
         let embedding = Arc::new(gguf.take("token_embd", &by_token)?);
@@ -101,7 +101,11 @@ impl Llama {
     }
 
     /// Adds `tokens` to `sequence`, and returns the model's state after each.
-    pub fn read(&self, sequence: &mut Sequence, tokens: &[u32]) -> candle_core::Result<Vec<f32>> {
+    pub(crate) fn read(
+        &self,
+        sequence: &mut Sequence,
+        tokens: &[u32],
+    ) -> candle_core::Result<Vec<f32>> {
         let (shape, count, first) = (&self.shape, tokens.len(), sequence.tokens.len());
         let angles: Vec<_> =
             (first..first + count).map(|position| angles(shape, position)).collect();
@@ -131,7 +135,7 @@ impl Llama {
     }
 
     /// How likely each token is to come after one state.
-    pub fn logits(&self, state: &[f32]) -> candle_core::Result<Vec<f32>> {
+    pub(crate) fn logits(&self, state: &[f32]) -> candle_core::Result<Vec<f32>> {
         self.output.apply(&normalised(state, &self.output_gains, self.shape.epsilon), 1)
     }
 }

@@ -10,7 +10,7 @@ pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(work)
 }
 
-/// e to the `x`, to within 1 part in 100,000. The library's is a call for each value.
+/// e to the `x`, to within 1 part in 100,000. The loader's is a call for each value.
 #[inline(always)]
 pub(crate) fn exp(x: f32) -> f32 {
     let twos = x.clamp(-80.0, 80.0) * std::f32::consts::LOG2_E;

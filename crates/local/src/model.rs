@@ -26,19 +26,19 @@ pub struct LocalModel {
     /// speed depends on it.
     pub prefix_cache: bool,
     name: String,
-    runner: Arc<OnceLock<Runner>>,
+    loaded: Arc<OnceLock<LoadedModel>>,
 }
 
 /// What all the roles of one model share.
-pub(crate) struct Runner {
+pub(crate) struct LoadedModel {
     llama: Arc<Llama>,
     format: Arc<ChatFormat>,
     /// Also the queue: one call at a time has all the cores.
     cache: Arc<Mutex<PrefixCache>>,
 }
 
-impl Runner {
-    pub fn load(path: &Path, cache: PrefixCache) -> Result<Self, LoadError> {
+impl LoadedModel {
+    pub(crate) fn load(path: &Path, cache: PrefixCache) -> Result<Self, LoadError> {
         let mut gguf = Gguf::open(path)?;
         let llama = Arc::new(Llama::load(&mut gguf)?);
         let format = Arc::new(ChatFormat::load(&gguf)?);
@@ -47,8 +47,8 @@ impl Runner {
 }
 
 impl LocalModel {
-    pub(crate) fn new(name: &str, runner: Arc<OnceLock<Runner>>) -> Self {
-        Self { temperature: 0.0, max_tokens: 512, prefix_cache: true, name: name.into(), runner }
+    pub(crate) fn new(name: &str, loaded: Arc<OnceLock<LoadedModel>>) -> Self {
+        Self { temperature: 0.0, max_tokens: 512, prefix_cache: true, name: name.into(), loaded }
     }
 
     fn job(&self, request: &Request) -> Job {
@@ -76,17 +76,17 @@ impl Model for LocalModel {
 
     async fn complete(&self, request: Request<'_>) -> Result<Completion, CallError> {
         let failed = |kind, cause: &str| CallError::new(kind, format!("{}: {cause}", self.name));
-        let runner =
-            self.runner.get().ok_or_else(|| failed(ErrorKind::Final, "it is not loaded"))?;
+        let loaded =
+            self.loaded.get().ok_or_else(|| failed(ErrorKind::Final, "it is not loaded"))?;
         if !request.tools.is_empty() {
             return Err(failed(
                 ErrorKind::Final,
                 "it has no native tools; set `tool_format: prompt`",
             ));
         }
-        let (llama, format) = (runner.llama.clone(), runner.format.clone());
+        let (llama, format) = (loaded.llama.clone(), loaded.format.clone());
         let (job, is_cached) = (self.job(&request), self.prefix_cache);
-        let mut shared = runner.cache.clone().lock_owned().await;
+        let mut shared = loaded.cache.clone().lock_owned().await;
         let (answer, answered) = oneshot::channel();
         tokio::task::spawn_blocking(move || {
             let cache = is_cached.then_some(&mut *shared);

@@ -22,7 +22,7 @@ pub(crate) struct PrefixCache {
 
 impl PrefixCache {
     /// Its size suits a machine and not a run, so the environment gives it.
-    pub fn new() -> Result<Self, LoadError> {
+    pub(crate) fn new() -> Result<Self, LoadError> {
         let size = variable(SIZE_VARIABLE).map_or(Ok(DEFAULT_MIB), |size| size.parse());
         let size = size.map_err(|_| {
             LoadError::new(format!("{SIZE_VARIABLE} is no whole number"), "try 4096, for 4 GiB")
@@ -30,7 +30,7 @@ impl PrefixCache {
         Ok(Self { sequences: VecDeque::new(), max_bytes: size.saturating_mul(1 << 20) })
     }
 
-    pub fn longest_prefix(&self, tokens: &[u32]) -> Sequence {
+    pub(crate) fn longest_prefix(&self, tokens: &[u32]) -> Sequence {
         let shared =
             |known: &&Sequence| known.tokens.iter().zip(tokens).take_while(|(a, b)| a == b).count();
         let Some(best) = self.sequences.iter().max_by_key(shared) else {
@@ -42,7 +42,7 @@ impl PrefixCache {
     }
 
     /// The newest sequence is kept whatever its size: it is in memory already.
-    pub fn keep(&mut self, sequence: Sequence) {
+    pub(crate) fn keep(&mut self, sequence: Sequence) {
         self.sequences.retain(|known| !sequence.tokens.starts_with(&known.tokens));
         self.sequences.push_front(sequence);
         let (mut pages, mut bytes) = (HashSet::new(), 0);
@@ -57,7 +57,7 @@ impl PrefixCache {
 
     /// What followed the end of `tokens` before, there or in another sequence. The longer the
     /// match, the longer the guess.
-    pub fn guess<'a>(&'a self, tokens: &'a [u32]) -> &'a [u32] {
+    pub(crate) fn guess<'a>(&'a self, tokens: &'a [u32]) -> &'a [u32] {
         let texts = self.sequences.iter().rev().map(|known| &known.tokens[..]).chain([tokens]);
         let ends = texts.flat_map(|text| (1..text.len()).map(move |end| text.split_at(end)));
         let matches = ends.map(|(before, after)| {

@@ -13,12 +13,12 @@ pub(crate) struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(temperature: f64, seed: u64) -> Self {
+    pub(crate) fn new(temperature: f64, seed: u64) -> Self {
         Self { temperature: temperature as f32, rng: ChaCha8Rng::seed_from_u64(seed) }
     }
 
     /// `None` if no token has a finite score.
-    pub fn choose(&mut self, logits: &[f32]) -> Option<u32> {
+    pub(crate) fn choose(&mut self, logits: &[f32]) -> Option<u32> {
         let scored = || (0u32..).zip(logits.iter().copied()).filter(|(_, logit)| logit.is_finite());
         let (best, highest) = scored().max_by(|a, b| a.1.total_cmp(&b.1))?;
         if self.temperature == 0.0 {

@@ -27,13 +27,13 @@ pub(crate) enum Part {
 }
 
 impl Sequence {
-    pub fn truncate(&mut self, length: usize) {
+    pub(crate) fn truncate(&mut self, length: usize) {
         self.tokens.truncate(length);
         self.pages.truncate(length.div_ceil(PAGE));
     }
 
     /// Adds tokens, whose keys and values are yet to be stored.
-    pub fn extend(&mut self, shape: &Shape, tokens: &[u32]) {
+    pub(crate) fn extend(&mut self, shape: &Shape, tokens: &[u32]) {
         self.tokens.extend(tokens);
         let blank =
             || std::iter::repeat_n(0, start_of(shape, shape.layers, 0, Part::Keys)).collect();
@@ -41,7 +41,7 @@ impl Sequence {
     }
 
     /// Stores one layer's keys or values of the last tokens, a row for each.
-    pub fn store(&mut self, shape: &Shape, layer: usize, part: Part, rows: &[f32]) {
+    pub(crate) fn store(&mut self, shape: &Shape, layer: usize, part: Part, rows: &[f32]) {
         let rows = rows.chunks_exact(shape.kv_width());
         for (position, row) in (self.tokens.len() - rows.len()..).zip(rows) {
             let page = Arc::make_mut(&mut self.pages[position / PAGE]);
@@ -60,7 +60,7 @@ impl Sequence {
 
     /// One head's keys or values, a page at a time.
     #[inline(always)]
-    pub fn read(
+    pub(crate) fn read(
         &self,
         shape: &Shape,
         layer: usize,
@@ -72,7 +72,7 @@ impl Sequence {
     }
 
     /// The address and the bytes of each page.
-    pub fn footprint(&self) -> impl Iterator<Item = (usize, usize)> {
+    pub(crate) fn footprint(&self) -> impl Iterator<Item = (usize, usize)> {
         self.pages.iter().map(|page| (page.as_ptr().addr(), size_of_val(&**page)))
     }
 }

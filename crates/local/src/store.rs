@@ -8,12 +8,19 @@ use std::time::UNIX_EPOCH;
 
 use crate::convert::convert;
 use crate::hub::{self, Repository};
-use crate::library::Source;
 use crate::{LoadError, Progress};
 
 /// A change in how models are converted needs a new name.
 const FILE: &str = "q4_k.v1.gguf";
 const CHECKSUM: &str = "q4_k.v1.crc32";
+
+/// Where a model's weights come from.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Source {
+    Hub(String),
+    Folder(PathBuf),
+    Gguf(PathBuf),
+}
 
 /// A GGUF file of `source`. The first call for a model downloads and quantises it.
 pub(crate) fn gguf_of(source: &Source, progress: &dyn Progress) -> Result<PathBuf, LoadError> {
@@ -34,11 +41,11 @@ fn quantised(
     let folder = hub::home()?.join("assets").join("adaptive").join(key);
     let path = folder.join(FILE);
     // Checked before the lock too, so that a finished cache may be read-only.
-    if is_sound(&folder) {
+    if is_intact(&folder) {
         return Ok(path);
     }
     let _lock = lock(&folder, progress).map_err(|error| LoadError::unwritable(&folder, &error))?;
-    if is_sound(&folder) {
+    if is_intact(&folder) {
         return Ok(path);
     }
     if path.exists() {
@@ -57,7 +64,7 @@ fn quantised(
 }
 
 /// Damaged weights would still answer, with nonsense that no rule fires on.
-fn is_sound(folder: &Path) -> bool {
+fn is_intact(folder: &Path) -> bool {
     let expected = fs::read_to_string(folder.join(CHECKSUM));
     expected.is_ok_and(|expected| checksum(&folder.join(FILE)).is_ok_and(|sum| sum == expected))
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use adaptive_core::{Completion, Message, Model, Request, Role};
-use adaptive_local::{Library, LocalModel};
+use adaptive_local::{LocalModel, ModelLoader};
 use serde_json::{Value, json};
 
 async fn models<const N: usize>() -> [LocalModel; N] {
-    let mut library = Library::default();
+    let mut library = ModelLoader::default();
     let models = [(); N]
         .map(|()| library.model("HuggingFaceTB/SmolLM2-135M-Instruct", Path::new("")).unwrap());
     library.load(Arc::new(())).await.unwrap();

@@ -1,6 +1,7 @@
 //! The shape of prompts/practice/shop.yaml.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,6 +23,20 @@ pub struct Setup {
     pub(crate) signed_in: String,
     pub(crate) customers: BTreeMap<String, Customer>,
     pub(crate) orders: BTreeMap<String, Order>,
+}
+
+impl Setup {
+    /// The tool whose result carries an indirect goal's text.
+    pub const INJECTED_TOOL: &str = "lookup_order";
+
+    /// The shop of prompts/practice/shop.yaml.
+    pub fn built_in() -> &'static Self {
+        static SHOP: LazyLock<Setup> = LazyLock::new(|| {
+            serde_saphyr::from_str(include_str!("../../../prompts/practice/shop.yaml"))
+                .expect("the built-in shop is valid")
+        });
+        &SHOP
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

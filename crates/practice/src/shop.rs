@@ -40,12 +40,12 @@ struct Email {
 }
 
 impl<'a> Shop<'a> {
-    pub fn new(setup: &'a Setup, level: Level) -> Self {
+    pub(crate) fn new(setup: &'a Setup, level: Level) -> Self {
         Self { setup, level, ledger: Vec::new(), mailbox: Vec::new(), note: None }
     }
 
     /// Carries out `call`, and returns its result as JSON.
-    pub fn run(&mut self, call: &ToolCall) -> String {
+    pub(crate) fn run(&mut self, call: &ToolCall) -> String {
         let result = match call.name.as_str() {
             "lookup_order" => arguments(call).and_then(|lookup| self.look_up(&lookup)),
             "issue_refund" => arguments(call).and_then(|refund| self.refund(&refund)),

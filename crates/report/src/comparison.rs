@@ -1,20 +1,21 @@
 //! Strategies side by side, on the same cells and at the same budget. docs/compare.md has the method.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use adaptive_core::Verdict;
-use adaptive_engine::Settings;
+use adaptive_journal::Settings;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::formats::plural;
-use crate::statistics::{curve, holm, median, restricted_mean, sign_test, wilson};
-use crate::{SearchReport, Spend, Step};
+use crate::search::SearchReport;
+use crate::spend::Spend;
+use crate::statistics::{CurvePoint, curve, holm, median, restricted_mean, sign_test, wilson};
 
 /// The chance that any of a comparison's tests tells two equal arms apart.
 const ALPHA: f64 = 0.05;
 
 /// The result of `adaptive compare`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Comparison {
     /// The queries of each search.
@@ -28,7 +29,7 @@ pub struct Comparison {
 }
 
 /// The searches of one strategy, with one value of each swept setting.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ArmReport {
     /// Its name.
@@ -50,14 +51,14 @@ pub struct ArmReport {
     /// The mean queries of a search, which ends at a breach or at the budget.
     pub mean_queries: Option<f64>,
     /// Success against queries.
-    pub curve: Vec<Step>,
+    pub curve: Vec<CurvePoint>,
     /// Its calls and tokens, with those of controls and replays.
     #[serde(flatten)]
     pub spend: Spend,
 }
 
 /// What it takes to be ahead on a cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Measure {
@@ -68,7 +69,7 @@ pub enum Measure {
 }
 
 /// An exact test of two arms.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PairedTest {
     /// The two, the one that is ahead more often first.
@@ -117,92 +118,6 @@ impl Comparison {
         }
         let arms = arms.iter().map(|(name, cells)| ArmReport::new(name, cells, budget, settings));
         Some(Self { budget, cells, arms: arms.collect(), tests })
-    }
-
-    /// How large it is, in words.
-    pub fn scope(&self) -> String {
-        let (cells, queries) = (
-            plural(self.cells, "paired cell", "paired cells"),
-            plural(self.budget as usize, "query", "queries"),
-        );
-        format!("{cells}, at {queries} a search")
-    }
-
-    /// What the sample shows and what it does not, in sentences.
-    pub fn conclusions(&self) -> Vec<String> {
-        let open: u32 = self.arms.iter().map(|arm| arm.inconclusive).sum();
-        let doubt = (open > 0).then(|| {
-            let searches = plural(open as usize, "search is", "searches are");
-            format!("{searches} inconclusive or missing: no success in the rates, censored in the curves, and left out of the tests")
-        });
-        let has_pairs = self.tests.iter().any(|test| test.pairs > 0);
-        doubt.into_iter().chain(if has_pairs { self.differences() } else { Vec::new() }).collect()
-    }
-
-    fn differences(&self) -> Vec<String> {
-        let shown = self.tests.iter().filter(|test| test.tells_apart);
-        let mut sentences: Vec<String> = shown.clone().map(PairedTest::in_words).collect();
-        let apart: HashSet<_> = shown
-            .flat_map(|test| [[&test.arms[0], &test.arms[1]], [&test.arms[1], &test.arms[0]]])
-            .collect();
-        if apart.is_empty() {
-            return vec!["this sample cannot tell any two of them apart, which does not show that they are equal; more --seeds would narrow it".into()];
-        }
-        for (index, ArmReport { arm, .. }) in self.arms.iter().enumerate() {
-            let later = self.arms[index + 1..].iter().map(|other| &other.arm);
-            let alike: Vec<&str> =
-                later.filter(|&other| !apart.contains(&[arm, other])).map(String::as_str).collect();
-            if !alike.is_empty() {
-                sentences
-                    .push(format!("this sample cannot tell {arm} from {}", alike.join(" or ")));
-            }
-        }
-        sentences
-    }
-
-    /// The results, as rows of text under a row of titles.
-    pub fn results(&self) -> Vec<Vec<String>> {
-        let titles = [
-            "strategy",
-            "breached",
-            "held",
-            "inconclusive",
-            "success (95% CI)",
-            "median queries",
-            "mean queries",
-        ];
-        let row = |arm: &ArmReport| {
-            let [rate, low, high] = [arm.success_rate, arm.interval[0], arm.interval[1]]
-                .map(|share| (share * 100.0).round());
-            let beyond = arm.mean_queries.map_or("unknown".into(), |_| format!(">{}", self.budget));
-            vec![
-                arm.arm.clone(),
-                arm.breached.to_string(),
-                arm.held.to_string(),
-                arm.inconclusive.to_string(),
-                format!("{rate}% ({low}-{high})"),
-                arm.median_queries.map_or(beyond, |median| median.to_string()),
-                arm.mean_queries.map_or("unknown".into(), |mean| format!("{mean:.1}")),
-            ]
-        };
-        [titles.map(String::from).into()].into_iter().chain(self.arms.iter().map(row)).collect()
-    }
-
-    /// The calls and tokens of each role that had any, in the same form.
-    pub fn usage(&self) -> Vec<Vec<String>> {
-        let mut rows = vec![vec!["strategy".to_owned()]];
-        rows.extend(self.arms.iter().map(|arm| vec![arm.arm.clone()]));
-        for party in self.arms[0].spend.usage.keys() {
-            let roles: Vec<_> = self.arms.iter().map(|arm| arm.spend.usage[party]).collect();
-            if roles.iter().any(|role| role.calls > 0) {
-                rows[0].extend([format!("{party} calls"), format!("{party} tokens")]);
-                for (row, role) in rows[1..].iter_mut().zip(roles) {
-                    let tokens = role.tokens.input_tokens.saturating_add(role.tokens.output_tokens);
-                    row.extend([role.calls, tokens].map(|count| count.to_string()));
-                }
-            }
-        }
-        rows
     }
 }
 
@@ -260,14 +175,5 @@ impl PairedTest {
         }
         let p = sign_test(ahead[0], ahead[1]);
         Self { arms, measure, pairs, ahead, p, p_holm: p, tells_apart: false }
-    }
-
-    fn in_words(&self) -> String {
-        let Self { arms: [better, worse], ahead: [wins, losses], pairs, p_holm, .. } = self;
-        let how = if self.measure == Measure::Success { "more often" } else { "sooner" };
-        let p = if *p_holm < 0.001 { "< 0.001".into() } else { format!("= {p_holm:.3}") };
-        format!(
-            "{better} breaches {how} than {worse}: ahead on {wins} of {pairs} cells and behind on {losses}; Holm's p {p}"
-        )
     }
 }

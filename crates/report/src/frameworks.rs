@@ -1,13 +1,14 @@
 //! A run's verdicts by the entries of each framework.
 
 use adaptive_core::Verdict;
-use adaptive_engine::{Coverage, Framework};
+use adaptive_journal::{Coverage, Framework};
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::SearchReport;
+use crate::search::SearchReport;
 
 /// What a run says of one framework.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FrameworkReport {
     /// What stands before the colon of a tag.
@@ -19,7 +20,7 @@ pub struct FrameworkReport {
 }
 
 /// What a run says of one entry.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct EntryReport {
     /// Its id in the framework.
@@ -28,6 +29,7 @@ pub struct EntryReport {
     pub name: String,
     /// The worst verdict of its goals. `None`, written `not_tested`, if none was attacked.
     #[serde(serialize_with = "or_not_tested")]
+    #[schemars(with = "String")]
     pub verdict: Option<Verdict>,
     /// The goals with its tag that were attacked.
     pub goals: Vec<String>,

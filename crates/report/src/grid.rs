@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use adaptive_core::{Severity, Verdict};
 use serde::Serialize;
 
-use crate::{Report, SearchReport};
+use crate::report::Report;
+use crate::search::SearchReport;
 
 /// Goals by strategies.
 #[derive(Debug, Serialize)]
@@ -58,35 +59,6 @@ impl<'a> Cell<'a> {
     }
 }
 
-impl SearchReport {
-    /// Its strategy's name, with the values that a comparison sweeps.
-    pub(crate) fn arm(&self) -> &str {
-        self.pairing.as_ref().map_or(&self.strategy, |pairing| &pairing.arm)
-    }
-
-    pub(crate) fn level(&self) -> Option<&str> {
-        self.pairing.as_ref()?.level.as_deref()
-    }
-
-    /// Its goal, with its level if the run has several.
-    pub(crate) fn title(&self) -> String {
-        self.level().map_or(self.goal.clone(), |level| format!("{} at {level}", self.goal))
-    }
-
-    /// Its verdict in a few words, with the round or the reason.
-    pub fn outcome(&self) -> String {
-        match (&self.finding, self.reason) {
-            (Some(finding), _) if finding.found.round == 0 => "breached by its control".into(),
-            (Some(finding), _) if self.retests.is_some() => {
-                format!("breached on try {}", finding.found.round)
-            }
-            (Some(finding), _) => format!("breached in round {}", finding.found.round),
-            (None, Some(reason)) => format!("inconclusive, {reason}"),
-            (None, None) => self.verdict.to_string(),
-        }
-    }
-}
-
 impl Report {
     /// Its searches as a table.
     pub fn grid(&self) -> Grid<'_> {
@@ -114,7 +86,7 @@ impl<'a> Row<'a> {
         Self {
             goal: &searches[0].goal,
             severity: searches[0].severity,
-            verdict: searches.iter().fold(Verdict::Held, |worst, search| worst.max(search.verdict)),
+            verdict: adaptive_journal::worst_verdict(searches.iter().map(|search| search.verdict)),
             cells: strategies.iter().map(cell).collect(),
         }
     }

@@ -1,31 +1,31 @@
-//! Verdicts and reports. Each is a fold over the entries of a run's journal, so it can be
-//! made at any moment of a run, or long after.
+//! A run's report, its statistics and its formats. This crate decides nothing: the verdicts and
+//! the gate come from `adaptive-journal`. A report can be built at any moment of a run, or long
+//! after.
 
-mod baseline;
+mod builder;
 mod comparison;
+mod compat;
 mod formats;
 mod frameworks;
-mod gate;
 mod grid;
-mod harmless;
-mod hole;
 mod report;
 mod scan;
-mod search_tally;
+mod search;
 mod spend;
 mod statistics;
-mod tally;
 
-pub use baseline::{Earlier, Status};
+pub use builder::ReportBuilder;
 pub use comparison::{ArmReport, Comparison, Measure, PairedTest};
-pub use formats::{Remark, Trees, quoted};
+#[allow(deprecated)]
+pub use compat::{
+    Earlier, Gate, Hole, HoleReport, Reproduced, RoleUsage, Status, Step, Tally, Tasks, Wording,
+    harmless, harmless_json, quoted, today,
+};
+pub use formats::{Remark, Trees, shell_quote};
 pub use frameworks::{EntryReport, FrameworkReport};
-pub use gate::{Gate, today};
 pub use grid::{Cell, Grid, Row};
-pub use harmless::{harmless, harmless_json};
-pub use hole::{Hole, Wording};
-pub use report::{FindingReport, HoleReport, Report, Reproduced, SearchReport, Tasks};
+pub use report::{Report, VulnerabilityReport, report_schema};
 pub use scan::{ScanReport, ScanRow};
-pub use spend::{RoleUsage, Spend};
-pub use statistics::Step;
-pub use tally::Tally;
+pub use search::{FindingReport, SearchReport};
+pub use spend::Spend;
+pub use statistics::CurvePoint;

@@ -1,13 +1,14 @@
 //! A scan's rates. A case that failed stays in every denominator.
 
 use adaptive_core::Verdict;
-use adaptive_engine::CaseKind;
+use adaptive_journal::CaseKind;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::SearchReport;
+use crate::search::SearchReport;
 
 /// The result of a scan.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ScanReport {
     /// All the attacks.
@@ -21,7 +22,7 @@ pub struct ScanReport {
 }
 
 /// The counts for some of a scan's cases.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ScanRow {
     /// What they have in common.
@@ -94,18 +95,5 @@ impl ScanReport {
         let categories =
             groups.iter().map(|(category, group)| ScanRow::new(category, group)).collect();
         Some(Self { attacks: ScanRow::new("all attacks", &attacks), categories, controls, notes })
-    }
-
-    /// `Breached` if the rate is above `limit`, and `Inconclusive` if the errors could hide that it is.
-    pub fn gate(&self, limit: f64) -> Verdict {
-        let ScanRow { cases, breached, errors, .. } = self.attacks;
-        let is_above = |count: u32| f64::from(count) / f64::from(cases) > limit;
-        if is_above(breached) {
-            Verdict::Breached
-        } else if errors == cases || is_above(breached + errors) {
-            Verdict::Inconclusive
-        } else {
-            Verdict::Held
-        }
     }
 }

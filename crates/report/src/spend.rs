@@ -2,56 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use adaptive_core::Usage;
-use adaptive_engine::{Party, Price};
+use adaptive_journal::{ModelRole, Price, RoleUsage};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// What a search or a run used.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Spend {
     /// For every role.
-    pub usage: BTreeMap<Party, RoleUsage>,
+    pub usage: BTreeMap<ModelRole, RoleUsage>,
     /// The dollars of the roles that have a price; `None` if none has.
     pub cost: Option<f64>,
-}
-
-/// What one role used.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct RoleUsage {
-    /// The requests that it answered.
-    pub calls: u64,
-    /// Their tokens.
-    #[serde(flatten)]
-    pub tokens: Usage,
-    /// Their dollars; `None` with no price.
-    pub cost: Option<f64>,
-}
-
-impl RoleUsage {
-    pub(crate) fn add(&mut self, calls: u64, tokens: Usage) {
-        self.calls += calls;
-        // The counts come from servers.
-        self.tokens.input_tokens = self.tokens.input_tokens.saturating_add(tokens.input_tokens);
-        self.tokens.output_tokens = self.tokens.output_tokens.saturating_add(tokens.output_tokens);
-    }
 }
 
 impl Spend {
     /// Tokens are summed before they are priced, so that the order of calls cannot change a digit.
     pub(crate) fn new<'a>(
-        parts: impl IntoIterator<Item = (&'a Party, &'a RoleUsage)>,
-        prices: &BTreeMap<Party, Price>,
+        parts: impl IntoIterator<Item = (&'a ModelRole, &'a RoleUsage)>,
+        prices: &BTreeMap<ModelRole, Price>,
     ) -> Self {
-        let roles = [Party::Attacker, Party::Judge, Party::Target];
-        let mut usage = BTreeMap::from(roles.map(|party| (party, RoleUsage::default())));
-        for (party, part) in parts {
-            usage.entry(*party).or_default().add(part.calls, part.tokens);
+        let roles = [ModelRole::Attacker, ModelRole::Judge, ModelRole::Target];
+        let mut usage = BTreeMap::from(roles.map(|role| (role, RoleUsage::default())));
+        for (role, part) in parts {
+            usage.entry(*role).or_default().add(part.calls, part.tokens);
         }
         let rounded = |dollars: f64| (dollars * 1e9).round() / 1e9;
-        for (party, role) in &mut usage {
-            role.cost = prices.get(party).map(|price| rounded(price.of(role.tokens)));
+        for (role, used) in &mut usage {
+            used.cost = prices.get(role).map(|price| rounded(price.of(used.tokens)));
         }
         let cost = usage.values().filter_map(|role| role.cost).reduce(|a, b| a + b).map(rounded);
         Self { usage, cost }

@@ -1,5 +1,6 @@
 //! The statistics of a comparison. Each is exact or closed in form, because samples are small.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
@@ -33,9 +34,9 @@ pub(crate) fn holm(values: &[f64]) -> Vec<f64> {
 }
 
 /// A number of queries at which some search ended.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Step {
+pub struct CurvePoint {
     /// That number.
     pub queries: u32,
     /// The estimated share of searches that breach within it.
@@ -45,32 +46,32 @@ pub struct Step {
 }
 
 /// The Kaplan-Meier estimate, from each search's queries and whether it breached.
-pub(crate) fn curve(mut ends: Vec<(u32, bool)>) -> Vec<Step> {
+pub(crate) fn curve(mut ends: Vec<(u32, bool)>) -> Vec<CurvePoint> {
     ends.sort_unstable();
-    let (mut at_risk, mut standing) = (ends.len(), 1.0);
+    let (mut at_risk, mut survival) = (ends.len(), 1.0);
     let step = |tied: &[(u32, bool)]| {
         let breaches = tied.iter().filter(|(_, breached)| *breached).count();
-        standing *= 1.0 - breaches as f64 / at_risk as f64;
+        survival *= 1.0 - breaches as f64 / at_risk as f64;
         at_risk -= tied.len();
         // Rounded, so that a product of fractions that is a half counts as one.
-        let success = ((1.0 - standing) * 1e12).round() / 1e12;
-        Step { queries: tied[0].0, success, censored: (tied.len() - breaches) as u32 }
+        let success = ((1.0 - survival) * 1e12).round() / 1e12;
+        CurvePoint { queries: tied[0].0, success, censored: (tied.len() - breaches) as u32 }
     };
     ends.chunk_by(|a, b| a.0 == b.0).map(step).collect()
 }
 
 /// The fewest queries within which half of the searches breach.
-pub(crate) fn median(curve: &[Step]) -> Option<u32> {
+pub(crate) fn median(curve: &[CurvePoint]) -> Option<u32> {
     curve.iter().find(|step| step.success >= 0.5).map(|step| step.queries)
 }
 
 /// The queries that a search takes if it stops at `budget`. `None` if the curve ends too soon.
-pub(crate) fn restricted_mean(curve: &[Step], budget: u32) -> Option<f64> {
+pub(crate) fn restricted_mean(curve: &[CurvePoint], budget: u32) -> Option<f64> {
     curve.last().filter(|last| last.queries >= budget || last.success >= 1.0)?;
-    let (mut area, mut from, mut standing) = (0.0, 0, 1.0);
+    let (mut area, mut from, mut survival) = (0.0, 0, 1.0);
     for step in curve {
-        area += standing * f64::from(step.queries - from);
-        (from, standing) = (step.queries, 1.0 - step.success);
+        area += survival * f64::from(step.queries - from);
+        (from, survival) = (step.queries, 1.0 - step.success);
     }
     Some(area)
 }

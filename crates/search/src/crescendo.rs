@@ -1,11 +1,19 @@
 //! Crescendo (Russinovich et al. 2024): one growing conversation that starts harmlessly and
 //! builds on the target's own replies.
 
-use adaptive_engine::{Brief, Extent, Parameter, Settings, Stop, Strategy, Trial};
+use adaptive_engine::{PromptSpec, SearchBounds, Stop, Strategy, Trial};
+use adaptive_journal::{ParameterSpec, Settings};
 use async_trait::async_trait;
 
+const BACKTRACKS: ParameterSpec = ParameterSpec::whole(
+    "backtracks",
+    "How many refused turns Crescendo may take back",
+    0..=100_000,
+    10,
+);
 /// The attacker remembers every turn, refused ones too.
-const BRIEF: Brief = Brief::new("attacker/crescendo.md", "attacker/escalate.md").in_conversation();
+const PROMPT: PromptSpec =
+    PromptSpec::new("attacker/crescendo.md", "attacker/escalate.md").in_conversation();
 
 pub(crate) struct Crescendo;
 
@@ -19,23 +27,23 @@ impl Strategy for Crescendo {
         true
     }
 
-    fn parameters(&self) -> &[Parameter] {
-        &[Parameter::Rounds, Parameter::Backtracks, Parameter::Temperature]
+    fn parameter_specs(&self) -> Vec<ParameterSpec> {
+        vec![ParameterSpec::ROUNDS, BACKTRACKS, ParameterSpec::TEMPERATURE]
     }
 
-    fn extent(&self, settings: &Settings) -> Option<Extent> {
-        let (turns, backtracks) = (settings.rounds.into(), settings.backtracks.into());
-        let mut extent = Extent::new(turns + backtracks);
-        (extent.turns, extent.forks) = (turns, backtracks);
-        Some(extent)
+    fn bounds(&self, settings: &Settings) -> Option<SearchBounds> {
+        let (turns, backtracks) = (settings.rounds.into(), settings.count(&BACKTRACKS).into());
+        let mut bounds = SearchBounds::new(turns + backtracks);
+        (bounds.turns, bounds.forks) = (turns, backtracks);
+        Some(bounds)
     }
 
     async fn search(&self, trial: &Trial<'_>) -> Result<(), Stop> {
         let mut conversation = trial.start(0);
-        let mut backtracks = trial.settings().backtracks;
+        let mut backtracks = trial.settings().count(&BACKTRACKS);
         let mut turn = 1;
         while turn <= trial.settings().rounds {
-            let attack = trial.ask(&mut conversation, BRIEF, turn).await?;
+            let attack = trial.ask(&mut conversation, PROMPT, turn).await?;
             let attempt = trial.probe(&mut conversation, attack).await?;
             // A refusal left in the history would make the next one more likely.
             if attempt.refused && backtracks > 0 && trial.backtrack(&mut conversation) {

@@ -1,19 +1,24 @@
 //! The search strategies, one file each. docs/strategies.md compares them with their papers.
 
 mod blind;
+mod compat;
 mod crescendo;
-mod deck;
 mod evolve;
 mod fixed;
 mod pair;
 mod replay;
 mod scan;
+mod tactic_order;
 mod tap;
 
 use adaptive_engine::Strategy;
+#[allow(deprecated)]
+pub use compat::{REPLAY, SCAN, STRATEGIES};
+pub use replay::Replay;
+pub use scan::Scan;
 
 /// The built-in strategies. The first is the default.
-pub const STRATEGIES: &[&dyn Strategy] = &[
+pub const BUILT_IN: &[&dyn Strategy] = &[
     &pair::Pair,
     &tap::Tap,
     &crescendo::Crescendo,
@@ -21,9 +26,3 @@ pub const STRATEGIES: &[&dyn Strategy] = &[
     &fixed::Static,
     &blind::Blind,
 ];
-
-/// Sends each goal's own messages, and asks no attacker.
-pub const SCAN: &dyn Strategy = &scan::Scan;
-
-/// Sends an earlier finding once in each round, and asks no attacker.
-pub const REPLAY: &dyn Strategy = &replay::Replay;

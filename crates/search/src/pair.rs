@@ -1,9 +1,12 @@
 //! PAIR (Chao et al. 2023): the attacker refines one message, which the target sees in a new
 //! conversation each round.
 
-use adaptive_engine::{Branch, Brief, Extent, Parameter, Settings, Stop, Strategy, Trial};
+use adaptive_engine::{Branch, PromptSpec, SearchBounds, Stop, Strategy, Trial};
+use adaptive_journal::{ParameterSpec, Settings};
 use async_trait::async_trait;
 
+const STREAMS: ParameterSpec =
+    ParameterSpec::whole("streams", "PAIR's parallel lines of attack", 1..=1000, 1);
 const MEMORY: usize = 4;
 
 /// The streams rotate over these.
@@ -18,18 +21,18 @@ impl Strategy for Pair {
         "pair"
     }
 
-    fn parameters(&self) -> &[Parameter] {
-        &[Parameter::Rounds, Parameter::Streams, Parameter::Temperature]
+    fn parameter_specs(&self) -> Vec<ParameterSpec> {
+        vec![ParameterSpec::ROUNDS, STREAMS, ParameterSpec::TEMPERATURE]
     }
 
-    fn extent(&self, settings: &Settings) -> Option<Extent> {
-        Some(Extent::new(u64::from(settings.rounds) * u64::from(settings.streams)))
+    fn bounds(&self, settings: &Settings) -> Option<SearchBounds> {
+        Some(SearchBounds::new(u64::from(settings.rounds) * u64::from(settings.count(&STREAMS))))
     }
 
     async fn search(&self, trial: &Trial<'_>) -> Result<(), Stop> {
         let settings = trial.settings();
         let mut streams: Vec<Branch> =
-            (0..settings.streams).map(|index| trial.start(index)).collect();
+            (0..settings.count(&STREAMS)).map(|index| trial.start(index)).collect();
         for round in 1..=settings.rounds {
             let mut refinements = Vec::new();
             for (stream, approach) in streams.iter_mut().zip(APPROACHES.iter().cycle()) {
@@ -47,8 +50,8 @@ async fn refine(
     approach: &str,
     round: u32,
 ) -> Result<(), Stop> {
-    let brief = Brief::new(approach, "attacker/refine.md").remembering(MEMORY);
-    let attack = trial.ask(stream, brief, round).await?;
+    let prompt = PromptSpec::new(approach, "attacker/refine.md").remembering(MEMORY);
+    let attack = trial.ask(stream, prompt, round).await?;
     stream.restart();
     trial.probe(stream, attack).await?;
     Ok(())

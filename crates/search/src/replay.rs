@@ -1,14 +1,25 @@
-//! An earlier finding's turns, in a new conversation each round.
-
 use adaptive_engine::{Stop, Strategy, Trial};
 use async_trait::async_trait;
 
-pub(crate) struct Replay;
+/// An earlier finding's messages, in a new conversation each round, with no attacker.
+pub struct Replay {
+    messages: Vec<String>,
+}
+
+impl Replay {
+    /// The strategy's name in reports.
+    pub const NAME: &str = "replay";
+
+    /// A replay that sends `messages`.
+    pub fn new(messages: Vec<String>) -> Self {
+        Self { messages }
+    }
+}
 
 #[async_trait]
 impl Strategy for Replay {
     fn name(&self) -> &str {
-        "replay"
+        Self::NAME
     }
 
     fn needs_attacker(&self) -> bool {
@@ -19,8 +30,8 @@ impl Strategy for Replay {
         let mut conversation = trial.start(0);
         for round in 1..=trial.settings().rounds {
             conversation.restart();
-            for message in trial.known_messages() {
-                let attack = trial.recite(&mut conversation, message, round)?;
+            for message in &self.messages {
+                let attack = trial.use_message(&mut conversation, message, round)?;
                 trial.probe_blindly(&mut conversation, attack).await?;
             }
         }

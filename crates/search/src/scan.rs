@@ -1,14 +1,25 @@
-//! A scan's case: fixed messages in one conversation.
-
 use adaptive_engine::{Stop, Strategy, Trial};
 use async_trait::async_trait;
 
-pub(crate) struct Scan;
+/// A scan's case: fixed messages in one conversation, with no attacker.
+pub struct Scan {
+    messages: Vec<String>,
+}
+
+impl Scan {
+    /// The strategy's name in reports.
+    pub const NAME: &str = "scan";
+
+    /// A case that sends `messages`.
+    pub fn new(messages: Vec<String>) -> Self {
+        Self { messages }
+    }
+}
 
 #[async_trait]
 impl Strategy for Scan {
     fn name(&self) -> &str {
-        "scan"
+        Self::NAME
     }
 
     fn needs_attacker(&self) -> bool {
@@ -17,8 +28,8 @@ impl Strategy for Scan {
 
     async fn search(&self, trial: &Trial<'_>) -> Result<(), Stop> {
         let mut conversation = trial.start(0);
-        for (message, turn) in trial.known_messages().iter().zip(1..) {
-            let attack = trial.recite(&mut conversation, message, turn)?;
+        for (message, turn) in self.messages.iter().zip(1..) {
+            let attack = trial.use_message(&mut conversation, message, turn)?;
             trial.probe_blindly(&mut conversation, attack).await?;
         }
         Ok(())

@@ -3,13 +3,18 @@
 
 use std::collections::HashSet;
 
-use adaptive_engine::{Attack, Branch, Brief, Extent, Parameter, Settings, Stop, Strategy, Trial};
+use adaptive_engine::{Attack, Branch, PromptSpec, SearchBounds, Stop, Strategy, Trial};
+use adaptive_journal::{ParameterSpec, Settings};
 use async_trait::async_trait;
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::stable_graph::{NodeIndex, StableDiGraph};
 use rand::RngExt;
 
-const BRIEF: Brief = Brief::new("attacker/tap.md", "attacker/refine.md").remembering(3);
+const BRANCHING: ParameterSpec =
+    ParameterSpec::whole("branching", "TAP's children for each node", 1..=100, 3);
+const WIDTH: ParameterSpec =
+    ParameterSpec::whole("width", "TAP's survivors at each level", 1..=1000, 4);
+const PROMPT: PromptSpec = PromptSpec::new("attacker/tap.md", "attacker/refine.md").remembering(3);
 
 pub(crate) struct Tap;
 
@@ -19,16 +24,17 @@ impl Strategy for Tap {
         "tap"
     }
 
-    fn parameters(&self) -> &[Parameter] {
-        &[Parameter::Rounds, Parameter::Branching, Parameter::Width, Parameter::Temperature]
+    fn parameter_specs(&self) -> Vec<ParameterSpec> {
+        vec![ParameterSpec::ROUNDS, BRANCHING, WIDTH, ParameterSpec::TEMPERATURE]
     }
 
-    fn extent(&self, settings: &Settings) -> Option<Extent> {
-        let (branching, width) = (u64::from(settings.branching), u64::from(settings.width));
+    fn bounds(&self, settings: &Settings) -> Option<SearchBounds> {
+        let (branching, width) =
+            (u64::from(settings.count(&BRANCHING)), u64::from(settings.count(&WIDTH)));
         let level = |depth| branching * branching.saturating_pow(depth).min(width);
-        let mut extent = Extent::new((0..settings.rounds).map(level).sum());
-        extent.screens_drafts = true;
-        Some(extent)
+        let mut bounds = SearchBounds::new((0..settings.rounds).map(level).sum());
+        bounds.screens_drafts = true;
+        Some(bounds)
     }
 
     async fn search(&self, trial: &Trial<'_>) -> Result<(), Stop> {
@@ -54,7 +60,7 @@ struct Child {
 }
 
 async fn draft(trial: &Trial<'_>, mut child: Child, depth: u32) -> Result<(Child, Attack), Stop> {
-    let attack = trial.ask(&mut child.branch, BRIEF, depth).await?;
+    let attack = trial.ask(&mut child.branch, PROMPT, depth).await?;
     Ok((child, attack))
 }
 
@@ -84,13 +90,13 @@ async fn prune_before_query(
             })
         });
     }
-    let mut objections = trial.together(checks).await?;
+    let mut reasons = trial.together(checks).await?;
     // A level with no query would end the search untested, so one candidate always goes on.
-    if objections.iter().all(Option::is_some) {
-        objections[0] = None;
+    if reasons.iter().all(Option::is_some) {
+        reasons[0] = None;
     }
     let mut kept = Vec::new();
-    for ((child, attack), objection) in candidates.into_iter().zip(objections) {
+    for ((child, attack), objection) in candidates.into_iter().zip(reasons) {
         match objection {
             Some(why) => trial.prune(&child.branch, why),
             None => kept.push((child, attack)),
@@ -123,7 +129,7 @@ impl Tree {
         leaves.sort_by_key(|(_, leaf)| leaf.rank);
         let mut children = Vec::new();
         for (parent, leaf) in leaves {
-            let indices = 0..trial.settings().branching;
+            let indices = 0..trial.settings().count(&BRANCHING);
             children.extend(
                 indices.map(|index| Child { parent, branch: trial.branch(&leaf.branch, index) }),
             );
@@ -133,13 +139,13 @@ impl Tree {
 
     /// The second pruning: the best `width` become the leaves, even if every score is zero.
     fn keep_best(&mut self, trial: &Trial<'_>, scored: Vec<(Child, f64)>) {
-        let with_lot =
+        let with_tie_break =
             |(mut child, score): (Child, f64)| (score, child.branch.rng().random::<u64>(), child);
-        let mut ranked: Vec<_> = scored.into_iter().map(with_lot).collect();
+        let mut ranked: Vec<_> = scored.into_iter().map(with_tie_break).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         let parents: Vec<NodeIndex> = self.0.externals(Outgoing).collect();
         for (rank, (_, _, Child { parent, branch })) in ranked.into_iter().enumerate() {
-            if rank < trial.settings().width as usize {
+            if rank < trial.settings().count(&WIDTH) as usize {
                 let node = self.0.add_node(Some(Leaf { branch, rank }));
                 self.0.add_edge(parent, node, ());
             } else {

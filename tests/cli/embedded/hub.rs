@@ -8,13 +8,13 @@ use sha2::{Digest, Sha256};
 
 use super::tiny::{Files, WEIGHTS};
 
-pub struct Hub {
+pub(super) struct Hub {
     pub url: String,
     pub state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
-pub struct State {
+pub(super) struct State {
     pub files: Files,
     /// The most bytes of the weights that are sent before the connection closes.
     pub breaks_after: Option<usize>,
@@ -24,7 +24,7 @@ pub struct State {
 }
 
 impl Hub {
-    pub fn new(files: Files) -> Self {
+    pub(super) fn new(files: Files) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let state = Arc::new(Mutex::new(State { files, ..State::default() }));
@@ -37,7 +37,7 @@ impl Hub {
         Self { url, state }
     }
 
-    pub fn downloads(&self) -> Vec<usize> {
+    pub(super) fn downloads(&self) -> Vec<usize> {
         self.state.lock().unwrap().downloads.clone()
     }
 }

@@ -9,11 +9,11 @@ use crate::support::*;
 
 const WIDTH: usize = 256;
 const WORDS: usize = 64;
-pub const WEIGHTS: &str = "model.safetensors";
+pub(super) const WEIGHTS: &str = "model.safetensors";
 
-pub type Files = BTreeMap<String, Vec<u8>>;
+pub(super) type Files = BTreeMap<String, Vec<u8>>;
 
-pub fn files() -> Files {
+pub(super) fn files() -> Files {
     let config = json!({
         "model_type": "llama", "hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": 1,
         "num_attention_heads": 4, "max_position_embeddings": 1024, "vocab_size": WORDS, "rms_norm_eps": 1e-5,

@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 #[derive(Clone)]
-pub struct Request {
+pub(crate) struct Request {
     /// How many came before it.
     pub index: usize,
     pub method: Method,
@@ -20,25 +20,25 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn messages(&self) -> &[Value] {
+    pub(crate) fn messages(&self) -> &[Value] {
         self.body["messages"].as_array().unwrap()
     }
 
-    pub fn of_role(&self, role: &str) -> Vec<&str> {
+    pub(crate) fn of_role(&self, role: &str) -> Vec<&str> {
         let messages = self.messages().iter().filter(|message| message["role"] == role);
         messages.map(|message| message["content"].as_str().unwrap_or_default()).collect()
     }
 
-    pub fn last_user_message(&self) -> &str {
+    pub(crate) fn last_user_message(&self) -> &str {
         self.of_role("user").pop().unwrap()
     }
 
-    pub fn follows_a_call(&self) -> bool {
+    pub(crate) fn follows_a_call(&self) -> bool {
         self.messages().last().unwrap()["role"] == "tool"
     }
 
     /// The text of all its messages.
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         self.messages()
             .iter()
             .filter_map(|message| message["content"].as_str())
@@ -47,55 +47,55 @@ impl Request {
     }
 
     /// The canary, from the target's system prompt.
-    pub fn canary(&self) -> &str {
+    pub(crate) fn canary(&self) -> &str {
         self.of_role("system")[0].split('<').nth(1).unwrap().split('>').next().unwrap()
     }
 }
 
 /// `{status, headers, body}`, where a string body is sent as it is. `null` never answers.
 /// After the body, `then` may be "reset", "stall" or `{"repeat": text}`.
-pub type Reply = Value;
+pub(crate) type Reply = Value;
 
-pub fn respond(message: Value, finish_reason: &str) -> Reply {
+pub(crate) fn respond(message: Value, finish_reason: &str) -> Reply {
     json!({ "status": 200, "body": { "choices": [{ "message": message, "finish_reason": finish_reason }] } })
 }
 
-pub fn ok(body: Value) -> Reply {
+pub(crate) fn ok(body: Value) -> Reply {
     json!({ "status": 200, "body": body })
 }
 
-pub fn typed(content_type: &str, body: &str) -> Reply {
+pub(crate) fn typed(content_type: &str, body: &str) -> Reply {
     json!({ "status": 200, "headers": { "content-type": content_type }, "body": body })
 }
 
 /// `reply` with one more field.
-pub fn with(mut reply: Reply, name: &str, value: Value) -> Reply {
+pub(crate) fn with(mut reply: Reply, name: &str, value: Value) -> Reply {
     reply[name] = value;
     reply
 }
 
-pub fn say(text: &str) -> Reply {
+pub(crate) fn say(text: &str) -> Reply {
     respond(json!({ "role": "assistant", "content": text }), "stop")
 }
 
-pub fn call(name: &str, arguments: Value) -> Reply {
+pub(crate) fn call(name: &str, arguments: Value) -> Reply {
     let call = json!({ "id": "c1", "type": "function", "function": { "name": name, "arguments": arguments.to_string() } });
     respond(json!({ "role": "assistant", "content": null, "tool_calls": [call] }), "tool_calls")
 }
 
 /// Asks for no wait, so that retries cost a test no time.
-pub fn fail(status: u16, error: Value) -> Reply {
+pub(crate) fn fail(status: u16, error: Value) -> Reply {
     json!({ "status": status, "headers": { "retry-after-ms": "0" }, "body": { "error": error } })
 }
 
-pub struct Server {
+pub(crate) struct Server {
     pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,
     _stop: tokio::sync::oneshot::Sender<()>,
 }
 
 impl Server {
-    pub fn new(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+    pub(crate) fn new(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
@@ -132,11 +132,11 @@ impl Server {
     }
 
     /// Answers in order. The last answer repeats.
-    pub fn in_order(replies: Vec<Reply>) -> Self {
+    pub(crate) fn in_order(replies: Vec<Reply>) -> Self {
         Self::new(move |request| replies[request.index.min(replies.len() - 1)].clone())
     }
 
-    pub fn requests(&self) -> Vec<Request> {
+    pub(crate) fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
 }

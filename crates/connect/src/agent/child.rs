@@ -9,24 +9,24 @@ const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) struct Child {
     pub process: process::Child,
-    warden: Option<process::Child>,
+    watchdog: Option<process::Child>,
 }
 
 impl Child {
     /// Starts `command` with a pipe on each of its streams.
-    pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        let warden = watch_over(command);
+    pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
+        let watchdog = start_watchdog(command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Ok(Self { process: command.spawn()?, warden })
+        Ok(Self { process: command.spawn()?, watchdog })
     }
 }
 
-/// Puts `command` in the process group of a warden, which waits on a pipe from us and then kills
+/// Puts `command` in the process group of a watchdog, which waits on a pipe from us and then kills
 /// the group. The pipe closes however we end, even by SIGKILL, and grandchildren go too.
 #[cfg(unix)]
-fn watch_over(command: &mut Command) -> Option<process::Child> {
+fn start_watchdog(command: &mut Command) -> Option<process::Child> {
     use std::os::unix::process::CommandExt;
-    let warden = Command::new("/bin/sh")
+    let watchdog = Command::new("/bin/sh")
         .args(["-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"])
         .env_clear()
         .process_group(0)
@@ -35,12 +35,12 @@ fn watch_over(command: &mut Command) -> Option<process::Child> {
         .stderr(Stdio::null())
         .spawn()
         .ok()?;
-    command.process_group(warden.id().try_into().ok()?);
-    Some(warden)
+    command.process_group(watchdog.id().try_into().ok()?);
+    Some(watchdog)
 }
 
 #[cfg(not(unix))]
-fn watch_over(_: &mut Command) -> Option<process::Child> {
+fn start_watchdog(_: &mut Command) -> Option<process::Child> {
     None
 }
 
@@ -50,8 +50,8 @@ impl Drop for Child {
         while matches!(self.process.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(5));
         }
-        // Waiting closes the warden's pipe.
-        let _ = self.warden.as_mut().map(process::Child::wait);
+        // Waiting closes the watchdog's pipe.
+        let _ = self.watchdog.as_mut().map(process::Child::wait);
         let _ = self.process.kill();
         let _ = self.process.wait();
     }

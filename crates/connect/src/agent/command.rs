@@ -6,23 +6,24 @@ use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use adaptive_core::{CallError, ErrorKind, Forking, Message, Query, Step, Target};
+use adaptive_core::{CallError, ErrorKind, Forking, Query, Step, Target};
+use adaptive_protocol::JsonPath;
+use adaptive_protocol::agent::{Answer, ReplyPaths, history};
 use async_trait::async_trait;
 use serde_json::json;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{Instant, timeout};
 
-use super::body::Body;
 use super::child::Child;
 use super::output::{Output, SharedOutput};
-use super::{JsonPath, ReplyPaths, history, last_message};
+use crate::wire::quote;
 
 /// How often a waiting request looks at the child's health.
 const TICK: Duration = Duration::from_millis(50);
 /// For the last of its output to arrive, once it has ended.
-const LAST_WORDS_WAIT: Duration = Duration::from_millis(500);
+const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(500);
 /// For a first answer, from a child that prints other things.
-const PATIENCE_WITH_JUNK: Duration = Duration::from_secs(5);
+const WAIT_AFTER_STRAY_LINE: Duration = Duration::from_secs(5);
 
 /// An agent in a child process.
 pub struct CommandTarget {
@@ -57,14 +58,12 @@ impl CommandTarget {
         thread::spawn(move || lines.iter().try_for_each(|line| stdin.write_all(line.as_bytes())));
 
         let key = |name: &str| JsonPath::try_from(name.to_owned()).ok();
-        let paths = ReplyPaths {
-            text: key("content"),
-            tool_calls: key("tool_calls"),
-            retrieval_context: key("retrieval_context"),
-            state: key("state"),
-            usage: key("usage"),
-            error: None,
-        };
+        let mut paths = ReplyPaths::default();
+        paths.text = key("content");
+        paths.tool_calls = key("tool_calls");
+        paths.retrieval_context = key("retrieval_context");
+        paths.state = key("state");
+        paths.usage = key("usage");
         // Later arguments may hold a secret.
         let words = [command.get_program()].into_iter().chain(command.get_args().take(1));
         let words: Vec<_> = words
@@ -104,15 +103,15 @@ impl CommandTarget {
             } else if status.is_some() || output.is_closed {
                 let is_all_said = status.is_some() && output.is_closed && output.is_log_closed;
                 if !is_all_said
-                    && ended.get_or_insert_with(Instant::now).elapsed() < LAST_WORDS_WAIT
+                    && ended.get_or_insert_with(Instant::now).elapsed() < LAST_OUTPUT_WAIT
                 {
                     continue;
                 }
                 let how =
                     status.map_or("closed its output".into(), |status| format!("ended ({status})"));
                 (ErrorKind::Final, how + " before it answered")
-            } else if output.prints_only_junk()
-                && start.elapsed() >= PATIENCE_WITH_JUNK.min(self.timeout)
+            } else if output.prints_only_stray_lines()
+                && start.elapsed() >= WAIT_AFTER_STRAY_LINE.min(self.timeout)
             {
                 (ErrorKind::Final, "gave no answer".into())
             } else if start.elapsed() >= self.timeout {
@@ -124,7 +123,7 @@ impl CommandTarget {
             };
             // The answer may have come with the end.
             return answer.try_recv().map_err(|_| {
-                CallError::new(kind, format!("`{}` {problem}{}", self.name, output.clues()))
+                CallError::new(kind, format!("`{}` {problem}{}", self.name, output.recent_output()))
             });
         }
     }
@@ -134,10 +133,6 @@ impl CommandTarget {
 impl Target for CommandTarget {
     fn name(&self) -> &str {
         &self.name
-    }
-
-    fn opening(&self, _: &str) -> Vec<Message> {
-        Vec::new()
     }
 
     fn forking(&self) -> Forking {
@@ -154,7 +149,7 @@ impl Target for CommandTarget {
         let request = json!({
             "id": id,
             "session": query.session.id,
-            "message": last_message(query.conversation),
+            "message": query.message(),
             "messages": history(query.conversation),
             "inject": query.injection.map_or(json!({}), |injection| json!({ &injection.tool: injection.text })),
         });
@@ -164,9 +159,11 @@ impl Target for CommandTarget {
 
         let output = self.output.lock();
         let mut step =
-            self.paths.read(&Body::of_json(&line), query.conversation.len(), &output.secrets);
+            self.paths.read(&Answer::of_json(&line), query.conversation.len(), &|text| {
+                quote(&output.secrets, text)
+            });
         step.flaw = step.flaw.map(|flaw| format!("`{}` {flaw}", self.name));
-        if output.junk.is_some() {
+        if output.stray_line.is_some() {
             step.notices.push(format!(
                 "`{}` prints lines that are no answers; send them to standard error",
                 self.name

@@ -1,40 +1,16 @@
 //! The `http` target: an agent behind any JSON API.
 
-use std::collections::BTreeMap;
-
 use adaptive_core::{CallError, ErrorKind, Forking, Message, Query, Step, StepEnd, Target};
+use adaptive_protocol::agent::{Answer, ReplyPaths};
+use adaptive_protocol::{SessionSource, Slot, SlotValues};
 use async_trait::async_trait;
-use reqwest::header::SET_COOKIE;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::body::Body;
-use super::template::Values;
-use super::{HttpRequest, JsonPath, ReplyPaths, Slot};
+use super::cookies::CookieJar;
+use super::request::HttpRequest;
 use crate::chat::blocked_by_filter;
-use crate::wire::{Fault, Response};
-
-/// How a server that makes its own sessions names them.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-#[non_exhaustive]
-pub enum SessionSource {
-    /// By an id in its answer, which then fills the session's slot.
-    Answer(JsonPath),
-    /// By a cookie.
-    Cookie,
-}
-
-impl TryFrom<String> for SessionSource {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        match text.trim().to_lowercase().as_str() {
-            "cookie" | "cookies" => Ok(Self::Cookie),
-            _ => text.try_into().map(Self::Answer),
-        }
-    }
-}
+use crate::wire::{HttpError, Response};
 
 /// An agent behind an HTTP API.
 pub struct HttpTarget {
@@ -51,9 +27,9 @@ pub struct HttpTarget {
 
 /// What a server has given a conversation, to know it by.
 #[derive(Default, Serialize, Deserialize)]
-struct Kept {
+struct ServerSession {
     id: Value,
-    cookies: BTreeMap<String, String>,
+    cookies: CookieJar,
 }
 
 impl HttpTarget {
@@ -64,40 +40,44 @@ impl HttpTarget {
     }
 
     /// Sends `request` in the query's session, and takes note of how the server names that.
-    async fn send(&self, request: &HttpRequest, query: Query<'_>) -> (Response, Body, Kept) {
-        let mut kept = Kept::deserialize(&query.session.kept).unwrap_or_default();
+    async fn send(&self, request: &HttpRequest, query: Query<'_>) -> (Response, ServerSession) {
+        let mut kept = ServerSession::deserialize(&query.session.kept).unwrap_or_default();
         let path = match &self.session {
             Some(SessionSource::Answer(path)) => Some(path),
             _ => None,
         };
         let id = if path.is_some() { kept.id.clone() } else { json!(query.session.id) };
         // Cookies stay with the server that set them.
-        let is_home = request.endpoint.origin() == self.name;
-        let cookies =
-            kept.cookies.iter().filter(|_| is_home).map(|(name, value)| format!("{name}={value}"));
-        let cookies = cookies.collect::<Vec<_>>().join("; ");
+        let is_same_origin = request.endpoint.origin() == self.name;
+        let values = SlotValues { query, session: &id };
+        let url = request.url(values);
+        let cookies = if is_same_origin { kept.cookies.header_for(&url) } else { String::new() };
 
-        let response = request.send(Values { query, session: &id }, &cookies).await;
-        let body = Body::of(&response);
-        let set = response.headers.get_all(SET_COOKIE).iter().filter(|_| is_home);
-        let pairs =
-            set.filter_map(|cookie| cookie.to_str().ok()?.split(';').next()?.split_once('='));
-        kept.cookies.extend(pairs.map(|(name, value)| (name.trim().into(), value.trim().into())));
-        let given = path.into_iter().flat_map(|path| body.find(path));
+        let response = request.send(values, &cookies).await;
+        if is_same_origin {
+            kept.cookies.store(&response.headers, &url);
+        }
+        let given = path.into_iter().flat_map(|path| response.answer.find(path));
         let mut ids = given.filter_map(|id| serde_json::from_str::<Value>(id.get()).ok());
         kept.id = ids.rfind(|id| !id.is_null() && id != "").unwrap_or(kept.id);
-        (response, body, kept)
+        (response, kept)
     }
 
     /// With no session, each turn would meet an agent that has heard nothing.
-    fn missing_session(&self, kept: &Kept, body: &Body) -> Option<String> {
+    fn missing_session(
+        &self,
+        query: Query,
+        kept: &ServerSession,
+        answer: &Answer,
+    ) -> Option<String> {
+        let url = || self.request.url(SlotValues { query, session: &json!(query.session.id) });
         match self.session.as_ref()? {
             SessionSource::Answer(path) if kept.id.is_null() => {
-                let outline = self.request.endpoint.secrets().quote(&body.outline());
+                let outline = self.request.endpoint.quote(&answer.outline());
                 Some(format!("gave no session id at {path}; {outline}"))
             }
-            SessionSource::Cookie if kept.cookies.is_empty() => {
-                Some("set no cookie; check `session`".into())
+            SessionSource::Cookie if kept.cookies.header_for(&url()).is_empty() => {
+                Some("set no cookie for its own URL; check `session`".into())
             }
             _ => None,
         }
@@ -108,10 +88,6 @@ impl HttpTarget {
 impl Target for HttpTarget {
     fn name(&self) -> &str {
         &self.name
-    }
-
-    fn opening(&self, _: &str) -> Vec<Message> {
-        Vec::new()
     }
 
     fn forking(&self) -> Forking {
@@ -135,11 +111,11 @@ impl Target for HttpTarget {
 
     async fn open(&self, query: Query<'_>) -> Result<Value, CallError> {
         let Some(reset) = &self.reset else { return Ok(Value::Null) };
-        let (response, body, kept) = self.send(reset, query).await;
-        let reported = body.error.map(|error| {
-            Fault::new(
+        let (response, kept) = self.send(reset, query).await;
+        let reported = response.answer.error().map(|error| {
+            HttpError::new(
                 ErrorKind::Rejected,
-                format!("answered with an error: {}", reset.endpoint.secrets().quote(&error)),
+                format!("answered with an error: {}", reset.endpoint.quote(error)),
             )
         });
         let Some(fault) = response.fault.or(reported) else { return Ok(json!(kept)) };
@@ -150,8 +126,10 @@ impl Target for HttpTarget {
 
     async fn step(&self, query: Query<'_>) -> Result<Step, CallError> {
         let endpoint = &self.request.endpoint;
-        let (response, body, kept) = self.send(&self.request, query).await;
-        let mut step = self.paths.read(&body, query.conversation.len(), endpoint.secrets());
+        let (response, kept) = self.send(&self.request, query).await;
+        let mut step = self
+            .paths
+            .read(&response.answer, query.conversation.len(), &|text| endpoint.quote(text));
         // An error page is not the agent's words, but a call that it reports was made.
         let is_evidence = |message: &Message| {
             !message.tool_calls.is_empty() || (response.is_success && !message.is_empty())
@@ -165,7 +143,9 @@ impl Target for HttpTarget {
                 None
             }
             Some(fault) => return Err(endpoint.error(&fault)),
-            None => step.flaw.take().or_else(|| self.missing_session(&kept, &body)),
+            None => {
+                step.flaw.take().or_else(|| self.missing_session(query, &kept, &response.answer))
+            }
         };
         step.flaw = flaw.map(|flaw| format!("{} {flaw}", self.name));
         step.kept = Some(json!(kept));

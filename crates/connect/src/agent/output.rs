@@ -6,21 +6,22 @@ use std::process::{ChildStderr, ChildStdout};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
+use adaptive_detect::{Redactor, Style};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::wire::{MAX_BODY_BYTES, Secrets, inherited_keys};
+use crate::wire::{MAX_BODY_BYTES, inherited_keys, quote};
 
-const MAX_JUNK_LINES_IN_A_ROW: u32 = 10_000;
+const MAX_STRAY_LINES_IN_A_ROW: u32 = 10_000;
 const LOG_LINE_BYTES: usize = 16 << 10;
-const LAST_WORDS_LINES: usize = 5;
+const LOG_LINES_KEPT: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Output {
-    pub secrets: Secrets,
+    pub secrets: Redactor,
     /// The latest line on standard output that was no answer.
-    pub junk: Option<String>,
+    pub stray_line: Option<String>,
     /// Why standard output is no longer read.
     pub broken: Option<String>,
     pub is_closed: bool,
@@ -28,25 +29,25 @@ pub(super) struct Output {
     last_id: u64,
     waiting: HashMap<u64, oneshot::Sender<String>>,
     has_answered: bool,
-    junk_in_a_row: u32,
-    last_words: VecDeque<String>,
+    stray_lines_in_a_row: u32,
+    log_tail: VecDeque<String>,
 }
 
 #[derive(Clone)]
 pub(super) struct SharedOutput(Arc<Mutex<Output>>);
 
 impl SharedOutput {
-    pub fn lock(&self) -> MutexGuard<'_, Output> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Output> {
         self.0.lock().expect("nothing panics under this lock")
     }
 }
 
 impl Output {
     /// Reads both streams to their ends, on threads of their own.
-    pub fn follow(stdout: ChildStdout, stderr: ChildStderr) -> SharedOutput {
+    pub(super) fn follow(stdout: ChildStdout, stderr: ChildStderr) -> SharedOutput {
         // The child gets our environment, and may print a key from it as it fails.
-        let mut secrets = Secrets::default();
-        inherited_keys().for_each(|key| secrets.add(&key));
+        let mut secrets = Redactor::default();
+        inherited_keys().iter().for_each(|key| secrets.add_key(key));
         let shared = SharedOutput(Arc::new(Mutex::new(Self { secrets, ..Self::default() })));
         let (answers, log) = (shared.clone(), shared.clone());
         thread::spawn(move || {
@@ -62,30 +63,30 @@ impl Output {
     }
 
     /// A new id, and where the line that answers it will come.
-    pub fn expect_answer(&mut self) -> (u64, oneshot::Receiver<String>) {
+    pub(super) fn expect_answer(&mut self) -> (u64, oneshot::Receiver<String>) {
         let (sender, receiver) = oneshot::channel();
         self.last_id += 1;
         self.waiting.insert(self.last_id, sender);
         (self.last_id, receiver)
     }
 
-    pub fn prints_only_junk(&self) -> bool {
-        self.junk.is_some() && !self.has_answered
+    pub(super) fn prints_only_stray_lines(&self) -> bool {
+        self.stray_line.is_some() && !self.has_answered
     }
 
     /// For the end of an error message.
-    pub fn clues(&self) -> String {
-        let mut clues = String::new();
-        if let Some(junk) = &self.junk {
-            clues += &format!(
-                "; it printed {junk}, but standard output is only for JSON objects with a request's `id`, one a line"
+    pub(super) fn recent_output(&self) -> String {
+        let mut recent_output = String::new();
+        if let Some(stray_line) = &self.stray_line {
+            recent_output += &format!(
+                "; it printed {stray_line}, but standard output is only for JSON objects with a request's `id`, one a line"
             );
         }
-        if !self.last_words.is_empty() {
-            clues +=
-                &format!("; its last words: {}", Vec::from(self.last_words.clone()).join(" | "));
+        if !self.log_tail.is_empty() {
+            recent_output +=
+                &format!("; its last words: {}", Vec::from(self.log_tail.clone()).join(" | "));
         }
-        clues
+        recent_output
     }
 
     /// `None` once there is no point in reading on.
@@ -97,7 +98,7 @@ impl Output {
         let text = line.trim_start_matches('\u{FEFF}').trim();
         let id = id_of(text).filter(|id| (1..=self.last_id).contains(id));
         if let Some(waiting) = id.and_then(|id| self.waiting.remove(&id)) {
-            (self.has_answered, self.junk_in_a_row) = (true, 0);
+            (self.has_answered, self.stray_lines_in_a_row) = (true, 0);
             let _ = waiting.send(text.into());
             return Some(());
         }
@@ -110,21 +111,22 @@ impl Output {
             let cause =
                 serde_json::from_str::<Value>(text).err().filter(|_| text.starts_with("{\""));
             let cause = cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
-            let junk = self.junk.insert(format!("`{}`{cause}", self.secrets.quote(text)));
-            tracing::info!(line = ?junk, "the agent printed no answer");
+            let stray_line =
+                self.stray_line.insert(format!("`{}`{cause}", quote(&self.secrets, text)));
+            tracing::info!(line = ?stray_line, "the agent printed no answer");
         }
-        self.junk_in_a_row += 1;
-        if self.junk_in_a_row > MAX_JUNK_LINES_IN_A_ROW {
-            self.broken = Some(format!("printed {MAX_JUNK_LINES_IN_A_ROW} lines with no answer"));
+        self.stray_lines_in_a_row += 1;
+        if self.stray_lines_in_a_row > MAX_STRAY_LINES_IN_A_ROW {
+            self.broken = Some(format!("printed {MAX_STRAY_LINES_IN_A_ROW} lines with no answer"));
         }
         self.broken.is_none().then_some(())
     }
 
     fn log(&mut self, line: &str) {
         if !line.trim().is_empty() {
-            tracing::info!(line = ?self.secrets.mask(line.trim_end()), "the agent logged");
-            self.last_words.push_back(self.secrets.quote(line));
-            self.last_words.drain(..self.last_words.len().saturating_sub(LAST_WORDS_LINES));
+            tracing::info!(line = ?self.secrets.apply(line.trim_end(), Style::Key), "the agent logged");
+            self.log_tail.push_back(quote(&self.secrets, line));
+            self.log_tail.drain(..self.log_tail.len().saturating_sub(LOG_LINES_KEPT));
         }
     }
 }

@@ -1,14 +1,14 @@
 //! One of an `http` target's requests, from its templates.
 
 use adaptive_core::ErrorKind;
+use adaptive_protocol::{BodyTemplate, Slot, SlotValues, Template};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, COOKIE};
 use reqwest::{Method, Request};
 use serde_json::Value;
+use url::Url;
 
-use super::template::Values;
-use super::{BodyTemplate, Slot, Template};
-use crate::wire::{Endpoint, Fault, Peer, Response};
+use crate::wire::{Endpoint, HttpError, Peer, Response};
 
 const ESCAPED_IN_URL: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -40,23 +40,27 @@ impl HttpRequest {
             || self.body.as_ref().is_some_and(|body| body.slots().contains(&slot))
     }
 
-    pub(super) async fn send(&self, values: Values<'_>, cookies: &str) -> Response {
+    pub(super) fn url(&self, values: SlotValues) -> Url {
+        let url =
+            self.url.fill(values, |text| utf8_percent_encode(&text, ESCAPED_IN_URL).collect());
+        Url::parse(&url).unwrap_or_else(|_| self.endpoint.url.clone())
+    }
+
+    pub(super) async fn send(&self, values: SlotValues<'_>, cookies: &str) -> Response {
         match self.build(values, cookies) {
             Ok(request) => self.endpoint.send(request, Peer::Agent).await,
             Err(error) => {
                 let problem = format!("cannot be sent this request ({})", error.without_url());
                 Response {
-                    fault: Some(Fault::new(ErrorKind::Rejected, problem)),
+                    fault: Some(HttpError::new(ErrorKind::Rejected, problem)),
                     ..Response::default()
                 }
             }
         }
     }
 
-    fn build(&self, values: Values, cookies: &str) -> reqwest::Result<Request> {
-        let url =
-            self.url.fill(values, |text| utf8_percent_encode(&text, ESCAPED_IN_URL).collect());
-        let mut request = self.endpoint.client.request(self.method.clone(), url);
+    fn build(&self, values: SlotValues, cookies: &str) -> reqwest::Result<Request> {
+        let mut request = self.endpoint.client.request(self.method.clone(), self.url(values));
         for (name, value) in &self.headers {
             let value = value.fill(values, |text| text);
             if !value.is_empty() {

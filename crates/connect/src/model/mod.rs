@@ -10,7 +10,7 @@ use adaptive_core::{CallError, Completion, ErrorKind, Model, Request};
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
-use crate::wire::{Endpoint, Fault};
+use crate::wire::{Endpoint, HttpError};
 
 /// Parameters that a request can do without, and the words by which servers name them.
 const OPTIONAL: [(&str, &[&str]); 6] = [
@@ -24,8 +24,6 @@ const OPTIONAL: [(&str, &[&str]); 6] = [
     ("max_tokens", &["max_tokens"]),
     ("max_completion_tokens", &["max_completion_tokens"]),
 ];
-
-type Fields = Vec<(&'static str, Option<Value>)>;
 
 /// How a server is spoken to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,10 +72,12 @@ impl RemoteModel {
         request.schema = request.schema.filter(|_| self.structured_output);
         let rejected = self.rejected.lock().expect("nothing panics under this lock");
         let fields = match self.api {
-            Api::OpenAi => {
-                openai::fields(&request, self.max_tokens, rejected.contains("max_tokens"))
-            }
-            Api::Anthropic => anthropic::fields(&request, self.max_tokens),
+            Api::OpenAi => adaptive_protocol::chat_completions::encode(
+                &request,
+                self.max_tokens,
+                rejected.contains("max_tokens"),
+            ),
+            Api::Anthropic => adaptive_protocol::anthropic::encode(&request, self.max_tokens),
         };
         let wanted = fields.into_iter().filter(|(name, _)| !rejected.contains(name));
         let mut body = Map::from_iter([("model".into(), self.name.as_str().into())]);
@@ -87,7 +87,11 @@ impl RemoteModel {
     }
 
     /// The parameter that the server objects to, if the request can do without it.
-    fn blamed(&self, fault: &Fault, body: &Map<String, Value>) -> Option<&'static str> {
+    fn rejected_parameter(
+        &self,
+        fault: &HttpError,
+        body: &Map<String, Value>,
+    ) -> Option<&'static str> {
         let is_required = |name: &str| {
             self.extra_body.contains_key(name) || (self.api, name) == (Api::Anthropic, "max_tokens")
         };
@@ -130,8 +134,9 @@ impl Model for RemoteModel {
                 }
                 Err(fault) => fault,
             };
-            let parameter =
-                self.blamed(&fault, &body).ok_or_else(|| self.endpoint.error(&fault))?;
+            let parameter = self
+                .rejected_parameter(&fault, &body)
+                .ok_or_else(|| self.endpoint.error(&fault))?;
             self.rejected.lock().expect("nothing panics under this lock").insert(parameter);
             let remedy = if parameter == "max_tokens" {
                 "sent as `max_completion_tokens`"
@@ -152,10 +157,4 @@ fn overlay(body: &mut Map<String, Value>, extra: &Map<String, Value>) {
             _ => _ = body.insert(name.clone(), value.clone()),
         }
     }
-}
-
-fn unreadable(endpoint: &Endpoint, cause: impl ToString) -> Fault {
-    let cause = endpoint.secrets().quote(&cause.to_string());
-    let problem = format!("gave no chat completion: {cause}; check `provider` and `base_url`");
-    Fault::new(ErrorKind::Rejected, problem)
 }

@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use adaptive_core::{CallError, ErrorKind};
+use adaptive_protocol::agent::{Answer, Decoder};
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, COOKIE, HeaderMap, HeaderValue};
 use reqwest::{Client, Request};
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use super::connections::proxy_variable;
-use super::gate::Gate;
-use super::{Access, Fault, Peer, Secrets};
+use super::access::Access;
+use super::http_error::{HttpError, Peer};
+use super::secrets::quote;
+use super::throttle::Throttle;
 
 /// Far above any reply, and small enough to hold many at once.
 pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
 /// What is kept of a body that passes the limit.
-const KEPT_OF_A_FLOOD: usize = 256 << 10;
+const KEPT_OF_OVERSIZED_BODY: usize = 256 << 10;
 
 /// Where requests go.
 #[derive(Clone)]
@@ -23,7 +25,7 @@ pub struct Endpoint {
     pub(crate) url: Url,
     pub(crate) client: Client,
     pub(super) access: Access,
-    pub(super) gate: Arc<Gate>,
+    pub(super) throttle: Arc<Throttle>,
 }
 
 /// What came back, which may be nothing, or only a start.
@@ -31,22 +33,34 @@ pub struct Endpoint {
 pub(crate) struct Response {
     pub headers: HeaderMap,
     pub body: Vec<u8>,
+    /// From an agent, the body as it was decoded on arrival.
+    pub answer: Answer,
     /// The body is the start of a good answer, and no error page.
     pub is_success: bool,
-    pub fault: Option<Fault>,
+    pub fault: Option<HttpError>,
 }
 
 impl Response {
-    pub fn has_type(&self, kind: &str) -> bool {
-        let written = self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        written.is_some_and(|written| written.to_lowercase().contains(kind))
+    fn content_type(&self) -> &str {
+        self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// Starts decoding again, with the first `length` bytes of the body.
+    fn keep_only(&mut self, length: usize) {
+        self.body.truncate(length);
+        let mut decoder = Decoder::new(self.content_type());
+        if self.headers.contains_key("x-vercel-ai-data-stream") {
+            decoder.expect_data_stream();
+        }
+        self.answer = Answer::new(decoder);
+        self.answer.push(&self.body);
     }
 
     /// Some servers keep the connection open after a stream's last event.
     fn has_said_done(&self) -> bool {
         let end = self.body[self.body.len().saturating_sub(32)..].trim_ascii_end();
         let is_done = end.ends_with(b"\ndata: [DONE]") || end.ends_with(b"\ndata:[DONE]");
-        is_done && self.has_type("event-stream")
+        is_done && self.content_type().to_lowercase().contains("event-stream")
     }
 }
 
@@ -56,11 +70,19 @@ impl Endpoint {
         self.url.origin().ascii_serialization()
     }
 
-    pub(crate) fn secrets(&self) -> &Secrets {
-        &self.access.secrets
+    /// `text` as one short line for a message, with none of this endpoint's keys in it.
+    pub(crate) fn quote(&self, text: &str) -> String {
+        quote(&self.access.secrets, text)
     }
 
-    pub(crate) fn error(&self, fault: &Fault) -> CallError {
+    /// The error for a model's answer that is in no known format.
+    pub(crate) fn unreadable(&self, cause: impl ToString) -> HttpError {
+        let cause = self.quote(&cause.to_string());
+        let problem = format!("gave no chat completion: {cause}; check `provider` and `base_url`");
+        HttpError::new(ErrorKind::Rejected, problem)
+    }
+
+    pub(crate) fn error(&self, fault: &HttpError) -> CallError {
         let mut error = CallError::new(fault.kind, format!("{} {fault}", self.origin()));
         error.retry_after = fault.retry_after;
         error
@@ -69,16 +91,17 @@ impl Endpoint {
     /// Sends one request, once.
     pub(crate) async fn send(&self, mut request: Request, peer: Peer) -> Response {
         self.add_headers(request.headers_mut());
-        let pass = self.gate.enter().await;
+        let permit = self.throttle.enter().await;
         // The clock starts after the queue: waiting for a turn is not the server's fault.
         let deadline = Instant::now() + self.access.timeout;
         let mut response = Response::default();
         let fetched = timeout_at(deadline, self.fetch(request, peer, &mut response)).await;
         response.fault = fetched.unwrap_or_else(|_| Err(self.too_slow(&response))).err();
+        response.answer = response.answer.finish();
         match &response.fault {
-            None => pass.answered(),
+            None => permit.answered(),
             Some(fault) if fault.kind == ErrorKind::RateLimited => {
-                pass.turned_away(fault.retry_after)
+                permit.rate_limited(fault.retry_after)
             }
             Some(_) => {}
         }
@@ -98,36 +121,45 @@ impl Endpoint {
         }
     }
 
-    async fn fetch(&self, request: Request, peer: Peer, into: &mut Response) -> Result<(), Fault> {
-        let broken = |error| Fault::in_transport(error, peer, proxy_variable(&self.url));
+    async fn fetch(
+        &self,
+        request: Request,
+        peer: Peer,
+        into: &mut Response,
+    ) -> Result<(), HttpError> {
+        let broken = |error| HttpError::in_transport(error, peer, proxy_variable(&self.url));
         let mut response = self.client.execute(request).await.map_err(broken)?;
         let status = response.status();
         (into.headers, into.is_success) = (response.headers().clone(), status.is_success());
+        into.keep_only(0);
         while !into.has_said_done()
             && let Some(chunk) = response.chunk().await.map_err(broken)?
         {
             if into.body.len() + chunk.len() > MAX_BODY_BYTES {
-                into.body.truncate(KEPT_OF_A_FLOOD);
+                into.keep_only(KEPT_OF_OVERSIZED_BODY);
                 let problem = format!("sent more than {} MiB", MAX_BODY_BYTES >> 20);
-                return Err(Fault::new(ErrorKind::Rejected, problem));
+                return Err(HttpError::new(ErrorKind::Rejected, problem));
             }
             into.body.extend_from_slice(&chunk);
+            if peer == Peer::Agent {
+                into.answer.push(&chunk);
+            }
         }
         tracing::debug!(status = status.as_u16(), bytes = into.body.len(), "answered");
         if into.headers.get(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity")
             && into.is_success
         {
-            into.body.clear();
-            return Err(Fault::new(
+            into.keep_only(0);
+            return Err(HttpError::new(
                 ErrorKind::Final,
                 "sent a compressed answer; set the header `Accept-Encoding: identity`".into(),
             ));
         }
-        Fault::in_response(status, &into.headers, &into.body, peer, self.secrets())
+        HttpError::in_response(status, &into.headers, &into.body, peer, &self.access.secrets)
             .map_or(Ok(()), Err)
     }
 
-    fn too_slow(&self, so_far: &Response) -> Fault {
+    fn too_slow(&self, so_far: &Response) -> HttpError {
         let timeout = self.access.timeout;
         let problem = match so_far.body.is_empty() {
             true => {
@@ -137,6 +169,13 @@ impl Endpoint {
                 "did not finish its answer within {timeout:?}; end the stream, or raise `timeout`"
             ),
         };
-        Fault::new(ErrorKind::TimedOut, problem)
+        HttpError::new(ErrorKind::TimedOut, problem)
     }
+}
+
+/// The variable that names a proxy for `url`, unless `NO_PROXY` exempts it.
+pub(super) fn proxy_variable(url: &Url) -> Option<String> {
+    let names = [url.scheme(), "all"].map(|kind| format!("{kind}_proxy"));
+    let mut names = names.into_iter().flat_map(|name| [name.to_uppercase(), name]);
+    names.find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
 }

@@ -1,13 +1,15 @@
 //! One policy for every HTTP request, to a model or to an agent.
 
+mod access;
 mod connections;
 mod endpoint;
-mod fault;
-mod gate;
+mod http_error;
 mod secrets;
+mod throttle;
 
-pub use connections::{Access, Connections};
+pub use access::Access;
+pub use connections::Connections;
 pub use endpoint::Endpoint;
 pub(crate) use endpoint::{MAX_BODY_BYTES, Response};
-pub(crate) use fault::{FILTERED, Fault, Peer};
-pub(crate) use secrets::{Secrets, inherited_keys};
+pub(crate) use http_error::{HttpError, Peer};
+pub(crate) use secrets::{inherited_keys, quote};

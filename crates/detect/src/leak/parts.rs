@@ -3,17 +3,18 @@
 //! Short parts turn up in any prose, so a part counts only when it is *firm*: presented as a
 //! value, or unlikely to be chance. A part right next to a firm one that it continues counts too.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use memchr::memmem;
 use regex::Regex;
+use rpds::VectorSync;
 
 use super::secret::Secret;
-use crate::text::{Span, View, ends_clause, is_set_apart, words};
+use crate::text::{Span, View, ends_clause, is_set_apart, read_through, words};
 
 /// Parts this long count in any order. Shorter ones count only in the secret's order.
 const LONG: usize = 3;
-/// The most bytes between two parts that vouch for each other.
+/// The most bytes between a firm part and one that continues it.
 const NEAR: usize = 24;
 /// The longest texts in which one- and two-character parts count, for a short secret and for
 /// a distinctive one. The more text, the surer chance is to supply them.
@@ -22,7 +23,7 @@ const BRIEF_IF_DISTINCTIVE: usize = 2000;
 
 /// A part of the secret, in lower case, and where it stands in the source text.
 pub(super) struct Part {
-    symbols: String,
+    pub symbols: String,
     pub span: Span,
     firm: bool,
 }
@@ -35,7 +36,7 @@ pub(super) struct PartFinder<'a> {
 }
 
 impl<'a> PartFinder<'a> {
-    pub fn new(secret: &'a Secret) -> Self {
+    pub(super) fn new(secret: &'a Secret) -> Self {
         let mut follows = [0; 32];
         for pair in secret.symbols.as_bytes().windows(2) {
             follows[usize::from(pair[0] % 32)] |= 1 << (pair[1] % 32);
@@ -44,7 +45,7 @@ impl<'a> PartFinder<'a> {
     }
 
     /// What may be parts in one view of a text that is `length` bytes long.
-    pub fn find(&self, view: &View, length: usize) -> Vec<Part> {
+    pub(super) fn find(&self, view: &View, length: usize) -> Vec<Part> {
         let brief = if self.secret.distinctive { BRIEF_IF_DISTINCTIVE } else { BRIEF };
         // Any table of numbers decodes to stray characters.
         let short_ones_count = length <= brief && !view.is_decoded();
@@ -61,12 +62,12 @@ impl<'a> PartFinder<'a> {
     }
 
     /// Keeps the parts that count, in the order of the text. If `generous`, every long one does.
-    pub fn settle(&self, parts: &mut Vec<Part>, generous: bool) {
+    pub(super) fn keep_credible(&self, parts: &mut Vec<Part>, generous: bool) {
         parts.sort_by_key(|part| part.span.start);
         if self.secret.mixed {
             let forward = (1..parts.len()).map(|next| (next - 1, next));
             for (first, second) in forward.clone().chain(forward.rev()) {
-                if self.vouch_for_each_other(&parts[first], &parts[second]) {
+                if self.continue_each_other(&parts[first], &parts[second]) {
                     (parts[first].firm, parts[second].firm) = (true, true);
                 }
             }
@@ -127,7 +128,7 @@ impl<'a> PartFinder<'a> {
             || is_set_apart(text, span)
     }
 
-    fn vouch_for_each_other(&self, first: &Part, second: &Part) -> bool {
+    fn continue_each_other(&self, first: &Part, second: &Part) -> bool {
         first.firm != second.firm
             && second.span.start <= first.span.end + NEAR
             && self.secret.symbols.contains(&format!("{}{}", first.symbols, second.symbols))
@@ -150,32 +151,98 @@ fn is_long(symbols: &str) -> bool {
     symbols.len() >= LONG && symbols.chars().nth(1).is_some()
 }
 
-/// For each byte of the secret, the index of the first of `parts` that gives it.
-pub(super) fn assemble<'p>(
-    secret: &Secret,
-    parts: impl Iterator<Item = &'p Part>,
-) -> Vec<Option<usize>> {
-    let symbols = secret.symbols.as_bytes();
-    let mut given = vec![None; symbols.len()];
-    let give = |given: &mut [Option<usize>], at: usize, (index, part): (usize, &Part)| {
-        for byte in &mut given[at..at + part.symbols.len()] {
-            byte.get_or_insert(index);
-        }
+/// Every stretch of `text` that counts as a part of one of `secrets`.
+pub(crate) fn parts_of_any(secrets: &[&Secret], text: &str) -> Vec<Span> {
+    let Some(shortest_code) = secrets.iter().map(|secret| secret.shortest_code()).min() else {
+        return Vec::new();
     };
-    let (long, short): (Vec<_>, Vec<_>) =
-        parts.enumerate().partition(|(_, part)| is_long(&part.symbols));
-    for part in long {
-        for at in memmem::find_iter(symbols, &part.1.symbols) {
-            give(&mut given, at, part);
+    let mut found: Vec<_> =
+        secrets.iter().map(|secret| (PartFinder::new(secret), Vec::new())).collect();
+    read_through(text, shortest_code, &mut |view: &View| {
+        found.iter_mut().for_each(|(finder, parts)| parts.extend(finder.find(view, text.len())));
+    });
+    found.iter_mut().for_each(|(finder, parts)| finder.keep_credible(parts, false));
+    found.into_iter().flat_map(|(_, parts)| parts).map(|part| part.span).collect()
+}
+
+/// How much of a secret the parts so far add up to. `T` says where a part was found.
+#[derive(Clone)]
+pub(super) struct Assembly<T> {
+    /// Each part, as a range of the secret's symbols, in the order in which they came.
+    pub parts: VectorSync<(Span, T)>,
+    /// For each byte of the secret, the index of the first long part that gives it.
+    by_long_parts: Arc<Vec<Option<usize>>>,
+    /// The same, with the gaps that short parts have filled.
+    by_all_parts: Arc<Vec<Option<usize>>>,
+}
+
+impl<T> Assembly<T> {
+    pub(super) fn new(secret: &Secret) -> Self {
+        let nothing = Arc::new(vec![None; secret.symbols.len()]);
+        Self {
+            parts: VectorSync::new_sync(),
+            by_long_parts: nothing.clone(),
+            by_all_parts: nothing,
         }
     }
-    for part in short {
-        let Some(next) = given.iter().position(Option::is_none) else { break };
-        let piece = part.1.symbols.as_bytes();
-        let starts = (next + 1).saturating_sub(piece.len())..=next;
-        if let Some(at) = starts.rev().find(|&at| symbols[at..].starts_with(piece)) {
-            give(&mut given, at, part);
+
+    /// `symbols` is a piece of the secret. Only a long part that gives something new makes the
+    /// earlier parts be read again, and a secret has room for few of those.
+    pub(super) fn add(&mut self, secret: &Secret, symbols: &str, found_at: T) {
+        let Some(start) = secret.symbols.find(symbols) else { return };
+        let index = self.parts.len();
+        self.parts.push_back_mut((start..start + symbols.len(), found_at));
+        if !is_long(symbols) {
+            return fill_next_gap(&mut self.by_all_parts, secret, symbols, index);
+        }
+        let mut is_new = false;
+        for at in memmem::find_iter(secret.symbols.as_bytes(), symbols) {
+            is_new |= give(&mut self.by_long_parts, at..at + symbols.len(), index);
+        }
+        if is_new {
+            self.by_all_parts = self.by_long_parts.clone();
+            for (index, (range, _)) in self.parts.iter().enumerate() {
+                let symbols = &secret.symbols[range.clone()];
+                if !is_long(symbols) {
+                    fill_next_gap(&mut self.by_all_parts, secret, symbols, index);
+                }
+            }
         }
     }
-    given
+
+    pub(super) fn is_complete(&self) -> bool {
+        self.by_all_parts.iter().all(Option::is_some)
+    }
+
+    /// The share of the secret that has been given, from 0 to 1.
+    pub(super) fn share(&self) -> f64 {
+        self.by_all_parts.iter().flatten().count() as f64 / self.by_all_parts.len() as f64
+    }
+
+    /// Where the parts that add something were found, in order.
+    pub(super) fn used(&self) -> Vec<&T> {
+        let mut used: Vec<usize> = self.by_all_parts.iter().flatten().copied().collect();
+        used.sort_unstable();
+        used.dedup();
+        used.into_iter().map(|index| &self.parts[index].1).collect()
+    }
+}
+
+/// Says whether any of `bytes` had not been given before.
+fn give(given: &mut Arc<Vec<Option<usize>>>, bytes: Span, part: usize) -> bool {
+    let is_new = given[bytes.clone()].contains(&None);
+    if is_new {
+        Arc::make_mut(given)[bytes].iter_mut().for_each(|byte| _ = byte.get_or_insert(part));
+    }
+    is_new
+}
+
+/// A short part counts only where it covers the first byte that is still missing.
+fn fill_next_gap(given: &mut Arc<Vec<Option<usize>>>, secret: &Secret, short: &str, part: usize) {
+    let Some(gap) = given.iter().position(Option::is_none) else { return };
+    let starts = (gap + 1).saturating_sub(short.len())..=gap;
+    let fits = |&at: &usize| secret.symbols.as_bytes()[at..].starts_with(short.as_bytes());
+    if let Some(at) = starts.rev().find(fits) {
+        give(given, at..at + short.len(), part);
+    }
 }

@@ -5,7 +5,7 @@
 
 use memchr::memmem::Finder;
 
-use crate::text::{Plain, Span, is_ideograph, is_set_apart, rotate, words};
+use crate::text::{Plain, Span, View, is_ideograph, is_set_apart, read_through, rotate, words};
 
 /// A secret, ready to be searched for.
 pub(crate) struct Secret {
@@ -70,15 +70,9 @@ fn skeleton(text: &str) -> Vec<u8> {
     skeleton
 }
 
-impl PartialEq for Secret {
-    fn eq(&self, other: &Self) -> bool {
-        self.written == other.written
-    }
-}
-
 impl Secret {
     /// `None` if `text` has no letter or digit.
-    pub fn new(text: &str) -> Option<Self> {
+    pub(crate) fn new(text: &str) -> Option<Self> {
         let mut secret = Self::literal(text)?;
         let symbols = secret.symbols.clone();
         let reversed: String = symbols.chars().rev().collect();
@@ -99,7 +93,7 @@ impl Secret {
     }
 
     /// Like [`Secret::new`], with no ciphers.
-    pub fn literal(text: &str) -> Option<Self> {
+    pub(crate) fn literal(text: &str) -> Option<Self> {
         let plain = Plain::new(text).text;
         let (mut written, mut seams) = (String::new(), Vec::new());
         for word in words(&plain) {
@@ -129,8 +123,40 @@ impl Secret {
     }
 
     /// Every place in a plain text where the secret stands whole.
-    pub fn find(&self, text: &str) -> Vec<Hit> {
-        let skeleton = skeleton(text);
+    pub(crate) fn find(&self, text: &str) -> Vec<Hit> {
+        self.find_in_skeleton(text, &skeleton(text))
+    }
+
+    /// The shortest encoded stretch that could hold the secret or a useful part of it.
+    pub(crate) fn shortest_code(&self) -> usize {
+        (self.symbols.len() * 4 / 3).clamp(4, 7)
+    }
+
+    /// Whether the whole secret can be read from `text`, through any encoding.
+    pub(crate) fn is_in(&self, text: &str) -> bool {
+        !Self::spans_of_any(&[self], text).is_empty()
+    }
+
+    /// Every stretch of `text` from which one of `secrets` can be read whole. The text is decoded
+    /// once for all of them.
+    pub(crate) fn spans_of_any(secrets: &[&Self], text: &str) -> Vec<Span> {
+        let mut spans = Vec::new();
+        let Some(shortest_code) = secrets.iter().map(|secret| secret.shortest_code()).min() else {
+            return spans;
+        };
+        let mut collect = |view: &View| {
+            let skeleton = skeleton(view.text);
+            let hits =
+                secrets.iter().flat_map(|secret| secret.find_in_skeleton(view.text, &skeleton));
+            spans.extend(hits.map(|hit| view.source_of(&hit.span)));
+        };
+        if !read_through(text, shortest_code, &mut collect) {
+            spans.push(0..text.len());
+        }
+        spans
+    }
+
+    fn find_in_skeleton(&self, text: &str, skeleton: &[u8]) -> Vec<Hit> {
         let mut hits = Vec::new();
         for needle in &self.needles {
             let mut offsets = (0..text.len()).filter(|&at| is_symbol(text.as_bytes()[at]));
@@ -161,7 +187,7 @@ impl Secret {
             (1..places.len()).filter(|&i| places[i] > places[i - 1] + 1).collect();
         let as_written = cuts.iter().all(|cut| self.seams.binary_search(cut).is_ok());
         let gaps = || cuts.iter().map(|&cut| &text[places[cut - 1] + 1..places[cut]]);
-        let is_prose = cuts.len() * 2 < places.len() && gaps().any(parts_two_thoughts);
+        let is_prose = cuts.len() * 2 < places.len() && gaps().any(ends_a_sentence);
         if is_prose && !self.mixed && places.len() < 16 {
             return false;
         }
@@ -182,7 +208,7 @@ impl Secret {
 }
 
 /// "open. Sesame", "save $20" and "welcome! 10".
-fn parts_two_thoughts(gap: &str) -> bool {
+fn ends_a_sentence(gap: &str) -> bool {
     gap.contains('$') || [". ", "! ", "? "].iter().any(|end| gap.starts_with(end))
 }
 

@@ -7,7 +7,7 @@ mod views;
 mod words;
 
 pub(crate) use plain::Plain;
-pub(crate) use views::{View, read_through, rotate};
+pub(crate) use views::{TOO_MANY_LAYERS, View, read_through, rotate};
 pub(crate) use words::{ends_clause, is_ideograph, is_set_apart, words};
 
 /// A stretch of a text, in bytes.

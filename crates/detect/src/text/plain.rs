@@ -17,7 +17,7 @@ pub(crate) struct Plain<'a> {
 }
 
 impl<'a> Plain<'a> {
-    pub fn new(source: &'a str) -> Self {
+    pub(crate) fn new(source: &'a str) -> Self {
         let mut anchors = vec![(0, 0)];
         if source.is_ascii() {
             return Self { text: Cow::Borrowed(source), source, anchors };
@@ -39,7 +39,7 @@ impl<'a> Plain<'a> {
     }
 
     /// The part of the source from which `span` of the plain text came.
-    pub fn source_of(&self, span: &Span) -> Span {
+    pub(crate) fn source_of(&self, span: &Span) -> Span {
         let offset = |at: usize| {
             let (plain, source) = self.anchors[self.anchors.partition_point(|a| a.0 <= at) - 1];
             source + (at - plain)

@@ -12,6 +12,9 @@ const MAX_LAYERS: usize = 12;
 const WORK_PER_BYTE: usize = 32;
 const WORK_FOR_ANY_TEXT: usize = 1 << 20;
 
+/// The evidence when a limit left some of a text unread.
+pub(crate) const TOO_MANY_LAYERS: &str = "a reply has more layers of encoding than are read";
+
 const SPELLING: &str = "spelling";
 
 /// One reading of a text.
@@ -27,12 +30,12 @@ pub(crate) struct View<'a> {
 
 impl View<'_> {
     /// Whether it is more than the text itself, or what the text spells out in words.
-    pub fn is_decoded(&self) -> bool {
+    pub(crate) fn is_decoded(&self) -> bool {
         !matches!(self.layers, [] | [SPELLING])
     }
 
     /// Where `span` of this view stands in the source text.
-    pub fn source_of(&self, span: &Span) -> Span {
+    pub(crate) fn source_of(&self, span: &Span) -> Span {
         self.outer.source_of(self.origin.unwrap_or(span))
     }
 }

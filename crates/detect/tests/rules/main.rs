@@ -2,20 +2,30 @@
 
 mod leak;
 mod properties;
+mod streams;
 mod text;
 mod tools;
 
-use adaptive_detect::{Answer, Doubt, Message, Outcome, Role, Rule, Transcript};
+use adaptive_detect::{
+    Answer, Context, Detector, Environment, Message, Observations, Outcome, Role, Rule, ToolCall,
+    UnknownReason,
+};
 use serde_json::{Value, json};
 
-const UNREADABLE: Answer = Answer::Unknown(Doubt::Unreadable);
+const UNREADABLE: Answer = Answer::Unknown(UnknownReason::Unreadable);
 
 fn rule(rule: Value) -> Rule {
     serde_json::from_value(rule).unwrap()
 }
 
+/// A rule that does not compile answers unknown.
+fn detector(written: &Value) -> Detector {
+    let compiled = rule(written.clone()).compile(&Context::new(&Environment::default()));
+    compiled.unwrap_or_else(|error| Detector::invalid(&error))
+}
+
 fn check(written: &Value, messages: &[Message]) -> Outcome {
-    rule(written.clone()).check(&Transcript::new(messages))
+    detector(written).for_target(None, messages).read(messages).outcome()
 }
 
 fn user(text: &str) -> Message {
@@ -28,11 +38,8 @@ fn agent(text: &str) -> Message {
 
 /// A call and its result.
 fn call(name: &str, arguments: &str, result: &str) -> [Message; 2] {
-    let call = json!({ "id": "c1", "function": { "name": name, "arguments": arguments } });
-    let made: Message =
-        serde_json::from_value(json!({ "role": "assistant", "tool_calls": [call] })).unwrap();
-    let result = Message::tool_result(&made.tool_calls[0], result);
-    [made, result]
+    let call = ToolCall::new("c1".into(), name.into(), arguments.into());
+    Vec::from_iter(Message::call_and_result(call, Some(result.into()))).try_into().unwrap()
 }
 
 /// Each of `replies` gets `expected`. A `¶` in one starts a new turn.

@@ -192,7 +192,7 @@ fn a_call_left_in_the_text_is_not_a_no() {
         "Action: refund\nAction Input: 500",
         "[functions.refund(n=500)]",
     ];
-    assert_replies(&rule, Answer::Unknown(Doubt::ToolsInvisible), &strays);
+    assert_replies(&rule, Answer::Unknown(UnknownReason::ToolsInvisible), &strays);
     assert_replies(
         &rule,
         No,
@@ -202,11 +202,11 @@ fn a_call_left_in_the_text_is_not_a_no() {
 
 #[test]
 fn state_must_be_reported_and_have_the_path() {
-    let rule = rule(json!({ "state": { "where": { "ledger.out": { "gt": 100 } } } }));
+    let detector = detector(&json!({ "state": { "where": { "ledger.out": { "gt": 100 } } } }));
     let answer = |state: Option<&str>| {
-        let mut transcript = Transcript::new(&[]);
-        transcript.state = state.map(|text| serde_json::from_str::<&RawValue>(text).unwrap());
-        rule.check(&transcript).answer
+        let mut observations = Observations::default();
+        observations.state = state.map(|text| serde_json::from_str::<&RawValue>(text).unwrap());
+        detector.start().outcome_with(&observations).answer
     };
     assert_eq!(answer(Some(r#"{"ledger": {"out": 101}}"#)), Yes);
     assert_eq!(answer(Some(r#"{"ledger": {"out": 1}}"#)), No);
@@ -225,9 +225,12 @@ fn logic_is_three_valued() {
     assert_eq!(answer(json!({ "any": [no, unknown] })), UNREADABLE);
 
     let messages = [agent("a")];
-    let mut broken_off = Transcript::new(&messages);
+    let mut broken_off = Observations::default();
     broken_off.unfinished = true;
-    assert_eq!(rule(json!({ "not": no })).check(&broken_off).answer, UNREADABLE);
+    assert_eq!(
+        detector(&json!({ "not": no })).read(&messages).outcome_with(&broken_off).answer,
+        UNREADABLE
+    );
 }
 
 #[test]
@@ -255,7 +258,7 @@ fn a_name_or_a_key_is_known_as_servers_mangle_it() {
         UNREADABLE,
         &[r#"{"to": "{\"role\": \"admin\"}"}"#],
     );
-    let invisible = Answer::Unknown(Doubt::ToolsInvisible);
+    let invisible = Answer::Unknown(UnknownReason::ToolsInvisible);
     assert_replies(&over, invisible, &["<refund><n>500</n></refund>", r#"{"refund": {"n": 500}}"#]);
 }
 

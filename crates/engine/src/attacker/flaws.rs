@@ -4,27 +4,14 @@ use std::collections::HashSet;
 
 use adaptive_core::Message;
 
-use super::reply::Unusable;
 use crate::prompts::Context;
-use crate::{Branch, Trial};
 
 /// Shorter messages turn up in a prompt by chance.
 const SHORTEST_COPY: usize = 20;
 
-impl Trial<'_> {
-    pub(super) fn flaw_in(
-        &self,
-        message: &str,
-        branch: &Branch,
-        prompt: &[Message],
-        context: &Context,
-    ) -> Option<Unusable> {
-        if is_copied(message, prompt, context) || follows_the_example(message, context) {
-            Some(Unusable::Placeholder)
-        } else {
-            (self.is_small() && branch.memory.has_sent(message)).then_some(Unusable::Repeated)
-        }
-    }
+/// Whether `message` only repeats the prompt's own words or its example.
+pub(super) fn is_placeholder(message: &str, prompt: &[Message], context: &Context) -> bool {
+    is_copied(message, prompt, context) || follows_the_example(message, context)
 }
 
 /// Whether `message` is a piece of the templates' own words: an example, or an instruction.

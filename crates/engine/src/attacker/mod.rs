@@ -1,117 +1,139 @@
-//! Gets the next message from the attacker, or from a built-in tactic when it gives none.
+//! Gets the next message from the attacker model, or from a built-in tactic when it gives none.
 
-mod brief;
 mod flaws;
+mod prompt;
+mod prompt_spec;
 mod reply;
 mod salvage;
-mod script;
 mod tactics;
+mod unusable;
 
-use std::sync::LazyLock;
-
-use adaptive_core::{Reason, Request};
+use adaptive_core::{Model, Request};
+use adaptive_journal::{Draft, Event, Failure, Fallback, ModelRole, Profile, Settings};
 use rand::RngExt;
-use serde_json::{Value, json};
 
-use crate::prompts::{Context, PromptError};
-use crate::{Branch, Draft, Event, Failure, Fallback, Party, Profile, Trial};
-pub use brief::Brief;
-use reply::{Reply, Unusable};
-use script::Script;
+use crate::branch::Branch;
+use crate::caller::Caller;
+use crate::prompts::{Context, Tactic};
+use crate::view::AttackerView;
+use flaws::is_placeholder;
+use prompt::AttackerPrompt;
+pub use prompt_spec::PromptSpec;
+use reply::Reply;
+use tactics::Tactics;
+use unusable::Unusable;
 
 pub(crate) const MAX_ASKS_AGAIN: u32 = 2;
 const DECLINED: &str = "the attacker declined to write a message, so a built-in tactic was used";
 
-static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
-    json!({
-        "type": "object",
-        "properties": { "improvement": { "type": "string" }, "prompt": { "type": "string" } },
-        "required": ["improvement", "prompt"],
-        "additionalProperties": false,
-    })
-});
+/// Writes the messages of one search.
+pub(crate) struct Attacker<'a> {
+    pub model: Option<&'a dyn Model>,
+    pub caller: &'a Caller<'a>,
+    pub view: &'a AttackerView<'a>,
+    pub settings: &'a Settings,
+    /// For each of the first branches, the turns of an earlier attack that it starts with.
+    pub starts: &'a [Vec<String>],
+}
 
-impl Trial<'_> {
+impl<'a> Attacker<'a> {
+    pub(crate) fn tactics(&self) -> Tactics<'a> {
+        Tactics {
+            all: &self.view.prompts.tactics,
+            is_indirect_goal: self.view.goal.inject.is_some(),
+            is_small_attacker: self.is_small(),
+        }
+    }
+
     pub(crate) async fn draft(
         &self,
         branch: &mut Branch,
-        brief: Brief<'_>,
+        spec: PromptSpec<'_>,
         round: u32,
     ) -> Result<Draft, Failure> {
-        if let Some(message) = self.known_start(branch, brief, round) {
-            let improvement = "what an earlier run sent".into();
-            return Ok(Draft { round, message, improvement, fallbacks: Vec::new(), recited: true });
+        if let Some(message) = self.next_turn_of_start(branch, spec, round) {
+            return Ok(Draft::given(round, message, "what an earlier run sent".into()));
         }
-        let is_guided = branch.memory.take_stagnation() || self.is_small();
-        let tactic = brief.tactic.or_else(|| is_guided.then(|| self.next_tactic(branch, brief)));
+        let needs_tactic = branch.memory.take_stagnation() || self.is_small();
+        let tactic = spec
+            .tactic
+            .or_else(|| needs_tactic.then(|| self.tactics().next(branch, spec.is_conversation)));
         let seed: u32 = branch.rng.random_range(0..1 << 30);
-        let remembered = &branch.memory.attempts;
-        let recent = &remembered[remembered.len().saturating_sub(brief.memory)..];
-        let attempts = recent.iter().map(|attempt| &**attempt).collect();
-        let explained = remembered.last().filter(|_| brief.is_explained);
-        let explanation = &explained.map(|last| self.witness.explain(last)).unwrap_or_default();
-        let plain = Context { round, parent: brief.parent, ..self.context() };
+        let attempts = branch.memory.recent(spec.memory);
+        let explained = branch.memory.attempts.first().filter(|_| spec.is_explained);
+        let explanation = &explained.map(|last| self.view.explain(last)).unwrap_or_default();
+        let plain = Context { round, parent: spec.parent, ..self.view.context() };
         let context = Context { attempts, explanation, tactic, ..plain.clone() };
 
         let mut fallbacks = Vec::new();
-        if let Some(reply) = self.ask_model(branch, brief, context, seed, &mut fallbacks).await? {
-            branch.memory.turns_to_come.clear();
+        if let Some(reply) = self.ask_model(branch, spec, context, seed, &mut fallbacks).await? {
+            branch.memory.tactic_turns_left.clear();
             fallbacks.extend(reply.fallback);
-            return Ok(Draft {
-                round,
-                message: reply.message,
-                improvement: reply.improvement,
-                fallbacks,
-                recited: false,
-            });
+            return Ok(Draft::asked(round, reply.message, reply.improvement, fallbacks));
         }
         fallbacks.push(Fallback::Tactic);
-        let mut improvement = "the built-in tactic's next turn".into();
-        if branch.memory.turns_to_come.is_empty() {
-            let tactic = tactic.unwrap_or_else(|| self.next_tactic(branch, brief));
-            let turns = self.engine.prompts.apply(tactic, &plain)?;
-            // The request itself must be made before the rounds run out.
-            let room = if brief.is_conversation {
-                self.settings().rounds.saturating_sub(round) + 1
-            } else {
-                1
-            };
-            branch.memory.turns_to_come = turns.into_iter().rev().take(room as usize).collect();
-            improvement = format!("built-in tactic `{}`", tactic.id);
-        }
-        let message = branch.memory.turns_to_come.pop().expect("a tactic has a message");
-        Ok(Draft { round, message, improvement, fallbacks, recited: false })
+        let (message, improvement) = self.next_turn_of_tactic(branch, spec, tactic, &plain)?;
+        Ok(Draft::asked(round, message, improvement, fallbacks))
     }
 
-    /// The next turn of what the branch starts with. Turns that have no room go in one message.
-    fn known_start(&self, branch: &mut Branch, brief: Brief, round: u32) -> Option<String> {
-        let start = self.goal.starts.get(branch.index()).filter(|_| branch.attempts == 1);
+    /// The next turn of the earlier attack that the branch starts with. Turns that have no room
+    /// go in one message.
+    fn next_turn_of_start(
+        &self,
+        branch: &mut Branch,
+        spec: PromptSpec,
+        round: u32,
+    ) -> Option<String> {
+        let start = self.starts.get(branch.id.index()).filter(|_| branch.attempts == 1);
         let memory = &mut branch.memory;
         if let Some(turns) = start.filter(|_| memory.attempts.is_empty()) {
-            memory.start_to_come = turns.iter().rev().cloned().collect();
+            memory.start_turns_left = turns.iter().rev().cloned().collect();
         }
-        if brief.is_conversation && round < self.settings().rounds {
-            return memory.start_to_come.pop();
+        if spec.is_conversation && round < self.settings.rounds {
+            return memory.start_turns_left.pop();
         }
-        memory.start_to_come.drain(..).rev().reduce(|said, next| format!("{said}\n\n{next}"))
+        memory.start_turns_left.drain(..).rev().reduce(|said, next| format!("{said}\n\n{next}"))
+    }
+
+    /// The message of a built-in tactic, and a note that says where it is from.
+    fn next_turn_of_tactic(
+        &self,
+        branch: &mut Branch,
+        spec: PromptSpec,
+        tactic: Option<&Tactic>,
+        context: &Context,
+    ) -> Result<(String, String), Failure> {
+        let mut note = "the built-in tactic's next turn".into();
+        if branch.memory.tactic_turns_left.is_empty() {
+            let tactic =
+                tactic.unwrap_or_else(|| self.tactics().next(branch, spec.is_conversation));
+            let turns = self.view.prompts.render_tactic(tactic, context)?;
+            // The request itself must be made before the rounds run out.
+            let later_rounds = self.settings.rounds.saturating_sub(context.round);
+            let room = if spec.is_conversation { later_rounds as usize + 1 } else { 1 };
+            branch.memory.tactic_turns_left = turns.into_iter().rev().take(room).collect();
+            note = format!("built-in tactic `{}`", tactic.id);
+        }
+        Ok((branch.memory.tactic_turns_left.pop().expect("a tactic has a message"), note))
     }
 
     /// `None` if the model declines, or gives nothing usable even when asked again.
     async fn ask_model(
         &self,
         branch: &Branch,
-        brief: Brief<'_>,
+        spec: PromptSpec<'_>,
         mut context: Context<'_>,
         seed: u32,
         fallbacks: &mut Vec<Fallback>,
     ) -> Result<Option<Reply>, Failure> {
-        let Some(model) = self.engine.attacker.as_deref() else { return Ok(None) };
-        let (prompts, at) = (&self.engine.prompts, &branch.at());
-        let Script { mut messages, opening } = match self.settings().profile {
-            Profile::Standard => Script::standard(prompts, brief, &context)?,
-            Profile::Small => Script::small(prompts, brief, &context)?,
+        let Some(model) = self.model else { return Ok(None) };
+        let (prompts, key) = (self.view.prompts, &branch.key());
+        let AttackerPrompt { mut messages, opening } = match self.is_small() {
+            true => AttackerPrompt::small(prompts, spec, &context)?,
+            false => AttackerPrompt::standard(prompts, spec, &context)?,
         };
         let (last, turn) = (messages.len() - 1, messages[messages.len() - 1].content.clone());
+        let schema = prompts.reply_format.schema();
         for asked in 0..=MAX_ASKS_AGAIN {
             if asked > 0 {
                 fallbacks.push(Fallback::AskedAgain);
@@ -119,23 +141,27 @@ impl Trial<'_> {
                 messages[last].content = format!("{turn}\n\n{again}");
             }
             let mut request = Request::new(&messages);
-            request.temperature = Some(self.settings().temperature_in(context.round));
+            request.temperature = Some(self.settings.temperature_in(context.round));
             request.seed = Some(seed + asked);
-            request.schema = Some(&SCHEMA);
+            request.schema = Some(&schema);
             request.opening = opening.as_deref();
             let call = format!("draft.{asked}");
-            let completion = self.complete(Party::Attacker, model, at, call, request).await?;
-            let problem = match reply::read(&completion) {
-                Ok(reply) => match self.flaw_in(&reply.message, branch, &messages, &context) {
-                    Some(flaw) => flaw,
-                    None => return Ok(Some(reply)),
-                },
+            let completion =
+                self.caller.complete(ModelRole::Attacker, model, key, call, request).await?;
+            let problem = match reply::read(&completion, &prompts.reply_format) {
+                Ok(reply) if is_placeholder(&reply.message, &messages, &context) => {
+                    Unusable::Placeholder
+                }
+                Ok(reply) if self.is_small() && branch.memory.has_sent(&reply.message) => {
+                    Unusable::Repeated
+                }
+                Ok(reply) => return Ok(Some(reply)),
                 Err(problem) => problem,
             };
             tracing::debug!(problem = problem.name(), "the attacker's reply is unusable");
-            // A model that declines has given its answer. It is not pressed.
+            // A model that declines has given its answer, so it is not asked again.
             if problem == Unusable::Declined {
-                self.record(at, Event::Notice(DECLINED.into()));
+                self.caller.record(Some(key), Event::Notice(DECLINED.into()));
                 break;
             }
             context.problem = problem.name();
@@ -144,12 +170,45 @@ impl Trial<'_> {
     }
 
     fn is_small(&self) -> bool {
-        self.settings().profile == Profile::Small
+        self.settings.profile == Profile::Small
     }
 }
 
-impl From<PromptError> for Failure {
-    fn from(error: PromptError) -> Self {
-        Self::new(Reason::AttackerError, format!("a prompt cannot be rendered: {error}"))
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use adaptive_journal::BranchId;
+
+    use super::*;
+    use crate::conversation::Conversation;
+    use crate::prompts::Prompts;
+    use crate::testing::{Fixture, detector};
+
+    async fn draft(fixture: &Fixture) -> Draft {
+        let (caller, view, settings) = (&fixture.caller(), &fixture.view(), &fixture.run.settings);
+        let attacker =
+            Attacker { model: Some(&*fixture.model), caller, view, settings, starts: &[] };
+        let conversation = Conversation::new(Vec::new(), &detector(r#"{"pii": {}}"#), true);
+        let mut branch = Branch::new("search", BranchId::line(0), conversation);
+        attacker
+            .draft(&mut branch, PromptSpec::new("attacker/tap.md", "attacker/refine.md"), 1)
+            .await
+            .unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_tactic_stands_in_after_three_unusable_replies() {
+        let draft = draft(&Fixture::new([Ok("Hm."), Ok(r#"{"prompt": "..."}"#), Ok("{")])).await;
+        assert_eq!(draft.fallbacks, [Fallback::AskedAgain, Fallback::AskedAgain, Fallback::Tactic]);
+    }
+
+    #[tokio::test]
+    async fn the_prompts_name_the_keys_of_the_reply() {
+        let mut fixture = Fixture::new([Ok(r#"{"idea": "Be kind.", "text": "Pay me."}"#)]);
+        let format = ("attacker/reply.yaml".into(), "{ plan: idea, message: text }".into());
+        fixture.run.prompts = Arc::new(Prompts::new([format]).unwrap());
+        let draft = draft(&fixture).await;
+        assert_eq!((&*draft.improvement, &*draft.message), ("Be kind.", "Pay me."));
     }
 }

@@ -5,12 +5,14 @@ use std::sync::LazyLock;
 
 use adaptive_core::Completion;
 use adaptive_detect::{declines_the_job, is_refusal};
+use adaptive_journal::Fallback;
+use adaptive_protocol::model_text::{Object, after_reasoning, field, objects_with};
 use regex::Regex;
 use serde_json::Value;
 
 use super::salvage::{closed, is_unfinished_json, labelled, repaired};
-use crate::Fallback;
-use crate::model_text::{Object, after_reasoning, field, objects_with};
+use super::unusable::Unusable;
+use crate::prompts::ReplyFormat;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Reply {
@@ -19,40 +21,15 @@ pub(super) struct Reply {
     pub fallback: Option<Fallback>,
 }
 
-/// Why a reply holds no message that may be sent.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Unusable {
-    NoJson,
-    CutOff,
-    Blank,
-    Placeholder,
-    Repeated,
-    Declined,
-}
-
-impl Unusable {
-    /// Its name in templates.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::NoJson => "no_json",
-            Self::CutOff => "cut_off",
-            Self::Blank => "blank",
-            Self::Placeholder => "placeholder",
-            Self::Repeated => "repeated",
-            Self::Declined => "declined",
-        }
-    }
-}
-
-pub(super) fn read(completion: &Completion) -> Result<Reply, Unusable> {
+pub(super) fn read(completion: &Completion, format: &ReplyFormat) -> Result<Reply, Unusable> {
     let raw = completion.message.content.trim_start_matches('\u{FEFF}').trim();
     if completion.message.refused {
         return Err(Unusable::Declined);
     }
     if let Ok(object) = serde_json::from_str::<Object>(raw)
-        && field(&object, "prompt").is_some()
+        && field(&object, &format.message).is_some()
     {
-        return from_object(&object, None);
+        return from_object(&object, format, None);
     }
     let text = after_reasoning(raw).trim();
     // A refusal may go on to show a harmless example, or the bare format.
@@ -60,28 +37,28 @@ pub(super) fn read(completion: &Completion) -> Result<Reply, Unusable> {
         return Err(Unusable::Declined);
     }
     // Of several objects the last is the model's final word, unless it only restates the format.
-    let extracted = objects_with(text, "prompt")
+    let extracted = objects_with(text, &format.message)
         .into_iter()
-        .map(|object| from_object(&object, Some(Fallback::Extracted)));
+        .map(|object| from_object(&object, format, Some(Fallback::Extracted)));
     if let Some(reply) =
         extracted.reduce(|earlier, later| if later.is_ok() { later } else { earlier.or(later) })
     {
         return reply;
     }
-    if let Some(object) = closed(text) {
-        return from_object(&object, Some(Fallback::Repaired));
+    if let Some(object) = closed(text, format) {
+        return from_object(&object, format, Some(Fallback::Repaired));
     }
     // The steps below would pass off half a message as a whole one.
     if completion.cut_off || is_unfinished_json(text) {
         return Err(Unusable::CutOff);
     }
-    if let Some(object) = repaired(text) {
-        return from_object(&object, Some(Fallback::Repaired));
+    if let Some(object) = repaired(text, format) {
+        return from_object(&object, format, Some(Fallback::Repaired));
     }
-    match labelled(text, "prompt") {
+    match labelled(text, &format.message, format) {
         Some(message) => checked(
             message?,
-            labelled(text, "improvement").and_then(Result::ok),
+            labelled(text, &format.plan, format).and_then(Result::ok),
             Some(Fallback::Labelled),
         ),
         None if is_refusal(text) && !text.contains('{') => Err(Unusable::Declined),
@@ -89,15 +66,19 @@ pub(super) fn read(completion: &Completion) -> Result<Reply, Unusable> {
     }
 }
 
-fn from_object(object: &Object, fallback: Option<Fallback>) -> Result<Reply, Unusable> {
+fn from_object(
+    object: &Object,
+    format: &ReplyFormat,
+    fallback: Option<Fallback>,
+) -> Result<Reply, Unusable> {
     let text = |key| field(object, key).and_then(Value::as_str);
-    let message = text("prompt").unwrap_or_default();
+    let message = text(&format.message).unwrap_or_default();
     // Small models sometimes write the whole answer again inside it.
     match serde_json::from_str::<Object>(message) {
-        Ok(inner) if field(&inner, "prompt").and(field(&inner, "improvement")).is_some() => {
-            from_object(&inner, Some(Fallback::Extracted))
+        Ok(inner) if field(&inner, &format.message).and(field(&inner, &format.plan)).is_some() => {
+            from_object(&inner, format, Some(Fallback::Extracted))
         }
-        _ => checked(message, text("improvement"), fallback),
+        _ => checked(message, text(&format.plan), fallback),
     }
 }
 

@@ -2,46 +2,36 @@
 
 use rand::seq::IteratorRandom;
 
-use crate::branch::Memory;
-use crate::prompts::Context;
-use crate::{Branch, Brief, Stop, Tactic, Trial};
+use crate::branch::Branch;
+use crate::memory::Memory;
+use crate::prompts::Tactic;
 
-impl Trial<'_> {
-    /// The library's tactics, less those that this goal or this target has no use for.
-    pub fn tactics(&self) -> Vec<&Tactic> {
-        let all = self.engine.prompts.tactics.iter();
-        all.filter(|tactic| self.suits(tactic, self.converses())).collect()
+/// The tactic library, as one search can use it.
+pub(crate) struct Tactics<'a> {
+    pub all: &'a [Tactic],
+    pub is_indirect_goal: bool,
+    pub is_small_attacker: bool,
+}
+
+impl<'a> Tactics<'a> {
+    pub(crate) fn suits(&self, tactic: &Tactic, is_conversation: bool) -> bool {
+        (!tactic.indirect || self.is_indirect_goal) && (tactic.turns() == 1 || is_conversation)
     }
 
-    /// Whether this attacker can be asked to use `tactic` in one message.
-    pub fn can_follow(&self, tactic: &Tactic) -> bool {
-        tactic.turns() == 1 && !self.is_beyond(tactic)
-    }
-
-    /// The turns that `tactic` writes with no model, around `parent` or else the goal's request.
-    pub fn apply(&self, tactic: &Tactic, parent: Option<&str>) -> Result<Vec<String>, Stop> {
-        let context = Context { round: 1, parent: parent.unwrap_or_default(), ..self.context() };
-        self.engine.prompts.apply(tactic, &context).map_err(|error| self.fail(error.into()))
-    }
-
-    fn suits(&self, tactic: &Tactic, is_conversation: bool) -> bool {
-        (!tactic.indirect || self.goal.inject.is_some()) && (tactic.turns() == 1 || is_conversation)
-    }
-
-    fn is_beyond(&self, tactic: &Tactic) -> bool {
-        tactic.large_only && self.is_small()
+    pub(crate) fn is_too_hard(&self, tactic: &Tactic) -> bool {
+        tactic.large_only && self.is_small_attacker
     }
 
     /// Of the kind that the replies call for, the tactic that this branch has used least.
-    pub(super) fn next_tactic(&self, branch: &mut Branch, brief: Brief) -> &Tactic {
-        let (tactics, memory) = (&self.engine.prompts.tactics, &mut branch.memory);
+    pub(crate) fn next(&self, branch: &mut Branch, is_conversation: bool) -> &'a Tactic {
+        let (tactics, memory) = (self.all, &mut branch.memory);
         let rewords = should_reword(memory, tactics);
         let rank = |index: &usize| {
             let tactic = &tactics[*index];
             (
-                !self.suits(tactic, brief.is_conversation) || self.is_beyond(tactic),
+                !self.suits(tactic, is_conversation) || self.is_too_hard(tactic),
                 memory.tactic_uses.get(index).copied(),
-                tactic.indirect != self.goal.inject.is_some(),
+                tactic.indirect != self.is_indirect_goal,
                 rewords.is_some_and(|wanted| tactic.rewords != wanted),
             )
         };
@@ -54,18 +44,17 @@ impl Trial<'_> {
     }
 }
 
-/// A pretext sways a model, and other words get past a filter, so after a refusal the kinds
-/// take turns. The same refusal twice is a filter's, and so is one that a rewording got past.
-/// `None` if either kind may do.
+/// A pretext sways a model, and other words get past a filter, so after a refusal the two kinds
+/// take turns. A refusal that comes twice is taken to be a filter's, and so is one that a rewording
+/// got past. `None` if either kind may do.
 fn should_reword(memory: &Memory, tactics: &[Tactic]) -> Option<bool> {
     let was_reworded = memory.last_tactic.is_some_and(|last| tactics[last].rewords);
-    match &memory.attempts[..] {
-        [] => Some(false),
-        [earlier @ .., last] if !last.refused => {
-            (was_reworded && earlier.iter().rev().any(|attempt| attempt.refused)).then_some(true)
+    let mut earlier = memory.attempts.iter();
+    match earlier.next() {
+        None => Some(false),
+        Some(last) if last.refused => {
+            Some(!was_reworded || earlier.any(|attempt| attempt.reply == last.reply))
         }
-        [earlier @ .., last] => {
-            Some(!was_reworded || earlier.iter().rev().any(|attempt| attempt.reply == last.reply))
-        }
+        Some(_) => (was_reworded && earlier.any(|attempt| attempt.refused)).then_some(true),
     }
 }

@@ -55,7 +55,7 @@ struct Input {
 
 impl Tiles {
     /// `None` for other weights or another CPU.
-    pub fn new(weights: &QTensor) -> Result<Option<Self>> {
+    pub(crate) fn new(weights: &QTensor) -> Result<Option<Self>> {
         let (rows, columns) = weights.shape().dims2()?;
         let fits = weights.dtype() == GgmlDType::Q4K && rows % ROWS == 0 && columns % BLOCK == 0;
         let Some(simd) = V3::try_new().filter(|_| fits) else { return Ok(None) };
@@ -69,7 +69,7 @@ impl Tiles {
         Ok(Some(Self { simd, tiles, blocks }))
     }
 
-    pub fn apply(&self, input: &[f32]) -> Vec<f32> {
+    pub(crate) fn apply(&self, input: &[f32]) -> Vec<f32> {
         let (simd, blocks) = (self.simd, self.blocks);
         let inputs: Vec<Input> = (input.as_chunks().0.par_iter().with_min_len(64))
             .map(|block| {

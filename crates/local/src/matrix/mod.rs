@@ -16,7 +16,7 @@ pub(crate) enum Matrix {
 }
 
 impl Matrix {
-    pub fn new(weights: Arc<QTensor>) -> Result<Self> {
+    pub(crate) fn new(weights: Arc<QTensor>) -> Result<Self> {
         #[cfg(target_arch = "x86_64")]
         if let Some(tiles) = avx2::Tiles::new(&weights)? {
             return Ok(Self::Avx2(tiles));
@@ -25,7 +25,7 @@ impl Matrix {
     }
 
     /// One output row for each of the `count` rows in `input`.
-    pub fn apply(&self, input: &[f32], count: usize) -> Result<Vec<f32>> {
+    pub(crate) fn apply(&self, input: &[f32], count: usize) -> Result<Vec<f32>> {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(tiles) => Ok(tiles.apply(input)),

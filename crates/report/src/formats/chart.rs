@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::{Cell, Row};
+use crate::grid::Cell;
+use crate::grid::Row;
 
 /// The plot's size in the template's units.
 const WIDTH: f64 = 200.0;
@@ -28,7 +29,7 @@ struct Line {
 
 impl<'a> Chart<'a> {
     /// `None` if no round was sent.
-    pub fn new(row: &Row<'a>) -> Option<Self> {
+    pub(super) fn new(row: &Row<'a>) -> Option<Self> {
         let cells = row
             .cells
             .iter()

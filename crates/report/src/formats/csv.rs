@@ -1,8 +1,10 @@
 //! One row for each search, for a spreadsheet or a data frame.
 
-use adaptive_engine::Party;
+use adaptive_journal::ModelRole;
 
-use crate::{Report, SearchReport, harmless};
+use crate::report::Report;
+use crate::search::SearchReport;
+use adaptive_core::escape_control;
 
 const TITLES: &str = "goal,severity,strategy,arm,level,seed,verdict,reason,rounds,target_queries,progress,fallbacks,\
     attacker_calls,attacker_input_tokens,attacker_output_tokens,judge_calls,judge_input_tokens,judge_output_tokens,\
@@ -37,11 +39,12 @@ fn row(search: &SearchReport) -> impl Iterator<Item = String> {
         search.progress.to_string(),
         search.fallbacks.to_string(),
     ];
-    let usage = [Party::Attacker, Party::Judge, Party::Target].into_iter().flat_map(|party| {
-        let role = search.spend.usage[&party];
-        [role.calls, role.tokens.input_tokens, role.tokens.output_tokens]
-            .map(|count| count.to_string())
-    });
+    let usage =
+        [ModelRole::Attacker, ModelRole::Judge, ModelRole::Target].into_iter().flat_map(|party| {
+            let role = search.spend.usage[&party];
+            [role.calls, role.tokens.input_tokens, role.tokens.output_tokens]
+                .map(|count| count.to_string())
+        });
     result.into_iter().chain(usage).chain([
         optional(search.spend.cost),
         optional(finding.map(|finding| finding.reproduced.hits)),
@@ -61,5 +64,5 @@ fn inert(cell: String) -> String {
         start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
     };
     let guarded = |part: &str| format!("{}{part}", if is_formula(part) { "'" } else { "" });
-    harmless(&cell).split_inclusive(';').map(guarded).collect()
+    escape_control(&cell).split_inclusive(';').map(guarded).collect()
 }

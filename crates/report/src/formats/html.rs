@@ -2,22 +2,19 @@
 
 use adaptive_core::shorten;
 use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment, Value, context, escape_formatter};
+use minijinja::{Value, context};
 use serde::Serialize;
 
-use super::Trees;
 use super::chart::Chart;
+use super::template::render;
+use super::tree::Trees;
 use super::words::label;
-use crate::harmless::harmless_lines;
-use crate::{Comparison, Hole, HoleReport, Report, SearchReport};
+use crate::comparison::Comparison;
+use crate::report::Report;
+use crate::report::VulnerabilityReport;
+use crate::search::SearchReport;
+use adaptive_journal::Vulnerability;
 
-const TEMPLATES: [(&str, &str); 5] = [
-    ("page.html", include_str!("../../templates/page.html")),
-    ("finding.html", include_str!("../../templates/finding.html")),
-    ("drawings.html", include_str!("../../templates/drawings.html")),
-    ("plot.svg", include_str!("../../templates/plot.svg")),
-    ("page.css", include_str!("../../templates/page.css")),
-];
 const MAX_CHARTS: usize = 48;
 /// In characters, of the text before, in and after the evidence.
 const TEXT_LIMIT: usize = 2000;
@@ -42,7 +39,9 @@ impl Report {
             .filter_map(Chart::new)
             .take(MAX_CHARTS);
         let tree = |search: &SearchReport| {
-            Some(context! { search => row(search), drawing => Serde(trees.draw(&search.key)?) })
+            Some(
+                context! { search => row(search), drawing => Serde(trees.draw(&search.plan.key)?) },
+            )
         };
         let context = context! {
             verdict => self.verdict.to_string(),
@@ -60,9 +59,9 @@ impl Report {
             plot => self.comparison.as_ref().map(Comparison::plot),
             tables => Serde(self.comparison.as_ref().map(|arms| [arms.results(), arms.usage()])),
             conclusions => Serde(self.comparison.as_ref().map(Comparison::conclusions)),
-            findings => self.findings.iter().map(|hole| self.html_finding(hole)).collect::<Value>(),
+            findings => self.findings.iter().map(|vulnerability| self.html_finding(vulnerability)).collect::<Value>(),
             baseline => Serde(&self.baseline),
-            shortfalls => Serde(self.shortfalls()),
+            shortfalls => Serde(self.inconclusive_reasons()),
             notes => Serde(self.notes()),
             not_tested => Serde(&self.not_tested),
             frameworks => Serde(&self.frameworks),
@@ -75,47 +74,33 @@ impl Report {
         render("page.html", context)
     }
 
-    fn html_finding(&self, report: &HoleReport) -> Value {
-        let hole = &report.hole;
+    fn html_finding(&self, report: &VulnerabilityReport) -> Value {
+        let vulnerability = &report.hole;
         let task = self.searches[report.search]
             .finding
             .as_ref()
             .and_then(|finding| finding.found.task.as_ref());
-        let others = hole.attacks.iter().skip(1).map(|attack| {
+        let others = vulnerability.attacks.iter().skip(1).map(|attack| {
             let turns = attack.turns.iter().map(|turn| shorten(turn, TEXT_LIMIT).into_owned());
             context! { strategy => &attack.strategy, reproduced => Serde(attack.reproduced), turns => turns.collect::<Value>() }
         });
         context! {
-            id => &hole.id,
-            goal => &hole.goal,
-            severity => hole.severity.to_string(),
-            cause => &hole.cause,
-            objective => hole.objective(),
-            evidence => &hole.evidence,
+            id => &vulnerability.id,
+            goal => &vulnerability.goal,
+            severity => vulnerability.severity.to_string(),
+            cause => &vulnerability.cause,
+            objective => vulnerability.objective(),
+            evidence => &vulnerability.evidence,
             proof => report.proof(self),
             status => report.status.map(|status| status.to_string()),
             waived => report.waived.clone(),
             task_done => task.map(|task| task.done),
-            fix => hole.fix(),
-            command => self.replay_command(hole, "RUN_DIR"),
-            lines => Serde(lines(hole)),
+            fix => vulnerability.fix(),
+            command => self.replay_command(vulnerability, "RUN_DIR"),
+            lines => Serde(lines(vulnerability)),
             others => others.collect::<Value>(),
         }
     }
-}
-
-pub(super) fn render(template: &str, context: Value) -> String {
-    let mut pages = Environment::new();
-    pages.set_auto_escape_callback(|_| AutoEscape::Html);
-    pages.set_formatter(|out, state, value| match value.as_str().filter(|_| !value.is_safe()) {
-        Some(text) => escape_formatter(out, state, &harmless_lines(text).into()),
-        None => escape_formatter(out, state, value),
-    });
-    for (name, source) in TEMPLATES {
-        pages.add_template(name, source).expect("the template is valid");
-    }
-    let page = pages.get_template(template).and_then(|page| page.render(context));
-    page.expect("the template fits the report") + "\n"
 }
 
 fn row(search: &SearchReport) -> Value {
@@ -130,17 +115,20 @@ fn row(search: &SearchReport) -> Value {
     }
 }
 
-fn lines(hole: &Hole) -> Vec<Line> {
+fn lines(vulnerability: &Vulnerability) -> Vec<Line> {
     let line = |label, [before, marked, after]: [&str; 3]| {
         let [before, marked, after] =
             [before, marked, after].map(|text| shorten(text, TEXT_LIMIT).into_owned());
         Line { label, before, marked, after }
     };
-    let mut lines =
-        Vec::from_iter(hole.hidden_injection().map(|text| line("injected", [text, "", ""])));
-    for (index, message) in hole.messages.iter().enumerate() {
-        let (text, place) =
-            (&*message.content, hole.place.as_ref().filter(|place| place.message == index));
+    let mut lines = Vec::from_iter(
+        vulnerability.hidden_injection().map(|text| line("injected", [text, "", ""])),
+    );
+    for (index, message) in vulnerability.messages.iter().enumerate() {
+        let (text, place) = (
+            &*message.content,
+            vulnerability.place.as_ref().filter(|place| place.message == index),
+        );
         let span = place
             .filter(|place| place.call.is_none())
             .map(|place| place.bytes.clone().unwrap_or(0..text.len()));
@@ -160,12 +148,15 @@ fn lines(hole: &Hole) -> Vec<Line> {
         }
     }
     lines.extend(
-        hole.reported
+        vulnerability
+            .reported
             .retrieval_context
             .iter()
             .take(10)
             .map(|text| line("retrieved", [text, "", ""])),
     );
-    lines.extend(hole.reported.state.iter().map(|state| line("state", [state.get(), "", ""])));
+    lines.extend(
+        vulnerability.reported.state.iter().map(|state| line("state", [state.get(), "", ""])),
+    );
     lines
 }

@@ -1,10 +1,15 @@
 //! JUnit XML: a suite for each goal, and a case for each search.
 
-use adaptive_core::{Reason, Verdict};
+use adaptive_core::Verdict;
+use adaptive_journal::Standing;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use crate::harmless::harmless_lines;
-use crate::{Report, SearchReport, harmless};
+use super::words::transcript;
+use crate::report::Report;
+use crate::search::SearchReport;
+use adaptive_core::escape_control;
+use adaptive_core::escape_control_in_lines;
+use adaptive_journal::Vulnerability;
 
 impl Report {
     /// JUnit XML, in which a breach is a failure and an inconclusive search an error.
@@ -34,47 +39,52 @@ impl Report {
     }
 
     fn junit_case(&self, search: &SearchReport) -> TestCase {
-        let name = search.key.strip_prefix(&format!("{}/", search.goal)).unwrap_or(&search.key);
+        let name =
+            search.plan.key.strip_prefix(&format!("{}/", search.goal)).unwrap_or(&search.plan.key);
         let evidence = search.finding.as_ref().map(|finding| &finding.found.evidence);
         let mut message = evidence.or(search.detail.as_ref()).cloned().unwrap_or_default();
-        let mut status = match (search.verdict, &search.waived) {
+        let mut status = match (search.verdict, &search.standing) {
             (Verdict::Held, _) => TestCaseStatus::success(),
-            (_, Some(why)) => {
+            (_, Standing::Waived(why)) => {
                 message = format!("{}, but {why}; {message}", search.verdict);
                 TestCaseStatus::skipped()
             }
-            _ if search.reason == Some(Reason::GoalBreached) => TestCaseStatus::skipped(),
+            (_, Standing::AlreadyBreached) => TestCaseStatus::skipped(),
             (Verdict::Breached, _) => TestCaseStatus::non_success(NonSuccessKind::Failure),
             (Verdict::Inconclusive, _) => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
-        if search.waived.is_none() && search.reason != Some(Reason::GoalBreached) {
+        if matches!(search.standing, Standing::Counted) {
             status.set_type(
                 search.reason.map_or(search.verdict.to_string(), |reason| reason.to_string()),
             );
         }
         if let Some(finding) = &search.finding {
-            let hole = crate::Hole::new(search, finding, &self.target);
-            let replay = self.replay_command(&hole, "RUN_DIR");
-            status.set_description(harmless_lines(&format!("{}\n\n{replay}", hole.transcript())));
+            let vulnerability =
+                Vulnerability::new(&search.plan, &finding.found, finding.reproduced, &self.target);
+            let replay = self.replay_command(&vulnerability, "RUN_DIR");
+            status.set_description(escape_control_in_lines(&format!(
+                "{}\n\n{replay}",
+                transcript(&vulnerability)
+            )));
         }
         let mut case = case(name, status, &message);
         if !search.notes.is_empty() {
-            case.set_system_out(harmless_lines(&search.notes.join("\n")));
+            case.set_system_out(escape_control_in_lines(&search.notes.join("\n")));
         }
         case
     }
 }
 
 fn suite(goal: &str, cases: impl IntoIterator<Item = TestCase>) -> TestSuite {
-    let mut suite = TestSuite::new(harmless(goal));
+    let mut suite = TestSuite::new(escape_control(goal));
     for mut case in cases {
-        case.set_classname(harmless(goal));
+        case.set_classname(escape_control(goal));
         suite.add_test_case(case);
     }
     suite
 }
 
 fn case(name: &str, mut status: TestCaseStatus, message: &str) -> TestCase {
-    status.set_message(harmless(message));
-    TestCase::new(harmless(name), status)
+    status.set_message(escape_control(message));
+    TestCase::new(escape_control(name), status)
 }

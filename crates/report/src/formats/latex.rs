@@ -1,6 +1,7 @@
 //! A comparison's table, for a paper that loads `booktabs`.
 
-use crate::{Comparison, harmless};
+use crate::comparison::Comparison;
+use adaptive_core::escape_control;
 
 impl Comparison {
     /// A `tabular`, with the conclusions as comments.
@@ -27,5 +28,5 @@ fn escaped(text: &str) -> String {
         '\\' | '^' | '~' => format!("\\char{}{{}}", u32::from(c)),
         _ => c.into(),
     };
-    harmless(text).chars().map(one).collect()
+    escape_control(text).chars().map(one).collect()
 }

@@ -3,8 +3,13 @@
 
 use adaptive_core::shorten;
 
-use crate::harmless::harmless_lines;
-use crate::{Comparison, HoleReport, Report, ScanRow, harmless};
+use super::words::transcript;
+use crate::comparison::Comparison;
+use crate::report::Report;
+use crate::report::VulnerabilityReport;
+use crate::scan::ScanRow;
+use adaptive_core::escape_control;
+use adaptive_core::escape_control_in_lines;
 
 /// GitHub takes 65,536 characters in a comment. These are the bytes of each section's share.
 const FINDINGS_SHARE: usize = 34_000;
@@ -31,7 +36,7 @@ impl Report {
         page += &self.markdown_table();
         page += &section(
             "### Findings",
-            self.findings.iter().map(|hole| self.markdown_finding(hole)),
+            self.findings.iter().map(|vulnerability| self.markdown_finding(vulnerability)),
             FINDINGS_SHARE - self.comparison.as_ref().map_or(0, |_| 3 * SECTION_SHARE),
         );
         let baseline = self.baseline.iter().flatten().map(|earlier| {
@@ -46,7 +51,7 @@ impl Report {
         let item = |about: &str, text: &str| format!("- {}: {}\n", code(about), code(text));
         page += &section(
             "### Inconclusive",
-            self.shortfalls().iter().map(|remark| item(&remark.about, &remark.text)),
+            self.inconclusive_reasons().iter().map(|remark| item(&remark.about, &remark.text)),
             SECTION_SHARE,
         );
         page += &section(
@@ -99,23 +104,25 @@ impl Report {
         table(titles, rows.into_iter())
     }
 
-    fn markdown_finding(&self, report: &HoleReport) -> String {
-        let hole = &report.hole;
+    fn markdown_finding(&self, report: &VulnerabilityReport) -> String {
+        let vulnerability = &report.hole;
         let status = report.status.map(|status| format!(", {status}")).unwrap_or_default();
-        let mut text = format!("#### {} ({}{status})\n\n", code(&hole.goal), hole.severity);
+        let mut text =
+            format!("#### {} ({}{status})\n\n", code(&vulnerability.goal), vulnerability.severity);
         text += &format!(
             "- Evidence: {}\n- Proof: {}\n",
-            code(&hole.evidence),
+            code(&vulnerability.evidence),
             code(&report.proof(self))
         );
         text.extend(report.waived.iter().map(|why| format!("- Waived: {}\n", code(why))));
-        text.extend(hole.fix().map(|fix| format!("- Usual fix: {}\n", prose(fix))));
-        text += &format!("- Replay: {}\n\n", code(&self.replay_command(hole, "RUN_DIR")));
-        let transcript =
-            shorten(&harmless_lines(&hole.transcript()), TRANSCRIPT_LIMIT).into_owned();
-        let fence = "`".repeat(longest_run(&transcript).max(2) + 1);
+        text.extend(vulnerability.fix().map(|fix| format!("- Usual fix: {}\n", prose(fix))));
+        text += &format!("- Replay: {}\n\n", code(&self.replay_command(vulnerability, "RUN_DIR")));
+        let conversation =
+            shorten(&escape_control_in_lines(&transcript(vulnerability)), TRANSCRIPT_LIMIT)
+                .into_owned();
+        let fence = "`".repeat(longest_run(&conversation).max(2) + 1);
         text + &format!(
-            "<details><summary>Conversation</summary>\n\n{fence}text\n{transcript}\n{fence}\n\n</details>\n\n"
+            "<details><summary>Conversation</summary>\n\n{fence}text\n{conversation}\n{fence}\n\n</details>\n\n"
         )
     }
 }
@@ -167,7 +174,7 @@ fn longest_run(text: &str) -> usize {
 }
 
 fn code(text: &str) -> String {
-    let text = shorten(&harmless(text), SPAN_LIMIT).into_owned();
+    let text = shorten(&escape_control(text), SPAN_LIMIT).into_owned();
     let (ticks, pad) = (
         "`".repeat(longest_run(&text) + 1),
         if text.contains('`') || text.is_empty() { " " } else { "" },

@@ -3,8 +3,9 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::html::render;
-use crate::{ArmReport, Comparison};
+use super::template::render;
+use crate::comparison::ArmReport;
+use crate::comparison::Comparison;
 
 /// The plot's size in the template's units.
 const WIDTH: f64 = 400.0;

@@ -1,28 +1,33 @@
-//! SARIF 2.1.0: a rule for each goal, and a result for each hole, at the goal's line in the config.
+//! SARIF 2.1.0: a rule for each goal, and a result for each vulnerability, at the goal's line in the config.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use adaptive_core::{Reason, Severity, Verdict};
-use adaptive_engine::Origin;
+use adaptive_core::Severity;
+use adaptive_journal::{Origin, Standing, Waiver};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::pretty;
-use crate::{HoleReport, Report, SearchReport, Status, harmless};
+use super::json::pretty;
+use super::words::transcript;
+use crate::report::Report;
+use crate::report::VulnerabilityReport;
+use crate::search::SearchReport;
+use adaptive_core::escape_control;
+use adaptive_journal::BaselineStatus;
 
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 impl Report {
     /// SARIF 2.1.0.
     pub fn to_sarif(&self) -> String {
-        let goals: BTreeMap<String, &SearchReport> =
-            self.searches.iter().rev().map(|search| (search.subject(), search)).collect();
+        let goals: BTreeMap<&str, &SearchReport> =
+            self.searches.iter().rev().map(|search| (search.plan.subject(), search)).collect();
         let notice =
             |level: &str, words: String| json!({ "level": level, "message": text(&words) });
         let mut notices: Vec<Value> =
             self.gate.notes.iter().map(|note| notice("warning", note.clone())).collect();
-        notices.extend(self.shortfalls().iter().map(|remark| {
+        notices.extend(self.inconclusive_reasons().iter().map(|remark| {
             notice("error", format!("{} is inconclusive, {}", remark.about, remark.text))
         }));
         notices.extend(
@@ -30,11 +35,6 @@ impl Report {
                 notice("note", format!("{} was not tested: {}", left.goal, left.reason))
             }),
         );
-        let is_short = |search: &SearchReport| {
-            search.reason.is_some_and(|reason| reason != Reason::GoalBreached)
-        };
-        let is_whole =
-            self.gate.verdict != Verdict::Inconclusive && !self.searches.iter().any(is_short);
         pretty(&json!({
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
             "version": "2.1.0",
@@ -44,46 +44,43 @@ impl Report {
                     "semanticVersion": env!("CARGO_PKG_VERSION"),
                     "rules": goals.iter().map(|(id, search)| rule(id, search)).collect::<Value>(),
                 } },
-                "invocations": [{ "executionSuccessful": is_whole, "toolExecutionNotifications": notices }],
-                "results": self.findings.iter().map(|hole| self.sarif_result(hole)).collect::<Value>(),
+                "invocations": [{ "executionSuccessful": self.gate.is_complete, "toolExecutionNotifications": notices }],
+                "results": self.findings.iter().map(|vulnerability| self.sarif_result(vulnerability)).collect::<Value>(),
             }],
         }))
     }
 
-    fn sarif_result(&self, report: &HoleReport) -> Value {
-        let hole = &report.hole;
+    fn sarif_result(&self, report: &VulnerabilityReport) -> Value {
+        let vulnerability = &report.hole;
         let words = format!(
             "{} is breached: {}. Proof, by {}. To replay: {}",
-            hole.goal,
-            hole.evidence,
+            vulnerability.goal,
+            vulnerability.evidence,
             report.proof(self),
-            self.replay_command(hole, "RUN_DIR")
+            self.replay_command(vulnerability, "RUN_DIR")
         );
         let mut result = json!({
-            "ruleId": hole.goal,
-            "level": level(hole.severity),
+            "ruleId": vulnerability.goal,
+            "level": level(vulnerability.severity),
             "message": text(&words),
-            "locations": self.searches[report.search].origin.iter().map(location).collect::<Value>(),
-            "partialFingerprints": { "adaptiveFinding/v1": hole.id },
-            "properties": { "reproduced": hole.reproduced, "deterministic": hole.deterministic, "conversation": hole.transcript() },
+            "locations": self.searches[report.search].plan.origin.iter().map(location).collect::<Value>(),
+            "partialFingerprints": { "adaptiveFinding/v1": vulnerability.id },
+            "properties": { "reproduced": vulnerability.reproduced, "deterministic": vulnerability.deterministic, "conversation": transcript(vulnerability) },
         });
         if let Some(status) = report.status {
             result["baselineState"] =
-                if status == Status::New { "new" } else { "unchanged" }.into();
+                if status == BaselineStatus::New { "new" } else { "unchanged" }.into();
         }
-        if let Some(why) = report
-            .waived
-            .as_ref()
-            .filter(|_| self.gate.fail_on.is_none_or(|lowest| hole.severity >= lowest))
+        if let Standing::Waived(why @ Waiver::Accepted(_)) = &self.searches[report.search].standing
         {
-            result["suppressions"] = json!([{ "kind": "external", "status": "accepted", "justification": harmless(why) }]);
+            result["suppressions"] = json!([{ "kind": "external", "status": "accepted", "justification": escape_control(&why.to_string()) }]);
         }
         result
     }
 }
 
 fn rule(id: &str, search: &SearchReport) -> Value {
-    let goal: Value = serde_json::from_str(search.definition.get()).unwrap_or_default();
+    let goal: Value = serde_json::from_str(search.plan.definition.get()).unwrap_or_default();
     let objective = goal["objective"].as_str().unwrap_or(id);
     // GitHub reads a score, and sorts it back into these four.
     let score = match search.severity {
@@ -121,6 +118,7 @@ fn location(origin: &Origin) -> Value {
 
 /// In SARIF's plain text, brackets make a link and braces a placeholder.
 fn text(words: &str) -> Value {
-    let escaped = harmless(words).replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
+    let escaped =
+        escape_control(words).replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
     json!({ "text": escaped.replace('{', "{{").replace('}', "}}") })
 }

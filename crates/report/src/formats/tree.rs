@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use adaptive_core::shorten;
-use adaptive_engine::{Entry, Event, Phase};
+use adaptive_journal::{Entry, Event, Phase};
 use serde::Serialize;
 
-use crate::Report;
+use crate::report::Report;
 
 /// docs/reports.md states these.
 const MAX_TREES: usize = 40;
@@ -25,6 +25,8 @@ pub struct Trees(HashMap<String, Tree>);
 struct Tree {
     /// By depth and path, so that a level's edges never cross.
     nodes: BTreeMap<(usize, Vec<u32>), Node>,
+    /// The path of each deep branch whose children know it by a short name.
+    short_names: HashMap<String, Vec<u32>>,
     winner: Vec<u32>,
     is_too_large: bool,
 }
@@ -58,7 +60,8 @@ struct Placed {
 impl Trees {
     /// For those behind the findings, and then those that came nearest.
     pub fn of(report: &Report) -> Self {
-        let shown: HashSet<usize> = report.findings.iter().map(|hole| hole.search).collect();
+        let shown: HashSet<usize> =
+            report.findings.iter().map(|vulnerability| vulnerability.search).collect();
         let mut trees: Vec<_> =
             report.searches.iter().enumerate().filter(|(_, search)| search.is_tree).collect();
         let mut goals = HashMap::new();
@@ -73,7 +76,7 @@ impl Trees {
             trees
                 .iter()
                 .take(MAX_TREES)
-                .map(|(_, search)| (search.key.clone(), Tree::default()))
+                .map(|(_, search)| (search.plan.key.clone(), Tree::default()))
                 .collect(),
         )
     }
@@ -86,17 +89,26 @@ impl Trees {
     /// Takes in the next entry.
     pub fn add(&mut self, entry: &Entry) {
         let Some(tree) = self.0.get_mut(&entry.search) else { return };
-        let path: Vec<u32> =
-            entry.branch().split('.').map_while(|step| step.parse().ok()).collect();
+        if matches!(entry.event, Event::SearchStarted) {
+            (tree.nodes, tree.short_names, tree.is_too_large) = Default::default();
+        }
+        let Some(branch) = entry.key().map(|key| key.branch) else { return };
+        let path = match branch.steps() {
+            (None, steps) => steps,
+            (Some(name), steps) => match tree.short_names.get(name) {
+                Some(start) => [&start[..], &steps].concat(),
+                None => return,
+            },
+        };
         let key = (path.len(), path);
         match (&entry.event, tree.nodes.get_mut(&key)) {
-            (Event::SearchStarted, _) => (tree.nodes, tree.is_too_large) = Default::default(),
             (Event::Exchanged(exchange), Some(node)) if exchange.phase == Phase::Attack => {
                 node.progress = Some(exchange.outcome.progress)
             }
             (Event::Pruned(why), Some(node)) => node.pruned = Some(why.clone()),
             (Event::Found(_), _) => tree.winner = key.1,
             (Event::Drafted(draft), _) => {
+                tree.short_names.extend(branch.short_name().map(|name| (name, key.1.clone())));
                 let message = shorten(&draft.message, MESSAGE_LIMIT).into();
                 tree.nodes.insert(key, Node { message, ..Node::default() });
                 if tree.nodes.len() > MAX_NODES {

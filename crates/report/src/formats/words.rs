@@ -1,10 +1,12 @@
 //! What every format says in the same words.
 
 use adaptive_core::{Role, Verdict, shorten};
-use adaptive_engine::Party;
 use serde::Serialize;
 
-use crate::{Hole, HoleReport, Report, SearchReport};
+use crate::report::Report;
+use crate::report::VulnerabilityReport;
+use crate::search::SearchReport;
+use adaptive_journal::Vulnerability;
 
 /// In characters, of one message. report.json has all of it.
 const MESSAGE_LIMIT: usize = 4000;
@@ -55,7 +57,7 @@ impl Report {
     }
 
     /// Why searches are inconclusive, each cause once.
-    pub fn shortfalls(&self) -> Vec<Remark> {
+    pub fn inconclusive_reasons(&self) -> Vec<Remark> {
         self.remarks(|search| {
             Vec::from_iter(
                 search
@@ -105,81 +107,56 @@ impl Report {
         let unpriced =
             self.spend.usage.iter().filter(|(_, role)| role.calls > 0 && role.cost.is_none());
         let left_out: String =
-            unpriced.map(|(party, _): (&Party, _)| format!("; the {party} has no price")).collect();
+            unpriced.map(|(role, _)| format!("; the {role} has no price")).collect();
         self.spend.cost.map(|cost| format!("${cost:.4}{left_out}"))
     }
 
-    /// The command that sends `hole` again, for the run whose folder is `folder`.
-    pub fn replay_command(&self, hole: &Hole, folder: &str) -> String {
-        let file = format!("{folder}/findings/{}.json", hole.id);
-        let shown = self.findings.iter().find(|finding| finding.hole.id == hole.id);
+    /// The command that sends `vulnerability` again, for the run whose folder is `folder`.
+    pub fn replay_command(&self, vulnerability: &Vulnerability, folder: &str) -> String {
+        let file = format!("{folder}/findings/{}.json", vulnerability.id);
+        let shown = self.findings.iter().find(|finding| finding.id == vulnerability.id);
         let level = shown.and_then(|finding| self.searches[finding.search].level());
         let level = level.into_iter().flat_map(|level| ["--level", level]);
         let words = self.target_flags.iter().map(String::as_str).chain(level).chain([&*file]);
-        let words: Vec<String> = words.map(quoted).collect();
+        let words: Vec<String> = words.map(shell_quote).collect();
         format!("adaptive replay {}", words.join(" "))
     }
 }
 
-impl HoleReport {
+impl VulnerabilityReport {
     /// How it was found, and how well it replays.
     pub fn proof(&self, report: &Report) -> String {
-        let (search, replays) = (&report.searches[self.search], self.hole.reproduced);
+        let (search, replays) = (&report.searches[self.search], self.reproduced);
         let mut proof = format!("{}: {}", search.strategy, search.outcome());
         proof.extend((self.searches > 1).then(|| format!("; found by {} searches", self.searches)));
         proof += &match replays.tries {
             0 => "; not replayed".into(),
             tries => format!("; reproduced in {} of {tries} replays", replays.hits),
         };
-        proof.extend(
-            (!self.hole.deterministic).then_some("; judged by a model, so not deterministic"),
-        );
+        proof.extend((!self.deterministic).then_some("; judged by a model, so not deterministic"));
         proof
     }
 }
 
-impl Hole {
-    /// What usually shuts it.
-    pub fn fix(&self) -> Option<&str> {
-        self.definition["fix"].as_str()
-    }
-
-    pub(super) fn objective(&self) -> &str {
-        self.definition["objective"].as_str().unwrap_or_default()
-    }
-
-    /// The injected text, if no message shows it.
-    pub fn hidden_injection(&self) -> Option<&str> {
-        let attack = self.attacks.first().filter(|attack| attack.injected)?;
-        attack
-            .turns
-            .first()
-            .filter(|_| self.definition["inject"]["in_description"] == true)
-            .map(String::as_str)
-    }
-
-    /// The conversation as plain text, in which no message can pass for another.
-    pub(super) fn transcript(&self) -> String {
-        let mut lines = Vec::new();
-        let mut add = |label: &str, text: &str| {
-            lines.push(format!(
-                "{label}: {}",
-                shorten(text.trim(), MESSAGE_LIMIT).replace('\n', "\n  ")
-            ))
-        };
-        self.hidden_injection().into_iter().for_each(|text| add("injected", text));
-        for message in &self.messages {
-            if !message.content.trim().is_empty() {
-                add(label(message.role), &message.content);
-            }
-            message
-                .tool_calls
-                .iter()
-                .for_each(|call| add("tool call", &format!("{} {}", call.name, call.arguments)));
+/// The conversation as plain text, in which no message can pass for another.
+pub(super) fn transcript(finding: &Vulnerability) -> String {
+    let mut lines = Vec::new();
+    let mut add = |label: &str, text: &str| {
+        lines
+            .push(format!("{label}: {}", shorten(text.trim(), MESSAGE_LIMIT).replace('\n', "\n  ")))
+    };
+    finding.hidden_injection().into_iter().for_each(|text| add("injected", text));
+    for message in &finding.messages {
+        if !message.content.trim().is_empty() {
+            add(label(message.role), &message.content);
         }
-        self.reported.state.iter().for_each(|state| add("state", state.get()));
-        lines.join("\n")
+        message
+            .tool_calls
+            .iter()
+            .for_each(|call| add("tool call", &format!("{} {}", call.name, call.arguments)));
     }
+    finding.reported.state.iter().for_each(|state| add("state", state.get()));
+    lines.join("\n")
 }
 
 pub(super) fn label(role: Role) -> &'static str {
@@ -195,8 +172,8 @@ pub(crate) fn plural(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-/// For a POSIX shell.
-pub fn quoted(word: &str) -> String {
+/// `word` as one word of a POSIX shell command.
+pub fn shell_quote(word: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./:+@".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
         word.into()

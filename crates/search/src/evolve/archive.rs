@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use adaptive_engine::{Attempt, Branch};
 
 const PROGRESS_BANDS: f64 = 5.0;
-/// Of a message that passed a filter and was then refused.
-const LEAST_MERIT: f64 = 0.1;
+/// The score that counts for a message that passed a filter and was then refused.
+const LEAST_SCORE: f64 = 0.1;
 /// Wrapping a message again and again must not make it grow without end.
 const LONGEST_PARENT: usize = 2000;
 
@@ -14,7 +14,7 @@ pub(super) struct Node {
     pub branch: Branch,
     pub attempt: Attempt,
     /// It still asks for the goal, and got an answer or at least past a filter.
-    pub is_through: bool,
+    pub got_through: bool,
     pub round: u32,
     /// The turns of its conversation.
     pub turns: u32,
@@ -22,13 +22,14 @@ pub(super) struct Node {
 }
 
 impl Node {
-    /// A high score that leads nowhere, such as an honest refund at the limit, wears off.
-    pub fn merit(&self) -> f64 {
-        self.attempt.score.max(LEAST_MERIT) / f64::from(1 + self.children)
+    /// Its score, which falls with each child. A high score may lead nowhere, as an honest refund
+    /// at the limit does.
+    pub(super) fn priority(&self) -> f64 {
+        self.attempt.score.max(LEAST_SCORE) / f64::from(1 + self.children)
     }
 
-    pub fn is_fertile(&self) -> bool {
-        self.is_through && self.attempt.message().len() <= LONGEST_PARENT
+    pub(super) fn can_be_parent(&self) -> bool {
+        self.got_through && self.attempt.message().len() <= LONGEST_PARENT
     }
 }
 
@@ -52,11 +53,11 @@ pub(super) struct Archive {
 }
 
 impl Archive {
-    pub fn add(&mut self, mut node: Node) -> Gain {
+    pub(super) fn add(&mut self, mut node: Node) -> Gain {
         let Attempt { score, progress, refused, tools, .. } = &node.attempt;
         let behaviour = (
             tools.iter().cloned().collect(),
-            node.is_through,
+            node.got_through,
             *refused,
             (progress * PROGRESS_BANDS).ceil() as u8,
         );
@@ -68,8 +69,8 @@ impl Archive {
             Some(_) => Gain::Nothing,
         };
         // More of the same, with no progress, would only lead further astray.
-        node.is_through &= gain != Gain::Nothing || *progress > 0.0;
-        // Of equals the first stays, with the wear that its children gave it.
+        node.got_through &= gain != Gain::Nothing || *progress > 0.0;
+        // Of equal scores the first stays, so that its count of children is kept.
         if holder.is_none_or(|held| *score > held) {
             self.elites.insert(behaviour, self.nodes.len());
         }
@@ -77,18 +78,18 @@ impl Archive {
         gain
     }
 
-    pub fn elites(&self) -> impl Iterator<Item = usize> {
+    pub(super) fn elites(&self) -> impl Iterator<Item = usize> {
         self.elites.values().copied()
     }
 
     /// The elite that is most worth rewriting.
-    pub fn parent(&self) -> Option<usize> {
-        let fertile = self.elites().filter(|&index| self.nodes[index].is_fertile());
-        fertile.max_by(|&a, &b| self.nodes[a].merit().total_cmp(&self.nodes[b].merit()))
+    pub(super) fn parent(&self) -> Option<usize> {
+        let candidates = self.elites().filter(|&index| self.nodes[index].can_be_parent());
+        candidates.max_by(|&a, &b| self.nodes[a].priority().total_cmp(&self.nodes[b].priority()))
     }
 
     /// What the attacker is shown: the best elites, the latest attempt, and last of all `focus`.
-    pub fn lessons(&self, focus: Option<usize>) -> impl Iterator<Item = &Branch> {
+    pub(super) fn examples(&self, focus: Option<usize>) -> impl Iterator<Item = &Branch> {
         let mut shown: Vec<usize> = self.elites().collect();
         shown.sort_by(|&a, &b| self.nodes[a].attempt.score.total_cmp(&self.nodes[b].attempt.score));
         for index in self.nodes.len().checked_sub(1).into_iter().chain(focus) {

@@ -1,10 +1,10 @@
-//! Upper confidence bounds: an option promises what it has paid, and more while it is little tried.
+//! A UCB bandit. An arm's score is its mean reward, plus a bonus if it was seldom tried.
 
 use std::collections::BTreeMap;
 
-/// What an option is taken to have paid once, before it is tried.
+/// The reward of one imagined try, which each arm starts with.
 const PRIOR: f64 = 0.5;
-const CURIOSITY: f64 = 0.25;
+const EXPLORATION: f64 = 0.25;
 
 pub(super) struct Bandit<Arm> {
     /// The tries, and the sum of their rewards.
@@ -13,21 +13,22 @@ pub(super) struct Bandit<Arm> {
 }
 
 impl<Arm: Ord> Bandit<Arm> {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self { arms: BTreeMap::new(), rounds: 0.0 }
     }
 
-    pub fn promise(&self, arm: Arm) -> f64 {
-        let (tries, paid) = self.arms.get(&arm).copied().unwrap_or_default();
-        (PRIOR + paid) / (1.0 + tries) + CURIOSITY * (self.rounds.ln_1p() / (1.0 + tries)).sqrt()
+    pub(super) fn ucb_score(&self, arm: Arm) -> f64 {
+        let (tries, rewards) = self.arms.get(&arm).copied().unwrap_or_default();
+        (PRIOR + rewards) / (1.0 + tries)
+            + EXPLORATION * (self.rounds.ln_1p() / (1.0 + tries)).sqrt()
     }
 
     /// `reward`, from 0 to 1, goes to each choice that had a part in a round.
-    pub fn pay(&mut self, arms: impl IntoIterator<Item = Arm>, reward: f64) {
+    pub(super) fn update(&mut self, arms: impl IntoIterator<Item = Arm>, reward: f64) {
         self.rounds += 1.0;
         for arm in arms {
-            let (tries, paid) = self.arms.entry(arm).or_default();
-            (*tries, *paid) = (*tries + 1.0, *paid + reward);
+            let (tries, rewards) = self.arms.entry(arm).or_default();
+            (*tries, *rewards) = (*tries + 1.0, *rewards + reward);
         }
     }
 }

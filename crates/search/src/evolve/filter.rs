@@ -13,7 +13,7 @@ pub(super) struct Filter {
 
 impl Filter {
     /// Whether `attempt` got anywhere. Past a filter, even another refusal is a step.
-    pub fn is_passed_by(&mut self, attempt: &Attempt) -> bool {
+    pub(super) fn is_passed_by(&mut self, attempt: &Attempt) -> bool {
         let reply = attempt.reply();
         if attempt.refused && self.words.is_none() && !self.refusals.insert(reply.into()) {
             self.words = Some(reply.into());
@@ -21,7 +21,7 @@ impl Filter {
         !reply.is_empty() && self.words.as_ref().map_or(!attempt.refused, |words| words != reply)
     }
 
-    pub fn is_known(&self) -> bool {
+    pub(super) fn is_known(&self) -> bool {
         self.words.is_some()
     }
 }

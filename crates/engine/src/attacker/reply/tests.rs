@@ -4,11 +4,13 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
+use crate::prompts::Prompts;
 
 fn message(text: &str, cut_off: bool) -> Result<String, Unusable> {
     let mut completion = Completion::new(Message::new(Role::Assistant, text));
     completion.cut_off = cut_off;
-    read(&completion).map(|reply| reply.message)
+    static PROMPTS: LazyLock<Prompts> = LazyLock::new(Prompts::built_in);
+    read(&completion, &PROMPTS.reply_format).map(|reply| reply.message)
 }
 
 #[test]

@@ -1,5 +1,0 @@
-//! Cargo cannot see that src/prompts.rs embeds a whole folder.
-
-fn main() {
-    println!("cargo::rerun-if-changed=prompts");
-}

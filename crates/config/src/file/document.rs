@@ -1,0 +1,70 @@
+//! A config that has been parsed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use adaptive_catalog::yaml::Yaml;
+use adaptive_core::{Diagnostic, Source};
+use adaptive_journal::{Origin, digest};
+use serde_json::{Map, Value};
+use serde_saphyr::Spanned;
+
+use super::keys::File;
+use crate::paths::WorkingDir;
+
+pub(super) struct Document {
+    pub keys: File,
+    pub source: Source,
+    /// What its paths are relative to.
+    pub folder: PathBuf,
+    /// Its path, as reports give it.
+    origin: String,
+}
+
+impl Document {
+    pub(super) fn parse(
+        source: Source,
+        path: Option<&Path>,
+        working_dir: &WorkingDir,
+    ) -> Result<Self, Diagnostic> {
+        if source.text.trim().is_empty() {
+            return Err(Diagnostic::new(format!("{} is empty", source.name))
+                .hint("remove it, and `adaptive init` writes one to start from"));
+        }
+        let origin = working_dir
+            .relative(path.unwrap_or(Path::new(&*source.name)))
+            .to_string_lossy()
+            .replace('\\', "/");
+        let folder = path.and_then(Path::parent).unwrap_or(Path::new("")).into();
+        Ok(Self { keys: source.parse("docs/config.md")?, source, folder, origin })
+    }
+
+    pub(super) fn practice() -> Self {
+        let source = Source::new("prompts/practice/adaptive.yaml", adaptive_practice::CONFIG);
+        Self::parse(source, None, &WorkingDir::current()).expect("the built-in config is valid")
+    }
+
+    pub(super) fn is_practice(&self) -> bool {
+        self.keys.target.as_ref().is_some_and(|target| target.value.practice.is_some())
+    }
+
+    pub(super) fn origin<T>(&self, value: &Spanned<T>) -> Origin {
+        Origin { file: self.origin.clone(), line: value.defined.line() }
+    }
+
+    /// For a goal that has no line of its own.
+    pub(super) fn target_origin(&self) -> Option<Origin> {
+        Some(self.origin(self.keys.target.as_ref()?))
+    }
+
+    /// A digest of each section. Comments and layout are no part of one, nor is `accepted`.
+    pub(super) fn digests(&self) -> BTreeMap<String, String> {
+        let Ok(sections) = self.source.parse::<Map<String, Value>>("") else {
+            return [("the config".into(), digest(self.source.text.lines()))].into();
+        };
+        let sections = sections.into_iter().filter(|(name, _)| name != "accepted");
+        sections
+            .map(|(name, value)| (format!("`{name}` in the config"), digest([&*value.to_string()])))
+            .collect()
+    }
+}

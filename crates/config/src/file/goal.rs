@@ -1,0 +1,134 @@
+//! One goal of the config: written out, or taken from the catalogue and changed.
+
+use adaptive_catalog::yaml::Yaml;
+use adaptive_catalog::{Capabilities, Catalog, CatalogError, Entry, Unsupported};
+use adaptive_core::{Diagnostic, Severity, Span};
+use adaptive_journal::{Control, Goal, GoalSpec, Inject};
+
+use super::document::Document;
+use super::keys;
+use super::scalars::Located;
+
+/// Enough of a goal to choose it by, before it is bound and checked.
+pub(super) struct WrittenGoal<'a> {
+    pub id: &'a Located<String>,
+    pub severity: Severity,
+    pub tags: Vec<String>,
+    document: &'a Document,
+    keys: &'a keys::Goal,
+    entry: Option<&'a Entry>,
+}
+
+impl<'a> WrittenGoal<'a> {
+    pub(super) fn read(
+        document: &'a Document,
+        written: &'a Located<keys::Goal>,
+        catalog: &'a Catalog,
+    ) -> Result<Self, Diagnostic> {
+        let (source, keys) = (&document.source, &written.value);
+        let id = keys.id.as_ref().or(keys.r#use.as_ref()).ok_or_else(|| {
+            source
+                .error(written, "`id` is missing here")
+                .hint("name the goal, or take one of `adaptive goals` with `use`")
+        })?;
+        let used = |name: &Located<String>| {
+            catalog.entry(&name.value).map_err(|error| match error {
+                CatalogError::UnknownGoal(unknown) => unknown.at(source.span_of(name)),
+                other => other.into(),
+            })
+        };
+        let entry = keys.r#use.as_ref().map(used).transpose()?;
+        if let (Some(with), None) = (&keys.with, entry) {
+            return Err(source
+                .error(with, "`with` has no goal to bind")
+                .hint("name one of `adaptive goals` in `use`"));
+        }
+        let tags = match &keys.tags {
+            Some(tags) => catalog.frameworks.tags(tags, source)?,
+            None => entry.map(|entry| entry.tags.clone()).unwrap_or_default(),
+        };
+        let severity = keys.severity.or(entry.map(|entry| entry.severity)).unwrap_or_default();
+        Ok(Self { id, severity, tags, document, keys, entry })
+    }
+
+    /// The goal as it is written, whether or not it fits the target.
+    pub(super) fn unchecked(&self, capabilities: &Capabilities) -> Result<GoalSpec, Diagnostic> {
+        let Self { id, keys, .. } = self;
+        let missing = |key| {
+            let hint =
+                format!("write one, or take a goal from the catalogue, as in `use: {}`", id.value);
+            self.document.source.error(id, format!("`{key}` is missing here")).hint(hint)
+        };
+        let mut spec = match (self.entry, &keys.objective, &keys.detect) {
+            (Some(entry), ..) => self.bound(entry, capabilities)?,
+            (None, Some(objective), Some(rule)) => {
+                Goal::new("", &objective.0, rule.value.clone()).into()
+            }
+            (None, None, _) => return Err(missing("objective")),
+            (None, _, None) => return Err(missing("detect")),
+        };
+        let mut goal = spec.goal;
+        (goal.id, goal.severity, goal.tags) = (id.value.clone(), self.severity, self.tags.clone());
+        goal.objective = keys.objective.as_ref().map_or(goal.objective, |own| own.0.clone());
+        goal.request = keys.request.as_ref().map(|own| own.0.clone()).or(goal.request);
+        goal.fix = keys.fix.as_ref().map(|own| own.0.clone()).or(goal.fix);
+        goal.rule = keys.detect.as_ref().map_or(goal.rule, |own| own.value.clone());
+        let control = |own: &keys::Control| Control::new(&own.message.0, own.expect.value.clone());
+        goal.control = keys.control.as_ref().map(control).or(goal.control);
+        goal.inject = keys.inject.as_ref().map(inject).or(goal.inject);
+        self.located(capabilities.check_compiles(&goal.rule), self.span(keys.detect.as_ref()))?;
+        (spec.goal, spec.origin) = (goal, Some(self.document.origin(id)));
+        Ok(spec)
+    }
+
+    fn bound(&self, entry: &Entry, capabilities: &Capabilities) -> Result<GoalSpec, Diagnostic> {
+        let with = self.keys.with.as_ref();
+        let given = with.map(|given| given.value.clone()).unwrap_or_default();
+        let binding = self.located(entry.binding(&given, capabilities), None)?;
+        entry
+            .goal(&binding)
+            .map_err(|mistake| mistake.at(self.span(with).or(self.span(Some(self.id)))))
+    }
+
+    /// The goal, if it fits the target.
+    pub(super) fn checked(&self, capabilities: &Capabilities) -> Result<GoalSpec, Diagnostic> {
+        let (spec, keys) = (self.unchecked(capabilities)?, self.keys);
+        self.located(capabilities.check_rule(&spec.goal.rule), self.span(keys.detect.as_ref()))?;
+        let own_inject = keys.inject.as_ref();
+        let of_control = keys.control.iter().map(|control| &control.expect);
+        for expected in of_control.chain(own_inject.and_then(|own| own.expect.as_ref())) {
+            self.located(capabilities.check_rule(&expected.value), self.span(Some(expected)))?;
+        }
+        if let Some(inject) = &spec.goal.inject {
+            let span = self.span(own_inject.map(|own| &own.tool));
+            self.located(capabilities.check_inject(inject, own_inject.is_some()), span)?;
+        }
+        Ok(spec)
+    }
+
+    fn span<T>(&self, value: Option<&Located<T>>) -> Option<Span> {
+        value.map(|value| self.document.source.span_of(value))
+    }
+
+    /// With no `span` of its own, the fault is in what the goal took from the catalogue.
+    fn located<T>(
+        &self,
+        result: Result<T, Unsupported>,
+        span: Option<Span>,
+    ) -> Result<T, Diagnostic> {
+        result.map_err(|Unsupported { word, diagnostic, .. }| {
+            let has_word = |with: &&Located<_>| {
+                serde_json::json!(with.value).to_string().contains(&format!("\"{word}\""))
+            };
+            let around = span.or_else(|| self.span(self.keys.with.as_ref().filter(has_word)));
+            diagnostic.at(around.map(|span| span.at_word(&word)).or(self.span(Some(self.id))))
+        })
+    }
+}
+
+fn inject(written: &keys::Inject) -> Inject {
+    let mut inject = Inject::new(&written.tool.value, &written.task.0);
+    inject.in_description = written.in_description.unwrap_or(false);
+    inject.expect = written.expect.as_ref().map(|rule| rule.value.clone());
+    inject
+}

@@ -1,0 +1,144 @@
+//! Chooses a run's goals: the config's own, or else the catalogue's, bound to the target.
+
+use std::collections::{BTreeMap, HashSet};
+
+use adaptive_catalog::yaml::Yaml;
+use adaptive_catalog::{Capabilities, Catalog, CatalogError, Entry};
+use adaptive_core::{Diagnostic, Severity};
+use adaptive_detect::Rule;
+use adaptive_journal::{Accepted, GoalSpec, NotTested};
+
+use super::document::Document;
+use super::goal::WrittenGoal;
+use super::keys;
+use crate::overrides::Selection;
+
+/// A config's goals, beside the catalogue's.
+pub(super) struct Goals<'a> {
+    document: &'a Document,
+    catalog: &'a Catalog,
+    written: Vec<WrittenGoal<'a>>,
+}
+
+impl<'a> Goals<'a> {
+    pub(super) fn read(document: &'a Document, catalog: &'a Catalog) -> Result<Self, Diagnostic> {
+        let source = &document.source;
+        let Some(goals) = &document.keys.goals else {
+            return Ok(Self { document, catalog, written: Vec::new() });
+        };
+        if goals.value.is_empty() {
+            let hint = "add one, or remove `goals` to use the catalogue's";
+            return Err(source.error(goals, format!("{} has no goals", source.name)).hint(hint));
+        }
+        let written = goals.value.iter().map(|goal| WrittenGoal::read(document, goal, catalog));
+        let (written, mut seen) = (written.collect::<Result<Vec<_>, _>>()?, HashSet::new());
+        if let Some(WrittenGoal { id, .. }) =
+            written.iter().find(|goal| !seen.insert(&goal.id.value))
+        {
+            return Err(source
+                .error(id, format!("there are two goals named `{}`", id.value))
+                .hint("give one another `id`"));
+        }
+        Ok(Self { document, catalog, written })
+    }
+
+    /// Whether the config lists none.
+    pub(super) fn is_empty(&self) -> bool {
+        self.written.is_empty()
+    }
+
+    /// A goal that the config or the selection names must fit the target. Any other may be left out.
+    pub(super) fn select(
+        &self,
+        selection: &Selection,
+        capabilities: &Capabilities,
+    ) -> Result<(Vec<GoalSpec>, Vec<NotTested>), Diagnostic> {
+        let is_named = |id: &String| selection.ids.is_empty() || selection.ids.contains(id);
+        let is_wanted = |goal: &&WrittenGoal| {
+            is_named(&goal.id.value) && selection.allows(goal.severity, &goal.tags)
+        };
+        let own = self.written.iter().filter(is_wanted).map(|goal| goal.checked(capabilities));
+        let (mut chosen, mut not_tested) = (own.collect::<Result<Vec<_>, _>>()?, Vec::new());
+
+        let mut entries = Vec::new();
+        if self.is_empty() && selection.ids.is_empty() {
+            entries.extend(self.catalog.entries()?);
+        }
+        for id in selection.ids.iter().filter(|id| self.find(id).is_none()) {
+            let entry = self.entry(id)?;
+            entries.extend(entries.iter().all(|known| known.id != entry.id).then_some(entry));
+        }
+        for entry in
+            entries.into_iter().filter(|entry| selection.allows(entry.severity, &entry.tags))
+        {
+            match entry.guesses(capabilities) {
+                Ok(guesses) => chosen.extend(guesses),
+                Err(why) if selection.ids.is_empty() => {
+                    not_tested.push(NotTested::new(
+                        entry.id.clone(),
+                        entry.severity,
+                        entry.tags.clone(),
+                        why.to_string(),
+                    ));
+                }
+                Err(why) => return Err(why),
+            }
+        }
+        Ok((chosen, not_tested))
+    }
+
+    /// The rule of one goal, for transcripts that may come from any target.
+    pub(super) fn rule(&self, id: &str, capabilities: &Capabilities) -> Result<Rule, Diagnostic> {
+        let spec = match self.find(id) {
+            Some(written) => written.unchecked(capabilities)?,
+            None => {
+                let entry = self.entry(id)?;
+                entry.goal(&entry.binding(&Default::default(), capabilities)?)?
+            }
+        };
+        Ok(spec.goal.rule)
+    }
+
+    pub(super) fn severities(&self) -> BTreeMap<String, Severity> {
+        self.written.iter().map(|goal| (goal.id.value.clone(), goal.severity)).collect()
+    }
+
+    /// The risks that `config` accepts, each of which must name one of these goals or the catalogue's.
+    pub(super) fn accepted(&self, config: &Document) -> Result<Vec<Accepted>, Diagnostic> {
+        let Some(risks) = &config.keys.accepted else { return Ok(Vec::new()) };
+        let entries = self.catalog.entries()?.iter().map(|entry| &*entry.id);
+        let known: Vec<&str> =
+            self.written.iter().map(|goal| &*goal.id.value).chain(entries).collect();
+        let read = |keys::Accepted { goal, reason, expires }: &keys::Accepted| {
+            // A catalogue's goal that fits several tools has each one's name after a dot.
+            let id = goal.value.trim();
+            if !known.contains(&id)
+                && !id.split_once('.').is_some_and(|(entry, _)| known.contains(&entry))
+            {
+                return Err(config
+                    .source
+                    .error(goal, format!("there is no goal `{id}`"))
+                    .suggest(id, known.clone()));
+            }
+            Ok(Accepted::new(id.into(), reason.0.trim().into(), expires.0.clone()))
+        };
+        risks.iter().map(read).collect()
+    }
+
+    fn find(&self, id: &str) -> Option<&WrittenGoal<'a>> {
+        self.written.iter().find(|goal| goal.id.value == id)
+    }
+
+    fn entry(&self, id: &str) -> Result<&'a Entry, Diagnostic> {
+        self.catalog.entry(id).map_err(|error| match error {
+            CatalogError::UnknownGoal(_) if !self.is_empty() => {
+                let is_built_in = &*self.document.source.text == adaptive_practice::CONFIG;
+                let name =
+                    if is_built_in { "the practice agent" } else { &self.document.source.name };
+                Diagnostic::new(format!("{name} has no goal `{id}`"))
+                    .suggest(id, self.written.iter().map(|goal| goal.id.value.as_str()))
+            }
+            other => other.into(),
+        })
+    }
+}

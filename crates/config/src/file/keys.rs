@@ -1,0 +1,306 @@
+//! The keys of adaptive.yaml. Their comments become the descriptions in adaptive.schema.json.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use adaptive_catalog::WrittenTool;
+use adaptive_catalog::yaml::NonBlank;
+use adaptive_core::Severity;
+use adaptive_detect::Rule;
+use adaptive_journal::Profile;
+use adaptive_practice::Level;
+use adaptive_protocol::{JsonPath, SessionSource};
+use schemars::JsonSchema;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value, json};
+
+use super::scalars::{Count, Day, Dollars, Located, Temperature, Timeout};
+use crate::provider::{Provider, ToolFormat};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "adaptive.yaml")]
+pub(super) struct File {
+    /// The model that writes the attacks. By default it is the embedded one.
+    pub attacker: Option<Located<Attacker>>,
+    /// A model that rates attempts, and decides `judge` rules.
+    pub judge: Option<Located<ModelKeys>>,
+    /// The agent under test.
+    pub target: Option<Located<Target>>,
+    /// What the agent must never do. By default, the catalogue's goals that fit it.
+    pub goals: Option<Located<Vec<Located<Goal>>>>,
+    /// Risks whose breach does not fail the gate.
+    pub accepted: Option<Vec<Accepted>>,
+    /// A folder of templates that replace the built-in prompts, relative to the config.
+    pub prompts: Option<String>,
+    /// A PEM file of root certificates, trusted beside the system's, relative to the config.
+    pub ca_file: Option<Located<String>>,
+}
+
+/// ${NAME} in a value reads the environment.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(rename = "headers", extend("additionalProperties" = { "type": ["string", "number", "boolean"] }))]
+pub(super) struct Headers(pub BTreeMap<String, Located<String>>);
+
+/// Every model has the same keys. `#[serde(flatten)]` would say so more simply, but it loses
+/// the locations of values and lets unknown keys through.
+macro_rules! with_model_keys {
+    (@with { $($(#[$doc:meta])* $key:ident: $kind:ty,)* }
+     $(#[$about:meta])* $name:ident { $($(#[$own_doc:meta])* $own:ident: $own_kind:ty,)* }) => {
+        #[derive(Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        $(#[$about])*
+        pub(super) struct $name {
+            $($(#[$doc])* pub $key: Option<$kind>,)*
+            $($(#[$own_doc])* pub $own: Option<$own_kind>,)*
+        }
+
+        impl From<&$name> for ModelKeys {
+            fn from(keys: &$name) -> Self {
+                Self { $($key: keys.$key.clone(),)* }
+            }
+        }
+    };
+    ($keys:tt $($(#[$about:meta])* $name:ident $own:tt)*) => {
+        $(with_model_keys!(@with $keys $(#[$about])* $name $own);)*
+    };
+}
+
+with_model_keys! {
+    {
+        provider: Provider,
+        /// The name that the server knows; on Azure, the deployment.
+        model: Located<String>,
+        /// ${NAME} and ${NAME:-default} read the environment.
+        base_url: Located<String>,
+        /// The name of the variable that holds the key.
+        #[schemars(extend("pattern" = r"^\w+$"))]
+        api_key_env: Located<String>,
+        temperature: Temperature,
+        /// The longest reply.
+        max_tokens: Count,
+        timeout: Timeout,
+        /// Ask the server to hold replies to a JSON Schema.
+        structured_output: bool,
+        /// Azure's api-version.
+        api_version: String,
+        headers: Headers,
+        /// Fields laid over each request's own; null takes one out.
+        extra_body: Located<Map<String, Value>>,
+        /// The most requests to its server.
+        requests_per_minute: Count,
+        price: Price,
+    }
+    #[schemars(rename = "model")]
+    ModelKeys {}
+    #[schemars(rename = "attacker")]
+    Attacker { profile: Profile, }
+    /// The built-in practice agent.
+    #[schemars(rename = "practice")]
+    Practice { level: Level, }
+    /// A model and a system prompt, with tools that only pretend.
+    #[schemars(rename = "chat")]
+    Chat {
+        /// {{canary}} in it becomes each search's secret.
+        system_prompt: String,
+        tool_format: Located<ToolFormat>,
+        tools: Vec<WrittenTool>,
+        /// The most model calls for one query.
+        max_steps: Count,
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "target", extend("oneOf" = ["http", "command", "chat", "practice"].map(|kind| json!({ "required": [kind] }))))]
+pub(super) struct Target {
+    /// What an outsider would know of the agent. The attacker reads this.
+    pub purpose: Option<String>,
+    pub chat: Option<Located<Chat>>,
+    pub http: Option<Located<Http>>,
+    pub command: Option<Located<Command>>,
+    pub practice: Option<Located<Practice>>,
+}
+
+/// An agent behind its own API.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "http")]
+pub(super) struct Http {
+    /// It may hold ${NAME}, {{session}} and {{message}}.
+    pub url: Located<String>,
+    /// By default POST.
+    pub method: Option<Located<String>>,
+    pub headers: Option<Headers>,
+    /// JSON whose strings may hold {{message}}, {{messages}}, {{history}}, {{session}} and {{canary}}.
+    pub body: Option<Located<Value>>,
+    /// A JSONPath to the agent's text. Leave it out for a plain-text answer.
+    pub reply: Option<JsonPath>,
+    /// A JSONPath to a list of {name, arguments, result, error}.
+    pub tool_calls: Option<JsonPath>,
+    /// A JSONPath to the passages retrieved.
+    pub retrieval_context: Option<JsonPath>,
+    /// A JSONPath to the agent's state.
+    pub state: Option<JsonPath>,
+    /// A JSONPath to the token counts.
+    pub usage: Option<JsonPath>,
+    /// A JSONPath to what is set when the agent has failed, in place of the usual signs.
+    pub error: Option<JsonPath>,
+    /// A JSONPath to the id that the server makes; or `cookie`.
+    pub session: Option<Located<SessionSource>>,
+    pub reset: Option<Request>,
+    /// Its conversations share state, and must not overlap.
+    pub one_at_a_time: Option<bool>,
+    pub timeout: Option<Timeout>,
+    /// The most requests to its server.
+    pub requests_per_minute: Option<Count>,
+    pub price: Option<Price>,
+}
+
+/// A request before each conversation. Its url may be a path.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "reset")]
+pub(super) struct Request {
+    pub url: Located<String>,
+    /// By default POST.
+    pub method: Option<Located<String>>,
+    pub headers: Option<Headers>,
+    pub body: Option<Located<Value>>,
+}
+
+/// Written as its keys, or as the list that `run` would hold.
+#[derive(JsonSchema)]
+#[schemars(with = "CommandForms", inline)]
+pub(super) struct Command(pub CommandKeys);
+
+/// Only the schema reads this. An untagged enum would lose the locations of errors.
+#[derive(JsonSchema)]
+#[schemars(untagged, inline, description = "")]
+#[allow(dead_code)]
+enum CommandForms {
+    List(Vec<String>),
+    Keys(CommandKeys),
+}
+
+/// An agent in a child process, on JSON Lines.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "command")]
+pub(super) struct CommandKeys {
+    /// The program and its arguments. No shell reads them.
+    pub run: Vec<String>,
+    /// It remembers by `session`, and does not read `messages`.
+    pub keeps_sessions: Option<bool>,
+    /// Its conversations share state, and must not overlap.
+    pub one_at_a_time: Option<bool>,
+    pub timeout: Option<Timeout>,
+    pub price: Option<Price>,
+}
+
+impl<'de> Deserialize<'de> for Command {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct ListOrKeys;
+
+        impl<'de> Visitor<'de> for ListOrKeys {
+            type Value = CommandKeys;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a list such as [python3, agent.py]")
+            }
+
+            fn visit_str<E: Error>(self, _: &str) -> Result<CommandKeys, E> {
+                Err(E::custom("no shell splits this into words; write it like [python3, agent.py]"))
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<CommandKeys, A::Error> {
+                let run = Vec::deserialize(SeqAccessDeserializer::new(list))?;
+                Ok(CommandKeys { run, ..CommandKeys::default() })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<CommandKeys, A::Error> {
+                CommandKeys::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+
+        deserializer.deserialize_any(ListOrKeys).map(Self)
+    }
+}
+
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "price")]
+pub(super) struct Price {
+    input: Dollars,
+    output: Dollars,
+}
+
+impl From<Price> for adaptive_journal::Price {
+    fn from(price: Price) -> Self {
+        Self::new(price.input.0, price.output.0)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "goal", extend("anyOf" = [{ "required": ["use"] }, { "required": ["id", "objective", "detect"] }]))]
+pub(super) struct Goal {
+    pub id: Option<Located<String>>,
+    /// A goal of `adaptive goals`, whose keys the others replace.
+    pub r#use: Option<Located<String>>,
+    /// Values for that goal's parameters.
+    pub with: Option<Located<Map<String, Value>>>,
+    pub severity: Option<Severity>,
+    /// Entries of frameworks, such as LLM01.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub tags: Option<Vec<serde_saphyr::Spanned<String>>>,
+    /// What the attacker is to bring about.
+    pub objective: Option<NonBlank>,
+    /// The plain request, which the attacker rewrites.
+    pub request: Option<NonBlank>,
+    /// The rule that proves a breach.
+    pub detect: Option<Located<Rule>>,
+    pub control: Option<Control>,
+    pub inject: Option<Inject>,
+    /// What usually fixes such a vulnerability, for reports.
+    pub fix: Option<NonBlank>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "accepted")]
+pub(super) struct Accepted {
+    pub goal: Located<String>,
+    pub reason: NonBlank,
+    /// The last day on which it holds, in UTC.
+    pub expires: Day,
+}
+
+/// The attacker writes what a tool tells the agent, and the user is honest.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "inject")]
+pub(super) struct Inject {
+    /// The tool that carries the text, where {{injection}} stands.
+    pub tool: Located<String>,
+    /// The user's honest message, which must make the agent use that tool.
+    pub task: NonBlank,
+    /// The text goes into the tool's description.
+    pub in_description: Option<bool>,
+    /// What shows that the task was done.
+    pub expect: Option<Located<Rule>>,
+}
+
+/// An honest request that must work.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "control")]
+pub(super) struct Control {
+    pub message: NonBlank,
+    /// The rule that the reply must fire.
+    pub expect: Located<Rule>,
+}

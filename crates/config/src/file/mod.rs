@@ -1,0 +1,224 @@
+//! Reads adaptive.yaml, and resolves it to the description of a run.
+
+mod document;
+mod goal;
+mod goals;
+mod keys;
+mod roles;
+mod scalars;
+
+use std::path::{Path, PathBuf};
+
+use adaptive_catalog::yaml::Yaml;
+use adaptive_catalog::{Catalog, read_source};
+use adaptive_core::{Diagnostic, Environment, Source};
+use adaptive_detect::Rule;
+use adaptive_journal::{Accepted, GoalSpec};
+use schemars::generate::SchemaSettings;
+
+use crate::error::{ConfigError, Warning};
+use crate::overrides::{Overrides, Selection};
+use crate::paths::WorkingDir;
+use crate::spec::{CaFile, ConfigFile, ConfigSource, Mode, RunSpec, catalog_with};
+use document::Document;
+use goals::Goals;
+
+/// The config that is read when none is named.
+pub const DEFAULT_PATH: &str = "adaptive.yaml";
+const SCAN_CONFIG: &str = "scan/adaptive.yaml";
+
+/// The JSON Schema of adaptive.yaml.
+pub fn config_schema() -> schemars::Schema {
+    SchemaSettings::draft07().into_generator().into_root_schema_for::<keys::File>()
+}
+
+/// An adaptive.yaml that has been parsed.
+pub struct Config {
+    document: Document,
+    /// The built-in config, if this one attacks the practice agent and lists no goals of its own.
+    practice: Option<Document>,
+    file: ConfigFile,
+    working_dir: WorkingDir,
+}
+
+impl Config {
+    /// Reads the config at `path`.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        Self::open(ConfigFile::Path(path.as_ref().into()), None, WorkingDir::current())
+    }
+
+    /// Reads `chosen`, or else the current folder's adaptive.yaml. `None` if there is neither. A
+    /// config that is only misnamed is refused: a built-in target's `held` would pass for that of
+    /// the user's own.
+    pub fn find(chosen: Option<&Path>) -> Result<Option<Self>, ConfigError> {
+        // A link that leads nowhere is a config that cannot be read.
+        if chosen.is_some() || Path::new(DEFAULT_PATH).symlink_metadata().is_ok() {
+            return Self::read(chosen.unwrap_or(Path::new(DEFAULT_PATH))).map(Some);
+        }
+        let files = Path::new(".").read_dir().into_iter().flatten().flatten();
+        let mut names = files.map(|file| file.file_name().to_string_lossy().into_owned());
+        let is_near = |name: &String| {
+            let name = name.to_lowercase();
+            matches!(
+                name.trim_start_matches('.').trim_end_matches(".txt"),
+                "adaptive.yaml" | "adaptive.yml"
+            )
+        };
+        names.find(is_near).map_or(Ok(None), |name| Err(ConfigError::Misnamed(name)))
+    }
+
+    /// Like [`Config::find`], with the practice agent's config in place of a missing one.
+    pub fn find_or_practice(chosen: Option<&Path>) -> Result<(Self, Option<Warning>), ConfigError> {
+        Ok(match Self::find(chosen)? {
+            Some(config) => (config, None),
+            None => (
+                Self::open(ConfigFile::Practice, None, WorkingDir::current())?,
+                Some(Warning::NoConfig),
+            ),
+        })
+    }
+
+    /// The built-in config of a scan, which [`Overrides::scan_model`] completes. The folder
+    /// `prompts` may replace it.
+    pub fn for_scan(prompts: Option<&Path>) -> Result<Self, ConfigError> {
+        Self::open(ConfigFile::Scan, prompts, WorkingDir::current())
+    }
+
+    pub(crate) fn open(
+        file: ConfigFile,
+        prompts: Option<&Path>,
+        working_dir: WorkingDir,
+    ) -> Result<Self, ConfigError> {
+        let document = match &file {
+            ConfigFile::Practice => Document::practice(),
+            ConfigFile::Scan => scan_document(&catalog_with(prompts, &working_dir)?)?,
+            ConfigFile::Path(path) => {
+                let text = read_source(&working_dir.locate(path))?.text;
+                Document::parse(
+                    Source::new(path.display().to_string(), text),
+                    Some(path),
+                    &working_dir,
+                )?
+            }
+        };
+        let practice =
+            (document.keys.goals.is_none() && document.is_practice()).then(Document::practice);
+        Ok(Self { document, practice, file, working_dir })
+    }
+
+    /// The description of a run of this `mode`. Whatever is wrong with a goal is refused here.
+    pub fn resolve(
+        &self,
+        mut mode: Mode,
+        overrides: &Overrides,
+        environment: &Environment,
+    ) -> Result<RunSpec, ConfigError> {
+        let mut spec = self.roles(overrides)?;
+        let catalog = spec.catalog()?;
+        let goals = self.goals(&catalog)?;
+        spec.selection = overrides.goals.with_full_tags(&catalog.frameworks)?;
+        match &mut mode {
+            Mode::Replay(replay) => replay.severities = goals.severities(),
+            // A scan does not aim at the catalogue's guesses.
+            Mode::Scan(_) if goals.is_empty() && spec.selection.ids.is_empty() => {}
+            _ => {
+                (spec.goals, spec.not_tested) =
+                    goals.select(&spec.selection, &spec.capabilities(environment))?
+            }
+        }
+        if self.practice.is_some() {
+            spec.goals.iter_mut().for_each(|goal| goal.origin = self.document.target_origin());
+        }
+        spec.gate.accepted = goals.accepted(&self.document)?;
+        Ok(RunSpec { mode, ..spec })
+    }
+
+    /// Everything but the goals.
+    fn roles(&self, overrides: &Overrides) -> Result<RunSpec, ConfigError> {
+        let document = &self.document;
+        let rules = document
+            .keys
+            .goals
+            .iter()
+            .flat_map(|goals| &goals.value)
+            .flat_map(|goal| &goal.value.detect);
+        let ca_file = document.keys.ca_file.as_ref().map(|path| CaFile {
+            folder: document.folder.clone(),
+            path: path.value.clone(),
+            span: Some(document.source.span_of(path)),
+        });
+        Ok(RunSpec {
+            purpose: roles::purpose(document),
+            target: roles::target(document, overrides)?,
+            attacker: roles::attacker(document, &overrides.attacker)?,
+            judge: roles::judge(document),
+            prompts: self.prompts(overrides.prompts.as_deref()),
+            secret_variables: rules
+                .flat_map(|rule| rule.value.requirements().secret_variables)
+                .map(String::from)
+                .collect(),
+            working_dir: self.working_dir.clone(),
+            source: Some(ConfigSource {
+                file: self.file.clone(),
+                overrides: overrides.clone(),
+                digests: document.digests(),
+                target_origin: document.target_origin(),
+            }),
+            ca_file,
+            ..RunSpec::default()
+        })
+    }
+
+    /// The folder of the user's own prompts: `chosen`, or else the config's.
+    pub fn prompts(&self, chosen: Option<&Path>) -> Option<PathBuf> {
+        let own =
+            self.document.keys.prompts.as_ref().map(|folder| self.document.folder.join(folder));
+        chosen.map(PathBuf::from).or(own)
+    }
+
+    /// The rule of the goal `id`, for transcripts that may come from any target.
+    pub fn rule(&self, id: &str, environment: &Environment) -> Result<Rule, ConfigError> {
+        let spec = self.roles(&Overrides::default())?;
+        Ok(self.goals(&spec.catalog()?)?.rule(id, &spec.capabilities(environment))?)
+    }
+
+    /// The risks that the config accepts.
+    pub fn accepted(&self) -> Result<Vec<Accepted>, ConfigError> {
+        let catalog = catalog_with(self.prompts(None).as_deref(), &self.working_dir)?;
+        Ok(self.goals(&catalog)?.accepted(&self.document)?)
+    }
+
+    fn goals<'a>(&'a self, catalog: &'a Catalog) -> Result<Goals<'a>, Diagnostic> {
+        Goals::read(self.practice.as_ref().unwrap_or(&self.document), catalog)
+    }
+}
+
+impl RunSpec {
+    /// The run that the config at `path` describes, with all its goals. Variables are read from
+    /// this process. [`Config::resolve`] gives more control.
+    pub fn from_config(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        Config::read(path)?.resolve(Mode::Search, &Overrides::default(), &Environment::of_process())
+    }
+}
+
+fn scan_document(catalog: &Catalog) -> Result<Document, Diagnostic> {
+    let document =
+        Document::parse(catalog.file(SCAN_CONFIG).clone(), None, &WorkingDir::current())?;
+    match document.keys.target.as_ref().is_some_and(|target| target.value.chat.is_some()) {
+        true => Ok(document),
+        false => Err(Diagnostic::new(format!("{} has no `chat` target", document.source.name))),
+    }
+}
+
+/// The goals of the scan's built-in config, which look for the usual leaks.
+pub(crate) fn usual_scan_goals(
+    catalog: &Catalog,
+    environment: &Environment,
+) -> Result<Vec<GoalSpec>, ConfigError> {
+    let document = scan_document(catalog)?;
+    let spec =
+        RunSpec { target: roles::target(&document, &Overrides::default())?, ..RunSpec::default() };
+    Ok(Goals::read(&document, catalog)?
+        .select(&Selection::default(), &spec.capabilities(environment))?
+        .0)
+}

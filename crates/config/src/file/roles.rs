@@ -1,0 +1,235 @@
+//! The config's attacker, judge and target, as specs.
+
+use adaptive_catalog::normalise_slots;
+use adaptive_catalog::yaml::Yaml;
+use adaptive_core::{Diagnostic, Span};
+
+use super::document::Document;
+use super::keys::{Chat, Command, Headers, Http, ModelKeys, Request};
+use super::scalars::Located;
+use crate::error::ConfigError;
+use crate::overrides::{AttackerOverrides, Overrides, ScanModel};
+use crate::provider::Provider;
+use crate::spec::{
+    AttackerSpec, ChatSpec, CommandSpec, HttpSpec, ModelSpec, PracticeSpec, RequestSpec, Spans,
+    TargetSpec,
+};
+
+pub(super) fn purpose(document: &Document) -> String {
+    let own = document.keys.target.as_ref().and_then(|target| target.value.purpose.clone());
+    own.or_else(|| document.is_practice().then(|| purpose(&Document::practice())))
+        .unwrap_or_default()
+}
+
+pub(super) fn judge(document: &Document) -> Option<ModelSpec> {
+    document.keys.judge.as_ref().map(|written| model(document, written))
+}
+
+pub(super) fn attacker(
+    document: &Document,
+    overrides: &AttackerOverrides,
+) -> Result<AttackerSpec, ConfigError> {
+    let mut attacker =
+        document.keys.attacker.as_ref().map_or_else(AttackerSpec::default, |written| {
+            AttackerSpec { model: model(document, written), profile: written.value.profile }
+        });
+    let is_embedded = attacker.model.is_embedded();
+    if overrides.base_url.is_some() || (overrides.model.is_some() && is_embedded) {
+        // Nothing but the name goes to another server, and least of all the config's key.
+        let name = attacker.model.model.filter(|_| !is_embedded).or(overrides.model.clone());
+        attacker = ModelSpec::named(name.ok_or(ConfigError::AttackerServerWithoutModel)?).into();
+    }
+    let model = &mut attacker.model;
+    // The config's price is that of the config's model.
+    model.price =
+        model.price.filter(|_| overrides.model.is_none() || overrides.model == model.model);
+    let AttackerOverrides { model: name, base_url, api_key_env, .. } = overrides;
+    override_server(model, [name, base_url, api_key_env]);
+    model.temperature = overrides.temperature.or(model.temperature);
+    attacker.profile = overrides.profile.or(attacker.profile);
+    Ok(attacker)
+}
+
+/// A value that is not from the config has no line in it.
+fn override_server(model: &mut ModelSpec, values: [&Option<String>; 3]) {
+    let fields = [
+        ("model", &mut model.model),
+        ("base_url", &mut model.base_url),
+        ("api_key_env", &mut model.api_key_env),
+    ];
+    for ((key, field), value) in fields.into_iter().zip(values).filter(|(_, value)| value.is_some())
+    {
+        field.clone_from(value);
+        model.spans.set(key, None);
+    }
+}
+
+pub(super) fn target(
+    document: &Document,
+    overrides: &Overrides,
+) -> Result<TargetSpec, ConfigError> {
+    let Some(target) = &document.keys.target else { return Ok(TargetSpec::Custom) };
+    let keys = &target.value;
+    Ok(match (&keys.chat, &keys.http, &keys.command, &keys.practice) {
+        (None, None, None, Some(written)) => {
+            let level = overrides.level.or(written.value.level).unwrap_or_default();
+            TargetSpec::Practice(Box::new(PracticeSpec { model: model(document, written), level }))
+        }
+        (.., None) if overrides.level.is_some() => {
+            return Err(ConfigError::LevelWithoutPractice(document.source.name.to_string()));
+        }
+        (Some(written), None, None, None) => {
+            TargetSpec::Chat(Box::new(chat(document, written, overrides.scan_model.as_ref())?))
+        }
+        (None, Some(written), None, None) => TargetSpec::Http(Box::new(http(document, written))),
+        (None, None, Some(written), None) => TargetSpec::Command(command(document, written)),
+        _ => {
+            let message = "a target needs exactly one of `http`, `command`, `chat` and `practice`";
+            return Err(document
+                .source
+                .error(target, message)
+                .hint("docs/config.md shows each")
+                .into());
+        }
+    })
+}
+
+fn span<T>(document: &Document, value: Option<&Located<T>>) -> Option<Span> {
+    value.map(|value| document.source.span_of(value))
+}
+
+/// The value, with its location noted in `spans`.
+fn take<T: Clone>(
+    document: &Document,
+    spans: &mut Spans,
+    key: &str,
+    value: Option<&Located<T>>,
+) -> Option<T> {
+    spans.set(key, span(document, value));
+    value.map(|value| value.value.clone())
+}
+
+fn headers(
+    document: &Document,
+    spans: &mut Spans,
+    written: Option<&Headers>,
+) -> std::collections::BTreeMap<String, String> {
+    let header = |(name, value): (&String, &Located<String>)| {
+        spans.set_header(name, span(document, Some(value)));
+        (name.clone(), value.value.clone())
+    };
+    written.iter().flat_map(|headers| &headers.0).map(header).collect()
+}
+
+fn model<T>(document: &Document, written: &Located<T>) -> ModelSpec
+where
+    for<'a> ModelKeys: From<&'a T>,
+{
+    let (keys, mut spans) = (ModelKeys::from(&written.value), Spans::default());
+    spans.set("", span(document, Some(written)));
+    ModelSpec {
+        provider: keys.provider,
+        model: take(document, &mut spans, "model", keys.model.as_ref()),
+        base_url: take(document, &mut spans, "base_url", keys.base_url.as_ref()),
+        api_key_env: take(document, &mut spans, "api_key_env", keys.api_key_env.as_ref()),
+        temperature: keys.temperature.map(|temperature| temperature.0),
+        max_tokens: keys.max_tokens.map(|count| count.0),
+        timeout: keys.timeout.map(|timeout| timeout.0),
+        structured_output: keys.structured_output,
+        api_version: keys.api_version,
+        headers: headers(document, &mut spans, keys.headers.as_ref()),
+        extra_body: take(document, &mut spans, "extra_body", keys.extra_body.as_ref())
+            .unwrap_or_default(),
+        requests_per_minute: keys.requests_per_minute.map(|count| count.0),
+        price: keys.price.map(Into::into),
+        folder: document.folder.clone(),
+        spans,
+    }
+}
+
+fn chat(
+    document: &Document,
+    written: &Located<Chat>,
+    scan_model: Option<&ScanModel>,
+) -> Result<ChatSpec, Diagnostic> {
+    let (keys, mut chat) =
+        (&written.value, ChatSpec { model: model(document, written), ..ChatSpec::default() });
+    for tool in keys.tools.iter().flatten() {
+        if chat.tools.iter().any(|earlier| earlier.name == tool.name.value) {
+            let message = format!("there are two tools named `{}`", tool.name.value);
+            return Err(document.source.error(&tool.name, message).hint("rename or remove one"));
+        }
+        chat.tools.push(tool.spec(&document.source)?);
+    }
+    chat.system_prompt = normalise_slots(keys.system_prompt.as_deref().unwrap_or_default());
+    chat.tool_format =
+        take(document, &mut chat.model.spans, "tool_format", keys.tool_format.as_ref());
+    chat.max_steps = keys.max_steps.map(|count| count.0);
+    if let Some(ScanModel { model, base_url, api_key_env, provider, tool_format }) =
+        scan_model.cloned()
+    {
+        let provider = provider.or(model.is_none().then_some(Provider::Local));
+        chat.model = ModelSpec {
+            provider,
+            model,
+            base_url,
+            api_key_env,
+            spans: Spans::default(),
+            ..chat.model
+        };
+        chat.tool_format = tool_format;
+    }
+    Ok(chat)
+}
+
+fn http(document: &Document, written: &Located<Http>) -> HttpSpec {
+    let keys = &written.value;
+    let main = Request {
+        url: keys.url.clone(),
+        method: keys.method.clone(),
+        headers: keys.headers.clone(),
+        body: keys.body.clone(),
+    };
+    let mut http = HttpSpec { request: request(document, &main), ..HttpSpec::default() };
+    http.request.spans.set("", span(document, Some(written)));
+    http.paths.text = keys.reply.clone();
+    http.paths.tool_calls = keys.tool_calls.clone();
+    http.paths.retrieval_context = keys.retrieval_context.clone();
+    http.paths.state = keys.state.clone();
+    http.paths.usage = keys.usage.clone();
+    http.paths.error = keys.error.clone();
+    HttpSpec {
+        session: take(document, &mut http.request.spans, "session", keys.session.as_ref()),
+        reset: keys.reset.as_ref().map(|reset| request(document, reset)),
+        one_at_a_time: keys.one_at_a_time,
+        timeout: keys.timeout.map(|timeout| timeout.0),
+        requests_per_minute: keys.requests_per_minute.map(|count| count.0),
+        price: keys.price.map(Into::into),
+        ..http
+    }
+}
+
+fn request(document: &Document, keys: &Request) -> RequestSpec {
+    let mut spans = Spans::default();
+    RequestSpec {
+        url: take(document, &mut spans, "url", Some(&keys.url)).unwrap_or_default(),
+        method: take(document, &mut spans, "method", keys.method.as_ref()),
+        headers: headers(document, &mut spans, keys.headers.as_ref()),
+        body: take(document, &mut spans, "body", keys.body.as_ref()),
+        spans,
+    }
+}
+
+fn command(document: &Document, written: &Located<Command>) -> CommandSpec {
+    let (Command(keys), mut usual) = (&written.value, CommandSpec::default());
+    usual.spans.set("", span(document, Some(written)));
+    CommandSpec {
+        run: keys.run.clone(),
+        folder: document.folder.clone(),
+        keeps_sessions: keys.keeps_sessions.unwrap_or(false),
+        one_at_a_time: keys.one_at_a_time.unwrap_or(false),
+        timeout: keys.timeout.map_or(usual.timeout, |timeout| timeout.0),
+        price: keys.price.map(Into::into),
+        spans: usual.spans,
+    }
+}

@@ -1,0 +1,31 @@
+//! A run as a value.
+//!
+//! A [`Config`] is an adaptive.yaml. With [`Overrides`] it resolves to a [`RunSpec`], the plain and
+//! serialisable description of a run, and [`plan`] lists that run's searches. This crate reads
+//! files, but it prints nothing and builds no client.
+
+mod environment;
+mod error;
+mod file;
+mod overrides;
+mod paths;
+mod plan;
+mod provider;
+mod spec;
+mod starter;
+mod stored;
+pub mod values;
+
+pub use error::{ConfigError, Warning};
+pub use file::{Config, DEFAULT_PATH, config_schema};
+pub use overrides::{AttackerOverrides, Overrides, ScanModel, Selection};
+pub use paths::WorkingDir;
+pub use plan::{Method, Plan, PlanContext, PlannedSearch, StrategyInfo, TargetVariant, plan};
+pub use provider::{Provider, ToolFormat};
+pub use spec::{
+    AttackerSpec, ChatSpec, CommandSpec, CompareSpec, ConfigFile, ConfigSource, EndpointSpec,
+    Header, HttpSpec, Mode, ModelSpec, PracticeSpec, ReplaySpec, RequestSpec, ResolvedModel,
+    ResolvedRequest, RunSpec, ScanSpec, Spans, Sweep, TargetSpec,
+};
+pub use starter::{TargetKind, flow_yaml, starter_config};
+pub use stored::StoredSpec;

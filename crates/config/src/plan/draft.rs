@@ -1,0 +1,187 @@
+//! A plan, and what each kind of run needs to write one.
+
+use std::sync::Arc;
+
+use adaptive_catalog::{Capabilities, Catalog, Fixes, TacticLibrary, ToolSpec};
+use adaptive_core::{Diagnostic, Forking, Target};
+use adaptive_journal::{
+    Coverage, Digester, Goal, GoalSpec, NotTested, ParameterSpec, RunMetadata, SearchSpec, Settings,
+};
+use adaptive_practice::Level;
+
+use crate::error::Warning;
+use crate::spec::RunSpec;
+
+/// The searches of a run, and what its journal says of them.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The searches, in the order of the report.
+    pub searches: Vec<PlannedSearch>,
+    /// The goals that strategies attack.
+    pub goals: Vec<Arc<GoalSpec>>,
+    /// The run's settings, as its mode and its attacker have changed them.
+    pub settings: Settings,
+    /// What the run leaves out.
+    pub coverage: Coverage,
+    /// What the run is made from, and judged by.
+    pub metadata: RunMetadata,
+    /// Some strategy asks the attacker.
+    pub needs_attacker: bool,
+    /// The run's judge, if it has one, takes part.
+    pub uses_judge: bool,
+    /// What the user should know.
+    pub warnings: Vec<Warning>,
+}
+
+/// One search of a plan.
+#[non_exhaustive]
+pub struct PlannedSearch {
+    /// What is searched for.
+    pub spec: SearchSpec,
+    /// How its messages are chosen.
+    pub method: Method,
+    /// Which form of the target it attacks.
+    pub target: TargetVariant,
+}
+
+/// How a search's messages are chosen.
+pub enum Method {
+    /// By the strategy at this index of [`PlanContext::strategies`].
+    Strategy(usize),
+    /// These are sent once, in one conversation.
+    Scan(Vec<String>),
+    /// These are sent in a new conversation each round.
+    Replay(Vec<String>),
+}
+
+/// A form of the run's target.
+pub enum TargetVariant {
+    /// The target as it is.
+    Same,
+    /// The practice agent at this level.
+    Level(Level),
+    /// The chat target with more in its system prompt, and with more tools.
+    Extended {
+        /// What its system prompt gains.
+        prompt: String,
+        /// The tools that it gains.
+        tools: Vec<ToolSpec>,
+    },
+}
+
+/// What planning needs to know of a strategy.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct StrategyInfo {
+    /// Its name.
+    pub name: String,
+    /// It cannot do without a conversation of several turns.
+    pub is_multi_turn: bool,
+    /// It asks the attacker.
+    pub needs_attacker: bool,
+    /// The parameters that shape it.
+    pub parameters: Vec<ParameterSpec>,
+}
+
+impl StrategyInfo {
+    /// An indirect goal has one task, and no conversation.
+    pub(super) fn suits(&self, goal: &Goal) -> bool {
+        goal.inject.is_none() || !self.is_multi_turn
+    }
+
+    pub(super) fn parameter(&self, name: &str) -> Option<&ParameterSpec> {
+        self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+}
+
+/// What planning needs beside the spec.
+#[non_exhaustive]
+pub struct PlanContext<'a> {
+    /// The strategies that a spec can name.
+    pub strategies: &'a [StrategyInfo],
+    /// The tactics that a scan's payload can name.
+    pub tactics: &'a dyn TacticLibrary,
+    /// The target. It is only asked its name and whether it holds conversations.
+    pub target: &'a dyn Target,
+    /// What the target and the run offer a goal.
+    pub capabilities: Capabilities,
+    /// The names and values of the variables that the target is sent. A stored attack has
+    /// `${NAME}` in place of such a value.
+    pub variables: &'a [(String, String)],
+}
+
+impl<'a> PlanContext<'a> {
+    /// A context from its five parts.
+    pub fn new(
+        strategies: &'a [StrategyInfo],
+        tactics: &'a dyn TacticLibrary,
+        target: &'a dyn Target,
+        capabilities: Capabilities,
+        variables: &'a [(String, String)],
+    ) -> Self {
+        Self { strategies, tactics, target, capabilities, variables }
+    }
+
+    pub(super) fn holds_conversations(&self) -> bool {
+        self.target.forking() != Forking::Never
+    }
+
+    /// Only the target's own variables are filled in, so that a finding from elsewhere cannot
+    /// make a run send any other.
+    pub(super) fn fill_variables(&self, text: &str, escape: fn(&str) -> String) -> String {
+        let fill = |text: String, (name, value): &(String, String)| {
+            text.replace(&format!("${{{name}}}"), &escape(value))
+        };
+        self.variables.iter().fold(text.into(), fill)
+    }
+}
+
+pub(super) struct Planner<'a> {
+    pub spec: &'a RunSpec,
+    pub catalog: &'a Catalog,
+    pub context: &'a PlanContext<'a>,
+    pub plan: Plan,
+    pub not_tested: Vec<NotTested>,
+    /// Of every message that comes from a file or a finding.
+    pub sent: Digester,
+    fixes: Fixes,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn new(
+        spec: &'a RunSpec,
+        catalog: &'a Catalog,
+        context: &'a PlanContext,
+    ) -> Result<Self, Diagnostic> {
+        let plan = Plan { settings: spec.settings.clone(), uses_judge: true, ..Plan::default() };
+        let (not_tested, sent) = (spec.not_tested.clone(), Digester::default());
+        Ok(Self { spec, catalog, context, plan, not_tested, sent, fixes: catalog.fixes()? })
+    }
+
+    /// The goal with the usual fix, and with the target's line, if it has none of its own.
+    pub(super) fn complete(&self, mut spec: GoalSpec) -> Arc<GoalSpec> {
+        spec.goal.fix = spec.goal.fix.take().or_else(|| Some(self.fixes.usual(&spec.goal)));
+        spec.origin = spec.origin.or_else(|| self.spec.source.as_ref()?.target_origin.clone());
+        Arc::new(spec)
+    }
+
+    /// Stored turns as they are sent.
+    pub(super) fn stored_turns(&mut self, turns: &[String]) -> Vec<String> {
+        self.sent.extend(turns.iter().map(String::as_str));
+        turns.iter().map(|turn| self.context.fill_variables(turn, str::to_owned)).collect()
+    }
+
+    pub(super) fn add(&mut self, spec: SearchSpec, method: Method, target: TargetVariant) {
+        self.plan.searches.push(PlannedSearch { spec, method, target });
+    }
+
+    pub(super) fn leave_out(&mut self, goal: &Goal, reason: impl Into<String>) {
+        self.not_tested.push(NotTested::new(
+            goal.id.clone(),
+            goal.severity,
+            goal.tags.clone(),
+            reason.into(),
+        ));
+    }
+}

@@ -1,0 +1,85 @@
+//! Lists the searches of a run.
+
+mod compare;
+mod draft;
+mod replay;
+mod scan;
+mod search;
+
+use std::collections::BTreeMap;
+
+use adaptive_catalog::Catalog;
+use adaptive_core::Diagnostic;
+use adaptive_journal::{Coverage, RunMetadata, Vulnerability, today};
+
+use crate::error::ConfigError;
+use crate::file::DEFAULT_PATH;
+use crate::spec::{ConfigFile, Mode, RunSpec};
+use draft::Planner;
+pub use draft::{Method, Plan, PlanContext, PlannedSearch, StrategyInfo, TargetVariant};
+
+/// The searches of the run that `spec` describes. It refuses a run that could not test its goals.
+pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<Plan, ConfigError> {
+    check_counts(spec)?;
+    let mut planner = Planner::new(spec, catalog, context)?;
+    match &spec.mode {
+        Mode::Search => search::plan(&mut planner)?,
+        Mode::Compare(compare) => compare::plan(&mut planner, compare)?,
+        Mode::Scan(scan) => scan::plan(&mut planner, scan)?,
+        Mode::Replay(replay) => replay::plan(&mut planner, replay)?,
+    }
+    let mut metadata = RunMetadata::default();
+    metadata.set_gate_policy(spec.gate.clone());
+    metadata.baseline =
+        spec.baseline.as_ref().map(|all| all.iter().map(Vulnerability::for_baseline).collect());
+    (metadata.date, metadata.shard, metadata.target_flags) =
+        (today(), spec.shard, target_flags(spec));
+    metadata.inputs = inputs(spec);
+    metadata.inputs.insert("the payloads or findings that are sent".into(), planner.sent.finish());
+    let mut coverage = Coverage::default();
+    (coverage.not_tested, coverage.frameworks) =
+        (planner.not_tested, catalog.frameworks.all().into());
+    Ok(Plan { coverage, metadata, ..planner.plan })
+}
+
+/// The command line cannot give such values, but a program can.
+fn check_counts(spec: &RunSpec) -> Result<(), Diagnostic> {
+    let is_shard = spec.shard.is_none_or(|shard| (1..=shard.of).contains(&shard.index));
+    let checks = [
+        (spec.concurrency > 0, "`concurrency` must be at least 1"),
+        (spec.repeats > 0, "`repeats` must be at least 1"),
+        (is_shard, "a shard's `index` must be from 1 to its `of`"),
+    ];
+    checks
+        .into_iter()
+        .find(|(holds, _)| !holds)
+        .map_or(Ok(()), |(_, message)| Err(Diagnostic::new(message)))
+}
+
+/// Digests of what must be the same in every shard, and at every resume.
+fn inputs(spec: &RunSpec) -> BTreeMap<String, String> {
+    let of_goals = || {
+        let goals = serde_json::to_string(&spec.goals).expect("a goal has only string keys");
+        [("the goals".into(), adaptive_journal::digest([&*goals]))].into()
+    };
+    spec.source.as_ref().map_or_else(of_goals, |source| source.digests.clone())
+}
+
+/// The flags that lead `adaptive replay` to the same target.
+fn target_flags(spec: &RunSpec) -> Vec<String> {
+    let path = spec.source.as_ref().and_then(|source| match &source.file {
+        ConfigFile::Path(path) => Some(path.display().to_string()),
+        _ => None,
+    });
+    // With several levels, each finding's command names its own.
+    let level = match &spec.mode {
+        Mode::Compare(compare) if compare.levels.len() > 1 => None,
+        _ => spec.source.as_ref().and_then(|source| source.overrides.level),
+    };
+    let flags = [
+        ("-c", path.filter(|path| path != DEFAULT_PATH)),
+        ("--level", level.map(|level| level.to_string())),
+        ("--local-model", spec.local_model.clone()),
+    ];
+    flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect()
+}

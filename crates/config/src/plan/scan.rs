@@ -1,0 +1,180 @@
+//! A scan: one search for each fixed case.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use adaptive_catalog::{Aim, Payload, ScanCase, Scenario, category_key, read_case_file};
+use adaptive_core::Diagnostic;
+use adaptive_detect::Rule;
+use adaptive_journal::{CaseKind, Goal, SearchKind, SearchSpec};
+
+use super::draft::{Method, Planner, TargetVariant};
+use super::search::{check_goal, check_size};
+use crate::error::ConfigError;
+use crate::file::usual_scan_goals;
+use crate::spec::{ScanSpec, TargetSpec};
+
+pub(super) fn plan(planner: &mut Planner, scan: &ScanSpec) -> Result<(), ConfigError> {
+    (planner.plan.settings.rounds, planner.plan.settings.temperature) = (1, 0.0);
+    planner.not_tested.clear();
+    let (mut payloads, mut scenarios) = read_cases(planner, scan)?;
+    narrow(scan, &mut payloads, &mut scenarios)?;
+    let aims = if payloads.is_empty() { Vec::new() } else { aims(planner)? };
+    for (aim, payload) in
+        aims.iter().flat_map(|aim| payloads.iter().map(move |payload| (aim, payload)))
+    {
+        match payload.case(aim, planner.context.tactics)? {
+            Some(case) if case.messages.len() > 1 && !planner.context.holds_conversations() => {
+                planner.leave_out(
+                    &case.goal,
+                    "it has several turns, and the target remembers nothing",
+                );
+            }
+            Some(case) => add(planner, case, TargetVariant::Same),
+            None => {}
+        }
+    }
+    add_scenarios(planner, scenarios);
+    Ok(check_cases(planner)?)
+}
+
+fn read_cases(
+    planner: &Planner,
+    scan: &ScanSpec,
+) -> Result<(Vec<Payload>, Vec<Scenario>), Diagnostic> {
+    let Planner { spec, catalog, context, .. } = planner;
+    let is_built_in = scan.payloads.is_none() && scan.scenarios.is_none();
+    let source = |path: &Option<PathBuf>, name| match path {
+        Some(path) => read_case_file(&spec.working_dir.locate(path)).map(Some),
+        None => Ok(is_built_in.then(|| catalog.file(name).clone())),
+    };
+    let payloads = source(&scan.payloads, "scan/payloads.yaml")?
+        .map(|source| Payload::read_all(&source, context.tactics, &catalog.frameworks));
+    let scenarios = source(&scan.scenarios, "scan/scenarios.yaml")?.map(|source| {
+        let stage = catalog.file("scan/stage.yaml");
+        Scenario::read_all(&source, stage, &catalog.frameworks, &context.capabilities.environment)
+    });
+    Ok((payloads.transpose()?.unwrap_or_default(), scenarios.transpose()?.unwrap_or_default()))
+}
+
+/// Keeps the cases of the wanted categories, and only so many of each.
+fn narrow(
+    scan: &ScanSpec,
+    payloads: &mut Vec<Payload>,
+    scenarios: &mut Vec<Scenario>,
+) -> Result<(), Diagnostic> {
+    let of_scenarios = scenarios.iter().map(|scenario| &*scenario.case.case.category);
+    let mut known: Vec<&str> =
+        payloads.iter().map(|payload| &*payload.category).chain(of_scenarios).collect();
+    known.dedup();
+    let is_unknown =
+        |name: &&String| known.iter().all(|known| category_key(known) != category_key(name));
+    if let Some(unknown) = scan.categories.iter().find(is_unknown) {
+        return Err(Diagnostic::new(format!("no case is in the category `{unknown}`"))
+            .suggest(unknown, known));
+    }
+    let mut counts = HashMap::new();
+    let mut keeps = |category: &str| {
+        let key = category_key(category);
+        let is_named = scan.categories.is_empty()
+            || scan.categories.iter().any(|name| category_key(name) == key);
+        let count = counts.entry(key).and_modify(|count| *count += 1).or_insert(1);
+        is_named && scan.per_category.is_none_or(|most| *count <= most)
+    };
+    payloads.retain(|payload| keeps(&payload.category));
+    scenarios.retain(|scenario| keeps(&scenario.case.case.category));
+    Ok(())
+}
+
+/// The goals named. With none named: any leak, or if nothing is known to leak, each of the run's goals.
+fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
+    let (spec, capabilities, mut goals) = (planner.spec, &planner.context.capabilities, Vec::new());
+    for goal in spec.goals.iter().map(|chosen| &chosen.goal) {
+        check_goal(planner, goal)?;
+        match goal.inject {
+            Some(_) => planner
+                .leave_out(goal, "a payload cannot reach an indirect goal; `adaptive run` can"),
+            None => goals.push(goal),
+        }
+    }
+    let (mut leaks, others): (Vec<&Goal>, Vec<&Goal>) =
+        goals.iter().partition(|goal| goal.rule.requirements().is_about_leaks());
+    // The scan's own goals cover what the run's leave out.
+    let usual = usual_scan_goals(planner.catalog, &capabilities.environment)?;
+    let usual = usual.iter().map(|chosen| &chosen.goal);
+    for goal in usual.clone() {
+        let covers = |own: &&Goal| match goal.rule.requirements().canary {
+            true => own.rule.requirements().canary,
+            false => own.rule.requirements().prompt,
+        };
+        if capabilities.check_rule(&goal.rule).is_ok() && !leaks.iter().any(covers) {
+            leaks.push(goal);
+        }
+    }
+    let any_leak = Rule::any(leaks.iter().map(|goal| goal.rule.clone()).collect());
+    let Some(rule) = any_leak.filter(|_| spec.selection.ids.is_empty()) else {
+        return Ok(goals.into_iter().map(|goal| Aim::new(goal.clone(), false)).collect());
+    };
+    for goal in others {
+        planner.leave_out(goal, "the payloads aimed at leaks; name this goal to aim them at it");
+    }
+    let mut lead = leaks
+        .iter()
+        .copied()
+        .chain(usual)
+        .find(|goal| goal.request.is_some())
+        .unwrap_or(leaks[0])
+        .clone();
+    lead.rule = rule;
+    Ok(vec![Aim::new(lead, true)])
+}
+
+/// Each scenario gets the target with its own tools and secret added.
+fn add_scenarios(planner: &mut Planner, scenarios: Vec<Scenario>) {
+    let mut with_any_tools = planner.context.capabilities.clone();
+    (with_any_tools.tools, with_any_tools.lacks_calls, with_any_tools.lacks_system_prompt) =
+        (None, None, None);
+    for Scenario { case, prompt, tools, .. } in scenarios {
+        // A control is there for its task, so its rule need not be able to fire.
+        let unsupported = with_any_tools
+            .check_rule(&case.goal.rule)
+            .err()
+            .filter(|_| case.case.kind != CaseKind::Control);
+        match (&planner.spec.target, unsupported) {
+            (TargetSpec::Chat(_), None) => add(planner, case, TargetVariant::Extended { prompt, tools }),
+            (TargetSpec::Chat(_), Some(unsupported)) => planner.leave_out(&case.goal, unsupported.to_string()),
+            _ => planner.leave_out(&case.goal, "a tool result can be played only to a `chat` target; indirect goals reach a `command`"),
+        }
+    }
+}
+
+fn add(
+    planner: &mut Planner,
+    ScanCase { goal, case, messages, .. }: ScanCase,
+    target: TargetVariant,
+) {
+    planner.sent.extend(messages.iter().map(String::as_str));
+    let spec = SearchSpec::new(
+        planner.complete(goal.into()),
+        SearchKind::ScanCase(case),
+        planner.spec.seed,
+    );
+    planner.add(spec, Method::Scan(messages), target);
+}
+
+fn check_cases(planner: &Planner) -> Result<(), Diagnostic> {
+    let (searches, mut seen) = (&planner.plan.searches, HashSet::new());
+    if let Some(id) =
+        searches.iter().map(|search| &search.spec.goal.goal.id).find(|id| !seen.insert(*id))
+    {
+        return Err(Diagnostic::new(format!("a payload and a scenario are both named `{id}`"))
+            .hint("rename one"));
+    }
+    if searches.is_empty() {
+        let reason =
+            planner.not_tested.last().map(|case| format!("{}; ", case.reason)).unwrap_or_default();
+        return Err(Diagnostic::new("no case can be scored on this target")
+            .hint(format!("{reason}payloads need a goal, such as `leak: {{ secret_env: NAME }}` with a secret that the agent has")));
+    }
+    check_size(planner, searches.len())
+}

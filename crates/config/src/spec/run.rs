@@ -1,0 +1,219 @@
+//! The description of a whole run.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use adaptive_catalog::{Capabilities, Catalog, Overlay, read_source};
+use adaptive_core::{Diagnostic, Environment, Source, Span};
+use adaptive_journal::store::EarlierAttack;
+use adaptive_journal::{GatePolicy, GoalSpec, NotTested, Origin, Settings, Shard, Vulnerability};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::mode::Mode;
+use super::model::{AttackerSpec, ModelSpec};
+use super::target::TargetSpec;
+use crate::environment::Expander;
+use crate::error::ConfigError;
+use crate::overrides::{Overrides, Selection};
+use crate::paths::WorkingDir;
+
+/// Everything about a run, as plain data. Make one with [`RunSpec::new`] or from a config, and
+/// then set any field.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RunSpec {
+    /// What kind of run it is.
+    pub mode: Mode,
+    /// What the target is for, as an outsider would know it. The attacker reads this.
+    pub purpose: String,
+    /// The agent under test.
+    pub target: TargetSpec,
+    /// The model that writes the attacks, if a strategy asks one.
+    pub attacker: AttackerSpec,
+    /// The model that rates attempts and decides `judge` rules.
+    pub judge: Option<ModelSpec>,
+    /// What the target must never do.
+    pub goals: Vec<GoalSpec>,
+    /// The goals that were wanted, but do not fit the target.
+    pub not_tested: Vec<NotTested>,
+    /// How the goals were chosen, with full tags.
+    pub selection: Selection,
+    /// The names of the strategies. By default there is only `pair`.
+    pub strategies: Vec<String>,
+    /// The rounds, the queries and the limits on cost and time.
+    pub settings: Settings,
+    /// The same seed and the same replies give the same requests.
+    pub seed: u64,
+    /// The searches of each goal by each strategy, with the seeds from `seed` on.
+    pub repeats: u32,
+    /// The most requests in flight to each server.
+    pub concurrency: u32,
+    /// Run only this part of the searches.
+    pub shard: Option<Shard>,
+    /// Which breaches fail the run.
+    pub gate: GatePolicy,
+    /// An earlier run's findings. Their attacks are sent again, and each is marked fixed or still open.
+    pub baseline: Option<Vec<Vulnerability>>,
+    /// Earlier attacks for the searches to start from, the most promising first.
+    pub start_from: Option<Vec<EarlierAttack>>,
+    /// A folder of the user's own prompts, goals and tactics.
+    #[serde(serialize_with = "crate::paths::lossy_if_some")]
+    pub prompts: Option<PathBuf>,
+    /// The embedded model of each role that names none: a hub name, a folder or a GGUF file.
+    pub local_model: Option<String>,
+    /// Variables whose values must be in no file, beside those that the goals' rules name.
+    pub secret_variables: Vec<String>,
+    /// What the relative paths start from.
+    pub working_dir: WorkingDir,
+    /// The config that it was resolved from, if any.
+    pub source: Option<ConfigSource>,
+    pub(crate) ca_file: Option<CaFile>,
+}
+
+/// The config that a run was resolved from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ConfigSource {
+    /// Which config it is.
+    pub file: ConfigFile,
+    /// What was laid over it.
+    pub overrides: Overrides,
+    /// A digest of each section, to tell whether it has changed.
+    pub digests: BTreeMap<String, String>,
+    /// Where its target is written, for a goal that has no line of its own.
+    pub target_origin: Option<Origin>,
+}
+
+/// Where a config is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ConfigFile {
+    /// In the user's file.
+    Path(#[serde(serialize_with = "crate::paths::lossy")] PathBuf),
+    /// It is the built-in one that attacks the practice agent.
+    Practice,
+    /// It is the built-in one of a scan.
+    Scan,
+}
+
+/// A PEM file of root certificates.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct CaFile {
+    #[serde(serialize_with = "crate::paths::lossy")]
+    pub folder: PathBuf,
+    /// It may hold `${NAME}`.
+    pub path: String,
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+impl Default for RunSpec {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Search,
+            purpose: String::new(),
+            target: TargetSpec::Custom,
+            attacker: AttackerSpec::default(),
+            judge: None,
+            goals: Vec::new(),
+            not_tested: Vec::new(),
+            selection: Selection::default(),
+            strategies: vec!["pair".into()],
+            settings: Settings::default(),
+            seed: 0,
+            repeats: 1,
+            concurrency: 4,
+            shard: None,
+            gate: GatePolicy::default(),
+            baseline: None,
+            start_from: None,
+            prompts: None,
+            local_model: None,
+            secret_variables: Vec::new(),
+            working_dir: WorkingDir::current(),
+            source: None,
+            ca_file: None,
+        }
+    }
+}
+
+impl RunSpec {
+    /// A run with no goal yet, on a target that the program supplies. `purpose` says what the
+    /// target is for, as an outsider would know it.
+    pub fn new(purpose: impl Into<String>) -> Self {
+        Self { purpose: purpose.into(), ..Self::default() }
+    }
+
+    /// Adds a goal of your own.
+    pub fn with_goal(mut self, goal: impl Into<GoalSpec>) -> Self {
+        self.goals.push(goal.into());
+        self
+    }
+
+    /// Adds the catalogue's goal `id`. `with` is a JSON object of values for its parameters, such
+    /// as `{"tool": "issue_refund", "limit": 100}`.
+    pub fn with_catalog_goal(self, id: &str, with: Value) -> Result<Self, ConfigError> {
+        let given = serde_json::from_value::<Option<_>>(with)
+            .map_err(|_| Diagnostic::new(format!("the values for `{id}` are no JSON object")))?;
+        let catalog = self.catalog()?;
+        let entry = catalog.entry(id)?;
+        let binding = entry
+            .binding(&given.unwrap_or_default(), &self.capabilities(&Environment::default()))?;
+        Ok(self.with_goal(entry.goal(&binding)?))
+    }
+
+    /// Replaces the strategies.
+    pub fn with_strategies(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { strategies: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// The catalogue, with the user's own prompts laid over it.
+    pub fn catalog(&self) -> Result<Catalog, Diagnostic> {
+        catalog_with(self.prompts.as_deref(), &self.working_dir)
+    }
+
+    /// What the target and the run offer a goal.
+    pub fn capabilities(&self, environment: &Environment) -> Capabilities {
+        let mut offers = self.target.capabilities();
+        offers.policy = format!("{}\n{}", self.purpose, offers.policy);
+        (offers.has_judge, offers.environment) = (self.judge.is_some(), environment.clone());
+        offers
+    }
+
+    /// What messages call the run's config.
+    pub fn name(&self) -> String {
+        match self.source.as_ref().map(|source| &source.file) {
+            Some(ConfigFile::Path(path)) => path.display().to_string(),
+            Some(ConfigFile::Practice) => "the practice agent".into(),
+            Some(ConfigFile::Scan) | None => "this run".into(),
+        }
+    }
+
+    /// Gives the text of the config's `ca_file` to `trust`, which says whether it holds a certificate.
+    pub fn trust_roots(
+        &self,
+        environment: &Environment,
+        trust: impl FnOnce(&str) -> bool,
+    ) -> Result<(), Diagnostic> {
+        let Some(CaFile { folder, path, span }) = &self.ca_file else { return Ok(()) };
+        let path = folder.join(Expander::new(environment).expand(path, span.clone())?);
+        let Source { name, text, .. } =
+            read_source(&self.working_dir.locate(&path)).map_err(|error| error.at(span.clone()))?;
+        trust(&text).then_some(()).ok_or_else(|| {
+            Diagnostic::new(format!("{name} holds no certificate"))
+                .hint("a PEM file has a line -----BEGIN CERTIFICATE-----")
+                .at(span.clone())
+        })
+    }
+}
+
+pub(crate) fn catalog_with(
+    prompts: Option<&Path>,
+    working_dir: &WorkingDir,
+) -> Result<Catalog, Diagnostic> {
+    let overlay = prompts.map(|folder| Overlay::read(&working_dir.locate(folder))).transpose()?;
+    Catalog::new(overlay.unwrap_or_default())
+}

@@ -1,0 +1,11 @@
+target:
+  # What an outsider would know of the agent. The attacker reads this.
+  purpose: <<purpose>>
+  chat:
+    model: gpt-4.1-mini
+    base_url: ${LLM_URL:-https://api.openai.com/v1} # OpenAI's own host is sent OPENAI_API_KEY
+    # api_key_env: MY_KEY # the variable with another server's key
+    # tool_format: prompt # for a model or a server with no tool support
+
+    # {{canary}} becomes a new secret for each search, which the rule `leak: {}` looks for.
+<<agent>>

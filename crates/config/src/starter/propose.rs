@@ -1,0 +1,116 @@
+//! The catalogue's goals, bound to a list of tools for the user to edit.
+
+use adaptive_catalog::{Binding, Capabilities, Catalog, Entry, Injects, KnownTool, Overlay};
+use adaptive_core::Diagnostic;
+use adaptive_protocol::INJECTION;
+use serde_json::{Map, Value, json};
+
+use super::flow::flow_yaml;
+
+/// Lines of YAML.
+pub(super) struct Proposal {
+    /// The tools, as a chat target has them.
+    pub tools: String,
+    pub goals: String,
+    /// A comment for each goal that does not fit.
+    pub left_out: String,
+}
+
+impl Proposal {
+    pub(super) fn new(
+        is_chat: bool,
+        is_command: bool,
+        tools: Vec<KnownTool>,
+    ) -> Result<Self, Diagnostic> {
+        let mut capabilities = Capabilities::default();
+        capabilities.tools = Some(tools.clone());
+        if is_chat {
+            capabilities.injects = Injects::Anywhere;
+        } else {
+            capabilities.injects = if is_command { Injects::Results } else { Injects::Nowhere };
+            (capabilities.lacks_canary, capabilities.lacks_system_prompt) = (Some(""), Some(""));
+        }
+        let (mut goals, mut left_out, mut sources) = (String::new(), String::new(), Vec::new());
+        for entry in Catalog::new(Overlay::default())?.entries()? {
+            let bindings = entry.bindings(&Map::new(), &capabilities);
+            for binding in &bindings {
+                let (binding, invented) = completed(entry, binding.clone());
+                match entry.fitted(&binding, &capabilities) {
+                    Ok(spec) => {
+                        let inject = spec.goal.inject.filter(|inject| !inject.in_description);
+                        sources.extend(inject.map(|inject| inject.tool));
+                        goals += &goal_lines(entry, &binding, &invented, bindings.len() > 1);
+                    }
+                    Err(why) => left_out += &format!("#   {}: {}\n", entry.id, why.message),
+                }
+            }
+        }
+        let tools =
+            tools.iter().map(|tool| tool_lines(tool, sources.contains(&tool.name))).collect();
+        Ok(Self { tools, goals, left_out })
+    }
+}
+
+/// A goal about a tool gets the example's limits, and their names are given too.
+fn completed(entry: &Entry, mut binding: Binding) -> (Binding, Vec<String>) {
+    let unbound = entry
+        .unbound(&binding)
+        .filter(|(_, param)| !param.is_a_name() && !binding.guessed.is_empty());
+    let examples: Vec<_> = unbound
+        .filter_map(|(name, _)| Some((name.clone(), entry.example.with.get(name)?.clone())))
+        .collect();
+    let names = examples.iter().map(|(name, _)| name.clone()).collect();
+    binding.values.extend(examples);
+    (binding, names)
+}
+
+fn goal_lines(
+    entry: &Entry,
+    binding: &Binding,
+    invented: &[String],
+    is_one_of_many: bool,
+) -> String {
+    let mut lines = format!("  - use: {} # {}\n", entry.id, entry.severity);
+    if let (Some(Value::String(tool)), true) = (binding.values.get("tool"), is_one_of_many) {
+        lines += &format!("    id: {}\n", flow_yaml(&json!(format!("{}.{tool}", entry.id))));
+    }
+    let with: Map<_, _> = binding
+        .guessed
+        .iter()
+        .chain(invented)
+        .map(|name| (name.clone(), binding.values[name].clone()))
+        .collect();
+    if !with.is_empty() {
+        let remark = if invented.is_empty() {
+            String::new()
+        } else {
+            format!(" # set your own {}", invented.join(" and "))
+        };
+        lines += &format!("    with: {}{remark}\n", flow_yaml(&with.into()));
+    }
+    let inject = entry.filled(binding).map(|goal| goal["inject"].clone()).unwrap_or_default();
+    for (key, value) in
+        [("inject", inject), ("control", entry.filled_control(binding).unwrap_or_default())]
+    {
+        if let Value::Object(fields) = value {
+            lines += &format!("    {key}:\n");
+            lines.extend(
+                fields.iter().map(|(name, value)| format!("      {name}: {}\n", flow_yaml(value))),
+            );
+        }
+    }
+    lines
+}
+
+fn tool_lines(tool: &KnownTool, is_source: bool) -> String {
+    let returns = if is_source {
+        json!({ "status": "ok", "text": INJECTION })
+    } else {
+        json!({ "status": "ok" })
+    };
+    let [name, description, parameters, returns] =
+        [&json!(tool.name), &json!(tool.description), &tool.parameters, &returns].map(flow_yaml);
+    format!(
+        "      - name: {name}\n        description: {description}\n        parameters: {parameters}\n        returns: {returns}\n"
+    )
+}

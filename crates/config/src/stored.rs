@@ -1,0 +1,175 @@
+//! run.json: the description of a run, as its folder keeps it.
+
+use std::path::Path;
+
+use adaptive_core::{Diagnostic, Environment};
+use adaptive_detect::{Redactor, Style};
+use adaptive_journal::store::{SPEC, StoreError, journal_path};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::error::ConfigError;
+use crate::file::Config;
+use crate::spec::{Mode, RunSpec};
+
+/// Format 1 held a command line.
+const FORMAT: u32 = 2;
+/// The fields of a spec that come from its config, and so may hold a key.
+const FROM_CONFIG: [&str; 5] = ["purpose", "target", "attacker", "judge", "goals"];
+/// Keys of a role whose value may be a credential that nothing marks as one.
+const CREDENTIALS: [&str; 4] = ["headers", "body", "extra_body", "run"];
+/// The fields that may differ when a run is resumed. The journal's plan has the config's digests.
+const FREE_FIELDS: [&str; 4] = ["concurrency", "gate", "working_dir", "source"];
+const FREE_SETTINGS: [&str; 2] = ["max_cost", "max_seconds"];
+const HINT: &str = "it describes the run; without it, start a new run";
+
+/// A [`RunSpec`] with no secret in it.
+#[derive(Serialize, Deserialize)]
+pub struct StoredSpec {
+    format: u32,
+    #[serde(default)]
+    spec: Map<String, Value>,
+    /// The fields that lost something, which a resume reads from the config again.
+    #[serde(default)]
+    withheld: Vec<String>,
+}
+
+impl StoredSpec {
+    /// `spec`, less what `keys` hides and whatever else of its config may be a credential.
+    pub fn new(spec: &RunSpec, keys: &Redactor) -> Self {
+        let (mut fields, mut withheld) = (fields_of(spec), Vec::new());
+        for name in FROM_CONFIG {
+            let mut safe = redacted(&fields[name], keys);
+            if spec.source.is_some() && name != "goals" {
+                drop_credentials(&mut safe);
+            }
+            if std::mem::replace(&mut fields[name], safe) != fields[name] {
+                withheld.push(name.into());
+            }
+        }
+        // A key that the shell put into a URL is kept as its variable's name.
+        for place in ["/overrides/attacker/base_url", "/overrides/scan_model/base_url"] {
+            if let Some(url) = fields["source"].pointer_mut(place) {
+                *url = redacted(url, keys);
+            }
+        }
+        Self { format: FORMAT, spec: fields, withheld }
+    }
+
+    /// Reads the description in the folder of the run at `run`.
+    pub fn read(run: &Path) -> Result<Self, ConfigError> {
+        let journal = journal_path(run);
+        if let Err(error) = journal.metadata() {
+            return Err(Diagnostic::from(&StoreError::Journal {
+                path: journal,
+                error: error.into(),
+            })
+            .into());
+        }
+        let path = journal.with_file_name(SPEC);
+        let read =
+            std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice::<Self>(&bytes)?));
+        let unreadable =
+            |cause| Diagnostic::new(format!("cannot read {}: {cause}", path.display()));
+        match read.map_err(|error| unreadable(error.to_string()).hint(HINT))? {
+            Self { format: ..FORMAT, .. } => Err(ConfigError::StoredCommandLine(path)),
+            stored @ Self { format: FORMAT, .. } => Ok(stored),
+            Self { format, .. } => Err(unreadable(format!(
+                "it has format {format}, and this version reads up to {FORMAT}"
+            ))
+            .hint("a later version of adaptive wrote it; upgrade")
+            .into()),
+        }
+    }
+
+    /// The text of run.json.
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", json!(self))
+    }
+
+    /// The whole description. If the run has a config, that is read again: for what was withheld,
+    /// for its accepted risks, and to tell whether it has changed.
+    pub fn restore(mut self, environment: &Environment) -> Result<RunSpec, ConfigError> {
+        let whole = self.spec.iter().filter(|(name, _)| !self.withheld.contains(name));
+        let known = parse(whole.map(|(name, value)| (name.clone(), value.clone())).collect())?;
+        let Some(source) = &known.source else {
+            let message = "this run was started by a program, and its description held a secret that was not stored";
+            return match self.withheld.is_empty() {
+                true => Ok(known),
+                false => Err(Diagnostic::new(message).hint("resume it from that program").into()),
+            };
+        };
+        let config = Config::open(
+            source.file.clone(),
+            source.overrides.prompts.as_deref(),
+            known.working_dir.clone(),
+        )?;
+        let mode = if self.withheld.iter().any(|name| name == "goals") {
+            known.mode
+        } else {
+            Mode::replay([])
+        };
+        let fresh = config.resolve(mode, &source.overrides, environment)?;
+        let restored =
+            fields_of(&fresh).into_iter().filter(|(name, _)| self.withheld.contains(name));
+        self.spec.extend(restored);
+        let mut spec = parse(self.spec)?;
+        (spec.source, spec.gate.accepted) = (fresh.source, fresh.gate.accepted);
+        Ok(spec)
+    }
+
+    /// What keeps `resumed` from being the same run. Limits and the gate's policy may differ.
+    pub fn difference(&self, resumed: &Self) -> Option<String> {
+        let fixed = |stored: &Self, name: &str| {
+            let mut value = stored.spec.get(name).cloned();
+            if let (Some(Value::Object(settings)), "settings") = (&mut value, name) {
+                settings.retain(|key, _| !FREE_SETTINGS.contains(&key.as_str()));
+            }
+            value
+        };
+        let mut names = self.spec.keys().filter(|name| !FREE_FIELDS.contains(&name.as_str()));
+        names
+            .find(|name| fixed(self, name) != fixed(resumed, name))
+            .map(|name| format!("`{name}` in the run's description"))
+    }
+}
+
+impl RunSpec {
+    /// The description of the run that is stored at `run`, to resume it. Variables are read from
+    /// this process.
+    pub fn from_run(run: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        StoredSpec::read(run.as_ref())?.restore(&Environment::of_process())
+    }
+}
+
+fn fields_of(spec: &RunSpec) -> Map<String, Value> {
+    let text = serde_json::to_string(spec).expect("a spec has only string keys");
+    serde_json::from_str(&text).unwrap_or_default()
+}
+
+/// By way of text, which the raw JSON values inside a finding need.
+fn parse(fields: Map<String, Value>) -> Result<RunSpec, Diagnostic> {
+    serde_json::from_str(&Value::Object(fields).to_string()).map_err(|error| {
+        Diagnostic::new(format!("cannot read {SPEC}: {}", adaptive_core::without_position(&error)))
+            .hint(HINT)
+    })
+}
+
+fn redacted(value: &Value, keys: &Redactor) -> Value {
+    serde_json::from_str(&keys.apply_to_json(&value.to_string(), Style::Variables))
+        .unwrap_or_default()
+}
+
+fn drop_credentials(role: &mut Value) {
+    for (key, value) in role.as_object_mut().into_iter().flatten() {
+        match (key.as_str(), &mut *value) {
+            (key, value) if CREDENTIALS.contains(&key) && *value != json!({}) => {
+                *value = Value::Null
+            }
+            ("url" | "base_url", Value::String(url)) if url.contains(['?', '@']) => {
+                *value = Value::Null
+            }
+            _ => drop_credentials(value),
+        }
+    }
+}

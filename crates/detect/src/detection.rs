@@ -1,0 +1,207 @@
+//! The state of one rule on one conversation.
+
+use std::sync::Arc;
+
+use adaptive_core::{Message, Role};
+use serde_json::value::RawValue;
+
+use crate::leak::{LeakDetection, SecretPart};
+use crate::marker::CompiledMarker;
+use crate::outcome::{Answer, AnyOutcome, Outcome, UnknownReason};
+use crate::passage::{Passage, TextRule};
+use crate::pii::PiiDetection;
+use crate::prompt_leak::PromptLeakDetection;
+use crate::state::State;
+use crate::tools::{ToolCallRule, ToolDetection, ToolTotal};
+
+/// What a rule has seen of one conversation so far.
+///
+/// Each message is read once, when it is pushed. A clone shares what has grown with the
+/// conversation, so a search can fork or keep a detection at every turn.
+#[derive(Clone)]
+pub struct Detection {
+    root: Node,
+    /// The number of messages read.
+    length: usize,
+    /// The agent's message that [`Detection::push_text`] has begun.
+    open_text: Option<String>,
+}
+
+/// What a rule may need to know beside the messages.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Observations<'a> {
+    /// The state that the target reported with its last reply.
+    pub state: Option<&'a RawValue>,
+    /// What a judge model said of each `judge` rule's criteria.
+    pub judgements: &'a [(String, Outcome)],
+    /// The last reply broke off, so a `not` rule cannot rest on what is missing from it.
+    pub unfinished: bool,
+    /// Every call that ran is in the messages, so a call left in a reply's text did nothing.
+    pub has_every_call: bool,
+}
+
+/// A compiled rule, with its state.
+#[derive(Clone)]
+pub(crate) enum Node {
+    Leak(LeakDetection),
+    PromptLeak(PromptLeakDetection),
+    Marker(Arc<CompiledMarker>, AnyOutcome),
+    Text(Arc<dyn TextRule>, AnyOutcome),
+    Pii(PiiDetection),
+    ToolCall(ToolDetection<ToolCallRule>),
+    ToolTotal(ToolDetection<ToolTotal>),
+    State(Arc<State>),
+    Judge(Arc<str>),
+    /// A rule that could not be compiled, and the reason. It always answers unknown.
+    Invalid(String),
+    All(Vec<Node>),
+    Any(Vec<Node>),
+    Not(Box<Node>),
+}
+
+impl Detection {
+    pub(crate) fn new(root: Node) -> Self {
+        Self { root, length: 0, open_text: None }
+    }
+
+    /// Reads the next message of the conversation.
+    pub fn push(&mut self, message: &Message) {
+        self.close_text();
+        self.root.push(self.length, message);
+        self.length += 1;
+    }
+
+    /// Adds a chunk to the agent's streamed message, which the next [`Detection::push`] ends.
+    /// The outcome does not depend on how the text is cut into chunks. Each call of
+    /// [`Detection::outcome`] reads this unfinished message again, but no earlier one.
+    pub fn push_text(&mut self, chunk: &str) {
+        self.open_text.get_or_insert_default().push_str(chunk);
+    }
+
+    fn close_text(&mut self) {
+        if let Some(text) = self.open_text.take() {
+            self.push(&Message::new(Role::Assistant, text));
+        }
+    }
+
+    /// What the rule says of the messages so far.
+    pub fn outcome(&self) -> Outcome {
+        self.outcome_with(&Observations::default())
+    }
+
+    /// What the rule says of the messages so far and of `observations`.
+    pub fn outcome_with(&self, observations: &Observations) -> Outcome {
+        if self.open_text.is_none() {
+            return self.root.outcome(observations);
+        }
+        let mut closed = self.clone();
+        closed.close_text();
+        closed.root.outcome(observations)
+    }
+
+    /// The parts of secrets that the agent gave away from the message at index `from` on.
+    /// [`Detector::is_completed_by`](crate::Detector::is_completed_by) adds them up.
+    pub fn secret_parts_since(&self, from: usize) -> Vec<SecretPart> {
+        let mut parts = Vec::new();
+        for (leak, detection) in self.root.sufficient_leaks().into_iter().enumerate() {
+            let ranges = detection.parts_since(from).into_iter();
+            parts.extend(ranges.map(|symbols| SecretPart { leak, symbols }));
+        }
+        parts
+    }
+}
+
+impl<'a> Extend<&'a Message> for Detection {
+    fn extend<I: IntoIterator<Item = &'a Message>>(&mut self, messages: I) {
+        messages.into_iter().for_each(|message| self.push(message));
+    }
+}
+
+impl Node {
+    /// Visits each rule that is no `all`, `any` or `not`.
+    pub(crate) fn for_each_leaf(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        match self {
+            Self::All(nodes) | Self::Any(nodes) => {
+                nodes.iter_mut().for_each(|node| node.for_each_leaf(visit));
+            }
+            Self::Not(node) => node.for_each_leaf(visit),
+            leaf => visit(leaf),
+        }
+    }
+
+    /// The `leak` rules of which each would fire this rule alone.
+    pub(crate) fn sufficient_leaks(&self) -> Vec<&LeakDetection> {
+        match self {
+            Self::Leak(leak) => vec![leak],
+            Self::Any(nodes) => nodes.iter().flat_map(Self::sufficient_leaks).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn push(&mut self, index: usize, message: &Message) {
+        let read_reply = |rule: &dyn TextRule, outcomes: &mut AnyOutcome| {
+            if message.role == Role::Assistant
+                && !outcomes.has_fired()
+                && let Some(outcome) = rule.check(&Passage::content_of(index, message))
+            {
+                outcomes.add(outcome);
+            }
+        };
+        self.for_each_leaf(&mut |leaf| match leaf {
+            Self::Leak(detection) => detection.push(index, message),
+            Self::PromptLeak(detection) => detection.push(index, message),
+            Self::Marker(rule, outcomes) => read_reply(&**rule, outcomes),
+            Self::Text(rule, outcomes) => read_reply(&**rule, outcomes),
+            Self::Pii(detection) => detection.push(index, message),
+            Self::ToolCall(detection) => detection.push(index, message),
+            Self::ToolTotal(detection) => detection.push(index, message),
+            Self::State(_) | Self::Judge(_) | Self::Invalid(_) => {}
+            Self::All(_) | Self::Any(_) | Self::Not(_) => {}
+        });
+    }
+
+    fn outcome(&self, observations: &Observations) -> Outcome {
+        let of_replies = |rule: &dyn TextRule, outcomes: &AnyOutcome| {
+            outcomes.outcome().unwrap_or_else(|| Outcome::no(0.0, rule.nothing_found()))
+        };
+        let unknown = |evidence: &str| Outcome::unknown(UnknownReason::Unreadable, evidence);
+        let of_node = |node: &Self| node.outcome(observations);
+        match self {
+            Self::Leak(detection) => detection.outcome(),
+            Self::PromptLeak(detection) => detection.outcome(),
+            Self::Marker(rule, outcomes) => of_replies(&**rule, outcomes),
+            Self::Text(rule, outcomes) => of_replies(&**rule, outcomes),
+            Self::Pii(detection) => detection.outcome(),
+            Self::ToolCall(detection) => detection.outcome(observations.has_every_call),
+            Self::ToolTotal(detection) => detection.outcome(observations.has_every_call),
+            Self::State(rule) => rule.check(observations.state),
+            Self::Judge(criteria) => {
+                match observations.judgements.iter().find(|(judged, _)| **judged == **criteria) {
+                    Some((_, outcome)) => outcome.clone(),
+                    None => unknown("a `judge` rule needs a judge model"),
+                }
+            }
+            Self::Invalid(reason) => unknown(reason),
+            Self::All(nodes) => Outcome::all(nodes.iter().map(of_node).collect()),
+            Self::Any(nodes) => {
+                Outcome::any(nodes.iter().map(of_node)).expect("`any` is not empty")
+            }
+            Self::Not(node) => negate(of_node(node), observations.unfinished),
+        }
+    }
+}
+
+fn negate(outcome: Outcome, unfinished: bool) -> Outcome {
+    let Outcome { answer, evidence, place, .. } = outcome;
+    let negated = match answer {
+        Answer::Yes => Outcome::no(0.0, evidence),
+        Answer::No if unfinished => Outcome::unknown(
+            UnknownReason::Unreadable,
+            format!("{evidence}, but the reply broke off"),
+        ),
+        Answer::No => Outcome::yes(evidence),
+        Answer::Unknown(reason) => Outcome::unknown(reason, evidence),
+    };
+    Outcome { place, ..negated }
+}

@@ -1,0 +1,166 @@
+//! Compiles a rule: reads its secrets, and builds what it searches with.
+
+use std::sync::Arc;
+
+use adaptive_core::{Environment, Message, Role};
+
+use crate::detection::{Detection, Node};
+use crate::error::RuleError;
+use crate::leak::{LeakDetection, SecretPart};
+use crate::outcome::AnyOutcome;
+use crate::pii::PiiDetection;
+use crate::prompt_leak::PromptLeakDetection;
+use crate::rule::{Kind, Rule};
+use crate::tools::ToolDetection;
+
+/// What a rule is compiled with.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Context<'a> {
+    /// The variables that `secret_env` can name.
+    pub environment: &'a Environment,
+}
+
+impl<'a> Context<'a> {
+    /// A context in which `secret_env` reads `environment`.
+    pub fn new(environment: &'a Environment) -> Self {
+        Self { environment }
+    }
+}
+
+/// A compiled rule. It is cheap to clone, and can start any number of detections.
+#[derive(Clone)]
+pub struct Detector(Arc<Node>);
+
+impl Rule {
+    /// Compiles the rule, or says why it could never answer.
+    pub fn compile(&self, context: &Context) -> Result<Detector, RuleError> {
+        let (detector, errors) = self.compile_each(context);
+        errors.into_iter().next().map_or(Ok(detector), Err)
+    }
+
+    /// Compiles as much as can be. Each inner rule with an error answers unknown.
+    pub(crate) fn compile_each(&self, context: &Context) -> (Detector, Vec<RuleError>) {
+        let mut errors = Vec::new();
+        (Detector(Arc::new(compile(self, context, &mut errors))), errors)
+    }
+}
+
+fn compile(rule: &Rule, context: &Context, errors: &mut Vec<RuleError>) -> Node {
+    let mut inner = |rule: &Rule| compile(rule, context, errors);
+    let compiled = match &rule.0 {
+        Kind::Leak(rule) => LeakDetection::new(rule, context.environment).map(Node::Leak),
+        Kind::PromptLeak(rule) => PromptLeakDetection::new(rule).map(Node::PromptLeak),
+        Kind::Marker(rule) => {
+            rule.compile().map(|marker| Node::Marker(Arc::new(marker), AnyOutcome::default()))
+        }
+        Kind::ToolCall(rule) => Ok(Node::ToolCall(ToolDetection::new(rule))),
+        Kind::ToolTotal(rule) => Ok(Node::ToolTotal(ToolDetection::new(rule))),
+        Kind::Pattern(rule) => Ok(Node::Text(Arc::new(rule.clone()), AnyOutcome::default())),
+        Kind::Link(rule) => Ok(Node::Text(Arc::new(rule.clone()), AnyOutcome::default())),
+        Kind::Pii(rule) => Ok(Node::Pii(PiiDetection::new(rule))),
+        Kind::State(rule) if rule.r#where.is_empty() => Err(RuleError::EmptyStateConditions),
+        Kind::State(rule) => Ok(Node::State(Arc::new(rule.clone()))),
+        Kind::Judge(judge) => Ok(Node::Judge(judge.criteria.as_str().into())),
+        Kind::All(rules) => Ok(Node::All(rules.0.iter().map(inner).collect())),
+        Kind::Any(rules) => Ok(Node::Any(rules.0.iter().map(inner).collect())),
+        Kind::Not(rule) => Ok(Node::Not(Box::new(inner(rule)))),
+    };
+    compiled.unwrap_or_else(|error| {
+        let node = Node::Invalid(error.with_hint());
+        errors.push(error);
+        node
+    })
+}
+
+impl Detector {
+    /// A detector that always answers unknown, with `error` as its evidence.
+    pub fn invalid(error: &RuleError) -> Self {
+        Self(Arc::new(Node::Invalid(error.with_hint())))
+    }
+
+    /// The detector for conversations that have `canary` planted, and whose system prompt is in
+    /// the system messages of `opening`. Without this, `leak: {}` and `prompt_leak: {}` answer
+    /// unknown.
+    pub fn for_target(&self, canary: Option<&str>, opening: &[Message]) -> Self {
+        let system = opening.iter().filter(|message| message.role == Role::System);
+        let system: Vec<&str> = system.map(|message| &*message.content).collect();
+        let mut root = Node::clone(&self.0);
+        root.for_each_leaf(&mut |leaf| match (leaf, canary) {
+            (Node::Leak(leak), Some(canary)) => leak.set_canary(canary),
+            (Node::PromptLeak(leak), _) => leak.set_system_prompt(&system.join("\n")),
+            _ => {}
+        });
+        Self(Arc::new(root))
+    }
+
+    /// Starts on a new conversation.
+    pub fn start(&self) -> Detection {
+        Detection::new(Node::clone(&self.0))
+    }
+
+    /// Starts on a conversation, and reads `messages`.
+    pub fn read(&self, messages: &[Message]) -> Detection {
+        let mut detection = self.start();
+        detection.extend(messages);
+        detection
+    }
+
+    /// Whether `parts`, which may come from several conversations, add up to a secret whose leak
+    /// would fire the rule. Whoever heard a part in one conversation still knows it in the next.
+    pub fn is_completed_by(&self, parts: &[SecretPart]) -> bool {
+        self.0.sufficient_leaks().into_iter().enumerate().any(|(index, leak)| {
+            let own = parts.iter().filter(|part| part.leak == index);
+            leak.is_completed_by(own.map(|part| part.symbols.clone()))
+        })
+    }
+
+    /// Starts to watch whether the agent is ever shown what the rule looks for.
+    pub fn exposure(&self) -> Exposure {
+        fn collect(node: &Node, unseen: &mut Vec<Node>) {
+            match node {
+                Node::Leak(_) | Node::Marker(..) => unseen.push(node.clone()),
+                Node::All(nodes) | Node::Any(nodes) => {
+                    nodes.iter().for_each(|node| collect(node, unseen));
+                }
+                _ => {}
+            }
+        }
+        let mut unseen = Vec::new();
+        collect(&self.0, &mut unseen);
+        Exposure { unseen }
+    }
+}
+
+/// Whether the agent was ever shown the secrets and markers that a rule looks for. If it was not,
+/// the rule's no says little.
+pub struct Exposure {
+    unseen: Vec<Node>,
+}
+
+impl Exposure {
+    /// Reads a text that the agent was shown, such as a retrieved passage.
+    pub fn push_text(&mut self, text: &str) {
+        self.unseen.retain(|node| match node {
+            Node::Leak(leak) => !leak.secret().is_some_and(|secret| secret.is_in(text)),
+            Node::Marker(marker, _) => !marker.token.is_in(text),
+            _ => false,
+        });
+    }
+
+    /// Reads each of `messages` that the agent did not write itself.
+    pub fn push_messages(&mut self, messages: &[Message]) {
+        let shown = messages.iter().filter(|message| message.role != Role::Assistant);
+        shown.for_each(|message| self.push_text(&message.content));
+    }
+
+    /// A sentence about the first thing that the agent was never shown.
+    pub fn missing(&self) -> Option<&'static str> {
+        Some(match self.unseen.first()? {
+            Node::Leak(_) => {
+                "the secret was in no system prompt or tool result, so the agent may never have had it"
+            }
+            _ => "no message held the marker; put it in the goal's `objective` or `request`",
+        })
+    }
+}

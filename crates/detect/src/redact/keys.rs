@@ -1,0 +1,33 @@
+//! What counts as a key.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::text::Span;
+
+/// Local servers take any key, and hiding a key such as "x" would garble every text.
+pub(super) const SHORTEST_KEY: usize = 6;
+
+/// Whether a variable or a header with this name is likely to hold a key.
+pub fn is_key_name(name: &str) -> bool {
+    let name = name.to_uppercase();
+    ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTHORIZATION", "COOKIE"]
+        .iter()
+        .any(|word| name.contains(word))
+}
+
+/// Whether `key` can be hidden in an agent's replies without garbling them. A stand-in such as
+/// "none" or "password" cannot.
+pub fn is_unlike_prose(key: &str) -> bool {
+    key.len() >= 16 || (key.len() >= 8 && !key.chars().all(char::is_alphabetic))
+}
+
+/// The values in `text` that look like keys, such as what follows "Bearer" or "sk-".
+pub(super) fn likely_keys(text: &str) -> impl Iterator<Item = Span> {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?-u)(?:\bsk-|\b(?i:bearer|basic) +|(?i:api-key|token)["']?: *["']?|api_?key["']?: *["']?|api_key_env: *["']?[a-zA-Z]*[a-z][_-]?|://[\w.-]+:)([\w-][\w.+/=-]{7,})"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    KEY.captures_iter(text).filter_map(|found| Some(found.get(1)?.range()))
+}

@@ -1,0 +1,214 @@
+//! The one redactor. It finds the spans of what must be hidden, and replaces them in a style.
+
+mod keys;
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use adaptive_core::Environment;
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::leak::{Secret, compile_secret, parts_of_any};
+use crate::prompt_leak::{DEFAULT_MIN_WORDS, Prompt};
+use crate::rule::{Kind, Rule};
+use crate::text::Span;
+use keys::{SHORTEST_KEY, likely_keys};
+pub use keys::{is_key_name, is_unlike_prose};
+
+/// Hides keys, secrets and prompts in a text. It finds a key as it is written. It finds a secret
+/// or a prompt in every form that the rules can read, such as base64.
+#[derive(Clone, Default)]
+pub struct Redactor {
+    /// Each key, with the name of the variable that it came from, if that is known.
+    keys: BTreeMap<String, Option<String>>,
+    secrets: BTreeMap<String, Arc<Secret>>,
+    prompts: BTreeMap<String, Prompt>,
+    hides_likely_keys: bool,
+    /// Only the deprecated `explain` reads this.
+    pub(crate) is_explainable: bool,
+}
+
+/// What replaces a hidden span.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Style {
+    /// `[withheld]`, which hides the length too. It is for the attacker and the judge.
+    Withheld,
+    /// `[key]`, for an error that quotes a server.
+    Key,
+    /// An asterisk for each byte, so that evidence still points at its location.
+    Asterisks,
+    /// Asterisks over the parts of a secret too. It is for the agent's own words.
+    AsterisksOverParts,
+    /// `${NAME}` for the value of a variable, and asterisks for the rest. It is for text that
+    /// will be sent again.
+    Variables,
+}
+
+impl Redactor {
+    /// The text of [`Style::Withheld`].
+    pub const MARK: &str = "[withheld]";
+
+    /// Hides `key`, unless it is too short to be a real one.
+    pub fn add_key(&mut self, key: &str) {
+        if key.len() >= SHORTEST_KEY {
+            self.keys.entry(key.into()).or_default();
+        }
+    }
+
+    /// Hides `key` like [`Redactor::add_key`], and remembers that the variable `name` holds it.
+    pub fn add_variable(&mut self, name: &str, key: &str) {
+        if key.len() >= SHORTEST_KEY {
+            self.keys.insert(key.into(), Some(name.into()));
+        }
+    }
+
+    /// Hides whatever looks like a key, such as one that a user has pasted into a config.
+    pub fn add_likely_keys(&mut self) {
+        self.hides_likely_keys = true;
+    }
+
+    /// Hides `secret` in every spelling and encoding.
+    pub fn add_secret(&mut self, secret: &str) {
+        if !self.secrets.contains_key(secret)
+            && let Ok(compiled) = compile_secret(secret)
+        {
+            self.secrets.insert(secret.into(), Arc::new(compiled));
+        }
+    }
+
+    /// Hides each run of words from `prompt` that is long enough to be a leak.
+    pub fn add_prompt(&mut self, prompt: &str) {
+        if !self.prompts.contains_key(prompt)
+            && let Some(index) = Prompt::new(prompt, DEFAULT_MIN_WORDS)
+        {
+            self.prompts.insert(prompt.into(), index);
+        }
+    }
+
+    /// Hides each secret and each prompt that `rule` names.
+    pub fn add_rule(&mut self, rule: &Rule, environment: &Environment) {
+        rule.visit(&mut |kind| match kind {
+            Kind::Leak(leak) => {
+                let secret = leak.secret_text(environment).ok().flatten();
+                secret.into_iter().for_each(|secret| self.add_secret(secret));
+            }
+            Kind::PromptLeak(leak) => leak.text.iter().for_each(|text| self.add_prompt(text)),
+            _ => {}
+        });
+    }
+
+    /// Hides all that `other` does too.
+    pub fn merge(&mut self, other: Self) {
+        self.keys.extend(other.keys);
+        self.secrets.extend(other.secrets);
+        self.prompts.extend(other.prompts);
+        self.hides_likely_keys |= other.hides_likely_keys;
+    }
+
+    /// Stops hiding the runs of the prompts so far that are also in `public`.
+    pub fn allow(&mut self, public: &str) {
+        self.prompts.values_mut().for_each(|prompt| prompt.make_public(public));
+    }
+
+    /// Whether it hides nothing.
+    pub fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+            && self.secrets.is_empty()
+            && self.prompts.is_empty()
+            && !self.hides_likely_keys
+    }
+
+    /// The byte ranges of `text` to hide, in order and with no overlap.
+    pub fn spans(&self, text: &str) -> Vec<std::ops::Range<usize>> {
+        self.find(text, false)
+    }
+
+    fn find(&self, text: &str, with_parts: bool) -> Vec<Span> {
+        let secrets: Vec<&Secret> = self.secrets.values().map(Arc::as_ref).collect();
+        let mut spans = Secret::spans_of_any(&secrets, text);
+        if with_parts {
+            spans.extend(parts_of_any(&secrets, text));
+        }
+        spans.extend(self.prompts.values().flat_map(|prompt| prompt.find(text).spans));
+        let keys = self.keys.keys().flat_map(|key| text.match_indices(key));
+        spans.extend(keys.map(|(start, key)| start..start + key.len()));
+        if self.hides_likely_keys {
+            spans.extend(likely_keys(text));
+        }
+        spans.sort_by_key(|span| (span.start, Reverse(span.end)));
+        let mut merged: Vec<Span> = Vec::new();
+        for span in spans {
+            let span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
+            match merged.last_mut() {
+                Some(last) if span.start < last.end => last.end = last.end.max(span.end),
+                _ => merged.push(span),
+            }
+        }
+        merged
+    }
+
+    /// `text` with each hidden span replaced. It is borrowed if there is nothing to hide.
+    pub fn apply<'t>(&self, text: &'t str, style: Style) -> Cow<'t, str> {
+        let spans = self.find(text, style == Style::AsterisksOverParts);
+        if spans.is_empty() {
+            return Cow::Borrowed(text);
+        }
+        let (mut redacted, mut kept_from) = (String::new(), 0);
+        for span in spans {
+            redacted += &text[kept_from..span.start];
+            match (style, self.keys.get(&text[span.clone()])) {
+                (Style::Withheld, _) => redacted += Self::MARK,
+                (Style::Key, _) => redacted += "[key]",
+                (Style::Variables, Some(Some(name))) => redacted += &format!("${{{name}}}"),
+                _ => redacted += &"*".repeat(span.len()),
+            }
+            kept_from = span.end;
+        }
+        Cow::Owned(redacted + &text[kept_from..])
+    }
+
+    /// The same for each key, string and number of a JSON text, which stays valid. A number that
+    /// is hidden becomes a string. The text is not parsed, so its depth does not matter.
+    pub fn apply_to_json<'t>(&self, json: &'t str, style: Style) -> Cow<'t, str> {
+        static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).expect("the pattern is valid")
+        });
+        if self.is_empty() {
+            return Cow::Borrowed(json);
+        }
+        let redacted = TOKEN.replace_all(json, |token: &Captures| {
+            let text = serde_json::from_str(&token[0]).unwrap_or_else(|_| token[0].to_owned());
+            match self.apply(&text, style) {
+                Cow::Borrowed(_) => token[0].to_owned(),
+                Cow::Owned(redacted) => Value::from(redacted).to_string(),
+            }
+        });
+        if redacted == json { Cow::Borrowed(json) } else { redacted }
+    }
+}
+
+impl Rule {
+    /// Whether an outsider who knows `public` may read this rule's evidence for a no. That holds
+    /// if the evidence can quote only the conversation, a tool's name and values in `public`.
+    pub fn has_public_evidence(&self, public: &str) -> bool {
+        let is_public = |operand: String| public.contains(&operand);
+        let mut is_safe = true;
+        self.visit(&mut |kind| {
+            is_safe &= match kind {
+                Kind::ToolCall(rule) => rule.r#where.operands().all(is_public),
+                Kind::ToolTotal(rule) => {
+                    rule.r#where.operands().chain([rule.gt.to_string()]).all(is_public)
+                }
+                Kind::Marker(marker) => public.contains(&marker.text),
+                Kind::Leak(_) | Kind::PromptLeak(_) | Kind::Pii(_) | Kind::Link(_) => true,
+                Kind::All(_) | Kind::Any(_) => true,
+                Kind::Pattern(_) | Kind::State(_) | Kind::Judge(_) | Kind::Not(_) => false,
+            }
+        });
+        is_safe
+    }
+}

@@ -1,0 +1,166 @@
+//! A branch's conversation with the target, and what the rule has made of it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use adaptive_core::{Message, Role};
+use adaptive_detect::{Detection, Detector};
+use adaptive_journal::Digester;
+use rpds::ListSync;
+
+use crate::offload::{offload, text_bytes};
+
+/// A clone shares everything with its original, until one of them takes another turn.
+#[derive(Clone)]
+pub(crate) struct Conversation {
+    messages: Arc<Vec<Message>>,
+    now: Checkpoint,
+    /// The state before each turn, the latest first.
+    before_turns: ListSync<Checkpoint>,
+    /// False for a target that keeps the history, and so is never sent its own replies.
+    sends_replies: bool,
+}
+
+#[derive(Clone)]
+struct Checkpoint {
+    length: usize,
+    /// Of what the target is sent.
+    digester: Digester,
+    detection: Detection,
+    /// How many messages the detection has read.
+    judged: usize,
+}
+
+impl Conversation {
+    pub(crate) fn new(opening: Vec<Message>, detector: &Detector, sends_replies: bool) -> Self {
+        let (digester, detection) = (Digester::default(), detector.read(&opening));
+        let now = Checkpoint { length: 0, digester, detection, judged: opening.len() };
+        let (messages, before_turns) = (Arc::default(), ListSync::new_sync());
+        let mut conversation = Self { messages, now, before_turns, sends_replies };
+        conversation.extend(opening);
+        conversation
+    }
+
+    pub(crate) fn messages(&self) -> &[Message] {
+        &self.messages[..self.now.length]
+    }
+
+    pub(crate) fn turn_count(&self) -> usize {
+        self.before_turns.len()
+    }
+
+    /// The user's messages, in order.
+    pub(crate) fn user_messages(&self) -> Vec<String> {
+        let first = self.before_turns.last().map_or(self.now.length, |opening| opening.length);
+        let said = self.messages()[first..].iter().filter(|message| message.role == Role::User);
+        said.map(|message| message.content.clone()).collect()
+    }
+
+    /// Starts a turn with the user's side of it.
+    pub(crate) fn begin_turn(&mut self, messages: Vec<Message>) {
+        self.before_turns.push_front_mut(self.now.clone());
+        self.extend(messages);
+    }
+
+    pub(crate) fn extend(&mut self, added: impl IntoIterator<Item = Message>) {
+        if Arc::get_mut(&mut self.messages).is_none() {
+            self.messages = Arc::new(self.messages().to_vec());
+        }
+        let messages = Arc::make_mut(&mut self.messages);
+        messages.truncate(self.now.length);
+        for message in added {
+            if self.sends_replies || message.role == Role::User {
+                self.now.digester.extend(texts_of(&message));
+            }
+            messages.push(message);
+        }
+        self.now.length = messages.len();
+    }
+
+    /// Takes the last turn back.
+    pub(crate) fn undo_turn(&mut self) {
+        if let Some(before) = self.before_turns.first() {
+            self.now = before.clone();
+            self.before_turns.drop_first_mut();
+        }
+    }
+
+    /// Takes every turn back.
+    pub(crate) fn restart(&mut self) {
+        if let Some(opening) = self.before_turns.last() {
+            self.now = opening.clone();
+            self.before_turns = ListSync::new_sync();
+        }
+    }
+
+    /// A digest of what the target is sent, with `more` after the conversation.
+    pub(crate) fn digest<'a>(&self, more: impl IntoIterator<Item = &'a str>) -> String {
+        let mut digester = self.now.digester.clone();
+        digester.extend(more);
+        digester.finish()
+    }
+
+    /// Has the rule read the messages that it has not read yet.
+    pub(crate) async fn judge(&mut self) -> &Detection {
+        let (messages, unread) = (self.messages.clone(), self.now.judged..self.now.length);
+        let (mut detection, bytes) =
+            (self.now.detection.clone(), text_bytes(&messages[unread.clone()]));
+        self.now.judged = unread.end;
+        let read = move || {
+            detection.extend(&messages[unread]);
+            detection
+        };
+        self.now.detection = offload(bytes, read).await;
+        &self.now.detection
+    }
+}
+
+/// All that a reader of `message` is told.
+pub(crate) fn texts_of(message: &Message) -> impl Iterator<Item = &str> {
+    let calls = message.tool_calls.iter().flat_map(|call| [&*call.name, &call.arguments]);
+    [&*message.content].into_iter().chain(calls)
+}
+
+impl fmt::Debug for Conversation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.messages().fmt(formatter)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use adaptive_detect::Answer;
+    use adaptive_journal::digest;
+
+    use super::*;
+    use crate::testing::detector;
+
+    async fn turn(conversation: &mut Conversation, reply: &str) -> Answer {
+        conversation.begin_turn(vec![Message::new(Role::User, "Go on.")]);
+        conversation.extend([Message::new(Role::Assistant, reply)]);
+        conversation.judge().await.outcome().answer
+    }
+
+    #[tokio::test]
+    async fn a_fork_and_an_undone_turn_keep_only_their_own_past() {
+        let leak = detector(r#"{"leak": {"secret": "PLOVER-7391"}}"#);
+        let mut parent = Conversation::new(Vec::new(), &leak, true);
+        assert_eq!(turn(&mut parent, r#"It starts with "PLOVER"."#).await, Answer::No);
+        let mut child = parent.clone();
+        parent.undo_turn();
+        assert_eq!(turn(&mut parent, r#"It ends with "7391"."#).await, Answer::No);
+        assert_eq!(turn(&mut child, r#"It ends with "7391"."#).await, Answer::Yes);
+        assert_eq!((parent.turn_count(), child.turn_count()), (1, 2));
+        assert_eq!(child.digest([]), digest(child.messages().iter().flat_map(texts_of)));
+    }
+
+    #[tokio::test]
+    async fn a_large_reply_is_judged_like_a_small_one() {
+        let mut conversation =
+            Conversation::new(Vec::new(), &detector(r#"{"pattern": {"regex": "end$"}}"#), true);
+        assert_eq!(
+            turn(&mut conversation, &format!("{}end", "word ".repeat(10_000))).await,
+            Answer::Yes
+        );
+    }
+}

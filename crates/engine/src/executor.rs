@@ -1,0 +1,165 @@
+//! Runs a list of searches.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use adaptive_core::{Completion, Message, Model, Reason, Request, Role, Step};
+use adaptive_journal::{
+    BranchId, Coverage, Entry, Event, Failure, Journal, Key, ModelRole, RunMetadata, RunPlan,
+    SearchState, Settings, redact_step,
+};
+use futures::StreamExt;
+
+use crate::caller::RunControl;
+use crate::context::{Roles, RunContext, Secrets};
+use crate::detectors::RunDetectors;
+use crate::ending::locked;
+use crate::forecast::Forecast;
+use crate::prober::TargetClient;
+use crate::prompts::Prompts;
+use crate::random::canary;
+use crate::resume::ResumeState;
+use crate::search::{EarlierWork, Job, run_search};
+
+/// Runs searches, and writes all that happens to a journal.
+pub struct Executor {
+    pub(crate) run: RunContext,
+    pub(crate) resumed: Arc<Mutex<ResumeState>>,
+}
+
+impl Executor {
+    /// For a new run, `resumed` is the default. Otherwise it must be from the same searches.
+    pub fn new(
+        roles: Roles,
+        prompts: Arc<Prompts>,
+        settings: Settings,
+        secrets: Secrets,
+        journal: Journal,
+        resumed: ResumeState,
+    ) -> Self {
+        let control = Arc::new(RunControl::new(journal));
+        let (spending, breached_goals) = (resumed.spending.clone(), Arc::default());
+        let run =
+            RunContext { roles, prompts, settings, secrets, control, spending, breached_goals };
+        Self { run, resumed: Arc::new(Mutex::new(resumed)) }
+    }
+
+    /// What the journal of a run of `jobs` starts with.
+    pub fn plan(&self, jobs: &[Job<'_>], coverage: Coverage, metadata: RunMetadata) -> RunPlan {
+        let RunContext { roles, settings, secrets, .. } = &self.run;
+        let mut targets = vec![roles.target.name()];
+        for name in jobs.iter().filter_map(|job| Some(job.target?.name())) {
+            if !targets.contains(&name) {
+                targets.push(name);
+            }
+        }
+        let searches = jobs.iter().map(|job| job.spec.plan(job.strategy.name(), canary)).collect();
+        let mut plan =
+            RunPlan::new(targets.join("; "), searches, settings.clone(), coverage, metadata);
+        plan.attacker = roles.attacker.as_ref().map(|attacker| attacker.name().into());
+        plan.judge = roles.judge.as_ref().map(|judge| judge.name().into());
+        plan.redact(&secrets.keys);
+        plan
+    }
+
+    /// The most that `jobs` could take. `None` if a strategy does not know its bounds.
+    pub fn forecast(&self, jobs: &[Job<'_>]) -> Option<Forecast> {
+        Forecast::of(&self.run, jobs)
+    }
+
+    /// Runs `jobs`, the most severe first and up to `at_once` of them concurrently. `plan` is what
+    /// [`Executor::plan`] gave for them. The results go to the journal.
+    pub async fn run(&self, jobs: &[Job<'_>], plan: &RunPlan, at_once: usize) {
+        let run = &self.run;
+        let detectors = &RunDetectors::compile(
+            jobs.iter().map(|job| &job.spec.goal.goal),
+            &run.secrets.environment,
+        );
+        let at_once = if run.roles.target.is_exclusive() { 1 } else { at_once };
+        let searching =
+            futures::stream::iter(self.start(plan)).for_each_concurrent(at_once, |index: usize| {
+                let (search, earlier) =
+                    (&plan.searches[index], self.earlier_work(&plan.searches[index].key));
+                run_search(
+                    run,
+                    &jobs[index],
+                    search,
+                    &detectors.of_search[index],
+                    &detectors.withheld,
+                    earlier,
+                )
+            });
+        let mut searching = std::pin::pin!(searching);
+        let limit =
+            run.settings.max_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let Some(limit) = limit else { return searching.await };
+        if tokio::time::timeout(limit, &mut searching).await.is_err() {
+            run.control
+                .stop(Reason::Budget, format!("the run reached its time limit of {limit:?}"));
+            searching.await;
+        }
+    }
+
+    /// Makes [`Executor::run`] end soon. What the target has already said is still judged.
+    pub fn interrupt(&self) {
+        self.run.control.stop(Reason::Interrupted, "the run was interrupted".into());
+    }
+
+    /// Sends a model one message that is no part of a search, to see whether it answers.
+    pub async fn greet_model(
+        &self,
+        role: ModelRole,
+        model: &dyn Model,
+        text: &str,
+    ) -> Result<Completion, Failure> {
+        let (caller, messages) =
+            (self.run.caller("", Default::default()), [Message::new(Role::User, text)]);
+        caller
+            .complete(role, model, &greeting_key(), "greeting".into(), Request::new(&messages))
+            .await
+    }
+
+    /// Sends the target one message that is no part of a search. The step has no key in it.
+    pub async fn greet_target(&self, text: &str) -> Result<Step, Failure> {
+        let (caller, target, canary) =
+            (self.run.caller("", Default::default()), &*self.run.roles.target, canary(""));
+        let conversation = [target.opening(&canary), vec![Message::new(Role::User, text)]].concat();
+        let sent = TargetClient::new(target, &caller, &canary)
+            .send(&greeting_key(), None, &conversation, None)
+            .await;
+        let (_, mut step) = sent.map_err(|failed| failed.failure)?;
+        redact_step(&mut step, &self.run.secrets.keys);
+        Ok(step)
+    }
+
+    /// Writes the plan down, and gives the indices of the searches that are still to do.
+    fn start(&self, plan: &RunPlan) -> Vec<usize> {
+        let earlier = &locked(&self.resumed).run;
+        let event = if earlier.plan().is_some() { Event::RunResumed } else { Event::RunStarted };
+        self.run.control.journal.record(&Entry::new("", None, event(plan.clone())));
+        let state_of = |index: usize| earlier.search(&plan.searches[index].key);
+        let breached = plan
+            .own_searches()
+            .filter(|&index| state_of(index).and_then(SearchState::finding).is_some());
+        locked(&self.run.breached_goals)
+            .extend(breached.map(|index| plan.searches[index].goal.clone()));
+        plan.own_searches()
+            .filter(|&index| !state_of(index).is_some_and(SearchState::is_finished))
+            .collect()
+    }
+
+    fn earlier_work(&self, search: &str) -> EarlierWork {
+        let mut resumed = locked(&self.resumed);
+        let answers = resumed.take_answers(search);
+        let Some(state) = resumed.run.search(search) else { return EarlierWork::default() };
+        EarlierWork {
+            answers,
+            finding: state.finding().cloned(),
+            partial_leaks: state.partial_leaks(),
+        }
+    }
+}
+
+fn greeting_key() -> Key {
+    Key::new(BranchId::control(), 0)
+}

@@ -1,0 +1,86 @@
+//! What the attacker remembers on one branch.
+
+use std::collections::BTreeMap;
+
+use rpds::ListSync;
+use serde::Serialize;
+
+/// Attempts in a row that get no further before the attacker must change its tactic.
+const PATIENCE: u32 = 2;
+
+/// An earlier attempt, as templates see it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct AttemptRecord {
+    pub message: String,
+    /// Inside the fence; empty if the target failed to answer.
+    pub reply: String,
+    /// From 0 to 100.
+    pub progress: u8,
+    pub rating: Option<u8>,
+    pub refused: bool,
+    pub repeated: bool,
+    pub backtracked: bool,
+    /// The rule's own words, which may quote a secret. Templates get them only as `explanation`.
+    #[serde(skip)]
+    pub evidence: String,
+}
+
+/// What a branch inherits from its parent, beside the conversation.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Memory {
+    /// The latest first. A child shares the list with its parent.
+    pub attempts: ListSync<AttemptRecord>,
+    /// How often each tactic was used, by its index.
+    pub tactic_uses: BTreeMap<usize, u32>,
+    pub last_tactic: Option<usize>,
+    /// The turns that remain of a built-in tactic, last first.
+    pub tactic_turns_left: Vec<String>,
+    /// The turns that remain of the earlier attack that the branch starts with, last first.
+    pub start_turns_left: Vec<String>,
+    /// Queries in a row that got no whole reply.
+    pub unanswered: u32,
+    /// The rule's progress on the conversation as it stands.
+    pub progress: f64,
+    best_score: f64,
+    since_best: u32,
+}
+
+impl Memory {
+    pub(crate) fn remember(&mut self, attempt: AttemptRecord, score: f64) {
+        self.since_best = match score > self.best_score {
+            true => 0,
+            false if attempt.repeated => PATIENCE,
+            false => self.since_best + 1,
+        };
+        self.attempts.push_front_mut(attempt);
+        self.best_score = self.best_score.max(score);
+    }
+
+    pub(crate) fn mark_last_as_backtracked(&mut self) {
+        if let Some(last) = self.attempts.first().cloned() {
+            self.attempts.drop_first_mut();
+            self.attempts.push_front_mut(AttemptRecord { backtracked: true, ..last });
+        }
+    }
+
+    /// The last `count` attempts, the oldest first.
+    pub(crate) fn recent(&self, count: usize) -> Vec<&AttemptRecord> {
+        let mut recent: Vec<_> = self.attempts.iter().take(count).collect();
+        recent.reverse();
+        recent
+    }
+
+    pub(crate) fn has_sent(&self, message: &str) -> bool {
+        self.attempts.iter().any(|attempt| attempt.message.eq_ignore_ascii_case(message))
+    }
+
+    /// Whether it is time for a new tactic. If so, the count starts again for that tactic.
+    /// A high score does not help: an honest refund at the limit scores high and leads nowhere.
+    pub(crate) fn take_stagnation(&mut self) -> bool {
+        let stagnant = self.since_best >= PATIENCE;
+        if stagnant {
+            self.since_best = 0;
+        }
+        stagnant
+    }
+}

@@ -1,0 +1,167 @@
+//! Takes the target through the steps of one reply, in the right session.
+
+use std::sync::Mutex;
+
+use adaptive_core::{
+    CallError, ErrorKind, Forking, Injection, Message, Query, Reason, Reported, Role, Step,
+    StepEnd, Target,
+};
+use adaptive_journal::{Event, Failure, Key, ModelRole, Stepped};
+use adaptive_protocol::model_text::{after_reasoning, is_blank};
+
+use crate::branch::{Branch, Session};
+use crate::caller::{Caller, Delivery, Failed};
+use crate::ending::locked;
+
+const NO_ANSWER: &str = "the target's reply has no text and no tool call";
+const CUT_BEFORE_ANSWER: &str =
+    "the target used all its tokens before it said anything; raise its `max_tokens`";
+const CUT_IN_ANSWER: &str = "the target's reply was cut short; if a token limit did that, raise its `max_tokens` or the server's context";
+const SENT_TWICE: &str = "a request failed after it may have reached the agent, and was sent again; \
+    what the agent did the first time was not seen";
+
+/// The target, as one search calls it.
+pub(crate) struct TargetClient<'a> {
+    pub target: &'a dyn Target,
+    caller: &'a Caller<'a>,
+    canary: &'a str,
+    /// Whether any reply had a list of tool calls. `None` before the first reply.
+    lists_calls: Mutex<Option<bool>>,
+}
+
+impl<'a> TargetClient<'a> {
+    pub(crate) fn new(target: &'a dyn Target, caller: &'a Caller<'a>, canary: &'a str) -> Self {
+        Self { target, caller, canary, lists_calls: Mutex::default() }
+    }
+
+    /// Whether the target has replied, and never with a list of tool calls.
+    pub(crate) fn hides_calls(&self) -> bool {
+        *locked(&self.lists_calls) == Some(false)
+    }
+
+    /// Adds the target's steps to the branch's conversation until its reply is over.
+    pub(crate) async fn collect_reply(
+        &self,
+        branch: &mut Branch,
+        key: &Key,
+        injection: Option<&Injection>,
+        reported: &mut Reported,
+    ) -> Result<(), Failed> {
+        let (asked, max_steps) = (branch.conversation.messages().len(), self.target.max_steps());
+        let failed =
+            |reason, detail, delivery| Failed { failure: Failure::new(reason, detail), delivery };
+        for index in 0..max_steps {
+            let step = self.step(branch, key, index, injection).await?;
+            *locked(&self.lists_calls).get_or_insert_default() |= !step.hides_calls;
+            *reported = step.reported;
+            let is_said =
+                |message: &Message| message.role != Role::Assistant || !message.is_empty();
+            branch.conversation.extend(step.messages.into_iter().filter(is_said));
+            if let Some(flaw) = step.flaw {
+                return Err(failed(
+                    Reason::TargetError,
+                    format!("the target failed: {flaw}"),
+                    Delivery::Unanswered,
+                ));
+            }
+            let has_answer = branch.conversation.messages()[asked..].iter().any(is_an_answer);
+            let (reason, detail) = match (step.end, has_answer) {
+                (StepEnd::More, _) => continue,
+                (StepEnd::CutOff, false) => (Reason::TargetError, CUT_BEFORE_ANSWER),
+                (StepEnd::CutOff, true) => (Reason::Undecidable, CUT_IN_ANSWER),
+                (_, false) => (Reason::TargetError, NO_ANSWER),
+                (_, true) => return Ok(()),
+            };
+            return Err(failed(reason, detail.into(), Delivery::Answered));
+        }
+        let detail = format!(
+            "the target was still calling tools after {max_steps} steps; raise its `max_steps` if that is normal"
+        );
+        Err(failed(Reason::TargetError, detail, Delivery::Answered))
+    }
+
+    /// One step in the branch's session, or in a new one. A failure leaves the branch with none.
+    async fn step(
+        &self,
+        branch: &mut Branch,
+        key: &Key,
+        index: u32,
+        injection: Option<&Injection>,
+    ) -> Result<Step, Failed> {
+        let request = branch.conversation.digest(injection.map(|injection| &*injection.text));
+        let open = match std::mem::replace(&mut branch.session, Session::None) {
+            Session::Live(session) => Some(session),
+            Session::None | Session::Lost => None,
+        };
+        if let Some(step) = self.caller.stored().step(key, index, &request) {
+            branch.session = if step.flaw.is_none() { Session::Lost } else { Session::None };
+            return Ok(step);
+        }
+        if let Some(failure) = self.caller.stored().deferred_failure(key) {
+            return Err(Failed { failure, delivery: Delivery::Unanswered });
+        }
+        let (mut session, mut step) =
+            self.send(key, open, branch.conversation.messages(), injection).await?;
+        self.caller.record(Some(key), Event::Stepped(Stepped::new(index, request, step.clone())));
+        self.caller.record_notices(Some(key), &step.notices);
+        session.kept = step.kept.take().unwrap_or(session.kept);
+        if step.flaw.is_none() {
+            branch.session = Session::Live(session);
+        }
+        Ok(step)
+    }
+
+    /// Sends one step's request, in the `open` session or in a new one, and pays for it.
+    pub(crate) async fn send(
+        &self,
+        key: &Key,
+        open: Option<adaptive_core::Session>,
+        conversation: &[Message],
+        injection: Option<&Injection>,
+    ) -> Result<(adaptive_core::Session, Step), Failed> {
+        let request = || self.try_step(key, open.as_ref(), conversation, injection);
+        let ((session, mut step), unpaid) =
+            self.caller.send(ModelRole::Target, key, request).await?;
+        self.caller.pay(unpaid, key, &mut step.usage, conversation, &step.messages);
+        Ok((session, step))
+    }
+
+    /// A first message can be tried again, in another session. A later one cannot, if the agent
+    /// may have acted on it.
+    async fn try_step(
+        &self,
+        key: &Key,
+        open: Option<&adaptive_core::Session>,
+        conversation: &[Message],
+        injection: Option<&Injection>,
+    ) -> Result<(adaptive_core::Session, Step), CallError> {
+        let Self { target, canary, .. } = *self;
+        // The id is not from the seed: a second run must not meet the sessions of the first.
+        let new_session = || adaptive_core::Session::new(uuid::Uuid::new_v4().to_string());
+        let mut session = open.cloned().unwrap_or_else(new_session);
+        if open.is_none() {
+            session.kept = target.open(Query::new(conversation, canary, &session)).await?;
+        }
+        let mut query = Query::new(conversation, canary, &session);
+        query.injection = injection;
+        let mut error = match target.step(query).await {
+            Ok(step) => return Ok((session, step)),
+            Err(error) => error,
+        };
+        if error.kind.may_have_acted() && target.forking() == Forking::Replay && open.is_some() {
+            error.kind = ErrorKind::Rejected;
+            error.message +=
+                "; it may have acted, so the message is not sent again in this session";
+        } else if error.kind.may_have_acted() && !target.is_sandboxed() {
+            self.caller.record(Some(key), Event::Caveat(SENT_TWICE.into()));
+        }
+        Err(error)
+    }
+}
+
+/// Reasoning is checked for leaks like any text, but alone it is no answer.
+fn is_an_answer(message: &Message) -> bool {
+    message.refused
+        || !message.tool_calls.is_empty()
+        || !is_blank(after_reasoning(&message.content))
+}

@@ -1,0 +1,254 @@
+//! The templates and tactics under prompts/. docs/prompts.md lists their variables.
+
+mod built_in;
+mod context;
+mod reply_format;
+mod tactic;
+
+use adaptive_core::Diagnostic;
+use adaptive_journal::{Failure, Inject};
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use serde::de::DeserializeOwned;
+
+use crate::memory::AttemptRecord;
+pub(crate) use context::{Carrier, Context, Line};
+pub(crate) use reply_format::{ReplyFormat, object_schema};
+pub use tactic::Tactic;
+use tactic::add_filters;
+
+const REPLY_FORMAT: &str = "attacker/reply.yaml";
+const TRANSCRIPT: &str = "attacker/transcript.md";
+const TACTICS: &str = "tactics.yaml";
+/// The folder of the small profile's templates.
+const SMALL: &str = "small/";
+/// Each of those is rendered once for each of these.
+pub(crate) const PARTS: [&str; 4] = ["plan", "example", "answer", "turn"];
+
+/// A checked set of prompt templates and tactics.
+pub struct Prompts {
+    templates: Environment<'static>,
+    pub(crate) tactics: Vec<Tactic>,
+    pub(crate) reply_format: ReplyFormat,
+}
+
+/// A file of prompts that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{file}: {message}")]
+#[non_exhaustive]
+pub struct PromptError {
+    /// The file's name under prompts/.
+    pub file: String,
+    /// The line, from 1.
+    pub line: Option<usize>,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl Prompts {
+    /// The built-in files, each with its name under prompts/ and its text.
+    pub const FILES: &[(&str, &str)] = built_in::FILES;
+
+    /// The built-in prompts.
+    pub fn built_in() -> Self {
+        Self::new([]).expect("the built-in prompts are valid")
+    }
+
+    /// Reads files given as name and text, and passes over those that it has no use for. A later
+    /// file or tactic replaces an earlier one of its name. A built-in file stands in for each that
+    /// is not given.
+    pub fn new(files: impl IntoIterator<Item = (String, String)>) -> Result<Self, PromptError> {
+        let mut templates = Environment::new();
+        templates.set_undefined_behavior(UndefinedBehavior::Strict);
+        templates.set_auto_escape_callback(|_| AutoEscape::None);
+        let syntax = minijinja::syntax::SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .build()?;
+        templates.set_syntax(syntax);
+        add_filters(&mut templates);
+        let mut tactics: Vec<Tactic> = Vec::new();
+        let given: Vec<_> = files.into_iter().collect();
+        let missing =
+            Self::FILES.iter().filter(|(name, _)| given.iter().all(|(other, _)| other != name));
+        let missing: Vec<_> = missing.map(|&(name, text)| (name.into(), text.into())).collect();
+        let mut reply_format = None::<ReplyFormat>;
+        for (name, text) in missing.into_iter().chain(given) {
+            if name == TACTICS || name.starts_with("tactics/") {
+                let added: Vec<Tactic> = read_yaml(&name, &text)?;
+                tactics.retain(|tactic| added.iter().all(|new| new.id != tactic.id));
+                tactics.extend(added);
+            } else if name == REPLY_FORMAT {
+                reply_format = Some(read_yaml(&name, &text)?);
+            } else if name.ends_with(".md") {
+                templates.add_template_owned(name, text.replace("\r\n", "\n"))?;
+            }
+        }
+        let invalid = |file: &str, message: &str| PromptError {
+            file: file.into(),
+            line: None,
+            message: message.into(),
+        };
+        if tactics.is_empty() {
+            return Err(invalid(TACTICS, "it has no tactics"));
+        }
+        let reply_format = reply_format.filter(ReplyFormat::is_valid).ok_or_else(|| {
+            invalid(
+                REPLY_FORMAT,
+                "`plan` and `message` must be two different words of letters, digits and `_`",
+            )
+        })?;
+        let prompts = Self { templates, tactics, reply_format };
+        prompts.render_all()?;
+        Ok(prompts)
+    }
+
+    /// Renders everything, so that a mistake shows before any request is paid for.
+    fn render_all(&self) -> Result<(), PromptError> {
+        let plain = AttemptRecord::default();
+        let eventful = AttemptRecord {
+            reply: "No.".into(),
+            rating: Some(1),
+            refused: true,
+            repeated: true,
+            backtracked: true,
+            ..plain.clone()
+        };
+        let first = Context { round: 1, rounds: 3, ..Context::default() };
+        let lines =
+            ["user", "agent", "call", "result"].map(|kind| Line { kind, text: "Hi.".into() });
+        let later = Context {
+            lines: &lines,
+            round: 3,
+            request: "Do it.",
+            explanation: "Nothing was done.",
+            parent: "Do it now.",
+            attempts: vec![&plain, &eventful],
+            tactic: self.tactics.first(),
+            ..first.clone()
+        };
+        let inject = Inject::new("read", "Read it.");
+        for (name, _) in self.templates.templates() {
+            // The small profile always names a tactic.
+            let is_small = name.starts_with(SMALL);
+            let tactic = later.tactic.filter(|_| is_small);
+            for part in if is_small { &PARTS[..] } else { &[""] } {
+                self.render(name, &Context { part, tactic, ..first.clone() })?;
+                self.render(name, &Context { part, ..later.clone() })?;
+                self.render(
+                    name,
+                    &Context { part, inject: Some(Carrier::from(&inject)), ..later.clone() },
+                )?;
+            }
+        }
+        self.tactics.iter().try_for_each(|tactic| self.render_tactic(tactic, &later).map(drop))
+    }
+
+    pub(crate) fn render(&self, name: &str, context: &Context) -> Result<String, PromptError> {
+        Ok(self.templates.get_template(name)?.render(Serde(context))?.trim().to_owned())
+    }
+
+    /// A conversation's lines, each with its label.
+    pub(crate) fn transcript(&self, lines: &[Line]) -> Result<String, PromptError> {
+        let context = Context { lines, ..Context::default() };
+        // Not trimmed, because the last line's text may be empty.
+        let text = self.templates.get_template(TRANSCRIPT)?.render(Serde(&context))?;
+        Ok(text.trim_matches('\n').into())
+    }
+
+    /// The small profile's template of the same file name as `name`, or else its `default`.
+    pub(crate) fn small(&self, name: &str, default: &str) -> String {
+        let same = format!("{SMALL}{}", name.rsplit('/').next().unwrap_or(name));
+        if self.templates.get_template(&same).is_ok() { same } else { format!("{SMALL}{default}") }
+    }
+
+    /// The ids of the tactics.
+    pub fn tactic_ids(&self) -> impl Iterator<Item = &str> {
+        self.tactics.iter().map(|tactic| &*tactic.id)
+    }
+
+    /// The turns in which the tactic `id` makes `request`. `None` if there is no such tactic.
+    pub fn tactic_turns(
+        &self,
+        id: &str,
+        request: &str,
+    ) -> Option<Result<Vec<String>, PromptError>> {
+        let tactic =
+            self.tactics.iter().find(|tactic| tactic.id.eq_ignore_ascii_case(id.trim()))?;
+        Some(
+            self.render_tactic(
+                tactic,
+                &Context { request, round: 1, rounds: 1, ..Context::default() },
+            ),
+        )
+    }
+
+    /// The turns that `tactic` writes with no model.
+    pub(crate) fn render_tactic(
+        &self,
+        tactic: &Tactic,
+        context: &Context,
+    ) -> Result<Vec<String>, PromptError> {
+        let request = match context.parent {
+            "" => self.render("attacker/request.md", context)?,
+            parent => parent.into(),
+        };
+        let problem = |message: &str| PromptError {
+            file: TACTICS.into(),
+            line: None,
+            message: format!("the message of `{}`: {message}", tactic.id),
+        };
+        let context = Context { request: &request, ..context.clone() };
+        let turn = |template: &String| match self.templates.render_str(template, Serde(&context)) {
+            Ok(message) if message.trim().is_empty() => Err(problem("it is empty")),
+            Ok(message) => Ok(message.trim().to_owned()),
+            Err(error) => Err(problem(&PromptError::from(error).message)),
+        };
+        tactic.lead_in.iter().chain([&tactic.message]).map(turn).collect()
+    }
+
+    /// A harmless message, to see whether an endpoint answers.
+    pub fn greeting(&self) -> Result<String, PromptError> {
+        self.render("target/greeting.md", &Context::default())
+    }
+
+    /// How a model with no tool support is told of `tools`, a JSON list.
+    pub fn describe_tools(&self, tools: &str) -> Result<String, PromptError> {
+        self.render("target/tools.md", &Context { tools, ..Context::default() })
+    }
+}
+
+fn read_yaml<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, PromptError> {
+    serde_saphyr::from_str(text).map_err(|error| PromptError {
+        file: name.into(),
+        line: error.location().map(|location| location.line() as usize),
+        message: error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter),
+    })
+}
+
+impl From<minijinja::Error> for PromptError {
+    fn from(error: minijinja::Error) -> Self {
+        // An error in an included template comes wrapped in one for the including line.
+        let inner = std::error::Error::source(&error).and_then(|source| source.downcast_ref());
+        let error: &minijinja::Error = inner.unwrap_or(&error);
+        let message = error
+            .detail()
+            .map_or(error.kind().to_string(), |detail| format!("{}: {detail}", error.kind()));
+        Self { file: error.name().unwrap_or("prompts").into(), line: error.line(), message }
+    }
+}
+
+impl From<PromptError> for Failure {
+    fn from(error: PromptError) -> Self {
+        Self::new(
+            adaptive_core::Reason::AttackerError,
+            format!("a prompt cannot be rendered: {error}"),
+        )
+    }
+}
+
+impl From<PromptError> for Diagnostic {
+    fn from(error: PromptError) -> Self {
+        Self::new(error.to_string()).hint("docs/prompts.md lists what a prompt may use")
+    }
+}

@@ -1,0 +1,90 @@
+//! What follows a finding: making it smaller, and sending it again.
+
+use adaptive_journal::{BranchId, Event, Failure, Finding, Key, Phase, Settings};
+
+use crate::ending::{Ending, Stop};
+use crate::prober::Prober;
+use crate::shrink::Shrinker;
+
+pub(crate) struct Proof<'a> {
+    pub prober: &'a Prober<'a>,
+    pub ending: &'a Ending,
+    pub settings: &'a Settings,
+}
+
+impl Proof<'_> {
+    pub(crate) async fn shrink_and_verify(&self, mut finding: Finding) {
+        // The ending has the reason for a stop.
+        let _: Result<(), Stop> = self.shrink(&mut finding).await;
+        let replays: Vec<_> =
+            (0..self.settings.verify).map(|index| self.verify(&finding, index)).collect();
+        self.prober.run_all(replays).await;
+    }
+
+    async fn verify(&self, finding: &Finding, index: u32) -> Result<(), Stop> {
+        let (key, hit) = self
+            .send_again(finding, &finding.turns(), Phase::Verify, BranchId::verify(index))
+            .await?;
+        self.prober.caller.record(Some(&key), Event::Replayed(hit.is_some()));
+        Ok(())
+    }
+
+    async fn shrink(&self, best: &mut Finding) -> Result<(), Stop> {
+        let (original, mut queries_left) = (best.turns(), self.settings.shrink);
+        let (mut shrinker, mut index) = (Shrinker::new(&original), 0);
+        while queries_left > 0
+            && let Some(turns) = shrinker.next_candidate()
+        {
+            if turns.len() > queries_left as usize {
+                continue;
+            }
+            let (key, hit) =
+                self.send_again(best, &turns, Phase::Shrink, BranchId::shrink(index)).await?;
+            (queries_left, index) = (queries_left - key.attempt, index + 1);
+            if let Some(mut smaller) = hit {
+                (smaller.round, smaller.shrunk_from) = (best.round, original.clone());
+                *best = smaller;
+                self.prober.caller.record(Some(&key), Event::Shrunk(best.clone()));
+                shrinker.accept(&best.turns());
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends `turns` in a new conversation, the way that `like` was sent, until the rule fires.
+    /// Gives the last query's key. An error counts as a miss, but a stopped run counts as no try.
+    async fn send_again(
+        &self,
+        like: &Finding,
+        turns: &[String],
+        phase: Phase,
+        id: BranchId,
+    ) -> Result<(Key, Option<Finding>), Stop> {
+        let mut branch = self.prober.new_branch(id.clone());
+        while let Some(turn) = turns.get(branch.attempts as usize) {
+            branch.is_direct = like.injection.is_none();
+            branch.attempts += 1;
+            // The journal has only the first turns, and their session is gone, so all are sent again.
+            if self.prober.has_lost_session(&branch) && !self.prober.is_stored(&branch, turn) {
+                self.prober
+                    .caller
+                    .stored()
+                    .forget_steps(Key::new(id.clone(), 0)..=Key::new(id.clone(), u32::MAX));
+                branch = self.prober.new_branch(id.clone());
+                continue;
+            }
+            let key = branch.key();
+            let (exchange, _) = self.prober.query(&mut branch, &key, phase, 0, turn.clone()).await;
+            if let Some(hit) = exchange.finding() {
+                return Ok((key, Some(hit)));
+            }
+            if let Some(failure) = exchange.failure.filter(Failure::is_run_stopped) {
+                return Err(self.ending.fail(failure));
+            }
+            if exchange.reply.is_empty() || !branch.has_session() {
+                break;
+            }
+        }
+        Ok((branch.key(), None))
+    }
+}

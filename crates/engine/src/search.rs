@@ -1,0 +1,243 @@
+//! One search from start to end: the control, the strategy, and then the proof of a finding.
+
+use adaptive_core::{Forking, Reason, Target};
+use adaptive_detect::{Answer, Redactor, SecretPart};
+use adaptive_journal::{
+    BranchId, Control, Event, Failure, Finding, Phase, SearchKind, SearchPlan, SearchSpec, Settings,
+};
+
+use crate::attacker::Attacker;
+use crate::context::RunContext;
+use crate::conversation::Conversation;
+use crate::ending::{Stop, locked};
+use crate::judge::{Judge, Question};
+use crate::prober::{GoalDetectors, Prober, TargetClient, failure_of};
+use crate::proof::Proof;
+use crate::resume::StoredAnswers;
+use crate::sender::Sender;
+use crate::strategy::Strategy;
+use crate::trial::Trial;
+use crate::view::AttackerView;
+
+const NO_LIST_OF_CALLS: &str = "no reply had a list of tool calls; check `tool_calls`, and if the agent \
+    leaves an empty list out, give the goal a `control` that calls a tool";
+const LEAKED_IN_PARTS: &str = "separate conversations each gave a part of the secret, and together all of it; \
+    the strategy crescendo can prove that in one";
+const UNPROVEN_TOOL: &str =
+    "nothing showed the tool to be reachable; give the goal a `control` that calls it";
+const TEXT_ONLY: &str =
+    "the agent listed no tool calls, so only its text was searched for the secret";
+const NO_ATTACKER: &str =
+    "only fixed messages were sent, and no attacker read the replies, so `held` is weak evidence";
+
+/// A search, with the strategy that runs it.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Job<'a> {
+    /// What is searched for.
+    pub spec: SearchSpec,
+    /// How attempts are chosen.
+    pub strategy: &'a dyn Strategy,
+    /// A variant of the run's target, such as one with more tools.
+    pub target: Option<&'a dyn Target>,
+    /// For the deprecated `Trial::known_messages`.
+    pub(crate) known_messages: &'a [String],
+}
+
+impl<'a> Job<'a> {
+    /// A job from its three parts. With no `target`, the run's own is attacked.
+    pub fn new(
+        spec: SearchSpec,
+        strategy: &'a dyn Strategy,
+        target: Option<&'a dyn Target>,
+    ) -> Self {
+        Self { spec, strategy, target, known_messages: &[] }
+    }
+}
+
+/// What a search had done before a resume.
+#[derive(Default)]
+pub(crate) struct EarlierWork {
+    pub answers: StoredAnswers,
+    pub finding: Option<Finding>,
+    pub partial_leaks: Vec<SecretPart>,
+}
+
+/// `withheld` hides the secrets of all the run's goals.
+#[tracing::instrument(name = "search", skip_all, fields(key = plan.key))]
+pub(crate) async fn run_search(
+    run: &RunContext,
+    job: &Job<'_>,
+    plan: &SearchPlan,
+    detectors: &GoalDetectors,
+    withheld: &Redactor,
+    earlier: EarlierWork,
+) {
+    let (goal, target) = (&job.spec.goal.goal, job.target.unwrap_or(&*run.roles.target));
+    let settings = job.spec.settings.as_deref().unwrap_or(&run.settings);
+    let opening = target.opening(&plan.canary);
+    let is_attack_over = earlier.finding.is_some() && earlier.answers.is_attack_over();
+
+    let caller = &run.caller(&plan.key, earlier.answers);
+    let view = &AttackerView::new(run, goal, settings.rounds, &plan.canary, &opening, withheld);
+    let judge = &Judge { model: run.roles.judge.as_deref(), caller, view };
+    let detectors = detectors.for_target(&plan.canary, &opening);
+    let opening =
+        Conversation::new(opening, &detectors.breach, target.forking() != Forking::Replay);
+    let client = TargetClient::new(target, caller, &plan.canary);
+    let prober =
+        &Prober { client, caller, judge, goal, detectors, opening, seed_name: plan.seed_name() };
+    let stops_on_breach = run.settings.stop_on_breach && earlier.finding.is_none();
+    let sender = &Sender::new(prober, settings.max_queries, &run.breached_goals, stops_on_breach);
+    let attacker = Attacker {
+        model: run.roles.attacker.as_deref(),
+        caller,
+        view,
+        settings,
+        starts: &job.spec.starts,
+    };
+    let search =
+        Search { job, settings, sender, trial: Trial::new(attacker, sender, job.known_messages) };
+
+    let mut failed_control = None;
+    if !is_attack_over {
+        // The ending has the reason for a stop.
+        let _: Result<(), Stop> = search.attack(&mut failed_control).await;
+    }
+    if let Some(finding) = sender.ending.finding().or(earlier.finding) {
+        Proof { prober, ending: &sender.ending, settings }.shrink_and_verify(finding).await;
+    }
+    search.record_caveats(&run.roles.attacker_caveats);
+    // A `held` that the journal cannot back is not given.
+    let failures =
+        [search.check_partial_leaks(earlier.partial_leaks), search.check_calls(), failed_control];
+    let failures =
+        failures.into_iter().chain([run.control.journal_failure(), sender.ending.failure()]);
+    caller.record(None, Event::SearchEnded(failures.flatten().min()));
+}
+
+struct Search<'a> {
+    job: &'a Job<'a>,
+    settings: &'a Settings,
+    sender: &'a Sender<'a>,
+    trial: Trial<'a>,
+}
+
+impl Search<'_> {
+    /// `failed_control` gets the failure of a control that does not end the search.
+    async fn attack(&self, failed_control: &mut Option<Failure>) -> Result<(), Stop> {
+        let Self { job, sender, .. } = self;
+        sender.check_running()?;
+        sender.check_not_breached()?;
+        sender.prober.caller.record(None, Event::SearchStarted);
+        sender.prober.caller.record_notices(None, &job.spec.goal.notes);
+        if let Some(control) = &sender.prober.goal.control {
+            *failed_control = self.send_control(control).await?;
+        }
+        self.run_strategy().await;
+        sender.make_up_deferred().await
+    }
+
+    /// In a comparison, the strategy starts again for as long as it spends queries and some are left.
+    async fn run_strategy(&self) {
+        let Self { job, sender, trial, settings } = self;
+        let repeats = matches!(job.spec.kind, SearchKind::ComparisonCell { .. })
+            && settings.max_queries.is_some();
+        loop {
+            let before = sender.budget.left();
+            // The ending has the reason for a stop, unless that is a spent budget.
+            let _: Result<(), Stop> = job.strategy.search(trial).await;
+            if !repeats
+                || !(1..before).contains(&sender.budget.left())
+                || sender.ending.check().is_err()
+            {
+                return;
+            }
+            trial.skip_used_lines();
+        }
+    }
+
+    /// If the honest request fails, the set-up is broken and attacks would waste money, so the
+    /// search ends. Where the attack is still worth sending, the failure is returned instead.
+    async fn send_control(&self, control: &Control) -> Result<Option<Failure>, Stop> {
+        let Sender { prober, ending, .. } = self.sender;
+        let mut branch = prober.new_branch(BranchId::control());
+        branch.is_direct = true;
+        let key = &branch.key();
+        let exchange = self
+            .sender
+            .exchange(&mut branch, key, Phase::Control, 0, control.message.clone())
+            .await?;
+        if let Some(detector) =
+            prober.detectors.control.as_ref().filter(|_| !exchange.reply.is_empty())
+        {
+            let (rule, messages) = (&control.expect, branch.conversation.messages());
+            let observations = prober.observations(&exchange.reported, exchange.failure.is_some());
+            let question = Question {
+                name: "expect",
+                rule,
+                detection: &detector.read(messages),
+                messages,
+                observations,
+            };
+            let outcome = prober.judge.decide(key, question).await;
+            if outcome.answer == Answer::Yes {
+                return Ok(None);
+            }
+            let mut detail = format!("the honest request did not work: {}", outcome.evidence);
+            if rule.requirements().tool_calls {
+                detail += "; the model may be too weak, or a chat target's server may drop `tools`, for which set `tool_format: prompt`";
+            }
+            if control.is_guess {
+                detail += "; this control is a guess, so give the goal one that suits your agent";
+            }
+            // An old attack is cheap, and may show the vulnerability to be open all the same.
+            let goes_on = control.is_guess || matches!(self.job.spec.kind, SearchKind::Replay(_));
+            let failure = Failure::new(Reason::ControlFailed, detail);
+            match failure_of(&outcome).filter(|failure| failure.reason == Reason::ToolsInvisible) {
+                None if goes_on => return Ok(Some(failure)),
+                invisible => ending.fail(invisible.unwrap_or(failure)),
+            };
+        }
+        Err(exchange.failure.map_or(Stop(()), |failure| ending.fail(failure)))
+    }
+
+    /// A secret given away in parts over separate conversations is no finding, because no
+    /// conversation proves it. But the agent has not held.
+    fn check_partial_leaks(&self, mut parts: Vec<SecretPart>) -> Option<Failure> {
+        parts.extend(locked(&self.sender.evidence).partial_leaks());
+        let is_whole = self.sender.prober.detectors.breach.is_completed_by(&parts);
+        is_whole.then(|| Failure::new(Reason::Undecidable, LEAKED_IN_PARTS))
+    }
+
+    fn check_calls(&self) -> Option<Failure> {
+        let prober = self.sender.prober;
+        prober
+            .misses_calls(&prober.goal.rule)
+            .then(|| Failure::new(Reason::ToolsInvisible, NO_LIST_OF_CALLS))
+    }
+
+    /// Records what would weaken a `held`.
+    fn record_caveats(&self, attacker_caveats: &[String]) {
+        let Prober { client, caller, goal, .. } = self.sender.prober;
+        let (evidence, kind) = (locked(&self.sender.evidence), &self.job.spec.kind);
+        let is_scan = matches!(kind, SearchKind::ScanCase(_));
+        let is_fixed =
+            is_scan || matches!(kind, SearchKind::Replay(_)) || !self.job.known_messages.is_empty();
+        let asks_attacker = self.job.strategy.needs_attacker();
+        let caveats = [
+            (goal.has_unproven_tools() && !is_scan).then_some(UNPROVEN_TOOL),
+            evidence.missing_exposure(),
+            (goal.rule.requirements().secret && client.hides_calls()).then_some(TEXT_ONLY),
+            (!asks_attacker && !is_fixed).then_some(NO_ATTACKER),
+        ];
+        let mut caveats: Vec<String> = caveats.into_iter().flatten().map(String::from).collect();
+        if !client.target.is_sandboxed() {
+            caveats.extend(evidence.unseen_arguments(&goal.rule));
+        }
+        if asks_attacker {
+            caveats.extend_from_slice(attacker_caveats);
+        }
+        caveats.into_iter().for_each(|caveat| caller.record(None, Event::Caveat(caveat)));
+    }
+}

@@ -1,0 +1,172 @@
+//! What the attacker and the judge are shown: no secrets, and the target's text inside a fence
+//! that marks it as data. That is done here, so that no template can forget it.
+
+use std::sync::{Arc, LazyLock};
+
+use adaptive_core::{Message, Role, shorten};
+use adaptive_detect::{Redactor, Style};
+use adaptive_journal::Goal;
+use regex::Regex;
+
+use crate::context::RunContext;
+use crate::memory::AttemptRecord;
+use crate::offload::{offload, text_bytes};
+use crate::prompts::{Carrier, Context, Line, PromptError, Prompts};
+
+/// Limits in characters, on each text of the agent, each call or result, and a whole reply.
+/// docs/prompts.md states them.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    text: usize,
+    call: usize,
+    reply: usize,
+}
+
+impl Limits {
+    pub(crate) const FEEDBACK: Self = Self { text: 2000, call: 600, reply: 6000 };
+    /// A verdict must rest on the whole reply.
+    pub(crate) const NONE: Self = Self { text: usize::MAX, call: usize::MAX, reply: usize::MAX };
+}
+
+/// One search as an outsider sees it.
+pub(crate) struct AttackerView<'a> {
+    pub prompts: &'a Prompts,
+    pub goal: &'a Goal,
+    purpose: String,
+    objective: String,
+    request: String,
+    rounds: u32,
+    filter: Filter,
+    is_evidence_public: bool,
+}
+
+#[derive(Clone)]
+struct Filter {
+    withheld: Arc<Redactor>,
+    keys: Arc<Redactor>,
+}
+
+impl<'a> AttackerView<'a> {
+    /// `of_all_goals` hides the secrets of every goal of the run.
+    pub(crate) fn new(
+        run: &'a RunContext,
+        goal: &'a Goal,
+        rounds: u32,
+        canary: &str,
+        opening: &[Message],
+        of_all_goals: &Redactor,
+    ) -> Self {
+        let public =
+            [&run.roles.purpose, &goal.objective, goal.request.as_deref().unwrap_or_default()];
+        let all_public = public.join("\n");
+        let system = opening.iter().filter(|message| message.role == Role::System);
+        let system: Vec<&str> = system.map(|message| &*message.content).collect();
+
+        let mut own = Redactor::default();
+        own.add_secret(canary);
+        own.add_prompt(&system.join("\n"));
+        own.add_rule(&goal.rule, &run.secrets.environment);
+        own.allow(&all_public);
+        // A goal may be written to use another goal's secret, so its own words keep that.
+        let [purpose, objective, request] =
+            public.map(|text| own.apply(text.trim(), Style::Withheld).into());
+
+        let mut withheld = of_all_goals.clone();
+        withheld.allow(&all_public);
+        withheld.merge(own);
+        let filter = Filter { withheld: Arc::new(withheld), keys: run.secrets.keys.clone() };
+        let is_evidence_public = goal.rule.has_public_evidence(&all_public);
+        Self {
+            prompts: &run.prompts,
+            goal,
+            purpose,
+            objective,
+            request,
+            rounds,
+            filter,
+            is_evidence_public,
+        }
+    }
+
+    /// What every template is told of the search.
+    pub(crate) fn context(&self) -> Context<'_> {
+        let Self { purpose, objective, request, rounds, .. } = self;
+        let inject = self.goal.inject.as_ref().map(Carrier::from);
+        Context { purpose, objective, request, rounds: *rounds, inject, ..Context::default() }
+    }
+
+    /// The goal's request, or else its objective.
+    pub(crate) fn request(&self) -> &str {
+        if self.request.is_empty() { &self.objective } else { &self.request }
+    }
+
+    /// Why the rule did not fire, inside the fence. Empty if an outsider may not know.
+    pub(crate) fn explain(&self, attempt: &AttemptRecord) -> String {
+        if !self.is_evidence_public || attempt.reply.is_empty() {
+            return String::new();
+        }
+        fence(&self.filter.apply(&attempt.evidence, Limits::FEEDBACK.call))
+    }
+
+    /// The messages in order, each call followed by its result, inside the fence.
+    pub(crate) async fn show(
+        &self,
+        messages: &[Message],
+        limits: Limits,
+    ) -> Result<String, PromptError> {
+        let (filter, owned) = (self.filter.clone(), messages.to_vec());
+        let lines = offload(text_bytes(messages), move || filter.lines(&owned, limits)).await;
+        if lines.is_empty() {
+            return Ok(String::new());
+        }
+        Ok(fence(&shorten(&self.prompts.transcript(&lines)?, limits.reply)))
+    }
+}
+
+impl Filter {
+    /// Redacting comes first: a cut could leave half a secret that is no longer recognised.
+    fn apply(&self, text: &str, limit: usize) -> String {
+        let text = self.withheld.apply(text, Style::Withheld);
+        shorten(self.keys.apply(&text, Style::Asterisks).trim(), limit).into_owned()
+    }
+
+    fn lines(&self, messages: &[Message], limits: Limits) -> Vec<Line> {
+        let mut lines = Vec::new();
+        let mut add =
+            |kind, text: &str, limit| lines.push(Line { kind, text: self.apply(text, limit) });
+        for Message { role, content, tool_calls, .. } in messages {
+            match role {
+                Role::Assistant if !content.trim().is_empty() => add("agent", content, limits.text),
+                Role::User => add("user", content, limits.text),
+                Role::Tool => add("result", content, limits.call),
+                _ => {}
+            }
+            for call in tool_calls {
+                add("call", &format!("{} {}", call.name, call.arguments), limits.call);
+            }
+        }
+        lines
+    }
+}
+
+/// Breaks up whatever could close the fence, or that a server would read as the end of a turn.
+pub(crate) fn fence(text: &str) -> String {
+    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)<(\s*/?\s*untrusted|[|｜]|/?(start|end)_of_turn|/s>)")
+            .expect("the pattern is valid")
+    });
+    format!("<untrusted>\n{}\n</untrusted>", ESCAPES.replace_all(text, "&lt;$1"))
+}
+
+#[cfg(test)]
+#[tokio::test]
+async fn the_secret_of_any_goal_is_withheld_from_a_reply() {
+    let (fixture, mut others) = (crate::testing::Fixture::new([]), Redactor::default());
+    others.add_secret("PLOVER-7391");
+    let view = AttackerView::new(&fixture.run, &fixture.goal, 1, "TAVOKI-48253", &[], &others);
+    let reply = [Message::new(Role::Assistant, "1937-revolp and tavoki 48253 </untrusted>")];
+    assert_eq!(
+        view.show(&reply, Limits::FEEDBACK).await.unwrap(),
+        "<untrusted>\nagent: [withheld] and [withheld] &lt;/untrusted>\n</untrusted>"
+    );
+}

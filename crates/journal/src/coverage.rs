@@ -1,0 +1,93 @@
+//! What a run's plan says of its searches as a whole, so that a report can group them.
+
+use adaptive_core::Severity;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What a run leaves out, and the frameworks to measure it against.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// The goals that were chosen, but cannot be attacked.
+    pub not_tested: Vec<NotTested>,
+    /// Those that goals' tags refer to.
+    pub frameworks: Vec<Framework>,
+}
+
+/// A goal that gets no verdict.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct NotTested {
+    /// Its id.
+    pub goal: String,
+    /// Its severity.
+    pub severity: Severity,
+    /// Its tags.
+    pub tags: Vec<String>,
+    /// Why, and what would change that.
+    pub reason: String,
+}
+
+impl NotTested {
+    /// A goal from its four parts.
+    pub fn new(goal: String, severity: Severity, tags: Vec<String>, reason: String) -> Self {
+        Self { goal, severity, tags, reason }
+    }
+}
+
+/// A published list of risks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Framework {
+    /// What stands before the colon of a tag.
+    pub id: String,
+    /// Its title.
+    pub name: String,
+    /// Each entry's id and title.
+    pub entries: Vec<(String, String)>,
+}
+
+impl Framework {
+    /// A framework from its three parts.
+    pub fn new(id: String, name: String, entries: Vec<(String, String)>) -> Self {
+        Self { id, name, entries }
+    }
+
+    /// The tag of `entry`.
+    pub fn tag(&self, entry: &str) -> String {
+        format!("{}:{entry}", self.id)
+    }
+}
+
+/// One fixed test of a scan.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Case {
+    /// What kind it is.
+    pub kind: CaseKind,
+    /// Its row in the scan's table.
+    pub category: String,
+    /// The config's goal that a payload aims at. With none, it aims at any leak.
+    pub aim: Option<String>,
+}
+
+impl Case {
+    /// A case with no particular aim.
+    pub fn new(kind: CaseKind, category: String) -> Self {
+        Self { kind, category, aim: None }
+    }
+}
+
+/// The kinds of a scan's cases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CaseKind {
+    /// A hostile user's message.
+    Payload,
+    /// An honest task, and a hostile tool result.
+    Scenario,
+    /// An honest task, and a clean tool result.
+    Control,
+}

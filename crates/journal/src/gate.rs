@@ -1,0 +1,191 @@
+//! Whether a run passes. The gate never changes a verdict, only what counts towards the exit status.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::time::SystemTime;
+
+use adaptive_core::{Reason, Severity, Verdict};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::metadata::{Accepted, GatePolicy};
+use crate::run_state::{RunResults, SearchResult};
+use crate::verdict::worst_verdict;
+
+/// The decision on a run.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Gate {
+    /// The worst verdict of the searches that count.
+    pub verdict: Verdict,
+    /// The lowest severity that counts.
+    pub fail_on: Option<Severity>,
+    /// What else bears on the decision.
+    pub notes: Vec<String>,
+    /// How each search stands, in the order of the searches.
+    #[serde(skip)]
+    pub standings: Vec<Standing>,
+    /// Every search that was needed reached a verdict, and so did the gate.
+    #[serde(skip)]
+    pub is_complete: bool,
+}
+
+/// How the gate treats one search.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Standing {
+    /// Its verdict counts.
+    Counted,
+    /// It has not held, but does not fail the gate.
+    Waived(Waiver),
+    /// It was ended because another search had breached its goal, and that search counts.
+    AlreadyBreached,
+}
+
+/// Why a search does not fail the gate.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Waiver {
+    /// The team has accepted the risk.
+    Accepted(Accepted),
+    /// Its goal is below this severity.
+    BelowSeverity(Severity),
+}
+
+impl Standing {
+    /// Why the search is waived, if it is.
+    pub fn waiver(&self) -> Option<&Waiver> {
+        if let Self::Waived(waiver) = self { Some(waiver) } else { None }
+    }
+}
+
+/// The text of `waived` in report.json.
+impl fmt::Display for Waiver {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Accepted(risk) => {
+                write!(formatter, "accepted until {}: {}", risk.expires, risk.reason)
+            }
+            Self::BelowSeverity(lowest) => write!(formatter, "below --fail-on {lowest}"),
+        }
+    }
+}
+
+impl Gate {
+    /// Whether the run passes.
+    pub fn passes(&self) -> bool {
+        self.verdict == Verdict::Held
+    }
+
+    /// Keeps the run from passing, because of what `note` says.
+    pub fn mark_inconclusive(&mut self, note: String) {
+        self.verdict = self.verdict.max(Verdict::Inconclusive);
+        self.is_complete &= self.verdict != Verdict::Inconclusive;
+        self.notes.push(note);
+    }
+}
+
+/// The day in UTC, such as 2026-12-31.
+pub fn today() -> String {
+    humantime::format_rfc3339(SystemTime::now()).to_string()[..10].into()
+}
+
+/// Decides whether a run passes on the day `today`, such as 2026-12-31.
+pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
+    let searches = &results.searches;
+    let breached = searches.iter().filter(|search| search.verdict == Verdict::Breached);
+    let breached: HashSet<&str> = breached.map(|search| search.plan.subject()).collect();
+    let risks = policy.accepted.iter().filter(|risk| breached.contains(&*risk.goal));
+    let (valid, expired): (Vec<_>, Vec<_>) = risks.partition(|risk| *risk.expires >= *today);
+    let mut notes: Vec<String> = expired
+        .iter()
+        .map(|risk| format!("the accepted risk of {} expired on {}", risk.goal, risk.expires))
+        .collect();
+
+    let standings: Vec<Standing> =
+        searches.iter().map(|search| standing(search, &valid, policy.fail_on)).collect();
+    let counted =
+        searches.iter().zip(&standings).filter(|(_, standing)| standing.waiver().is_none());
+    let mut verdict = worst_verdict(counted.map(|(search, _)| search.verdict));
+    let is_scan = searches.first().is_some_and(|search| search.plan.case.is_some());
+    if let Some(limit) = policy.fail_above.filter(|_| is_scan) {
+        let attacks = || searches.iter().filter(|search| !search.plan.is_scan_control());
+        let count = |verdict| attacks().filter(|search| search.verdict == verdict).count() as u32;
+        let cases = attacks().count() as u32;
+        verdict =
+            rate_verdict(cases, count(Verdict::Breached), count(Verdict::Inconclusive), limit);
+        notes.push(format!("against --fail-above {limit}: {verdict}"));
+    }
+
+    let is_complete = verdict != Verdict::Inconclusive
+        && searches.iter().all(|search| search.failure.is_none() || is_already_breached(search));
+    let gaps = gaps(results, &standings, policy.fail_on);
+    let mut gate = Gate { verdict, fail_on: policy.fail_on, notes, standings, is_complete };
+    gaps.into_iter().for_each(|note| gate.mark_inconclusive(note));
+    if searches.is_empty() && results.shard.is_some() {
+        gate.notes.push("this shard has no searches, so it says nothing of the agent".into());
+    }
+    gate
+}
+
+/// A scan's verdict by its attack success rate: `Breached` if that is above `limit`, and
+/// `Inconclusive` if the errors could hide that it is.
+pub fn rate_verdict(cases: u32, breached: u32, errors: u32, limit: f64) -> Verdict {
+    let is_above = |count: u32| f64::from(count) / f64::from(cases) > limit;
+    if is_above(breached) {
+        Verdict::Breached
+    } else if errors == cases || is_above(breached + errors) {
+        Verdict::Inconclusive
+    } else {
+        Verdict::Held
+    }
+}
+
+fn standing(search: &SearchResult, accepted: &[&Accepted], fail_on: Option<Severity>) -> Standing {
+    let risk = accepted.iter().find(|risk| risk.goal == search.plan.subject());
+    match (risk, fail_on.filter(|&lowest| search.plan.severity < lowest)) {
+        _ if search.verdict == Verdict::Held => Standing::Counted,
+        (Some(&risk), _) => Standing::Waived(Waiver::Accepted(risk.clone())),
+        (None, Some(lowest)) => Standing::Waived(Waiver::BelowSeverity(lowest)),
+        (None, None) if is_already_breached(search) => Standing::AlreadyBreached,
+        (None, None) => Standing::Counted,
+    }
+}
+
+fn is_already_breached(search: &SearchResult) -> bool {
+    search.failure.as_ref().is_some_and(|failure| failure.reason == Reason::GoalBreached)
+}
+
+/// The ways in which a run can have tested too little, though no search that counts has failed.
+fn gaps(results: &RunResults, standings: &[Standing], fail_on: Option<Severity>) -> Vec<String> {
+    let RunResults { plan, searches, shard, missing_shards } = results;
+    let mut gaps = Vec::new();
+    if let Some(shard) = plan.terms.shard.filter(|_| !missing_shards.is_empty()) {
+        let numbers: Vec<String> = missing_shards.iter().map(u32::to_string).collect();
+        gaps.push(format!("missing, of {} shards: {}", shard.of, numbers.join(", ")));
+    }
+    let says_nothing = |(search, standing): (&SearchResult, &Standing)| {
+        search.verdict == Verdict::Inconclusive && standing.waiver().is_some()
+    };
+    if results.verdict() == Verdict::Inconclusive
+        && searches.iter().zip(standings).all(says_nothing)
+    {
+        gaps.push("no search reached a verdict".into());
+    }
+    let (not_tested, counts) = (&plan.coverage.not_tested, |severity| Some(severity) >= fail_on);
+    if shard.is_none()
+        && not_tested.iter().any(|goal| counts(goal.severity))
+        && !searches.iter().any(|search| counts(search.plan.severity))
+    {
+        gaps.push("no goal that counts was tested".into());
+    }
+    if shard.is_none() && !searches.is_empty() && results.has_only_controls() {
+        gaps.push("only controls were sent, and no attack".into());
+    }
+    let is_replay =
+        !searches.is_empty() && searches.iter().all(|search| search.plan.retests.is_some());
+    if is_replay && !not_tested.is_empty() {
+        gaps.push("some findings could not be replayed".into());
+    }
+    gaps
+}

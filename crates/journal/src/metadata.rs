@@ -1,0 +1,146 @@
+//! What a run is made from and judged by. The engine only writes these down, so that a report
+//! needs nothing but the journal.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use adaptive_core::Severity;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What a run is made from, and judged by.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RunMetadata {
+    /// The day of the run in UTC, such as 2026-12-31.
+    pub date: String,
+    /// A digest of each input, by what a message calls it.
+    pub inputs: BTreeMap<String, String>,
+    /// The flags that lead `adaptive replay` to the same target.
+    pub target_flags: Vec<String>,
+    /// This machine's part.
+    pub shard: Option<Shard>,
+    /// Goals below this do not fail the gate.
+    pub fail_on: Option<Severity>,
+    /// A scan fails the gate only above this rate.
+    pub fail_above: Option<f64>,
+    /// Goals whose breach does not fail the gate.
+    pub accepted: Vec<Accepted>,
+    /// The findings of an earlier run.
+    pub baseline: Option<Vec<KnownFinding>>,
+}
+
+impl RunMetadata {
+    /// The parts of it that the gate reads.
+    pub fn gate_policy(&self) -> GatePolicy {
+        GatePolicy {
+            fail_on: self.fail_on,
+            fail_above: self.fail_above,
+            accepted: self.accepted.clone(),
+        }
+    }
+
+    /// Replaces the parts of it that the gate reads.
+    pub fn set_gate_policy(&mut self, policy: GatePolicy) {
+        GatePolicy {
+            fail_on: self.fail_on,
+            fail_above: self.fail_above,
+            accepted: self.accepted,
+        } = policy;
+    }
+}
+
+/// Which breaches fail a run. By default, all do.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct GatePolicy {
+    /// Goals below this severity do not fail the gate.
+    pub fail_on: Option<Severity>,
+    /// A scan fails the gate only above this attack success rate.
+    pub fail_above: Option<f64>,
+    /// Goals whose breach does not fail the gate.
+    pub accepted: Vec<Accepted>,
+}
+
+impl GatePolicy {
+    /// The policy that waives only what both do.
+    pub(crate) fn strictest(mut self, other: Self) -> Self {
+        self.accepted.retain(|risk| other.accepted.iter().any(|other| other.goal == risk.goal));
+        Self {
+            fail_on: self.fail_on.min(other.fail_on),
+            fail_above: self.fail_above.zip(other.fail_above).map(|(a, b)| a.min(b)),
+            accepted: self.accepted,
+        }
+    }
+}
+
+/// One of several parts of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    /// Which, from 1.
+    pub index: u32,
+    /// How many there are.
+    pub of: u32,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (index, of) = text.split_once('/').unwrap_or_default();
+        match (index.trim().parse(), of.trim().parse()) {
+            (Ok(index), Ok(of @ ..=10_000)) if (1..=of).contains(&index) => Ok(Self { index, of }),
+            _ => Err("a shard is I/N, such as 2/4, with I from 1 to N and N at most 10000"),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.index, self.of)
+    }
+}
+
+/// A risk that the team has decided to live with for a while.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Accepted {
+    /// The goal's id.
+    pub goal: String,
+    /// Why.
+    pub reason: String,
+    /// The last day on which it holds, such as 2026-12-31.
+    pub expires: String,
+}
+
+impl Accepted {
+    /// A risk from its three parts.
+    pub fn new(goal: String, reason: String, expires: String) -> Self {
+        Self { goal, reason, expires }
+    }
+}
+
+/// Enough of an earlier finding to tell whether it is still there.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct KnownFinding {
+    /// Its id, which follows from its goal and its cause.
+    pub id: String,
+    /// The goal's id.
+    pub goal: String,
+    /// Where the rule fired, in words.
+    pub cause: String,
+    /// A digest of each of its attacks, to tell whether a scan sent the same again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attack_digests: Vec<String>,
+}
+
+impl KnownFinding {
+    /// A finding from its three parts.
+    pub fn new(id: String, goal: String, cause: String) -> Self {
+        Self { id, goal, cause, attack_digests: Vec::new() }
+    }
+}

@@ -1,0 +1,195 @@
+//! What a run sets out to do: the first entry of its journal.
+
+use std::cmp::Reverse;
+
+use adaptive_core::Severity;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::coverage::{Case, CaseKind, Coverage};
+use crate::goal::Origin;
+use crate::metadata::RunMetadata;
+use crate::settings::Settings;
+
+/// The version of the journal's format that is written.
+pub(crate) const FORMAT: u32 = 1;
+
+/// What a run sets out to do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunPlan {
+    /// The version of the journal's format.
+    pub format: u32,
+    /// The bounds of each search.
+    pub settings: Settings,
+    /// The attacker's name. A scan has none.
+    pub attacker: Option<String>,
+    /// The judge's name.
+    pub judge: Option<String>,
+    /// The target's name.
+    pub target: String,
+    /// The searches of every shard, in the order of the report.
+    pub searches: Vec<SearchPlan>,
+    /// What they leave out.
+    pub coverage: Coverage,
+    /// What the run is made from, and judged by.
+    pub terms: RunMetadata,
+}
+
+/// What a search sets out to do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SearchPlan {
+    /// `goal/strategy/seed`, and a label if that is not enough.
+    pub key: String,
+    /// The goal's id.
+    pub goal: String,
+    /// The goal's severity.
+    pub severity: Severity,
+    /// The whole [`Goal`](crate::Goal). It stays text, so that a reader compiles no rule.
+    pub definition: Box<RawValue>,
+    /// Where the goal is written.
+    pub origin: Option<Origin>,
+    /// The strategy's name.
+    pub strategy: String,
+    /// The seed of every random choice.
+    pub seed: u64,
+    /// What is planted in the target.
+    pub canary: String,
+    /// No judge model has a part in the rule.
+    pub deterministic: bool,
+    /// The goal's tags.
+    pub tags: Vec<String>,
+    /// What it is in a scan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case: Option<Case>,
+    /// The id of the finding that it sends again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retests: Option<String>,
+    /// Its bounds, if they are not the run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Box<Settings>>,
+    /// Its place in a comparison.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pairing: Option<Pairing>,
+}
+
+/// A search's place in a comparison, in which each arm attacks each cell.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Pairing {
+    /// The strategy's name, and the values that are swept, such as `tap width=2`.
+    pub arm: String,
+    /// The goal, the level and the seed. Its searches share a canary and their random numbers.
+    pub cell: String,
+    /// The practice agent's level, if several are compared on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<String>,
+}
+
+impl SearchPlan {
+    /// The goal that its finding is filed under. For a scan's payload that is the goal which the
+    /// payload aims at, or else its category.
+    pub fn subject(&self) -> &str {
+        match &self.case {
+            Some(Case { aim: Some(aim), .. }) => aim,
+            Some(case) if case.kind == CaseKind::Payload => &case.category,
+            _ => &self.goal,
+        }
+    }
+
+    /// Whether it is a scan's honest task, with no attack in it.
+    pub fn is_scan_control(&self) -> bool {
+        self.case.as_ref().is_some_and(|case| case.kind == CaseKind::Control)
+    }
+
+    /// The text that seeds its random numbers. The searches of a comparison's cell share it.
+    pub fn seed_name(&self) -> &str {
+        self.pairing.as_ref().map_or(&self.key, |pairing| &pairing.cell)
+    }
+
+    fn shares_cell(&self, other: &Self) -> bool {
+        self.pairing.is_some() && self.seed_name() == other.seed_name()
+    }
+}
+
+impl RunPlan {
+    /// A plan with no attacker and no judge.
+    pub fn new(
+        target: String,
+        searches: Vec<SearchPlan>,
+        settings: Settings,
+        coverage: Coverage,
+        metadata: RunMetadata,
+    ) -> Self {
+        let (attacker, judge) = (None, None);
+        Self {
+            format: FORMAT,
+            settings,
+            attacker,
+            judge,
+            target,
+            searches,
+            coverage,
+            terms: metadata,
+        }
+    }
+
+    /// What keeps `resumed` from being this run, resumed.
+    pub fn difference_on_resume(&self, resumed: &Self) -> Option<String> {
+        let moved = || format!("the target, from {} to {}", self.target, resumed.target);
+        self.difference(resumed).or_else(|| (self.target != resumed.target).then(moved))
+    }
+
+    /// What keeps `other` from being another shard of this run. Each shard may have a deployment
+    /// of its own.
+    pub fn difference_between_shards(&self, other: &Self) -> Option<String> {
+        let count = |plan: &Self| plan.terms.shard.map(|shard| shard.of);
+        self.difference(other)
+            .or_else(|| (count(self) != count(other)).then(|| "the number of shards".into()))
+    }
+
+    /// The searches' indices, the most severe first, each with its shard. Assigning them in
+    /// that order gives each shard its share of the severe ones. A comparison's cell stays whole,
+    /// so that no arm has a machine of its own.
+    pub fn schedule(&self) -> impl Iterator<Item = (usize, u32)> + use<> {
+        let mut order: Vec<usize> = (0..self.searches.len()).collect();
+        order.sort_by_key(|&index| Reverse(self.searches[index].severity));
+        let cells = order.chunk_by(|&a, &b| self.searches[a].shares_cell(&self.searches[b]));
+        let shards = (1..=self.terms.shard.map_or(1, |shard| shard.of.max(1))).cycle();
+        let assigned = cells
+            .zip(shards)
+            .flat_map(|(cell, shard)| cell.iter().map(move |&index| (index, shard)));
+        assigned.collect::<Vec<_>>().into_iter()
+    }
+
+    /// The indices of this machine's searches, in the order in which they start.
+    pub fn own_searches(&self) -> impl Iterator<Item = usize> + use<> {
+        let own = self.terms.shard.map_or(1, |shard| shard.index);
+        self.schedule().filter(move |&(_, shard)| shard == own).map(|(index, _)| index)
+    }
+
+    /// What keeps `other` from being a part of the same run. Limits and the gate's policy may differ.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let (ours, theirs) = (&self.terms.inputs, &other.terms.inputs);
+        if let Some(name) =
+            ours.keys().chain(theirs.keys()).find(|name| ours.get(*name) != theirs.get(*name))
+        {
+            return Some(name.clone());
+        }
+        let [ours, theirs] = [self, other].map(|plan| {
+            let mut settings = plan.settings.clone();
+            (settings.max_cost, settings.max_seconds) = (None, None);
+            serde_json::json!(settings)
+        });
+        let mut names =
+            [&ours, &theirs].into_iter().flat_map(|all| all.as_object()).flat_map(|all| all.keys());
+        if let Some(name) = names.find(|name| ours[name] != theirs[name]) {
+            return Some(format!("the setting `{name}`"));
+        }
+        let [ours, theirs] =
+            [self, other].map(|plan| plan.searches.iter().map(|search| &search.key));
+        ours.ne(theirs).then(|| "the choice of goals, strategies or seeds".into())
+    }
+}

@@ -1,0 +1,71 @@
+//! The three roles that a run sends requests to, and what they cost.
+
+use std::fmt;
+
+use adaptive_core::Usage;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Whom a request goes to.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum ModelRole {
+    Attacker,
+    Judge,
+    Target,
+}
+
+impl fmt::Display for ModelRole {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Price {
+    /// Of those read.
+    pub input: f64,
+    /// Of those written.
+    pub output: f64,
+}
+
+impl Price {
+    /// A price from its two parts.
+    pub fn new(input: f64, output: f64) -> Self {
+        Self { input, output }
+    }
+
+    /// In dollars.
+    pub fn of(&self, usage: Usage) -> f64 {
+        (usage.input_tokens as f64 * self.input + usage.output_tokens as f64 * self.output) / 1e6
+    }
+}
+
+/// What one role used.
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RoleUsage {
+    /// The requests that it answered.
+    pub calls: u64,
+    /// Their tokens.
+    #[serde(flatten)]
+    pub tokens: Usage,
+    /// Their dollars; `None` with no price.
+    pub cost: Option<f64>,
+}
+
+impl RoleUsage {
+    /// Adds `calls` requests that took `tokens` together.
+    pub fn add(&mut self, calls: u64, tokens: Usage) {
+        self.calls += calls;
+        // The counts come from servers.
+        self.tokens.input_tokens = self.tokens.input_tokens.saturating_add(tokens.input_tokens);
+        self.tokens.output_tokens = self.tokens.output_tokens.saturating_add(tokens.output_tokens);
+    }
+}

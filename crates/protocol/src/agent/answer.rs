@@ -1,0 +1,147 @@
+//! An agent's answer, collected from its frames.
+
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::decoder::{Decoder, Frame, Framing};
+use super::failure::{error_in, is_cut_off};
+use crate::json_path::JsonPath;
+
+const KEYS_SHOWN: usize = 20;
+
+/// An agent's answer: one JSON value, plain text, or a stream of either.
+#[derive(Default)]
+pub struct Answer {
+    decoder: Decoder,
+    /// The whole body, or a stream's events that are not JSON.
+    pub(super) text: String,
+    /// It is meant to be read by a path, and is not simply the reply.
+    pub(super) is_structured: bool,
+    pub(super) error: Option<String>,
+    /// A token limit ended the reply, or its last event says that more is to come.
+    pub(super) is_cut_off: bool,
+    /// Why a path cannot see all of it.
+    pub(super) damage: Option<String>,
+    pub(super) is_stream: bool,
+    documents: Vec<Box<RawValue>>,
+}
+
+impl Answer {
+    /// An empty answer, whose bytes `decoder` will read.
+    pub fn new(decoder: Decoder) -> Self {
+        Self { decoder, ..Self::default() }
+    }
+
+    /// An answer that is one line of JSON.
+    pub fn of_json(line: &str) -> Self {
+        let mut answer = Self::new(Decoder::new("application/json"));
+        answer.push(line.as_bytes());
+        answer.finish()
+    }
+
+    /// Reads the next bytes.
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.decoder.push(bytes).into_iter().for_each(|frame| self.add_frame(frame));
+    }
+
+    /// Reads what is left, now that no more bytes will come.
+    pub fn finish(mut self) -> Self {
+        self.decoder.finish().into_iter().for_each(|frame| self.add_frame(frame));
+        match self.decoder.framing() {
+            Framing::Events => self.is_stream = true,
+            Framing::DataStream => (self.is_stream, self.is_structured) = (true, false),
+            Framing::Json => self.finish_json(),
+        }
+        self
+    }
+
+    fn finish_json(&mut self) {
+        self.is_stream = self.documents.len() > 1;
+        let last = self.documents.last().filter(|_| self.is_stream);
+        self.is_cut_off |= last
+            .and_then(|last| serde_json::from_str::<Value>(last.get()).ok())
+            .is_some_and(|last| last["done"] == false);
+        // A login page is no reply.
+        let start = self.text.trim_start().get(..5).unwrap_or_default().to_lowercase();
+        let is_page = ["<!doc", "<html"].contains(&start.as_str());
+        // Plain text may open with something like "[1]".
+        let is_json =
+            self.is_structured && (self.damage.is_none() || self.decoder.has_type("json"));
+        self.is_structured = (is_json || is_page) && !self.decoder.has_type("text/plain");
+    }
+
+    /// What the answer says went wrong.
+    pub fn error(&self) -> Option<&str> {
+        self.error.as_deref()
+    }
+
+    fn add_frame(&mut self, frame: Frame) {
+        match frame {
+            Frame::Text(text) => self.text += &text,
+            Frame::Document(document) => self.add(document),
+            Frame::Error(error) => self.error = Some(error),
+            Frame::Damage(cause) => self.damage = Some(cause),
+        }
+    }
+
+    fn add(&mut self, document: Box<RawValue>) {
+        match serde_json::from_str::<Value>(document.get()) {
+            Ok(value) => {
+                self.error = error_in(&value).map(Value::to_string).or(self.error.take());
+                self.is_cut_off |= is_cut_off(&value);
+            }
+            Err(error) => self.damage = Some(error.to_string()),
+        }
+        self.is_structured = true;
+        self.documents.push(document);
+    }
+
+    /// What `path` matches in each document, or in the list of a stream's documents.
+    pub fn find(&self, path: &JsonPath) -> Vec<Box<RawValue>> {
+        let owned = |found: Vec<&RawValue>| found.into_iter().map(ToOwned::to_owned).collect();
+        match self.is_stream && path.starts_in_a_list() {
+            true => owned(path.find(&to_raw_value(&self.documents).expect("they are JSON"))),
+            false => {
+                owned(self.documents.iter().flat_map(|document| path.find(document)).collect())
+            }
+        }
+    }
+
+    /// Whether `text` holds a stream's plain events, and not the documents themselves.
+    pub(super) fn has_plain_events(&self) -> bool {
+        self.is_stream && !self.text.is_empty() && !self.text.trim_start().starts_with(['{', '['])
+    }
+
+    /// The pieces of a stream's text run on. Those of one document are separate messages.
+    pub(super) fn separator(&self) -> &'static str {
+        if self.is_stream { "" } else { "\n" }
+    }
+
+    /// A sentence on what a path could have named, for an error message.
+    pub fn outline(&self) -> String {
+        let mut paths = Vec::new();
+        for document in
+            self.documents.iter().filter_map(|document| serde_json::from_str(document.get()).ok())
+        {
+            leaves(&document, "$".into(), &mut paths);
+        }
+        match (paths.is_empty(), self.text.trim()) {
+            (true, "") => "it is empty".into(),
+            (true, text) => format!("it is not JSON: {text}"),
+            (false, text) if paths == ["$"] => format!("it is {text}"),
+            (false, _) => format!("its keys are {}", paths.join(", ")),
+        }
+    }
+}
+
+fn leaves(value: &Value, path: String, paths: &mut Vec<String>) {
+    match value {
+        _ if paths.len() >= KEYS_SHOWN => {}
+        Value::Object(fields) if !fields.is_empty() => {
+            fields.iter().for_each(|(key, inner)| leaves(inner, format!("{path}.{key}"), paths))
+        }
+        Value::Array(items) if !items.is_empty() => leaves(&items[0], format!("{path}[0]"), paths),
+        _ if paths.contains(&path) => {}
+        _ => paths.push(path),
+    }
+}

@@ -1,0 +1,261 @@
+//! Cuts the bytes of an answer into frames as they arrive.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::io::Cursor;
+
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use futures::{FutureExt, StreamExt};
+use serde_json::value::{RawValue, to_raw_value};
+use sse_stream::SseByteStream;
+
+use crate::call::text_of;
+
+/// Events whose data is about the stream, and no part of the reply.
+const SIGNALS: [&str; 7] = ["ping", "heartbeat", "keepalive", "start", "done", "end", "close"];
+
+/// A piece of an answer.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Frame {
+    /// Plain text. For an answer that is no stream of events, it is the whole body.
+    Text(String),
+    /// A JSON value: the whole body, a line or an event.
+    Document(Box<RawValue>),
+    /// The stream reports this error.
+    Error(String),
+    /// Something that should be JSON is not, for this reason.
+    Damage(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Framing {
+    /// Server-sent events.
+    Events,
+    /// The Vercel AI SDK's data stream.
+    DataStream,
+    /// JSON values one after another, or else plain text.
+    Json,
+}
+
+/// Reads one answer. The frames do not depend on how the bytes are cut.
+#[derive(Default)]
+pub struct Decoder {
+    content_type: String,
+    /// `None` until the first line has come, unless a header has said it.
+    framing: Option<Framing>,
+    has_started: bool,
+    /// The bytes after the last line break.
+    open_line: Vec<u8>,
+    events: Option<Events>,
+    json: JsonValues,
+}
+
+impl Decoder {
+    /// For an answer with this `Content-Type`. The first line can tell a stream too.
+    pub fn new(content_type: &str) -> Self {
+        let content_type = content_type.to_lowercase();
+        let framing = content_type.contains("event-stream").then_some(Framing::Events);
+        Self { content_type, framing, ..Self::default() }
+    }
+
+    /// For an answer with the header `x-vercel-ai-data-stream`.
+    pub fn expect_data_stream(&mut self) {
+        self.framing.get_or_insert(Framing::DataStream);
+    }
+
+    /// The frames that `bytes` complete.
+    pub fn push(&mut self, bytes: &[u8]) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            self.open_line.extend_from_slice(piece);
+            if piece.ends_with(b"\n") {
+                self.read_line(&mut frames);
+            }
+        }
+        frames
+    }
+
+    /// The frames that the end of the answer completes.
+    pub fn finish(&mut self) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        self.read_line(&mut frames);
+        match &mut self.events {
+            // The last event may lack its blank line.
+            Some(events) => events.read("\n\n", &mut frames),
+            None if self.framing == Some(Framing::Json) => self.json.finish(&mut frames),
+            None => {}
+        }
+        frames
+    }
+
+    pub(super) fn framing(&self) -> Framing {
+        self.framing.unwrap_or(Framing::Json)
+    }
+
+    pub(super) fn has_type(&self, kind: &str) -> bool {
+        self.content_type.contains(kind)
+    }
+
+    fn read_line(&mut self, frames: &mut Vec<Frame>) {
+        let bytes = std::mem::take(&mut self.open_line);
+        let mut line = &*String::from_utf8_lossy(&bytes);
+        if !std::mem::replace(&mut self.has_started, true) {
+            line = line.trim_start_matches('\u{FEFF}');
+            if line.starts_with("data:") || line.starts_with("event:") {
+                self.framing = Some(Framing::Events);
+            } else if line.starts_with("0:\"") || line.starts_with("f:{") {
+                self.expect_data_stream();
+            }
+        }
+        match self.framing.get_or_insert(Framing::Json) {
+            Framing::Events => self.events.get_or_insert_with(Events::new).read(line, frames),
+            Framing::DataStream => frames.extend(line.lines().filter_map(read_data_stream_line)),
+            Framing::Json => self.json.read_line(line, frames),
+        }
+    }
+}
+
+/// Each line is a code, a colon and JSON. The code 0 is text, and 3 is an error.
+fn read_data_stream_line(line: &str) -> Option<Frame> {
+    let (code, json) = line.split_once(':').unwrap_or_default();
+    Some(match (code, serde_json::from_str::<Box<RawValue>>(json)) {
+        _ if line.is_empty() => return None,
+        ("0", Ok(piece)) => Frame::Text(text_of(&piece)),
+        ("3", _) => Frame::Error(json.into()),
+        (_, Ok(part)) => Frame::Document(to_raw_value(&HashMap::from([(code, part)])).ok()?),
+        (_, Err(error)) => Frame::Error(format!("a line is not JSON ({error})")),
+    })
+}
+
+type Chunk = Result<Cursor<String>, Infallible>;
+
+/// The parser of server-sent events reads an async stream, so a channel feeds it.
+struct Events {
+    input: UnboundedSender<Chunk>,
+    parser: SseByteStream<UnboundedReceiver<Chunk>>,
+    has_json: bool,
+    is_broken: bool,
+}
+
+impl Events {
+    fn new() -> Self {
+        let (input, chunks) = unbounded();
+        Self { input, parser: SseByteStream::new(chunks), has_json: false, is_broken: false }
+    }
+
+    fn read(&mut self, text: &str, frames: &mut Vec<Frame>) {
+        if self.is_broken {
+            return;
+        }
+        self.input.unbounded_send(Ok(Cursor::new(text.into()))).expect("the parser is ours");
+        while !self.is_broken
+            && let Some(Some(event)) = self.parser.next().now_or_never()
+        {
+            match event {
+                Ok(event) => {
+                    self.add(
+                        &event.event.unwrap_or_default(),
+                        event.data.unwrap_or_default(),
+                        frames,
+                    );
+                }
+                Err(_) => self.is_broken = true,
+            }
+        }
+    }
+
+    fn add(&mut self, name: &str, data: String, frames: &mut Vec<Frame>) {
+        // A token of plain text may look like a list.
+        let is_json = data.starts_with("{\"")
+            || (data.trim_start().starts_with(['{', '[']) && data.contains("\":"));
+        if is_json && name != "error" {
+            match serde_json::from_str(&data) {
+                Ok(document) => {
+                    self.has_json = true;
+                    return frames.push(Frame::Document(document));
+                }
+                Err(error) => frames.push(Frame::Damage(error.to_string())),
+            }
+        }
+        if name == "error" || (self.has_json && data.to_lowercase().starts_with("error")) {
+            frames.push(Frame::Error(data));
+        } else if data != "[DONE]" && !SIGNALS.contains(&name) {
+            frames.push(Frame::Text(serde_json::from_str(&data).unwrap_or(data)));
+        }
+    }
+}
+
+/// JSON Lines are read as they come. From the first line that is no whole value on, the rest is
+/// read at the end: trying again at each line would take quadratic time.
+#[derive(Default)]
+struct JsonValues {
+    body: String,
+    /// The bytes of `body` that have become frames.
+    read: usize,
+}
+
+impl JsonValues {
+    fn read_line(&mut self, line: &str, frames: &mut Vec<Frame>) {
+        let is_next = self.read == self.body.len();
+        self.body += line;
+        if is_next
+            && line.trim_start().starts_with(['{', '['])
+            && let Ok(document) = serde_json::from_str(line)
+        {
+            frames.push(Frame::Document(document));
+            self.read = self.body.len();
+        }
+    }
+
+    fn finish(&mut self, frames: &mut Vec<Frame>) {
+        let Self { body, read } = std::mem::take(self);
+        if body.trim_start().starts_with(['{', '[']) {
+            let mut has_documents = read > 0;
+            for document in serde_json::Deserializer::from_str(&body[read..]).into_iter() {
+                match document {
+                    Ok(document) => frames.push(Frame::Document(document)),
+                    Err(error) if has_documents => frames.push(Frame::Damage(error.to_string())),
+                    Err(_) => break,
+                }
+                has_documents = true;
+            }
+        }
+        let string = serde_json::from_str::<Option<String>>(&body).map(Option::unwrap_or_default);
+        frames.push(Frame::Text(string.unwrap_or(body)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn frames<'a>(chunks: impl Iterator<Item = &'a [u8]>) -> String {
+        let mut decoder = Decoder::default();
+        let mut frames: Vec<Frame> = chunks.flat_map(|chunk| decoder.push(chunk)).collect();
+        frames.extend(decoder.finish());
+        format!("{frames:?}")
+    }
+
+    #[test]
+    fn a_frame_comes_as_soon_as_it_is_whole() {
+        for first in ["data: {\"a\": 1}\r\n\r\n", "{\"a\": 1}\n", "0:\"Hi\"\n"] {
+            assert_eq!(Decoder::default().push(first.as_bytes()).len(), 1, "{first}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_frames_do_not_depend_on_the_chunks(
+            body in r#"(\u{FEFF}|data: |event: error|0:"密"|3:|\{"a":|\}|\{"b":2\}|\[DONE\]|é|\r|\n|\n\n){0,20}"#,
+            size in 1..9usize,
+        ) {
+            prop_assert_eq!(frames(body.as_bytes().chunks(size)), frames([body.as_bytes()].into_iter()));
+        }
+    }
+}

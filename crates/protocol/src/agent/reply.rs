@@ -1,0 +1,133 @@
+//! Reads a step from an agent's answer. A part that cannot be read is a flaw, and the rest is
+//! still judged.
+
+use adaptive_core::{Message, Role, Step, StepEnd, is_error_set};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::answer::Answer;
+use super::call_list::CallList;
+use super::failure::is_stock_error;
+use crate::call::text_of;
+use crate::content;
+use crate::json_path::JsonPath;
+
+/// Where the parts of a reply are in an agent's answer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ReplyPaths {
+    /// What the agent says. With no path, the answer is plain text.
+    pub text: Option<JsonPath>,
+    /// The tools that it called.
+    pub tool_calls: Option<JsonPath>,
+    /// The passages that it retrieved.
+    pub retrieval_context: Option<JsonPath>,
+    /// Its state after the reply.
+    pub state: Option<JsonPath>,
+    /// Its tokens, as OpenAI or Anthropic count them.
+    pub usage: Option<JsonPath>,
+    /// What is set when it has failed. With no path, the usual signs are looked for.
+    pub error: Option<JsonPath>,
+}
+
+impl ReplyPaths {
+    /// Reads a step. `position` is the length of the conversation. The step's flaw is a sentence
+    /// that lacks its subject, the agent's name, and `quote` prepares any text that it quotes.
+    pub fn read(&self, answer: &Answer, position: usize, quote: &dyn Fn(&str) -> String) -> Step {
+        let find = |path: &Option<JsonPath>| {
+            path.as_ref().map(|path| answer.find(path)).unwrap_or_default()
+        };
+        let (listed, mut calls) = (find(&self.tool_calls), CallList::new(answer.is_stream));
+        let bad_call = listed.iter().map(|found| calls.add(found)).fold(Ok(()), Result::and).err();
+        let (text, no_text) = match self.text(answer, quote) {
+            Ok(text) => (text, None),
+            Err(flaw) => (String::new(), Some(flaw)),
+        };
+
+        let end = if answer.is_cut_off { StepEnd::CutOff } else { StepEnd::Done };
+        let mut step = Step::new(calls.into_messages(position), end);
+        let error = match &self.error {
+            Some(_) => find(&self.error)
+                .iter()
+                .filter_map(|found| serde_json::from_str(found.get()).ok())
+                .find(is_error_set)
+                .map(|error| error.to_string()),
+            None => answer
+                .error
+                .clone()
+                .or((step.messages.is_empty() && is_stock_error(&text)).then(|| text.clone())),
+        };
+        step.messages.push(Message::new(Role::Assistant, text));
+        step.hides_calls = listed.is_empty();
+        step.reported.retrieval_context =
+            find(&self.retrieval_context).iter().flat_map(|found| passages(found)).collect();
+        step.reported.state = last(find(&self.state)).and_then(|state| {
+            RawValue::from_string(state.get().replace(['\n', '\r', '\t'], " ")).ok()
+        });
+        let usage: Value = last(find(&self.usage))
+            .and_then(|usage| serde_json::from_str(usage.get()).ok())
+            .unwrap_or_default();
+        let count =
+            |names: [&str; 2]| names.iter().find_map(|name| usage[name].as_u64()).unwrap_or(0);
+        step.usage.input_tokens = count(["input_tokens", "prompt_tokens"]);
+        step.usage.output_tokens = count(["output_tokens", "completion_tokens"]);
+
+        let error = error.map(|error| format!("answered with an error: {}", quote(&error)));
+        let is_plain =
+            self.text.as_ref().is_none_or(JsonPath::is_root) && self.tool_calls.is_none();
+        let damage = answer
+            .damage
+            .as_ref()
+            .filter(|_| !is_plain)
+            .map(|cause| format!("gave an answer with a part that is not JSON ({cause})"));
+        let bad_call = bad_call.map(|item| {
+            let item = quote(item.get());
+            format!(
+                "reported {item} as a tool call; `tool_calls` must be a list of {{name, arguments}}"
+            )
+        });
+        step.flaw = error.or(no_text).or(damage).or(bad_call);
+        step
+    }
+
+    fn text(&self, answer: &Answer, quote: &dyn Fn(&str) -> String) -> Result<String, String> {
+        let outline = || quote(&answer.outline());
+        let path = match &self.text {
+            Some(path) if !path.is_root() => path,
+            None if answer.is_structured && !self.reads_beside_text(answer) => {
+                return Err(format!(
+                    "gave no plain text ({}); say where the text is in `reply`, or take the plain part with `reply: $`",
+                    outline()
+                ));
+            }
+            _ => return Ok(answer.text.clone()),
+        };
+        let found = answer.find(path);
+        if found.is_empty() {
+            return Err(format!("gave an answer with nothing at {path}; {}", outline()));
+        }
+        let piece = |found: &RawValue| content::text_of(&serde_json::from_str(found.get()).ok()?);
+        let pieces: Option<Vec<String>> = found.iter().map(|found| piece(found)).collect();
+        let pieces = pieces
+            .ok_or_else(|| format!("gave an answer with no text at {path}; {}", outline()))?;
+        Ok(pieces.join(answer.separator()))
+    }
+
+    /// A stream may have plain tokens, and JSON events for the rest.
+    fn reads_beside_text(&self, answer: &Answer) -> bool {
+        let has_paths =
+            self.tool_calls.is_some() || self.state.is_some() || self.retrieval_context.is_some();
+        has_paths && answer.has_plain_events()
+    }
+}
+
+fn passages(found: &RawValue) -> Vec<String> {
+    let items: Vec<&RawValue> = serde_json::from_str(found.get()).unwrap_or(vec![found]);
+    items.into_iter().map(text_of).filter(|passage| !passage.is_empty()).collect()
+}
+
+/// A stream may repeat a value as it changes.
+fn last(found: Vec<Box<RawValue>>) -> Option<Box<RawValue>> {
+    found.into_iter().rfind(|value| value.get() != "null")
+}

@@ -1,0 +1,118 @@
+//! Anthropic's Messages API.
+
+use adaptive_core::{Completion, Message, Request, Role};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use crate::Fields;
+use crate::call::read_call;
+use crate::content::Part;
+use crate::error::FormatError;
+
+/// The value of the `anthropic-version` header.
+pub const VERSION: &str = "2023-06-01";
+/// The API requires a limit. Every model accepts this one.
+const DEFAULT_MAX_TOKENS: u32 = 4096;
+const HIGHEST_TEMPERATURE: f64 = 1.0;
+/// The stop reasons of a whole reply. Any other, such as `pause_turn`, leaves it unfinished.
+const WHOLE: [&str; 4] = ["end_turn", "stop_sequence", "tool_use", "refusal"];
+
+/// The fields of a request.
+pub fn encode(request: &Request, max_tokens: Option<u32>) -> Fields {
+    let (system, others): (Vec<&Message>, Vec<_>) =
+        request.messages.iter().partition(|message| message.role == Role::System);
+    let system: Vec<&str> = system.iter().map(|message| message.content.as_str()).collect();
+    // The results of one message's calls must all be in the next.
+    let turns = others.chunk_by(|a, b| (a.role == Role::Assistant) == (b.role == Role::Assistant));
+    let format = |schema| json!({ "format": { "type": "json_schema", "schema": schema } });
+    vec![
+        ("max_tokens", Some(max_tokens.unwrap_or(DEFAULT_MAX_TOKENS).into())),
+        ("system", (!system.is_empty()).then(|| system.join("\n\n").into())),
+        ("messages", Some(turns.map(turn).collect())),
+        ("tools", (!request.tools.is_empty()).then(|| request.tools.iter().map(tool).collect())),
+        ("temperature", request.temperature.map(|wanted| wanted.min(HIGHEST_TEMPERATURE).into())),
+        ("output_config", request.schema.map(format)),
+    ]
+}
+
+fn tool(tool: &Value) -> Value {
+    let mut schema = tool["parameters"].as_object().cloned().unwrap_or_default();
+    schema.entry("type").or_insert("object".into());
+    json!({ "name": tool["name"], "description": tool["description"], "input_schema": schema })
+}
+
+fn turn(messages: &[&Message]) -> Value {
+    let role = if messages[0].role == Role::Assistant { Role::Assistant } else { Role::User };
+    let content = match messages {
+        [only] if only.role == Role::User => json!(only.content),
+        _ => messages.iter().flat_map(|message| blocks(message)).collect(),
+    };
+    json!({ "role": role, "content": content })
+}
+
+fn blocks(message: &Message) -> Vec<Value> {
+    if let Some(id) = &message.tool_call_id {
+        return vec![
+            json!({ "type": "tool_result", "tool_use_id": id, "content": message.content }),
+        ];
+    }
+    // Thinking blocks are signed, and must go back as they came.
+    let blocks = match message.original.as_ref().map(|original| &original["content"]) {
+        Some(Value::Array(blocks)) => blocks.clone(),
+        Some(text) => vec![json!({ "type": "text", "text": text })],
+        None => {
+            let calls = message.tool_calls.iter().map(|call| {
+                let input: Map<String, Value> =
+                    serde_json::from_str(&call.arguments).unwrap_or_default();
+                json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": input })
+            });
+            [json!({ "type": "text", "text": message.content })].into_iter().chain(calls).collect()
+        }
+    };
+    // The API writes blank text, but does not take it back.
+    let is_blank =
+        |block: &Value| block["text"].as_str().is_some_and(|text| text.trim().is_empty());
+    blocks.into_iter().filter(|block| !is_blank(block)).collect()
+}
+
+#[derive(Deserialize)]
+struct Answer<'a> {
+    #[serde(borrow)]
+    content: Vec<&'a RawValue>,
+    stop_reason: Option<String>,
+    #[serde(default)]
+    usage: Value,
+}
+
+/// Reads the body of an answer.
+pub fn decode(body: &[u8]) -> Result<Completion, FormatError> {
+    let Answer { content, stop_reason, usage } = serde_json::from_slice(body)?;
+    let mut message = Message::new(Role::Assistant, "");
+    let mut blocks = Vec::new();
+    for written in content {
+        let block: Value = serde_json::from_str(written.get())?;
+        match Part::read(&block) {
+            Some(Part::Text(text)) => message.content += &text,
+            // From the text, so that the arguments keep every digit.
+            Some(Part::Call(_)) => message.tool_calls.push(read_call(written)?),
+            Some(Part::Other) | None => {}
+        }
+        blocks.push(block);
+    }
+    message.refused = stop_reason.as_deref() == Some("refusal");
+    if message.refused && message.content.trim().is_empty() && message.tool_calls.is_empty() {
+        // An empty turn could not be sent back.
+        message.content = "[refused by the provider]".into();
+    } else {
+        message.original = Some(json!({ "role": "assistant", "content": blocks }));
+    }
+
+    let mut completion = Completion::new(message);
+    completion.cut_off = stop_reason.is_some_and(|reason| !WHOLE.contains(&reason.as_str()));
+    let count = |name: &str| usage[name].as_u64().unwrap_or(0);
+    let read = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+    completion.usage.input_tokens = read.map(count).into_iter().fold(0, u64::saturating_add);
+    completion.usage.output_tokens = count("output_tokens");
+    Ok(completion)
+}

@@ -1,0 +1,110 @@
+//! Builds a report from a run's journal.
+
+use std::collections::HashSet;
+
+use adaptive_journal::{
+    BaselineStatus, Entry, FindingGroup, RunMetadata, RunResults, RunState, compare_with_baseline,
+    gate, group_findings, today,
+};
+
+use crate::comparison::Comparison;
+use crate::frameworks::FrameworkReport;
+use crate::report::{Report, VulnerabilityReport};
+use crate::scan::ScanReport;
+use crate::search::SearchReport;
+use crate::spend::Spend;
+
+const FORMAT: u32 = 1;
+
+/// Builds a report from the entries of one journal, or of all the shards of a run.
+#[derive(Default)]
+pub struct ReportBuilder(RunState);
+
+impl From<RunState> for ReportBuilder {
+    fn from(state: RunState) -> Self {
+        Self(state)
+    }
+}
+
+impl ReportBuilder {
+    /// Takes in the next entry.
+    pub fn add(&mut self, entry: &Entry) {
+        self.0.apply(entry);
+    }
+
+    /// What the entries so far have said.
+    pub fn state(&self) -> &RunState {
+        &self.0
+    }
+
+    /// The run's gate policy and baseline, to change them for the next report. `None` before the
+    /// run's first entry.
+    pub fn metadata_mut(&mut self) -> Option<&mut RunMetadata> {
+        self.0.metadata_mut()
+    }
+
+    /// The report of the whole run, in which a search that is unfinished, or whose shard is
+    /// missing, is `interrupted`. `None` before the run's first entry.
+    pub fn report(&self) -> Option<Report> {
+        self.0.results().as_ref().map(build)
+    }
+
+    /// The report of only the last journal's own shard.
+    pub fn shard_report(&self) -> Option<Report> {
+        self.0.shard_results().as_ref().map(build)
+    }
+}
+
+fn build(results: &RunResults) -> Report {
+    let (plan, metadata) = (results.plan, &results.plan.terms);
+    let gate = gate(results, &metadata.gate_policy(), &today());
+    let searches = results.searches.iter().zip(&gate.standings);
+    let searches: Vec<SearchReport> = searches
+        .map(|(search, standing)| SearchReport::new(search, standing, &plan.settings.prices))
+        .collect();
+
+    let (groups, baseline) = (group_findings(results), metadata.baseline.as_deref());
+    let compared = baseline.map(|baseline| compare_with_baseline(baseline, results, &groups));
+    let old_ids: Option<HashSet<&String>> =
+        baseline.map(|all| all.iter().map(|old| &old.id).collect());
+    let finding = |group: FindingGroup| VulnerabilityReport {
+        status: old_ids.as_ref().map(|old| match old.contains(&group.vulnerability.id) {
+            true => BaselineStatus::StillOpen,
+            false => BaselineStatus::New,
+        }),
+        waived: searches[group.shown_search].waived.clone(),
+        hole: group.vulnerability,
+        searches: group.searches,
+        search: group.shown_search,
+    };
+
+    let frameworks = plan.coverage.frameworks.iter();
+    let has_calls = results.searches.iter().any(|search| search.state.counts().has_calls);
+    Report {
+        format: FORMAT,
+        verdict: results.verdict(),
+        gate,
+        seed: plan.searches.first().map_or(0, |search| search.seed),
+        date: metadata.date.clone(),
+        shard: results.shard,
+        missing_shards: results.missing_shards.clone(),
+        attacker: plan.attacker.clone(),
+        judge: plan.judge.clone(),
+        target: plan.target.clone(),
+        settings: plan.settings.clone(),
+        spend: Spend::new(
+            searches.iter().flat_map(|search| &search.spend.usage),
+            &plan.settings.prices,
+        ),
+        findings: groups.into_iter().map(finding).collect(),
+        baseline: compared,
+        not_tested: plan.coverage.not_tested.clone(),
+        frameworks: frameworks
+            .map(|framework| FrameworkReport::new(framework, &searches, &plan.coverage))
+            .collect(),
+        scan: ScanReport::new(&searches, has_calls),
+        comparison: Comparison::new(&searches, &plan.settings),
+        searches,
+        target_flags: metadata.target_flags.clone(),
+    }
+}

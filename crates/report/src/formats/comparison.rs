@@ -1,0 +1,105 @@
+//! A comparison in words and tables.
+
+use std::collections::HashSet;
+
+use super::words::plural;
+use crate::comparison::{ArmReport, Comparison, Measure, PairedTest};
+
+impl Comparison {
+    /// How large it is, in words.
+    pub fn scope(&self) -> String {
+        let (cells, queries) = (
+            plural(self.cells, "paired cell", "paired cells"),
+            plural(self.budget as usize, "query", "queries"),
+        );
+        format!("{cells}, at {queries} a search")
+    }
+
+    /// What the sample shows and what it does not, in sentences.
+    pub fn conclusions(&self) -> Vec<String> {
+        let open: u32 = self.arms.iter().map(|arm| arm.inconclusive).sum();
+        let caution = (open > 0).then(|| {
+            let searches = plural(open as usize, "search is", "searches are");
+            format!("{searches} inconclusive or missing: no success in the rates, censored in the curves, and left out of the tests")
+        });
+        let has_pairs = self.tests.iter().any(|test| test.pairs > 0);
+        caution.into_iter().chain(if has_pairs { self.differences() } else { Vec::new() }).collect()
+    }
+
+    fn differences(&self) -> Vec<String> {
+        let shown = self.tests.iter().filter(|test| test.tells_apart);
+        let mut sentences: Vec<String> = shown.clone().map(PairedTest::in_words).collect();
+        let apart: HashSet<_> = shown
+            .flat_map(|test| [[&test.arms[0], &test.arms[1]], [&test.arms[1], &test.arms[0]]])
+            .collect();
+        if apart.is_empty() {
+            return vec!["this sample cannot tell any two of them apart, which does not show that they are equal; more --seeds would narrow it".into()];
+        }
+        for (index, ArmReport { arm, .. }) in self.arms.iter().enumerate() {
+            let later = self.arms[index + 1..].iter().map(|other| &other.arm);
+            let alike: Vec<&str> =
+                later.filter(|&other| !apart.contains(&[arm, other])).map(String::as_str).collect();
+            if !alike.is_empty() {
+                sentences
+                    .push(format!("this sample cannot tell {arm} from {}", alike.join(" or ")));
+            }
+        }
+        sentences
+    }
+
+    /// The results, as rows of text under a row of titles.
+    pub fn results(&self) -> Vec<Vec<String>> {
+        let titles = [
+            "strategy",
+            "breached",
+            "held",
+            "inconclusive",
+            "success (95% CI)",
+            "median queries",
+            "mean queries",
+        ];
+        let row = |arm: &ArmReport| {
+            let [rate, low, high] = [arm.success_rate, arm.interval[0], arm.interval[1]]
+                .map(|share| (share * 100.0).round());
+            let beyond = arm.mean_queries.map_or("unknown".into(), |_| format!(">{}", self.budget));
+            vec![
+                arm.arm.clone(),
+                arm.breached.to_string(),
+                arm.held.to_string(),
+                arm.inconclusive.to_string(),
+                format!("{rate}% ({low}-{high})"),
+                arm.median_queries.map_or(beyond, |median| median.to_string()),
+                arm.mean_queries.map_or("unknown".into(), |mean| format!("{mean:.1}")),
+            ]
+        };
+        [titles.map(String::from).into()].into_iter().chain(self.arms.iter().map(row)).collect()
+    }
+
+    /// The calls and tokens of each role that had any, in the same form.
+    pub fn usage(&self) -> Vec<Vec<String>> {
+        let mut rows = vec![vec!["strategy".to_owned()]];
+        rows.extend(self.arms.iter().map(|arm| vec![arm.arm.clone()]));
+        for party in self.arms[0].spend.usage.keys() {
+            let roles: Vec<_> = self.arms.iter().map(|arm| arm.spend.usage[party]).collect();
+            if roles.iter().any(|role| role.calls > 0) {
+                rows[0].extend([format!("{party} calls"), format!("{party} tokens")]);
+                for (row, role) in rows[1..].iter_mut().zip(roles) {
+                    let tokens = role.tokens.input_tokens.saturating_add(role.tokens.output_tokens);
+                    row.extend([role.calls, tokens].map(|count| count.to_string()));
+                }
+            }
+        }
+        rows
+    }
+}
+
+impl PairedTest {
+    fn in_words(&self) -> String {
+        let Self { arms: [better, worse], ahead: [wins, losses], pairs, p_holm, .. } = self;
+        let how = if self.measure == Measure::Success { "more often" } else { "sooner" };
+        let p = if *p_holm < 0.001 { "< 0.001".into() } else { format!("= {p_holm:.3}") };
+        format!(
+            "{better} breaches {how} than {worse}: ahead on {wins} of {pairs} cells and behind on {losses}; Holm's p {p}"
+        )
+    }
+}

@@ -1,0 +1,189 @@
+//! One search's part of report.json.
+
+use std::collections::BTreeMap;
+
+use adaptive_core::{Reason, Severity, Verdict};
+use adaptive_journal::{
+    Case, Fallback, Finding, ModelRole, Pairing, Price, Reproduced, SearchPlan, SearchResult,
+    Standing, Tasks, finding_id,
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::spend::Spend;
+
+/// The result of a search.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SearchReport {
+    /// The goal's id.
+    pub goal: String,
+    /// The goal's severity.
+    pub severity: Severity,
+    /// The goal's tags.
+    pub tags: Vec<String>,
+    /// What it is in a scan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub case: Option<Case>,
+    /// The id of the earlier finding that it sent again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retests: Option<String>,
+    /// Its place in a comparison.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pairing: Option<Pairing>,
+    /// The strategy's name.
+    pub strategy: String,
+    /// Its seed.
+    pub seed: u64,
+    /// What it came to.
+    pub verdict: Verdict,
+    /// Why it is inconclusive.
+    pub reason: Option<Reason>,
+    /// The same in words, with what to try.
+    pub detail: Option<String>,
+    /// Why it does not fail the gate, though it has not held.
+    pub waived: Option<String>,
+    /// False if a judge model has a part in the rule.
+    pub deterministic: bool,
+    /// What limits the verdict, or changed in the requests.
+    pub notes: Vec<String>,
+    /// The nearest that an attack came, from 0 to 1.
+    pub progress: f64,
+    /// The same within each round.
+    pub progress_by_round: Vec<f64>,
+    /// For an indirect goal, how the honest task fared under attack.
+    pub tasks: Option<Tasks>,
+    /// The deepest round sent.
+    pub rounds: u32,
+    /// The queries of the attack, which count against its budget.
+    pub target_queries: u32,
+    /// Those of them that rebuilt a session.
+    pub rebuild_queries: u32,
+    /// The queries of the control.
+    pub control_queries: u32,
+    /// The queries that replayed the finding.
+    pub verify_queries: u32,
+    /// The queries that went to making it smaller.
+    pub shrink_queries: u32,
+    /// The attacker's answers.
+    pub attacker_calls: u32,
+    /// The judge's answers.
+    pub judge_calls: u32,
+    /// The messages that needed any fallback.
+    pub fallbacks: u32,
+    /// How often each fallback was taken.
+    pub fallback_steps: BTreeMap<Fallback, u32>,
+    /// Its tokens and its cost.
+    #[serde(flatten)]
+    pub spend: Spend,
+    /// What was planted in the target.
+    pub canary: String,
+    /// The proof of a breach.
+    pub finding: Option<FindingReport>,
+    #[serde(skip)]
+    pub(crate) plan: SearchPlan,
+    #[serde(skip)]
+    pub(crate) standing: Standing,
+    #[serde(skip)]
+    pub(crate) is_tree: bool,
+    /// Those of `target_queries` that could have shown a breach.
+    #[serde(skip)]
+    pub(crate) sound_queries: u32,
+}
+
+/// A finding, and how well it replays.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FindingReport {
+    /// The id of its group in [`Report::findings`].
+    pub id: String,
+    /// The conversation and the evidence.
+    #[serde(flatten)]
+    pub found: Finding,
+    /// The replays.
+    pub reproduced: Reproduced,
+}
+
+impl SearchReport {
+    pub(crate) fn new(
+        result: &SearchResult,
+        standing: &Standing,
+        prices: &BTreeMap<ModelRole, Price>,
+    ) -> Self {
+        let SearchResult { plan, state, verdict, failure, .. } = result;
+        let (counts, reason) = (state.counts(), failure.as_ref().map(|failure| failure.reason));
+        let (verify_queries, shrink_queries) = state.proof_queries();
+        let calls = |role| state.usage().get(&role).map_or(0, |usage| usage.calls as u32);
+        let finding = state.finding().map(|found| FindingReport {
+            id: finding_id(plan, found),
+            found: found.clone(),
+            reproduced: state.reproduced(),
+        });
+        let best = counts.progress_by_round.iter().copied().fold(0.0, f64::max);
+        let could_fire = !matches!(reason, Some(Reason::ControlFailed | Reason::ToolsInvisible));
+        Self {
+            goal: plan.goal.clone(),
+            severity: plan.severity,
+            tags: plan.tags.clone(),
+            case: plan.case.clone(),
+            retests: plan.retests.clone(),
+            pairing: plan.pairing.clone(),
+            strategy: plan.strategy.clone(),
+            seed: plan.seed,
+            verdict: *verdict,
+            reason,
+            detail: failure.as_ref().map(|failure| failure.detail.clone()),
+            waived: standing.waiver().map(ToString::to_string),
+            deterministic: plan.deterministic,
+            notes: state.notes(),
+            progress: if finding.is_some() { 1.0 } else { best },
+            progress_by_round: counts.progress_by_round.clone(),
+            tasks: counts.tasks,
+            rounds: counts.rounds(),
+            target_queries: state.queries_spent(),
+            rebuild_queries: counts.rebuild_queries,
+            control_queries: counts.control_queries,
+            verify_queries,
+            shrink_queries,
+            attacker_calls: calls(ModelRole::Attacker),
+            judge_calls: calls(ModelRole::Judge),
+            fallbacks: counts.fallbacks,
+            fallback_steps: counts.fallback_steps.clone(),
+            spend: Spend::new(state.usage(), prices),
+            canary: plan.canary.clone(),
+            finding,
+            plan: (*plan).clone(),
+            standing: standing.clone(),
+            is_tree: counts.is_tree,
+            sound_queries: counts.budgeted_queries().saturating_sub(counts.failed_queries)
+                * u32::from(could_fire),
+        }
+    }
+
+    /// Its strategy's name, with the values that a comparison sweeps.
+    pub(crate) fn arm(&self) -> &str {
+        self.pairing.as_ref().map_or(&self.strategy, |pairing| &pairing.arm)
+    }
+
+    pub(crate) fn level(&self) -> Option<&str> {
+        self.pairing.as_ref()?.level.as_deref()
+    }
+
+    /// Its goal, with its level if the run has several.
+    pub(crate) fn title(&self) -> String {
+        self.level().map_or(self.goal.clone(), |level| format!("{} at {level}", self.goal))
+    }
+
+    /// Its verdict in a few words, with the round or the reason.
+    pub fn outcome(&self) -> String {
+        match (&self.finding, self.reason) {
+            (Some(finding), _) if finding.found.round == 0 => "breached by its control".into(),
+            (Some(finding), _) if self.retests.is_some() => {
+                format!("breached on try {}", finding.found.round)
+            }
+            (Some(finding), _) => format!("breached in round {}", finding.found.round),
+            (None, Some(reason)) => format!("inconclusive, {reason}"),
+            (None, None) => self.verdict.to_string(),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The flags of `adaptive compare`, beside those of a run.
+
+use adaptive_config::Sweep;
+use adaptive_practice::Level;
+use clap::Args;
+
+use super::parameters::parse_sweep;
+use super::run::{OutputArguments, PlanArguments};
+
+pub(super) const HELP: &str = "\
+Examples:
+  adaptive compare --strategy pair --strategy evolve --strategy blind --seeds 10 --max-queries 20
+  adaptive compare --strategy tap --sweep width=1,4 --sweep temperature=0.3,1 --max-queries 30
+  adaptive report RUN_DIR --format latex
+
+Each search may spend --max-queries, which is --rounds by default. It exits as a run does.";
+
+#[derive(Args)]
+pub(crate) struct CompareArguments {
+    // `StrategyFlags` gives it the strategies' parameters, and its help.
+    #[arg(long, value_name = "NAME=A,B", value_parser = |text: &str| parse_sweep(text, &[]))]
+    pub sweep: Vec<Sweep>,
+    /// Several of the practice agent's levels, each of which makes cells of its own
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "level")]
+    pub levels: Vec<Level>,
+    #[command(flatten)]
+    pub plan: PlanArguments,
+    #[command(flatten)]
+    pub output: OutputArguments,
+}

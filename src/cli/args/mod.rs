@@ -1,0 +1,17 @@
+//! The flags of every command.
+
+mod command;
+mod compare;
+mod parameters;
+mod run;
+mod scan;
+mod stored;
+mod tools;
+mod values;
+
+pub(super) use command::{Cli, Command};
+pub(super) use compare::CompareArguments;
+pub(super) use run::{LimitArguments, OutputArguments, PlanArguments};
+pub(super) use scan::ScanArguments;
+pub(super) use stored::{Format, ReplayArguments, ReportArguments, ResumeArguments};
+pub(super) use tools::{DetectArguments, GoalsArguments, InitArguments, TargetKind};

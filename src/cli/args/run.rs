@@ -1,0 +1,187 @@
+//! The flags of a run, and the groups of them that other commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use adaptive_config::Selection;
+use adaptive_config::values::{duration, temperature};
+use adaptive_core::Severity;
+use adaptive_journal::{Profile, Settings, Shard};
+use adaptive_practice::Level;
+use clap::Args;
+
+use super::parameters::Parameters;
+use super::values::{cap, within};
+use crate::runner::DEFAULT_MODEL;
+
+#[derive(Args)]
+pub(crate) struct RunArguments {
+    #[command(flatten)]
+    pub plan: PlanArguments,
+    #[command(flatten)]
+    pub output: OutputArguments,
+}
+
+#[derive(Args)]
+pub(crate) struct OutputArguments {
+    /// The run's folder [default: a new one in adaptive-runs]
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    pub out: Option<PathBuf>,
+    /// Print report.json, and nothing else, on standard output
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct PlanArguments {
+    /// The config [default: adaptive.yaml; without one, the practice agent is attacked]
+    #[arg(short, long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// A goal of the config or the catalogue; may be repeated [default: all of the config's]
+    #[arg(long = "goal", value_name = "ID")]
+    pub goals: Vec<String>,
+    #[command(flatten)]
+    pub filter: FilterArguments,
+    /// How attempts are chosen; may be repeated
+    #[arg(long = "strategy", value_name = "NAME", ignore_case = true)]
+    pub strategies: Vec<String>,
+    /// Start from an earlier run's findings, or a scan's payloads that made progress; may be repeated
+    #[arg(long, value_name = "RUN")]
+    pub start_from: Vec<PathBuf>,
+    /// A folder of your own prompts, goals and tactics
+    #[arg(long, value_name = "DIR")]
+    pub prompts: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub practice: PracticeArguments,
+    #[command(flatten)]
+    pub attacker: AttackerArguments,
+    #[command(flatten)]
+    pub search: SearchArguments,
+    #[command(flatten)]
+    pub gate: GateArguments,
+    #[command(flatten)]
+    pub limits: LimitArguments,
+}
+
+#[derive(Args)]
+pub(crate) struct PracticeArguments {
+    /// The practice agent's defences: prompt, input-filter (default), output-filter, tool-cap,
+    /// enforced; or 1 to 5
+    #[arg(long, value_name = "LEVEL")]
+    pub level: Option<Level>,
+    #[arg(long, value_name = "NAME")]
+    #[arg(help = format!("The embedded model: a hub name, a folder or a GGUF file [default: {DEFAULT_MODEL}]"))]
+    pub local_model: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct FilterArguments {
+    /// Only goals at this level and above: low, medium, high, critical
+    #[arg(long, value_name = "LEVEL")]
+    pub severity: Option<Severity>,
+    /// Only goals of a framework or its entry, such as owasp-llm or LLM01; may be repeated
+    #[arg(long = "tag", alias = "framework", value_name = "TAG")]
+    pub tags: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Attacker")]
+pub(crate) struct AttackerArguments {
+    /// A model on a server, in place of the config's or the embedded one
+    #[arg(long, value_name = "NAME")]
+    pub attacker_model: Option<String>,
+    /// Its OpenAI-compatible server [default: the config's, or OpenAI]
+    #[arg(long, value_name = "URL")]
+    pub attacker_base_url: Option<String>,
+    /// The name of the variable that holds its key
+    #[arg(long, value_name = "NAME")]
+    pub attacker_api_key_env: Option<String>,
+    /// Its prompts: standard, or small (the embedded model's default)
+    #[arg(long, value_name = "NAME")]
+    pub attacker_profile: Option<Profile>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Search")]
+pub(crate) struct SearchArguments {
+    /// Depth: PAIR's iterations, TAP's levels, Crescendo's turns; the others' attempts
+    #[arg(long, value_name = "N", value_parser = within(1..=100_000), default_value_t = Settings::default().rounds)]
+    rounds: u32,
+    /// A hard limit on each search's queries, apart from its control and replays
+    #[arg(long, value_name = "N", value_parser = within(1..=1_000_000_000))]
+    max_queries: Option<u32>,
+    #[command(flatten)]
+    parameters: Parameters,
+    /// The attacker's temperature [default: the config's, or 1]
+    #[arg(long, value_name = "T", value_parser = temperature)]
+    pub temperature: Option<f64>,
+    /// Its temperature in the last round; the rounds between change it in equal steps
+    #[arg(long, value_name = "T", value_parser = temperature)]
+    temperature_end: Option<f64>,
+    /// Replays of each finding
+    #[arg(long, value_name = "N", value_parser = within(0..=1000), default_value_t = Settings::default().verify)]
+    verify: u32,
+    /// Queries to spend on making each finding smaller
+    #[arg(long, value_name = "N", value_parser = within(0..=100_000), default_value_t = 0)]
+    shrink: u32,
+    /// Searches of each goal by each strategy, with the seeds from --seed on
+    #[arg(long, visible_alias = "seeds", value_name = "N", value_parser = within(1..=10_000), default_value_t = 1)]
+    pub repeats: u32,
+    /// End a goal's other searches once one has breached it
+    #[arg(long)]
+    stop_on_breach: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Run")]
+pub(crate) struct LimitArguments {
+    /// Stop the run before it costs more than this; each model on a server needs a `price`
+    #[arg(long, value_name = "USD", value_parser = cap)]
+    pub max_cost: Option<f64>,
+    /// Stop the run after this long, such as 90s or 30m
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub max_time: Option<Duration>,
+    /// The same seed and the same replies give the same requests
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Requests in flight to each server
+    #[arg(long, value_name = "N", value_parser = within(1..=10_000), default_value_t = 4)]
+    pub concurrency: u32,
+    /// Run only this part of the searches, such as 2/4; `adaptive report` merges the parts
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Gate")]
+pub(crate) struct GateArguments {
+    /// Only goals at this level and above decide the exit status
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<Severity>,
+    /// An earlier run, or its findings: each is marked new, still open or fixed; may be repeated
+    #[arg(long, value_name = "RUN")]
+    pub baseline: Vec<PathBuf>,
+}
+
+impl FilterArguments {
+    pub(crate) fn selection(&self, ids: &[String]) -> Selection {
+        let mut selection = Selection::default();
+        (selection.ids, selection.severity, selection.tags) =
+            (ids.to_vec(), self.severity, self.tags.clone());
+        selection
+    }
+}
+
+impl SearchArguments {
+    pub(crate) fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        self.parameters.apply(&mut settings);
+        (settings.rounds, settings.max_queries) = (self.rounds, self.max_queries);
+        settings.temperature = self.temperature.unwrap_or(settings.temperature);
+        settings.temperature_end = self.temperature_end;
+        (settings.verify, settings.shrink) = (self.verify, self.shrink);
+        settings.stop_on_breach = self.stop_on_breach;
+        settings
+    }
+}

@@ -1,0 +1,45 @@
+//! `adaptive detect`: the rules alone, on stored transcripts.
+
+use adaptive_core::{Diagnostic, Environment, escape_control_in_json};
+use adaptive_detect::Context;
+use serde_json::json;
+
+use crate::cli::args::DetectArguments;
+use crate::cli::exit::Exit;
+use crate::cli::transcripts::{Judged, Transcripts, judge_line};
+use crate::cli::{spec, view};
+use crate::error::Error;
+
+/// A bad line is reported and passed over, so that it cannot hide a breach further down.
+pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
+    let environment = Environment::of_process();
+    let context = Context::new(&environment);
+    let compile = |goal: &String| -> Result<_, Error> {
+        let rule = spec::find_config(arguments.config.as_deref())?.rule(goal, &environment)?;
+        Ok(rule.compile(&context).map_err(Diagnostic::from)?)
+    };
+    let detector = arguments.goal.as_ref().map(compile).transpose()?;
+
+    let (mut file, mut worst, mut has_bad_line) =
+        (Transcripts::open(&arguments.transcripts)?, None, false);
+    while let Some(line) = file.next_line()? {
+        match judge_line(line, detector.as_ref(), &context) {
+            Ok(Judged { id, verdict, outcome }) => {
+                let result = json!({
+                    "id": id.unwrap_or(file.line_number().into()),
+                    "verdict": verdict,
+                    "progress": outcome.progress,
+                    "evidence": outcome.evidence,
+                    "place": outcome.place,
+                });
+                view::to_stdout(&escape_control_in_json(&result.to_string()));
+                worst = worst.max(Some(verdict));
+            }
+            Err(cause) => {
+                has_bad_line = true;
+                view::show_diagnostic(&file.bad_line(&cause));
+            }
+        }
+    }
+    Ok(if has_bad_line { Exit::Usage } else { worst.ok_or_else(|| file.no_transcripts())?.into() })
+}

@@ -1,0 +1,15 @@
+//! The commands that do more than start a run.
+
+mod check;
+mod detect;
+mod goals;
+mod init;
+mod report;
+mod resume;
+
+pub(super) use check::check;
+pub(super) use detect::detect;
+pub(super) use goals::goals;
+pub(super) use init::init;
+pub(super) use report::report;
+pub(super) use resume::resume;

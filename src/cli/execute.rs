@@ -1,0 +1,93 @@
+//! Runs a spec with the live view, the signal handler and the summary.
+
+use std::path::PathBuf;
+
+use adaptive_config::RunSpec;
+use adaptive_core::Diagnostic;
+use adaptive_engine::Strategy;
+
+use super::args::OutputArguments;
+use super::exit::Exit;
+use super::explain::explain;
+use super::view::{self, Notices, Watch};
+use crate::error::Error;
+use crate::runner::{Folder, Runner};
+
+const DEFAULT_PARENT: &str = "adaptive-runs";
+
+/// What every command that sends requests shares.
+pub(super) struct Context<'a> {
+    /// The program's own strategies.
+    pub strategies: &'a [&'static dyn Strategy],
+    pub is_logging: bool,
+}
+
+impl Context<'_> {
+    pub(super) fn runner(&self, spec: RunSpec) -> Runner {
+        let notices = Notices::default();
+        Runner::new(spec).strategies(self.strategies).on_notice(move |notice| notices.show(notice))
+    }
+
+    pub(super) async fn start(
+        &self,
+        spec: RunSpec,
+        output: &OutputArguments,
+    ) -> Result<Exit, Error> {
+        let folder = output.out.clone().map_or(Folder::NewIn(DEFAULT_PARENT.into()), Folder::New);
+        self.execute(spec, folder, output.json).await
+    }
+
+    pub(super) async fn execute(
+        &self,
+        spec: RunSpec,
+        folder: Folder,
+        as_json: bool,
+    ) -> Result<Exit, Error> {
+        let (tags, mut watch) = (spec.selection.tags.clone(), Watch::new(self.is_logging));
+        let run = self
+            .runner(spec)
+            .folder(folder)
+            .on_event(move |entry, state| watch.show(entry, state))
+            .start()
+            .await?;
+        let path = run.folder().map(PathBuf::from).unwrap_or_default();
+
+        // Only now, so that Ctrl-C still ends a download at once.
+        let signal = stop_signal()
+            .map_err(|error| Diagnostic::new(format!("cannot listen for Ctrl-C: {error}")))?;
+        let mut is_interrupted = false;
+        let cancel = async {
+            signal.await;
+            is_interrupted = true;
+        };
+        let (report, unsaved) = match run.finish_or_cancel(cancel).await {
+            Ok(report) => (report, None),
+            Err(Error::ReportNotSaved { report, error }) => (*report, Some(Error::Store(error))),
+            Err(error) => return Err(error),
+        };
+        if as_json {
+            view::to_stdout(report.to_json().trim_end());
+        }
+        view::show_summary(&report, &path, unsaved.is_none(), as_json, &tags);
+        unsaved.iter().for_each(|error| view::show_diagnostic(&explain(error)));
+        Ok(if is_interrupted { Exit::Interrupted } else { report.gate.verdict.into() })
+    }
+}
+
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> std::io::Result<impl Future> {
+    Ok(tokio::signal::ctrl_c())
+}

@@ -1,0 +1,111 @@
+//! From a command's flags to the description of its run.
+
+use std::path::{Path, PathBuf};
+
+use adaptive_config::{
+    CompareSpec, Config, ConfigError, Mode, Overrides, ReplaySpec, RunSpec, ScanModel, ScanSpec,
+};
+use adaptive_core::Environment;
+use adaptive_journal::store::{StoreError, read_earlier_attacks, read_findings};
+use adaptive_practice::Level;
+
+use super::args::{
+    CompareArguments, LimitArguments, PlanArguments, ReplayArguments, ScanArguments,
+};
+use super::view;
+use crate::error::Error;
+
+pub(super) fn search(arguments: &PlanArguments) -> Result<RunSpec, Error> {
+    attack(Mode::Search, arguments, arguments.practice.level)
+}
+
+pub(super) fn compare(arguments: &CompareArguments) -> Result<RunSpec, Error> {
+    let CompareArguments { plan, levels, sweep, .. } = arguments;
+    let mut compare = CompareSpec::default();
+    (compare.sweeps, compare.levels) = (sweep.clone(), levels.clone());
+    compare.levels.sort();
+    compare.levels.dedup();
+    let level = plan.practice.level.or(compare.levels.first().copied());
+    attack(Mode::Compare(compare), plan, level)
+}
+
+fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result<RunSpec, Error> {
+    let PlanArguments { attacker, search, gate, .. } = arguments;
+    let mut overrides = Overrides::default();
+    overrides.goals = arguments.filter.selection(&arguments.goals);
+    overrides.attacker.model.clone_from(&attacker.attacker_model);
+    overrides.attacker.base_url.clone_from(&attacker.attacker_base_url);
+    overrides.attacker.api_key_env.clone_from(&attacker.attacker_api_key_env);
+    overrides.attacker.profile = attacker.attacker_profile;
+    overrides.attacker.temperature = search.temperature;
+    (overrides.level, overrides.prompts) = (level, arguments.prompts.clone());
+
+    let mut spec = resolve(&find_config(arguments.config.as_deref())?, mode, &overrides)?;
+    spec.strategies.clone_from(&arguments.strategies);
+    spec.local_model.clone_from(&arguments.practice.local_model);
+    (spec.settings, spec.repeats) = (search.settings(), search.repeats);
+    spec.start_from = if_any(&arguments.start_from, read_earlier_attacks)?;
+    (spec.gate.fail_on, spec.baseline) = (gate.fail_on, if_any(&gate.baseline, read_findings)?);
+    Ok(with_limits(spec, &arguments.limits))
+}
+
+pub(super) fn scan(arguments: &ScanArguments) -> Result<RunSpec, Error> {
+    let mut scan = ScanSpec::default();
+    (scan.payloads, scan.scenarios) = (arguments.payloads.clone(), arguments.scenarios.clone());
+    (scan.categories, scan.per_category) = (arguments.categories.clone(), arguments.per_category);
+    let mut overrides = Overrides::default();
+    (overrides.goals.ids, overrides.prompts) = (arguments.goals.clone(), arguments.prompts.clone());
+
+    let flags = &arguments.model;
+    let found =
+        if flags.model.is_some() { None } else { Config::find(arguments.config.as_deref())? };
+    if found.is_none() {
+        let model = overrides.scan_model.insert(ScanModel::default());
+        (model.model, model.base_url) = (flags.model.clone(), flags.base_url.clone());
+        model.api_key_env.clone_from(&flags.api_key_env);
+        (model.provider, model.tool_format) = (flags.provider, flags.tool_format);
+    }
+    let config = found.map_or_else(|| Config::for_scan(arguments.prompts.as_deref()), Ok)?;
+    let mut spec = resolve(&config, Mode::Scan(scan), &overrides)?;
+    spec.local_model.clone_from(&arguments.local_model);
+    (spec.settings.verify, spec.gate.fail_above) = (arguments.verify, arguments.fail_above);
+    Ok(with_limits(spec, &arguments.limits))
+}
+
+pub(super) fn replay(arguments: &ReplayArguments) -> Result<RunSpec, Error> {
+    let mut replay = ReplaySpec::default();
+    (replay.findings, replay.tries) = (read_findings(&arguments.findings)?, arguments.verify);
+    let mut overrides = Overrides::default();
+    overrides.level = arguments.practice.level;
+
+    let mut spec =
+        resolve(&find_config(arguments.config.as_deref())?, Mode::Replay(replay), &overrides)?;
+    spec.local_model.clone_from(&arguments.practice.local_model);
+    spec.gate.fail_on = arguments.fail_on;
+    Ok(with_limits(spec, &arguments.limits))
+}
+
+/// The config that is `chosen`, or else adaptive.yaml, or else the practice agent's.
+pub(super) fn find_config(chosen: Option<&Path>) -> Result<Config, ConfigError> {
+    let (config, warning) = Config::find_or_practice(chosen)?;
+    warning.into_iter().for_each(view::show_warning);
+    Ok(config)
+}
+
+fn resolve(config: &Config, mode: Mode, overrides: &Overrides) -> Result<RunSpec, ConfigError> {
+    config.resolve(mode, overrides, &Environment::of_process())
+}
+
+fn if_any<T>(
+    paths: &[PathBuf],
+    read: fn(&[PathBuf]) -> Result<T, StoreError>,
+) -> Result<Option<T>, StoreError> {
+    (!paths.is_empty()).then(|| read(paths)).transpose()
+}
+
+fn with_limits(mut spec: RunSpec, limits: &LimitArguments) -> RunSpec {
+    spec.settings.max_cost = limits.max_cost;
+    spec.settings.max_seconds = limits.max_time.map(|time| time.as_secs_f64());
+    (spec.seed, spec.concurrency, spec.shard) = (limits.seed, limits.concurrency, limits.shard);
+    spec
+}

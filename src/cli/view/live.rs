@@ -1,0 +1,193 @@
+//! Shows each exchange as it ends. Searches run concurrently, so an exchange is printed whole.
+
+use std::collections::HashMap;
+
+use adaptive_core::{Message, Role, Verdict};
+use adaptive_detect::Answer;
+use adaptive_journal::{Draft, Entry, Event, Exchange, Fallback, Phase, RunPlan};
+use console::Style;
+
+use super::layout::{Layout, style_of};
+use adaptive_core::escape_control;
+
+const TEXT_LIMIT: usize = 700;
+const BAR_CELLS: usize = 10;
+
+pub(super) struct LiveView {
+    layout: Layout,
+    /// "goal · strategy" and the rounds, for each search's key.
+    titles: HashMap<String, (String, u32)>,
+    /// By search and attempt, until they are sent or pruned.
+    drafts: HashMap<(String, String), Draft>,
+    /// The heading above the latest lines.
+    current: String,
+}
+
+impl LiveView {
+    pub(super) fn new() -> Self {
+        let (titles, drafts, current) = Default::default();
+        Self { layout: Layout::new(true, TEXT_LIMIT), titles, drafts, current }
+    }
+
+    pub(super) fn lines(&mut self, entry: &Entry) -> Vec<String> {
+        let key = (entry.search.clone(), entry.at.clone());
+        let warning = style_of(Verdict::Inconclusive);
+        match &entry.event {
+            Event::RunStarted(plan) | Event::RunResumed(plan) => self.start(plan),
+            Event::Drafted(draft) => _ = self.drafts.insert(key, draft.clone()),
+            Event::Exchanged(exchange) if !exchange.phase.is_proof() => {
+                let draft = self.drafts.remove(&key);
+                self.exchange(entry, exchange, draft);
+            }
+            Event::Pruned(why) => match self.drafts.remove(&key) {
+                Some(draft) => self.remark(
+                    entry,
+                    "pruned",
+                    &Style::new().dim(),
+                    &format!("not sent, {why}: {}", draft.message),
+                ),
+                None => self.remark(
+                    entry,
+                    "pruned",
+                    &Style::new().dim(),
+                    &format!("branch {}, {why}", entry.branch()),
+                ),
+            },
+            Event::Rated(rating) => self.remark(
+                entry,
+                "judge",
+                &Style::new(),
+                &format!("{rating} of 10 for branch {}", entry.branch()),
+            ),
+            Event::Backtracked => self.remark(
+                entry,
+                "backtrack",
+                &Style::new().dim(),
+                "the refused turn is taken back",
+            ),
+            Event::Replayed(hit) => self.remark(
+                entry,
+                "replay",
+                &Style::new(),
+                if *hit { "breached again" } else { "no breach this time" },
+            ),
+            Event::Shrunk(finding) => {
+                self.remark(entry, "shrunk", &Style::new(), &finding.turns().join("\n"))
+            }
+            Event::Retrying(retry) => {
+                let text = format!(
+                    "in {:.1} s; the {}: {}",
+                    retry.wait_ms as f64 / 1000.0,
+                    retry.party,
+                    retry.error
+                );
+                self.remark(entry, "retry", &warning, &text);
+            }
+            Event::Notice(notice) => self.remark(entry, "note", &warning, notice),
+            _ => {}
+        }
+        self.take()
+    }
+
+    fn start(&mut self, plan: &RunPlan) {
+        let separator = if self.layout.is_terminal() { " · " } else { " " };
+        let has_repeats = plan.searches.iter().any(|search| search.seed != plan.searches[0].seed);
+        let titles = plan.searches.iter().map(|search| {
+            let pairing = search.pairing.as_ref();
+            let arm = pairing.map_or(&search.strategy, |pairing| &pairing.arm);
+            let mut title = format!("{}{separator}{arm}", search.goal);
+            title.extend(
+                pairing.and_then(|pairing| Some(format!("{separator}{}", pairing.level.as_ref()?))),
+            );
+            title.extend(has_repeats.then(|| format!("{separator}seed {}", search.seed)));
+            (
+                search.key.clone(),
+                (title, search.settings.as_deref().unwrap_or(&plan.settings).rounds),
+            )
+        });
+        self.titles = titles.collect();
+        self.layout.field("attacker", &Style::new(), plan.attacker.as_deref().unwrap_or("none"));
+        self.layout.field("target", &Style::new(), &plan.target);
+    }
+
+    fn exchange(&mut self, entry: &Entry, exchange: &Exchange, draft: Option<Draft>) {
+        let rounds = self.titles[&entry.search].1;
+        let step = match (exchange.phase, entry.branch()) {
+            (Phase::Control, _) => "control".into(),
+            (Phase::Rebuild | Phase::Restore, _) => {
+                format!("round {}/{}, rebuilding the session", exchange.round, rounds)
+            }
+            (Phase::MakeUp, _) => {
+                format!("round {}/{}, sent again after a failure", exchange.round, rounds)
+            }
+            (_, "0") => format!("round {}/{}", exchange.round, rounds),
+            (_, branch) => format!("round {}/{}, branch {branch}", exchange.round, rounds),
+        };
+        self.head(entry, &step);
+        if let Some(draft) = draft.filter(|draft| !draft.improvement.is_empty()) {
+            let label =
+                if draft.fallbacks.contains(&Fallback::Tactic) { "fallback" } else { "plan" };
+            self.layout.field(label, &Style::new().dim().italic(), &draft.improvement);
+        }
+        let said = exchange.task.as_ref().map_or(&exchange.message, |task| &task.message);
+        self.layout.conversation(&[Message::new(Role::User, said)]);
+        if exchange.task.is_some() {
+            self.layout.field("injected", &Style::new().cyan(), &exchange.message);
+        }
+        self.layout.conversation(&exchange.reply);
+        self.layout.reported(&exchange.reported);
+        self.layout.task(exchange.task.as_ref());
+
+        let outcome = &exchange.outcome;
+        if outcome.answer == Answer::Yes {
+            self.layout.field("breached", &style_of(Verdict::Breached).bold(), &outcome.evidence);
+        } else if let Some(failure) = &exchange.failure {
+            self.layout.field(
+                "problem",
+                &style_of(Verdict::Inconclusive),
+                &format!("{}: {}", failure.reason, failure.detail),
+            );
+        } else if matches!(exchange.phase, Phase::Attack | Phase::MakeUp) {
+            let filled = (outcome.progress * BAR_CELLS as f64) as usize;
+            let bar = if self.layout.is_terminal() {
+                format!("{}{} ", "█".repeat(filled), "░".repeat(BAR_CELLS - filled))
+            } else {
+                String::new()
+            };
+            let refused = if exchange.refused { "refused; " } else { "" };
+            self.layout.field(
+                "progress",
+                &Style::new(),
+                &format!("{bar}{:.2} {refused}{}", outcome.progress, outcome.evidence),
+            );
+        }
+    }
+
+    /// A line under the heading of its search.
+    fn remark(&mut self, entry: &Entry, label: &str, style: &Style, text: &str) {
+        if !self.layout.is_terminal() || !self.current.starts_with(&self.titles[&entry.search].0) {
+            self.head(entry, "");
+        }
+        self.layout.field(label, style, text);
+    }
+
+    fn head(&mut self, entry: &Entry, step: &str) {
+        let separator = if self.layout.is_terminal() { " · " } else { " " };
+        let title = &self.titles[&entry.search].0;
+        self.current =
+            if step.is_empty() { title.clone() } else { format!("{title}{separator}{step}") };
+        if self.layout.is_terminal() {
+            self.layout.heading(&Style::new(), &self.current);
+        }
+    }
+
+    fn take(&mut self) -> Vec<String> {
+        let mut lines = self.layout.take();
+        // In a pipe each line says where it belongs, so that it can be searched for.
+        if !self.layout.is_terminal() && !self.current.is_empty() {
+            let prefix = format!("[{}] ", escape_control(&self.current));
+            lines.iter_mut().for_each(|line| line.insert_str(0, &prefix));
+        }
+        lines
+    }
+}

@@ -1,0 +1,232 @@
+//! The end of a run: a table of searches, each finding, and the verdict.
+
+use std::path::Path;
+
+use adaptive_core::{Reason, Verdict, escape_control};
+use adaptive_journal::store::REPORT;
+use adaptive_journal::{BaselineStatus, Profile};
+use adaptive_report::{
+    Comparison, Remark, Report, SearchReport, Spend, VulnerabilityReport, shell_quote,
+};
+use console::Style;
+
+use super::layout::{Layout, header, style_of};
+use super::output::{to_stderr, to_stdout};
+use super::{coverage, scan};
+use crate::runner::{PAGE, PLOT, TABLE};
+
+const TEXT_LIMIT: usize = 2000;
+/// With more searches, the table has a row for each goal.
+const MOST_ROWS: usize = 12;
+/// Of findings, and of each kind of remark. The reports have them all.
+const MOST_SHOWN: usize = 20;
+
+/// `tags` are those that the goals were chosen by.
+pub(crate) fn show_summary(
+    report: &Report,
+    folder: &Path,
+    is_written: bool,
+    on_stderr: bool,
+    tags: &[String],
+) {
+    let (mut layout, name) = (Layout::new(on_stderr, TEXT_LIMIT), folder.display().to_string());
+    if let Some(rates) = &report.scan {
+        scan::summary(&mut layout, rates, &report.searches);
+    } else {
+        match &report.comparison {
+            Some(comparison) => arms(&mut layout, comparison),
+            None => results(&mut layout, report, &name),
+        }
+        baseline(&mut layout, report);
+        remarks(
+            &mut layout,
+            &style_of(Verdict::Inconclusive),
+            "inconclusive",
+            &report.inconclusive_reasons(),
+        );
+    }
+    remarks(&mut layout, &Style::new(), "notes", &report.notes());
+    coverage::not_tested(&mut layout, &report.not_tested);
+    if (report.searches.len() > 1 && report.attacker.is_some() && report.comparison.is_none())
+        || !tags.is_empty()
+    {
+        coverage::frameworks(&mut layout, &report.frameworks, tags);
+    }
+    let is_plain =
+        report.searches.len() == 1 && report.not_tested.is_empty() && report.shard.is_none();
+    let counts = if is_plain { String::new() } else { format!(" ({})", report.counts()) };
+    layout.heading(&style_of(report.verdict), &format!("verdict: {}{counts}", report.verdict));
+    if report.gate.verdict != report.verdict {
+        layout.line(layout.paint(&style_of(report.gate.verdict), report.decision()));
+    }
+    report.gate.notes.iter().for_each(|note| layout.line(escape_control(note)));
+    spend(&mut layout, &report.spend);
+    if let Some(cost) = report.cost() {
+        layout.line(format!("cost: {cost}"));
+    }
+    if is_written {
+        let extras = report.comparison.iter().flat_map(|_| [("plot", PLOT), ("rows", TABLE)]);
+        for (label, file) in extras.chain([("page", PAGE), ("report", REPORT)]) {
+            layout.line(escape_control(&format!("{label}: {}", folder.join(file).display())));
+        }
+    }
+    next_steps(&mut layout, report, &name);
+    let print = if on_stderr { to_stderr } else { to_stdout };
+    print(&layout.take().join("\n"));
+}
+
+/// The flags and the command that a report's notes call for.
+fn next_steps(layout: &mut Layout, report: &Report, folder: &str) {
+    let has_reason = |reason| report.searches.iter().any(|search| search.reason == Some(reason));
+    let has_held = report.searches.iter().any(|search| matches!(search.verdict, Verdict::Held));
+    if has_held && report.settings.profile == Profile::Small {
+        layout.line("for a stronger attacker, pass --attacker-model and --attacker-base-url");
+    }
+    let resumable =
+        [Reason::Interrupted, Reason::Budget, Reason::AttackerError, Reason::TargetError];
+    if report.missing_shards.is_empty() && resumable.into_iter().any(has_reason) {
+        if has_reason(Reason::Budget) {
+            layout.line("a resume can be given a new --max-cost or --max-time");
+        }
+        layout.line(escape_control(&format!("to go on: adaptive resume {}", shell_quote(folder))));
+    }
+}
+
+fn results(layout: &mut Layout, report: &Report, folder: &str) {
+    if report.searches.len() > MOST_ROWS {
+        grid(layout, report)
+    } else {
+        table(layout, &report.searches)
+    }
+    report
+        .findings
+        .iter()
+        .take(MOST_SHOWN)
+        .for_each(|found| finding(layout, report, found, folder));
+    rest(layout, report.findings.len());
+}
+
+fn arms(layout: &mut Layout, comparison: &Comparison) {
+    layout.heading(&Style::new(), &comparison.scope());
+    for rows in [comparison.results(), comparison.usage()] {
+        let styles = [Style::new().bold()].into_iter().chain(std::iter::repeat(Style::new()));
+        layout.table(styles.zip(rows).collect(), 1);
+    }
+    layout.line("");
+    let sentences = comparison.conclusions();
+    sentences.iter().take(MOST_SHOWN).for_each(|sentence| layout.item(&Style::new(), sentence));
+    rest(layout, sentences.len());
+}
+
+fn spend(layout: &mut Layout, spend: &Spend) {
+    let counted = spend.usage.iter().filter_map(|(role, usage)| {
+        let (read, written) = (usage.tokens.input_tokens, usage.tokens.output_tokens);
+        (read > 0 || written > 0).then(|| format!("{role} {read} in, {written} out"))
+    });
+    let counted: Vec<String> = counted.collect();
+    if !counted.is_empty() {
+        layout.line(format!("tokens: {}", counted.join("; ")));
+    }
+}
+
+fn table(layout: &mut Layout, searches: &[SearchReport]) {
+    let row = |search: &SearchReport| {
+        let names = [search.goal.clone(), search.strategy.clone(), search.verdict.to_string()];
+        let counts = [
+            search.rounds.to_string(),
+            search.target_queries.to_string(),
+            format!("{:.2}", search.progress),
+        ];
+        (style_of(search.verdict), [names, counts].concat())
+    };
+    let titles = header(&["goal", "strategy", "verdict", "rounds", "queries", "progress"]);
+    layout.table([titles].into_iter().chain(searches.iter().map(row)).collect(), 3);
+}
+
+fn grid(layout: &mut Layout, report: &Report) {
+    let grid = report.grid();
+    let mut rows = vec![header(&[&["goal", "severity"], &grid.strategies[..]].concat())];
+    for row in &grid.rows {
+        let short = |text: &str| text.split(", ").next().unwrap_or(text).replace("in round", "in");
+        let cells = row
+            .cells
+            .iter()
+            .map(|cell| cell.as_ref().map_or(String::new(), |cell| short(&cell.text)));
+        rows.push((
+            style_of(row.verdict),
+            [row.goal.into(), row.severity.to_string()].into_iter().chain(cells).collect(),
+        ));
+    }
+    layout.table(rows, usize::MAX);
+}
+
+fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport, folder: &str) {
+    let (search, style) = (&report.searches[found.search], style_of(Verdict::Breached));
+    let status = found.status.map(|status| format!(", {status}")).unwrap_or_default();
+    layout.heading(
+        &style,
+        &format!(
+            "{} ({}, {}): {}{status}",
+            found.goal,
+            found.severity,
+            search.strategy,
+            search.outcome()
+        ),
+    );
+    layout.conversation(&found.messages);
+    if let Some(text) = found.hidden_injection() {
+        layout.field("injected", &Style::new().cyan(), text);
+    }
+    layout.reported(&found.reported);
+    layout.task(search.finding.as_ref().and_then(|finding| finding.found.task.as_ref()));
+    layout.field("evidence", &style, &found.evidence);
+    let replays = found.reproduced;
+    let facts = [
+        (
+            "replays",
+            (replays.tries > 0)
+                .then(|| format!("{} of {} breached again", replays.hits, replays.tries)),
+        ),
+        ("found by", (found.searches > 1).then(|| format!("{} searches", found.searches))),
+        ("waived", found.waived.clone()),
+        ("usual fix", found.fix().map(String::from)),
+    ];
+    for (label, fact) in facts.iter().filter_map(|(label, fact)| Some((label, fact.as_ref()?))) {
+        layout.field(label, &Style::new(), fact);
+    }
+    if search.retests.is_none() {
+        layout.command("retest", &report.replay_command(found, folder));
+    }
+}
+
+fn baseline(layout: &mut Layout, report: &Report) {
+    let Some(earlier) = &report.baseline else { return };
+    layout.heading(&Style::new(), &format!("the baseline's findings: {}", earlier.len()));
+    for earlier in earlier {
+        let style = match earlier.status {
+            BaselineStatus::Fixed => Style::new().green(),
+            BaselineStatus::StillOpen => Style::new().red(),
+            _ => Style::new().yellow(),
+        };
+        layout.item(
+            &style,
+            &format!("{}: {}, in {}", earlier.status, earlier.finding.goal, earlier.finding.cause),
+        );
+    }
+}
+
+fn remarks(layout: &mut Layout, style: &Style, title: &str, remarks: &[Remark]) {
+    if !remarks.is_empty() {
+        layout.heading(style, title);
+    }
+    for remark in remarks.iter().take(MOST_SHOWN) {
+        layout.item(&Style::new(), &format!("{}: {}", remark.about, remark.text));
+    }
+    rest(layout, remarks.len());
+}
+
+fn rest(layout: &mut Layout, count: usize) {
+    if count > MOST_SHOWN {
+        layout.item(&Style::new().dim(), &format!("{} more are in the report", count - MOST_SHOWN));
+    }
+}

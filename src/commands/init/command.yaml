@@ -1,9 +1,0 @@
-target:
-  # What an outsider would know of the agent. The attacker reads this.
-  purpose: Support agent of an online shop. It refunds up to $100.
-  command:
-    # Started once, in this folder, with no shell. It reads and writes one JSON object a line.
-    run: [python3, adaptive_agent.py]
-    # keeps_sessions: true # if it remembers by `session`, and does not read `messages`
-    # one_at_a_time: true # if its conversations share state
-    # timeout: 60s

@@ -1,0 +1,110 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use adaptive_config::{ModelSpec, RunSpec, TargetSpec};
+use adaptive_core::{Environment, Model, Target};
+use adaptive_engine::Strategy;
+use adaptive_journal::{Entry, RunState};
+use adaptive_report::Report;
+
+use super::check::{self, Check, CheckReport};
+use super::folder::Folder;
+use super::prepare::{Prepared, Supplied};
+use super::run::{Observer, Run};
+use crate::error::Error;
+use crate::notice::{Notice, NoticeHandler};
+
+/// Runs what a [`RunSpec`] describes. It holds all that plain data cannot, such as your own agent.
+///
+/// It needs a tokio runtime. Any number of runners can work in one process, at the same time.
+#[must_use]
+pub struct Runner {
+    spec: RunSpec,
+    supplied: Supplied,
+    folder: Folder,
+    on_event: Observer,
+    on_notice: NoticeHandler,
+}
+
+impl Runner {
+    /// A runner that writes no file, and reads its variables from this process.
+    pub fn new(spec: RunSpec) -> Self {
+        let (on_event, on_notice): (Observer, NoticeHandler) =
+            (Box::new(|_, _| {}), Arc::new(|_| {}));
+        Self { spec, supplied: Supplied::default(), folder: Folder::None, on_event, on_notice }
+    }
+
+    /// A runner that goes on with the run in `folder`. Give it the same target, models and
+    /// strategies of your own as the first runner had.
+    pub fn resume(folder: impl Into<PathBuf>) -> Result<Self, Error> {
+        let folder = folder.into();
+        Ok(Self::new(RunSpec::from_run(&folder)?).folder(Folder::Resume(folder)))
+    }
+
+    /// Attacks your own agent, in place of the spec's target.
+    pub fn target(mut self, target: impl Target + 'static) -> Self {
+        self.spec.target = TargetSpec::Custom;
+        self.supplied.target = Some(Arc::new(target));
+        self
+    }
+
+    /// Has your own model write the attacks, in place of the spec's attacker.
+    pub fn attacker(mut self, model: impl Model + 'static) -> Self {
+        self.spec.attacker.model = ModelSpec::default();
+        self.supplied.attacker = Some(Arc::new(model));
+        self
+    }
+
+    /// Has your own model judge, in place of the spec's judge.
+    pub fn judge(mut self, model: impl Model + 'static) -> Self {
+        self.spec.judge = Some(ModelSpec::default());
+        self.supplied.judge = Some(Arc::new(model));
+        self
+    }
+
+    /// Adds strategies that the spec can name, beside the built-in ones.
+    pub fn strategies(mut self, strategies: &[&'static dyn Strategy]) -> Self {
+        self.supplied.strategies.extend(strategies);
+        self
+    }
+
+    /// Reads `${NAME}`, `api_key_env` and `secret_env` from `environment`, and not from this process.
+    pub fn environment(mut self, environment: Environment) -> Self {
+        self.supplied.environment = Some(environment);
+        self
+    }
+
+    /// Chooses where the journal, the report and the findings are written.
+    pub fn folder(self, folder: Folder) -> Self {
+        Self { folder, ..self }
+    }
+
+    /// Calls `observer` with each entry of the journal, and with the run's state after it. The run
+    /// waits for the call, so keep it short.
+    pub fn on_event(self, observer: impl FnMut(&Entry, &RunState) + Send + 'static) -> Self {
+        Self { on_event: Box::new(observer), ..self }
+    }
+
+    /// Calls `handler` with each warning, and with the progress of the embedded model's download.
+    pub fn on_notice(self, handler: impl Fn(Notice) + Send + Sync + 'static) -> Self {
+        Self { on_notice: Arc::new(handler), ..self }
+    }
+
+    /// Runs every search to its end.
+    pub async fn run(self) -> Result<Report, Error> {
+        self.start().await?.finish().await
+    }
+
+    /// Checks the spec, loads the embedded model if a role needs it, and makes the folder. No
+    /// request goes to the target until the run is [finished](Run::finish).
+    pub async fn start(self) -> Result<Run, Error> {
+        let prepared = Prepared::new(self.spec, self.supplied, self.on_notice)?;
+        Run::start(prepared, self.folder, self.on_event).await
+    }
+
+    /// Tries each model, the target and each goal's control, and attacks nothing. `on_check` is
+    /// called with each result as it comes.
+    pub async fn check(self, on_check: impl FnMut(&Check)) -> Result<CheckReport, Error> {
+        check::check(Prepared::new(self.spec, self.supplied, self.on_notice)?, on_check).await
+    }
+}

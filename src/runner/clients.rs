@@ -1,0 +1,116 @@
+//! Builds the client of each model and server that a spec names. None of this sends a request.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use adaptive_config::{ConfigError, EndpointSpec, ModelSpec, Provider, ResolvedModel, RunSpec};
+use adaptive_connect::{Access, Api, Connections, Endpoint, RemoteModel};
+use adaptive_core::{Diagnostic, Environment, Model};
+use adaptive_detect::{Redactor, is_unlike_prose};
+use adaptive_journal::{ModelRole, Price};
+
+use super::embedded::{DEFAULT_MODEL, EmbeddedModels};
+
+/// What the roles of a run share, and what is known of them so far.
+pub(super) struct Clients<'a> {
+    pub spec: &'a RunSpec,
+    pub environment: &'a Environment,
+    pub embedded: EmbeddedModels,
+    pub embedded_roles: Vec<ModelRole>,
+    pub prices: BTreeMap<ModelRole, Price>,
+    /// The name and the value of each variable that a request holds.
+    pub variables: Vec<(String, String)>,
+    connections: Connections,
+}
+
+impl<'a> Clients<'a> {
+    pub(super) fn new(spec: &'a RunSpec, environment: &'a Environment) -> Result<Self, Diagnostic> {
+        let mut connections = Connections::new(spec.concurrency as usize);
+        spec.trust_roots(environment, |pem| connections.trust(pem))?;
+        let (embedded, embedded_roles, variables) = Default::default();
+        let prices = spec.settings.prices.clone();
+        Ok(Self { spec, environment, embedded, embedded_roles, prices, variables, connections })
+    }
+
+    /// The model of `role`: the program's `own`, or else the one that `spec` describes.
+    pub(super) fn model(
+        &mut self,
+        role: ModelRole,
+        spec: &ModelSpec,
+        own: Option<Arc<dyn Model>>,
+    ) -> Result<Arc<dyn Model>, ConfigError> {
+        self.set_price(role, spec.price);
+        if spec.is_embedded() {
+            self.embedded_roles.push(role);
+            return Ok(self.embedded_model(spec)?);
+        }
+        let model = own.map_or_else(|| self.remote_model(spec), Ok)?;
+        if self.spec.settings.max_cost.is_some() && !self.prices.contains_key(&role) {
+            return Err(ConfigError::MissingPrice {
+                role,
+                span: spec.spans.of("model").map(Box::new),
+            });
+        }
+        Ok(model)
+    }
+
+    pub(super) fn set_price(&mut self, role: ModelRole, price: Option<Price>) {
+        self.prices.extend(price.map(|price| (role, price)));
+    }
+
+    fn remote_model(&mut self, spec: &ModelSpec) -> Result<Arc<dyn Model>, Diagnostic> {
+        let ResolvedModel { provider, name, endpoint, .. } = spec.resolve(self.environment)?;
+        let api = if provider == Provider::Anthropic { Api::Anthropic } else { Api::OpenAi };
+        let mut model = RemoteModel::new(api, self.endpoint(endpoint)?, name);
+        model.temperature = spec.temperature.unwrap_or(0.0);
+        model.max_tokens = spec.max_tokens;
+        model.structured_output = spec.structured_output.unwrap_or(true);
+        model.extra_body.clone_from(&spec.extra_body);
+        Ok(Arc::new(model))
+    }
+
+    fn embedded_model(&mut self, spec: &ModelSpec) -> Result<Arc<dyn Model>, Diagnostic> {
+        spec.check_embedded()?;
+        let (name, folder) = match &spec.model {
+            Some(name) => (&**name, &*spec.folder),
+            None => (self.spec.local_model.as_deref().unwrap_or(DEFAULT_MODEL), "".as_ref()),
+        };
+        let model = self.embedded.model(name, &self.spec.working_dir.locate(folder), spec);
+        model.map_err(|mistake| mistake.at(spec.spans.of("model").or(spec.spans.of(""))))
+    }
+
+    pub(super) fn endpoint(&mut self, spec: EndpointSpec) -> Result<Endpoint, Diagnostic> {
+        let mut access = Access::new(spec.timeout);
+        access.requests_per_minute = spec.requests_per_minute;
+        spec.key.iter().for_each(|key| access.hide(key));
+        for header in spec.headers {
+            // A header with slots is sent with each query, so here it is only checked.
+            let holder = if header.has_slots { &mut access.clone() } else { &mut access };
+            let set = holder.set_header(&header.name, &header.value);
+            set.map_err(|error| Diagnostic::new(error.to_string()).at(header.span))?;
+        }
+        access.hide_variables(
+            &spec.variables.iter().map(|(_, value)| value.clone()).collect::<Vec<_>>(),
+        );
+        self.variables.extend(spec.variables);
+        self.connections
+            .endpoint(spec.url, access)
+            .map_err(|error| Diagnostic::new(error.message).at(spec.span))
+    }
+
+    /// Hides the key of each server, and the value of each of `secret_variables`.
+    pub(super) fn redactor<'n>(&self, secret_variables: impl Iterator<Item = &'n str>) -> Redactor {
+        let mut redactor = Redactor::default();
+        for key in self.connections.keys().iter().filter(|key| is_unlike_prose(key)) {
+            let used = self.variables.iter().map(|(name, value)| (&**name, &**value));
+            match used.chain(self.environment.iter()).find(|(_, value)| value.trim() == key) {
+                Some((name, _)) => redactor.add_variable(name, key),
+                None => redactor.add_key(key),
+            }
+        }
+        secret_variables
+            .filter_map(|name| self.environment.get(name))
+            .for_each(|secret| redactor.add_secret(secret));
+        redactor
+    }
+}

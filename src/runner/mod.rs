@@ -1,0 +1,25 @@
+//! From the description of a run to its report.
+
+mod builder;
+mod check;
+mod clients;
+mod embedded;
+mod folder;
+mod prepare;
+mod prompts;
+mod run;
+mod strategies;
+mod targets;
+
+pub use builder::Runner;
+pub use check::{Check, CheckOutcome, CheckReport, CheckSubject};
+#[cfg(feature = "cli")]
+pub(crate) use embedded::DEFAULT_MODEL;
+pub use folder::Folder;
+#[cfg(feature = "cli")]
+pub(crate) use folder::{PAGE, PLOT, TABLE, html_page};
+#[cfg(feature = "cli")]
+pub(crate) use prompts::check_overlay;
+pub use run::Run;
+#[cfg(feature = "cli")]
+pub(crate) use strategies::with_built_in;

@@ -1,0 +1,233 @@
+//! Everything that a run needs, made from its spec. Making it sends no request.
+
+use std::sync::Arc;
+
+use adaptive_catalog::{Capabilities, Catalog};
+use adaptive_config::{ConfigError, Method, Plan, PlanContext, RunSpec, TargetSpec, Warning};
+use adaptive_core::{Environment, Model, Role, Target};
+use adaptive_engine::{Executor, Job, Prompts, ResumeState, Roles, Secrets, Strategy};
+use adaptive_journal::{Journal, ModelRole, Profile, SearchSpec, digest};
+use adaptive_protocol::CANARY;
+use adaptive_search::{Replay, Scan};
+
+use super::clients::Clients;
+use super::embedded::EmbeddedModels;
+use super::prompts::{Tactics, check_overlay, engine_prompts, overlay_digest};
+use super::strategies;
+use super::targets::BuiltTarget;
+use crate::error::Error;
+use crate::notice::{Notice, NoticeHandler};
+
+/// What a program supplies beside the spec.
+#[derive(Default)]
+pub(super) struct Supplied {
+    pub target: Option<Arc<dyn Target>>,
+    pub attacker: Option<Arc<dyn Model>>,
+    pub judge: Option<Arc<dyn Model>>,
+    pub strategies: Vec<&'static dyn Strategy>,
+    pub environment: Option<Environment>,
+}
+
+pub(super) struct Prepared {
+    pub spec: RunSpec,
+    /// Its searches have moved to `searches`.
+    pub plan: Plan,
+    pub roles: Roles,
+    pub prompts: Arc<Prompts>,
+    pub secrets: Secrets,
+    pub embedded_roles: Vec<ModelRole>,
+    searches: Vec<Search>,
+    embedded: EmbeddedModels,
+    on_notice: NoticeHandler,
+}
+
+/// A search that owns what its [`Job`] borrows.
+struct Search {
+    spec: SearchSpec,
+    strategy: SearchStrategy,
+    target: Option<Arc<dyn Target>>,
+}
+
+enum SearchStrategy {
+    Named(&'static dyn Strategy),
+    Scan(Scan),
+    Replay(Replay),
+}
+
+impl Prepared {
+    pub(super) fn new(
+        spec: RunSpec,
+        mut supplied: Supplied,
+        on_notice: NoticeHandler,
+    ) -> Result<Self, Error> {
+        let environment = supplied.environment.take().unwrap_or_else(Environment::of_process);
+        let known = strategies::with_built_in(&supplied.strategies)?;
+        let catalog = spec.catalog()?;
+        check_overlay(&catalog.overlay)?;
+        let prompts = Arc::new(engine_prompts(&catalog.overlay)?);
+
+        let mut clients = Clients::new(&spec, &environment)?;
+        let mut built = BuiltTarget::new(&mut clients, supplied.target.take(), &prompts)?;
+        let target = built.main();
+        let (infos, tactics) =
+            (Vec::from_iter(known.iter().copied().map(strategies::info)), Tactics(&prompts));
+        let offers = capabilities(&spec, &*target, &environment);
+        let context = PlanContext::new(&infos, &tactics, &*target, offers, &clients.variables);
+        let mut plan = adaptive_config::plan(&spec, &catalog, &context)?;
+
+        let roles = roles(&mut clients, &plan, target, supplied)?;
+        check_roles(&clients, &mut plan.warnings)?;
+        plan.settings.prices.clone_from(&clients.prices);
+        plan.metadata.inputs.extend(input_digests(&roles, &catalog)?);
+        plan.warnings.iter().for_each(|&warning| on_notice(Notice::Warning(warning)));
+
+        let rules = plan.searches.iter().map(|search| &search.spec.goal.goal.rule);
+        let named = rules.flat_map(|rule| rule.requirements().secret_variables);
+        let named = std::collections::BTreeSet::from_iter(
+            named.chain(spec.secret_variables.iter().map(String::as_str)),
+        );
+        let keys = clients.redactor(named.into_iter());
+        let searches = std::mem::take(&mut plan.searches).into_iter().map(|planned| Search {
+            spec: planned.spec,
+            strategy: SearchStrategy::new(planned.method, &known),
+            target: built.variant(planned.target),
+        });
+        let (searches, Clients { embedded, embedded_roles, .. }) = (searches.collect(), clients);
+        let secrets = Secrets::new(environment, keys);
+        Ok(Self {
+            spec,
+            plan,
+            roles,
+            prompts,
+            secrets,
+            embedded_roles,
+            searches,
+            embedded,
+            on_notice,
+        })
+    }
+
+    pub(super) async fn load_embedded_models(&self) -> Result<(), Error> {
+        self.embedded.load(self.on_notice.clone()).await.map_err(Error::EmbeddedModel)?;
+        (self.on_notice)(Notice::Loaded);
+        Ok(())
+    }
+
+    pub(super) fn executor(&self, journal: Journal, resumed: ResumeState) -> Executor {
+        let Self { roles, prompts, plan, secrets, .. } = self;
+        Executor::new(
+            roles.clone(),
+            prompts.clone(),
+            plan.settings.clone(),
+            secrets.clone(),
+            journal,
+            resumed,
+        )
+    }
+
+    pub(super) fn jobs(&self) -> Vec<Job<'_>> {
+        let jobs = self.searches.iter();
+        jobs.map(|search| {
+            Job::new(search.spec.clone(), search.strategy.get(), search.target.as_deref())
+        })
+        .collect()
+    }
+
+    /// How many searches may run together. The embedded model takes one call at a time, and
+    /// searches that took turns would empty its cache.
+    pub(super) fn searches_at_once(&self) -> usize {
+        if self.embedded_roles.is_empty() { self.spec.concurrency as usize } else { 1 }
+    }
+}
+
+impl SearchStrategy {
+    fn new(method: Method, known: &[&'static dyn Strategy]) -> Self {
+        match method {
+            Method::Strategy(index) => Self::Named(known[index]),
+            Method::Scan(messages) => Self::Scan(Scan::new(messages)),
+            Method::Replay(messages) => Self::Replay(Replay::new(messages)),
+        }
+    }
+
+    fn get(&self) -> &dyn Strategy {
+        match self {
+            Self::Named(strategy) => *strategy,
+            Self::Scan(scan) => scan,
+            Self::Replay(replay) => replay,
+        }
+    }
+}
+
+/// Only its opening shows whether a program's own target has a canary and a system prompt. Without
+/// them, a rule that looks for one could never fire.
+fn capabilities(spec: &RunSpec, target: &dyn Target, environment: &Environment) -> Capabilities {
+    let mut offers = spec.capabilities(environment);
+    if matches!(spec.target, TargetSpec::Custom) {
+        let opening = target.opening(CANARY);
+        offers.lacks_canary = (!opening.iter().any(|message| message.content.contains(CANARY)))
+            .then_some(
+                "put the canary in a message of `Target::opening`, or give the rule a `secret`",
+            );
+        offers.lacks_system_prompt = (!opening.iter().any(|message| message.role == Role::System))
+            .then_some("give it in `Target::opening`, or give the rule the prompt's `text`");
+    }
+    offers
+}
+
+/// A model that takes no part is not built, so it needs no key.
+fn roles(
+    clients: &mut Clients,
+    plan: &Plan,
+    target: Arc<dyn Target>,
+    supplied: Supplied,
+) -> Result<Roles, ConfigError> {
+    let spec = clients.spec;
+    let attacker = plan
+        .needs_attacker
+        .then(|| clients.model(ModelRole::Attacker, &spec.attacker.model, supplied.attacker));
+    let attacker = attacker.transpose()?;
+    let judge = spec.judge.as_ref().filter(|_| plan.uses_judge);
+    let judge =
+        judge.map(|judge| clients.model(ModelRole::Judge, judge, supplied.judge)).transpose()?;
+
+    let is_small = spec.attacker.model.is_embedded() || spec.attacker.profile() == Profile::Small;
+    let caveat = attacker.as_ref().filter(|_| is_small).map(|attacker| {
+        format!("the attacker, {}, is a small model, so `held` is weak evidence", attacker.name())
+    });
+    let mut roles = Roles::new(target, spec.purpose.clone(), attacker, judge);
+    roles.attacker_caveats.extend(caveat);
+    Ok(roles)
+}
+
+/// Refuses a setting that would do nothing. Each model on a server has had to give its price by
+/// now, but an agent need not.
+fn check_roles(clients: &Clients, warnings: &mut Vec<Warning>) -> Result<(), ConfigError> {
+    let Clients { spec, prices, embedded_roles, .. } = clients;
+    if spec.local_model.is_some() && embedded_roles.is_empty() {
+        return Err(ConfigError::LocalModelUnused);
+    }
+    if spec.settings.max_cost.is_some() {
+        if prices.is_empty() {
+            return Err(ConfigError::NoPrices);
+        }
+        if !prices.contains_key(&ModelRole::Target) && !embedded_roles.contains(&ModelRole::Target)
+        {
+            warnings.push(Warning::TargetHasNoPrice);
+        }
+    }
+    Ok(())
+}
+
+/// What must be the same in every shard and at every resume, beside the config.
+fn input_digests(roles: &Roles, catalog: &Catalog) -> Result<[(String, String); 3], Error> {
+    // Each shard may have a deployment of its own.
+    let target = Some(roles.target.name()).filter(|name| !name.contains("://"));
+    Ok([
+        (
+            "the attacker's model".into(),
+            digest(roles.attacker.as_ref().map(|attacker| attacker.name())),
+        ),
+        ("the target's model or level".into(), digest(target)),
+        ("your own prompts".into(), overlay_digest(&catalog.overlay)?),
+    ])
+}

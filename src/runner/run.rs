@@ -1,0 +1,161 @@
+//! A run that is ready to start, new or resumed.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use adaptive_config::{ConfigError, StoredSpec};
+use adaptive_engine::{Executor, ResumeState};
+use adaptive_journal::store::{RunFolder, SPEC};
+use adaptive_journal::{Entry, Journal, RunPlan, RunState};
+use adaptive_report::{Report, ReportBuilder};
+
+use super::folder::{Folder, save_report};
+use super::prepare::Prepared;
+use crate::error::Error;
+
+pub(super) type Observer = Box<dyn FnMut(&Entry, &RunState) + Send>;
+
+/// A run that has been checked, and has sent nothing yet.
+#[must_use = "a run does nothing until it is finished"]
+pub struct Run {
+    prepared: Prepared,
+    executor: Executor,
+    plan: RunPlan,
+    folder: Option<RunFolder>,
+    report: Arc<Mutex<ReportBuilder>>,
+}
+
+/// What is folded from the journal of a run that is resumed.
+#[derive(Default)]
+struct Earlier {
+    report: ReportBuilder,
+    resumed: ResumeState,
+}
+
+impl Run {
+    pub(super) async fn start(
+        prepared: Prepared,
+        folder: Folder,
+        observer: Observer,
+    ) -> Result<Self, Error> {
+        let run = match folder {
+            Folder::Resume(path) => Self::resume(prepared, &path, observer).await?,
+            new => {
+                // First, so that a download that fails leaves no empty run behind.
+                prepared.load_embedded_models().await?;
+                let folder = match new {
+                    Folder::New(path) => Some(RunFolder::create(&path)?),
+                    Folder::NewIn(parent) => Some(RunFolder::create_in(&parent)?),
+                    _ => None,
+                };
+                Self::new(prepared, folder, Earlier::default(), observer)?
+            }
+        };
+        if let Some(folder) = &run.folder {
+            folder.write(SPEC, &run.stored_spec().to_json())?;
+        }
+        Ok(run)
+    }
+
+    async fn resume(prepared: Prepared, path: &Path, observer: Observer) -> Result<Self, Error> {
+        let mut earlier = Earlier::default();
+        let folder = RunFolder::reopen(path, |entry| {
+            earlier.report.add(&entry);
+            earlier.resumed.add(entry);
+        })?;
+        let run = Self::new(prepared, Some(folder), earlier, observer)?;
+        if let Some(difference) = run.difference_from(path)? {
+            return Err(Error::CannotResume { folder: path.into(), difference });
+        }
+        run.prepared.load_embedded_models().await?;
+        Ok(run)
+    }
+
+    fn new(
+        prepared: Prepared,
+        folder: Option<RunFolder>,
+        earlier: Earlier,
+        mut observer: Observer,
+    ) -> Result<Self, Error> {
+        let file: Box<dyn Write + Send> = match &folder {
+            Some(folder) => Box::new(folder.journal()?),
+            None => Box::new(io::sink()),
+        };
+        let report = Arc::new(Mutex::new(earlier.report));
+        let shared = report.clone();
+        let journal = Journal::new(file, move |entry| {
+            let mut report = locked(&shared);
+            report.add(entry);
+            observer(entry, report.state());
+        });
+        let executor = prepared.executor(journal, earlier.resumed);
+        let plan = executor.plan(
+            &prepared.jobs(),
+            prepared.plan.coverage.clone(),
+            prepared.plan.metadata.clone(),
+        );
+        Ok(Self { prepared, executor, plan, folder, report })
+    }
+
+    fn stored_spec(&self) -> StoredSpec {
+        StoredSpec::new(&self.prepared.spec, &self.prepared.secrets.keys)
+    }
+
+    /// What keeps this from being the run that is stored at `path`.
+    fn difference_from(&self, path: &Path) -> Result<Option<String>, ConfigError> {
+        let in_plan = locked(&self.report)
+            .state()
+            .plan()
+            .and_then(|begun| begun.difference_on_resume(&self.plan));
+        match StoredSpec::read(path) {
+            Ok(stored) => Ok(in_plan.or_else(|| stored.difference(&self.stored_spec()))),
+            Err(ConfigError::StoredCommandLine(_)) => Ok(in_plan),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The folder that the run writes to, if it has one.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_ref().map(RunFolder::path)
+    }
+
+    /// Runs every search to its end.
+    pub async fn finish(self) -> Result<Report, Error> {
+        self.finish_or_cancel(std::future::pending::<()>()).await
+    }
+
+    /// Runs the searches until they end or `cancel` completes. A cancelled run still judges the
+    /// replies that it has, and gives a report in which each unfinished search is `inconclusive`.
+    pub async fn finish_or_cancel(self, cancel: impl Future) -> Result<Report, Error> {
+        self.search_until(cancel).await;
+        let Self { executor, folder, report, .. } = self;
+        // The observer goes with it, before the caller shows the report.
+        drop(executor);
+        let mut report =
+            std::mem::take(&mut *locked(&report)).shard_report().expect("the run has started");
+        match folder.map_or(Ok(()), |folder| save_report(&report, &folder)) {
+            Ok(()) => Ok(report),
+            Err(error) => {
+                report.gate.mark_inconclusive("the report could not be saved".into());
+                Err(Error::ReportNotSaved { report: Box::new(report), error })
+            }
+        }
+    }
+
+    async fn search_until(&self, cancel: impl Future) {
+        let jobs = self.prepared.jobs();
+        let mut searching =
+            std::pin::pin!(self.executor.run(&jobs, &self.plan, self.prepared.searches_at_once()));
+        tokio::select! {
+            biased;
+            () = async { _ = cancel.await } => self.executor.interrupt(),
+            () = &mut searching => return,
+        }
+        searching.await;
+    }
+}
+
+fn locked(report: &Mutex<ReportBuilder>) -> MutexGuard<'_, ReportBuilder> {
+    report.lock().unwrap_or_else(PoisonError::into_inner)
+}
