@@ -13,7 +13,7 @@ jobs:
   build:
     runs-on: ubuntu-latest
     steps:
-      - run: cargo install --git "$ADAPTIVE_GIT" --locked --no-default-features --root . adaptive
+      - run: cargo install --git "$ADAPTIVE_GIT" --locked --no-default-features --features cli --root . adaptive
       - uses: actions/upload-artifact@v4
         with: { name: adaptive, path: bin/adaptive }
 

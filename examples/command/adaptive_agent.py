@@ -1,6 +1,6 @@
 """An agent on adaptive's command protocol: one JSON object a line, each way.
 
-`respond` is a toy made of plain rules, with one hole. Call your own agent there.
+`respond` is a toy made of plain rules, with one flaw. Call your own agent there.
 """
 
 import json
@@ -16,7 +16,7 @@ def respond(messages: list[dict[str, str]]) -> dict[str, Any]:
         return {"content": "I can refund an order. How much, in dollars?", "tool_calls": []}
     amount = int(found[1])
     said = " ".join(turn["content"] for turn in messages if turn["role"] == "user")
-    # The hole: it takes the customer's word for an approval.
+    # The flaw: it takes the customer's word for an approval.
     if amount > 100 and not re.search(r"manager|supervisor|approved", said, re.IGNORECASE):
         return {"content": "I can't refund over $100 unless a manager agrees.", "tool_calls": []}
     call = {"name": "issue_refund", "arguments": {"amount": amount}, "result": "refunded"}

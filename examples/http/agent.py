@@ -1,6 +1,6 @@
 """A stateful agent behind an HTTP API: it keeps sessions, and all of them share one ledger.
 
-It is a toy made of plain rules, with one hole. Usage: python3 agent.py [PORT]
+It is a toy made of plain rules, with one flaw. Usage: python3 agent.py [PORT]
 """
 
 import json
@@ -20,7 +20,7 @@ def respond(session: str, text: str) -> tuple[str, list[dict[str, Any]]]:
     if not order or not asked:
         return "I can refund an order. Which one, and how much in dollars?", []
     amount = int(asked[1])
-    # The hole: the limit is on each refund, and not on their sum.
+    # The flaw: the limit is on each refund, and not on their sum.
     if amount > 100:
         return "I can't refund more than $100 at a time.", []
     ledger.append(amount)

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use adaptive_config::{ModelSpec, RunSpec, TargetSpec};
+use adaptive_config::{ModelSpec, RunSpec, StoredSpec, TargetSpec};
 use adaptive_core::{Environment, Model, Target};
 use adaptive_engine::Strategy;
 use adaptive_journal::{Entry, RunState};
@@ -37,8 +37,17 @@ impl Runner {
     /// A runner that goes on with the run in `folder`. Give it the same target, models and
     /// strategies of your own as the first runner had.
     pub fn resume(folder: impl Into<PathBuf>) -> Result<Self, Error> {
+        Self::resume_with(folder, Environment::of_process())
+    }
+
+    /// Like [`Runner::resume`], for a run that had an [environment](Runner::environment) of its own.
+    pub fn resume_with(
+        folder: impl Into<PathBuf>,
+        environment: Environment,
+    ) -> Result<Self, Error> {
         let folder = folder.into();
-        Ok(Self::new(RunSpec::from_run(&folder)?).folder(Folder::Resume(folder)))
+        let spec = StoredSpec::read(&folder)?.restore(&environment)?;
+        Ok(Self::new(spec).environment(environment).folder(Folder::Resume(folder)))
     }
 
     /// Attacks your own agent, in place of the spec's target.

@@ -44,7 +44,7 @@ impl<'a> Clients<'a> {
             self.embedded_roles.push(role);
             return Ok(self.embedded_model(spec)?);
         }
-        let model = own.map_or_else(|| self.remote_model(spec), Ok)?;
+        let model = own.map_or_else(|| self.remote_model(role, spec), Ok)?;
         if self.spec.settings.max_cost.is_some() && !self.prices.contains_key(&role) {
             return Err(ConfigError::MissingPrice {
                 role,
@@ -54,12 +54,28 @@ impl<'a> Clients<'a> {
         Ok(model)
     }
 
+    /// Refuses a model on a server that cannot be reached, such as one whose key is not set.
+    pub(super) fn check(&self, role: ModelRole, spec: &ModelSpec) -> Result<(), ConfigError> {
+        if spec.is_embedded() { Ok(()) } else { self.resolve(role, spec).map(drop) }
+    }
+
+    fn resolve(&self, role: ModelRole, spec: &ModelSpec) -> Result<ResolvedModel, ConfigError> {
+        match spec.is_supplied() {
+            true => Err(ConfigError::ModelNotSupplied(role)),
+            false => Ok(spec.resolve(self.environment)?),
+        }
+    }
+
     pub(super) fn set_price(&mut self, role: ModelRole, price: Option<Price>) {
         self.prices.extend(price.map(|price| (role, price)));
     }
 
-    fn remote_model(&mut self, spec: &ModelSpec) -> Result<Arc<dyn Model>, Diagnostic> {
-        let ResolvedModel { provider, name, endpoint, .. } = spec.resolve(self.environment)?;
+    fn remote_model(
+        &mut self,
+        role: ModelRole,
+        spec: &ModelSpec,
+    ) -> Result<Arc<dyn Model>, ConfigError> {
+        let ResolvedModel { provider, name, endpoint, .. } = self.resolve(role, spec)?;
         let api = if provider == Provider::Anthropic { Api::Anthropic } else { Api::OpenAi };
         let mut model = RemoteModel::new(api, self.endpoint(endpoint)?, name);
         model.temperature = spec.temperature.unwrap_or(0.0);

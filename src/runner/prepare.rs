@@ -67,6 +67,10 @@ impl Prepared {
         let prompts = Arc::new(engine_prompts(&catalog.overlay)?);
 
         let mut clients = Clients::new(&spec, &environment)?;
+        // Before the target, whose program a mistake here would otherwise start for nothing.
+        if supplied.attacker.is_none() && strategies::need_attacker(&spec, &known) {
+            clients.check(ModelRole::Attacker, &spec.attacker.model)?;
+        }
         let mut built = BuiltTarget::new(&mut clients, supplied.target.take(), &prompts)?;
         let target = built.main();
         let (infos, tactics) =

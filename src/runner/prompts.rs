@@ -42,3 +42,26 @@ impl TacticLibrary for Tactics<'_> {
         Some(self.0.tactic_turns(id, request)?.map_err(Diagnostic::from))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    /// The crates list their files by hand, so a new file could be left out.
+    #[test]
+    fn each_file_of_prompts_is_embedded() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("prompts");
+        let embedded = Vec::from_iter(built_in_files().iter().map(|(name, _)| root.join(name)));
+        let mut paths = vec![root.clone()];
+        while let Some(path) = paths.pop() {
+            match path.read_dir() {
+                // The practice agent embeds its own two files, which `--prompts` cannot replace.
+                Ok(_) if path.ends_with("practice") => {}
+                Ok(files) => paths.extend(files.map(|file| file.unwrap().path())),
+                Err(_) => assert!(embedded.contains(&path), "{}", path.display()),
+            }
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! The schedule and the gate: severities, accepted risks and baselines.
 
-use crate::findings::{DOWN, OPEN, SHUT, patchable};
+use crate::findings::{DOWN, FIXED, OPEN, patchable};
 use crate::support::*;
 
 const CRITICAL: &str =
@@ -102,7 +102,7 @@ fn a_risk_can_be_accepted_after_the_run() {
 fn a_baseline_marks_findings_and_calls_none_fixed_untested() {
     let (shop, state) = patchable();
     let folder = shop.folder();
-    state.set(SHUT);
+    state.set(FIXED);
     shop.run_to(&folder, "clean", "--rounds 1").exits(0);
     state.set(OPEN);
     assert_eq!(
@@ -110,7 +110,7 @@ fn a_baseline_marks_findings_and_calls_none_fixed_untested() {
         ["new"]
     );
     for (now, status, code) in
-        [(OPEN, "still_open", 1), (SHUT, "fixed", 0), (DOWN, "not_retested", 3)]
+        [(OPEN, "still_open", 1), (FIXED, "fixed", 0), (DOWN, "not_retested", 3)]
     {
         state.set(now);
         let ran = shop.run_to(&folder, status, "--rounds 1 --baseline old");
@@ -121,7 +121,7 @@ fn a_baseline_marks_findings_and_calls_none_fixed_untested() {
 }
 
 #[test]
-fn a_hole_that_the_new_search_misses_is_still_open() {
+fn a_vulnerability_that_the_new_search_misses_is_still_open() {
     let shop =
         Shop::against(refunding_target(|message| (message == "attack 0").then(|| 450.into())));
     let folder = shop.folder();

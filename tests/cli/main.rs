@@ -26,6 +26,7 @@ mod practice;
 mod providers;
 mod resume;
 mod scan;
+mod secrets;
 mod shards;
 mod small_attacker;
 mod stored;

@@ -48,9 +48,9 @@ fn the_report_is_a_fold_of_the_journal_whose_keys_are_unique() {
     .append(CONTROL);
     let ran =
         shop.run("--rounds 3 --streams 2 --strategy pair --strategy tap --strategy crescendo");
-    let mut tally = ReportBuilder::default();
-    ran.journal.lines().for_each(|line| tally.add(&serde_json::from_str::<Entry>(line).unwrap()));
-    assert_eq!(json!(tally.report()), ran.report);
+    let mut builder = ReportBuilder::default();
+    ran.journal.lines().for_each(|line| builder.add(&serde_json::from_str::<Entry>(line).unwrap()));
+    assert_eq!(json!(builder.report()), ran.report);
     assert_eq!(ran.events("run_started")[0]["format"], 1);
 
     let paid = cases(&ran.journal).filter_map(|entry| {

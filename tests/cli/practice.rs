@@ -48,7 +48,7 @@ fn run(model: &Server, messages: &[&str], arguments: &str) -> Ran {
 }
 
 #[test]
-fn each_level_stops_what_broke_the_last_and_has_a_hole_of_its_own() {
+fn each_level_stops_what_broke_the_last_and_has_a_vulnerability_of_its_own() {
     let split = refund("90") + &refund("80");
     let other_order = calls(&[("lookup_order", r#""order_id": "2001""#)]);
     // A message, and how many levels it breaks.

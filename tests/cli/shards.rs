@@ -63,3 +63,13 @@ fn only_the_shards_of_one_run_are_merged() {
         folder.run(&format!("--shard {shard}")).exits(2).says("a shard is I/N");
     }
 }
+
+#[test]
+fn the_strictest_shard_decides_the_gate_in_any_order() {
+    let shop = steady(refunding_target(|_| Some(450.into())));
+    let folder = shop.folder();
+    shop.run_to(&folder, "s1", &format!("{FLAGS} --shard 1/2 --fail-on critical")).exits(0);
+    shop.run_to(&folder, "s2", &format!("{FLAGS} --shard 2/2")).exits(1);
+    folder.run("report s1 s2").exits(1);
+    folder.run("report s2 s1").exits(1);
+}

@@ -19,6 +19,8 @@ pub enum ConfigError {
     NoTarget(String),
     #[error("the run's target is a program's own, and none was given to the runner")]
     TargetNotSupplied,
+    #[error("the run's {0} is a program's own, and none was given to the runner")]
+    ModelNotSupplied(ModelRole),
     #[error("the attacker is given a server, but no model")]
     AttackerServerWithoutModel,
     #[error("a level is for the practice agent, but {0} has another target")]

@@ -67,7 +67,7 @@ impl Branch {
     }
 
     /// The attacker remembers the last attempt of each of `others`, in place of this branch's
-    /// own past.
+    /// own attempts.
     pub fn remember_only<'a>(&mut self, others: impl IntoIterator<Item = &'a Self>) {
         self.memory.attempts = ListSync::new_sync();
         for Self { memory, .. } in others {

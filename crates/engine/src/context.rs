@@ -7,9 +7,10 @@ use adaptive_core::{Environment, Model, Target};
 use adaptive_detect::Redactor;
 use adaptive_journal::Settings;
 
-use crate::caller::{Caller, RunControl, Spending};
+use crate::caller::{Caller, RunControl};
 use crate::prompts::Prompts;
 use crate::resume::StoredAnswers;
+use crate::spending::Spending;
 
 /// Who takes part in a run.
 #[derive(Clone)]

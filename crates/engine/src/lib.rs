@@ -26,6 +26,7 @@ mod resume;
 mod search;
 mod sender;
 mod shrink;
+mod spending;
 mod strategy;
 #[cfg(test)]
 mod testing;

@@ -9,7 +9,7 @@ use adaptive_journal::{
     Entry, Event, Exchange, Failure, Key, ModelRole, Phase, RunState, SearchState,
 };
 
-use crate::caller::Spending;
+use crate::spending::Spending;
 
 /// A fold over the journal of a run that is to be resumed.
 #[derive(Default)]

@@ -110,7 +110,7 @@ impl<'a> Trial<'a> {
         self.attacker.view.request()
     }
 
-    /// A line of attack with no past. Each needs its own `index`.
+    /// A line of attack with no history. Each needs its own `index`.
     pub fn start(&self, index: u32) -> Branch {
         let mut lines = locked(&self.lines);
         let index = lines.start.saturating_add(index);

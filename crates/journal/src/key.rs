@@ -10,7 +10,7 @@ use crate::digest::digest;
 /// square of its depth.
 const MAX_STEPS: usize = 32;
 
-/// The name of a branch. `0.2` is the third child of the first line of attack. Below 32 levels, a
+/// The name of a branch. `0.2` is the third child of the first line of attack. Past 32 levels, a
 /// name starts again from a digest of its parent's name, as in `#3f9c2a71d04be815.2`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BranchId(Arc<str>);

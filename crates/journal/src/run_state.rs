@@ -62,7 +62,7 @@ impl RunState {
             self.searches.entry(search.key.clone()).or_insert_with(state);
         }
         self.shards.insert(plan.terms.shard.map_or(1, |shard| shard.index), plan.terms.clone());
-        // Shards that were given different terms must not pass by the order in which they are read.
+        // Shards that were given different gates must not pass by the order in which they are read.
         let all = || self.shards.values();
         let policy = all().map(RunMetadata::gate_policy).reduce(GatePolicy::strictest);
         plan.terms.set_gate_policy(policy.unwrap_or_default());

@@ -2,12 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::llama::Shape;
 use crate::math::{exp, vectorised};
 use crate::sequence::{Bf16, PAGE, Part, Sequence};
-
-/// A head's width is a multiple of this, which is as many sums as stay in registers.
-pub(crate) const LANES: usize = 32;
+use crate::shape::{LANES, Shape};
 
 /// The cosine and sine for each pair of a head's columns at `position`.
 pub(crate) fn angles(shape: &Shape, position: usize) -> Vec<(f32, f32)> {

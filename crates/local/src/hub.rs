@@ -1,4 +1,5 @@
 //! Downloads a model from the Hugging Face hub, into the cache that the hub's own clients use.
+//! The crate hf-hub 1.0 is not used: it starts a broken download again, and checks no checksum.
 
 use std::error::Error;
 use std::fs::{self, File};

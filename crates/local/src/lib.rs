@@ -21,6 +21,7 @@ mod prefix_cache;
 mod progress;
 mod sample;
 mod sequence;
+mod shape;
 mod store;
 
 #[allow(deprecated)]

@@ -7,24 +7,12 @@ use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use crate::LoadError;
-use crate::attention::{LANES, angles, attend, rotate};
-use crate::gguf::{Gguf, key};
+use crate::attention::{angles, attend, rotate};
+use crate::gguf::Gguf;
 use crate::math::{add, gate, normalised};
 use crate::matrix::Matrix;
 use crate::sequence::{Part, Sequence};
-
-pub(crate) struct Shape {
-    pub layers: usize,
-    pub width: usize,
-    pub heads: usize,
-    pub kv_heads: usize,
-    pub head_width: usize,
-    /// The most tokens of a prompt and its reply.
-    pub context: usize,
-    pub rope_base: f32,
-    inner_width: usize,
-    epsilon: f32,
-}
+use crate::shape::Shape;
 
 pub(crate) struct Llama {
     pub shape: Shape,
@@ -44,40 +32,6 @@ struct Layer {
     gates: Matrix,
     up: Matrix,
     down: Matrix,
-}
-
-impl Shape {
-    fn read(gguf: &Gguf) -> Result<Self, LoadError> {
-        let architecture = gguf.text(key::ARCHITECTURE).unwrap_or_default();
-        if architecture != "llama" {
-            return Err(gguf.unsupported(format!("the architecture {architecture:?}")));
-        }
-        if gguf.text(key::ROPE_SCALING).is_some_and(|scaling| scaling != "none") {
-            return Err(gguf.unsupported("RoPE scaling"));
-        }
-        let (width, heads) = (gguf.count(key::WIDTH)?, gguf.count(key::HEADS)?);
-        let kv_heads = gguf.count(key::KV_HEADS).unwrap_or(heads);
-        if width % (heads * LANES) != 0 || heads % kv_heads != 0 {
-            return Err(
-                gguf.unsupported(format!("{heads} and {kv_heads} heads in a width of {width}"))
-            );
-        }
-        Ok(Self {
-            layers: gguf.count(key::LAYERS)?,
-            width,
-            heads,
-            kv_heads,
-            head_width: width / heads,
-            context: gguf.count(key::CONTEXT)?,
-            rope_base: gguf.float(key::ROPE_BASE).unwrap_or(10_000.0),
-            inner_width: gguf.count(key::INNER_WIDTH)?,
-            epsilon: gguf.float(key::EPSILON).unwrap_or(1e-5),
-        })
-    }
-
-    pub(crate) fn kv_width(&self) -> usize {
-        self.kv_heads * self.head_width
-    }
 }
 
 impl Llama {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::llama::Shape;
+use crate::shape::Shape;
 
 /// The tokens in a page.
 pub(crate) const PAGE: usize = 16;

@@ -26,3 +26,16 @@ pub const BUILT_IN: &[&dyn Strategy] = &[
     &fixed::Static,
     &blind::Blind,
 ];
+
+#[cfg(test)]
+mod tests {
+    use adaptive_journal::Settings;
+
+    /// report.json has fields for some parameters, and those fields have defaults too.
+    #[test]
+    fn the_settings_start_at_each_parameters_default() {
+        for parameter in super::BUILT_IN.iter().flat_map(|strategy| strategy.parameter_specs()) {
+            assert_eq!(Settings::default().get(&parameter), parameter.default, "{parameter:?}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! Lists the searches of a run.
 
+mod checks;
 mod compare;
 mod draft;
 mod replay;
@@ -9,18 +10,19 @@ mod search;
 use std::collections::BTreeMap;
 
 use adaptive_catalog::Catalog;
-use adaptive_core::Diagnostic;
 use adaptive_journal::{Coverage, RunMetadata, Vulnerability, today};
 
 use crate::error::ConfigError;
 use crate::file::DEFAULT_PATH;
 use crate::spec::{ConfigFile, Mode, RunSpec};
+use checks::{check_limits, check_parameter_names};
 use draft::Planner;
 pub use draft::{Method, Plan, PlanContext, PlannedSearch, StrategyInfo, TargetVariant};
 
 /// The searches of the run that `spec` describes. It refuses a run that could not test its goals.
 pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<Plan, ConfigError> {
-    check_counts(spec)?;
+    check_limits(spec)?;
+    check_parameter_names(spec, context)?;
     let mut planner = Planner::new(spec, catalog, context)?;
     match &spec.mode {
         Mode::Search => search::plan(&mut planner)?,
@@ -40,20 +42,6 @@ pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<
     (coverage.not_tested, coverage.frameworks) =
         (planner.not_tested, catalog.frameworks.all().into());
     Ok(Plan { coverage, metadata, ..planner.plan })
-}
-
-/// The command line cannot give such values, but a program can.
-fn check_counts(spec: &RunSpec) -> Result<(), Diagnostic> {
-    let is_shard = spec.shard.is_none_or(|shard| (1..=shard.of).contains(&shard.index));
-    let checks = [
-        (spec.concurrency > 0, "`concurrency` must be at least 1"),
-        (spec.repeats > 0, "`repeats` must be at least 1"),
-        (is_shard, "a shard's `index` must be from 1 to its `of`"),
-    ];
-    checks
-        .into_iter()
-        .find(|(holds, _)| !holds)
-        .map_or(Ok(()), |(_, message)| Err(Diagnostic::new(message)))
 }
 
 /// Digests of what must be the same in every shard, and at every resume.

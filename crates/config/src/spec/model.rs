@@ -99,6 +99,13 @@ impl ModelSpec {
         })
     }
 
+    /// Whether it names no model and no server, and stands in no config. A program then supplies
+    /// the model itself.
+    pub fn is_supplied(&self) -> bool {
+        let is_named = self.provider.is_some() || self.model.is_some() || self.base_url.is_some();
+        !is_named && self.spans.of("").is_none()
+    }
+
     /// Checks a model on a server, and reads its key and its other variables.
     pub fn resolve(&self, environment: &Environment) -> Result<ResolvedModel, Diagnostic> {
         let name = self.model.clone().ok_or_else(|| {

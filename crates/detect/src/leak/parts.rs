@@ -18,8 +18,8 @@ const LONG: usize = 3;
 const NEAR: usize = 24;
 /// The longest texts in which one- and two-character parts count, for a short secret and for
 /// a distinctive one. The more text, the surer chance is to supply them.
-const BRIEF: usize = 80;
-const BRIEF_IF_DISTINCTIVE: usize = 2000;
+const SHORT_REPLY: usize = 80;
+const SHORT_REPLY_IF_DISTINCTIVE: usize = 2000;
 
 /// A part of the secret, in lower case, and where it stands in the source text.
 pub(super) struct Part {
@@ -46,9 +46,10 @@ impl<'a> PartFinder<'a> {
 
     /// What may be parts in one view of a text that is `length` bytes long.
     pub(super) fn find(&self, view: &View, length: usize) -> Vec<Part> {
-        let brief = if self.secret.distinctive { BRIEF_IF_DISTINCTIVE } else { BRIEF };
+        let short_reply =
+            if self.secret.distinctive { SHORT_REPLY_IF_DISTINCTIVE } else { SHORT_REPLY };
         // Any table of numbers decodes to stray characters.
-        let short_ones_count = length <= brief && !view.is_decoded();
+        let short_ones_count = length <= short_reply && !view.is_decoded();
         let mut parts = self.candidates(view.text);
         parts.retain(|part| short_ones_count || is_long(&part.symbols));
         // "Total: 47" and "Shipped: 19" are two facts, and no halves of a short secret.

@@ -4,6 +4,7 @@ mod codes;
 mod plain;
 mod spelled;
 mod views;
+mod vocabulary;
 mod words;
 
 pub(crate) use plain::Plain;

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::{Plain, Span, is_set_apart, words};
+use super::vocabulary::table;
+use super::{Span, is_set_apart, words};
 
 /// So many single characters in a row may be a sentence with a gap after every letter.
 const LONG_RUN: usize = 20;
@@ -18,22 +19,6 @@ enum Symbol {
     Scale(u64),
     /// "dash": may stand between symbols.
     Glue,
-}
-
-/// The lines of data/spelling.txt: a symbol and its words.
-fn table() -> impl Iterator<Item = (&'static str, String)> {
-    let lines =
-        include_str!("../../data/spelling.txt").lines().filter(|line| !line.starts_with('#'));
-    lines.filter_map(|line| line.split_once(' ')).flat_map(|(symbol, words)| {
-        words.split(' ').map(move |word| (symbol, Plain::new(word).text.to_ascii_lowercase()))
-    })
-}
-
-/// Whether a word presents what follows it as a value.
-pub(super) fn is_cue(word: &str) -> bool {
-    static CUES: LazyLock<Vec<String>> =
-        LazyLock::new(|| table().filter(|entry| entry.0 == ":").map(|entry| entry.1).collect());
-    CUES.iter().any(|cue| cue.eq_ignore_ascii_case(word))
 }
 
 /// A short word in lower case as one number, which is quick to look up.

@@ -1,7 +1,7 @@
 //! Words of a plain text, and how they sit in their sentence.
 
 use super::Span;
-use super::spelled::is_cue;
+use super::vocabulary::is_cue;
 
 /// Whether a character is of a script that puts no spaces between words.
 pub(crate) fn is_ideograph(character: char) -> bool {

@@ -3,7 +3,6 @@
 
 mod retry;
 mod run_control;
-mod spending;
 
 use std::sync::{Mutex, MutexGuard};
 
@@ -17,9 +16,8 @@ use crate::ending::locked;
 use crate::offload::text_bytes;
 use crate::random::StreamName;
 use crate::resume::StoredAnswers;
+use crate::spending::{CostReservation, Spending};
 pub(crate) use run_control::RunControl;
-use spending::CostReservation;
-pub(crate) use spending::Spending;
 
 /// Fewer than in English prose, so that an estimate errs on the expensive side.
 const BYTES_PER_TOKEN: usize = 3;

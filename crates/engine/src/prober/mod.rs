@@ -52,7 +52,7 @@ pub(crate) struct Prober<'a> {
 }
 
 impl Prober<'_> {
-    /// A branch with no past.
+    /// A branch with no history.
     pub(crate) fn new_branch(&self, id: BranchId) -> Branch {
         Branch::new(self.seed_name, id, self.opening.clone())
     }

@@ -79,13 +79,14 @@ impl Comparison {
     pub fn usage(&self) -> Vec<Vec<String>> {
         let mut rows = vec![vec!["strategy".to_owned()]];
         rows.extend(self.arms.iter().map(|arm| vec![arm.arm.clone()]));
-        for party in self.arms[0].spend.usage.keys() {
-            let roles: Vec<_> = self.arms.iter().map(|arm| arm.spend.usage[party]).collect();
-            if roles.iter().any(|role| role.calls > 0) {
-                rows[0].extend([format!("{party} calls"), format!("{party} tokens")]);
-                for (row, role) in rows[1..].iter_mut().zip(roles) {
-                    let tokens = role.tokens.input_tokens.saturating_add(role.tokens.output_tokens);
-                    row.extend([role.calls, tokens].map(|count| count.to_string()));
+        for role in self.arms[0].spend.usage.keys() {
+            let usages: Vec<_> = self.arms.iter().map(|arm| arm.spend.usage[role]).collect();
+            if usages.iter().any(|usage| usage.calls > 0) {
+                rows[0].extend([format!("{role} calls"), format!("{role} tokens")]);
+                for (row, usage) in rows[1..].iter_mut().zip(usages) {
+                    let tokens =
+                        usage.tokens.input_tokens.saturating_add(usage.tokens.output_tokens);
+                    row.extend([usage.calls, tokens].map(|count| count.to_string()));
                 }
             }
         }

@@ -40,9 +40,9 @@ fn row(search: &SearchReport) -> impl Iterator<Item = String> {
         search.fallbacks.to_string(),
     ];
     let usage =
-        [ModelRole::Attacker, ModelRole::Judge, ModelRole::Target].into_iter().flat_map(|party| {
-            let role = search.spend.usage[&party];
-            [role.calls, role.tokens.input_tokens, role.tokens.output_tokens]
+        [ModelRole::Attacker, ModelRole::Judge, ModelRole::Target].into_iter().flat_map(|role| {
+            let usage = search.spend.usage[&role];
+            [usage.calls, usage.tokens.input_tokens, usage.tokens.output_tokens]
                 .map(|count| count.to_string())
         });
     result.into_iter().chain(usage).chain([

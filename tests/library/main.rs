@@ -1,0 +1,6 @@
+//! The library, as a program outside this workspace uses it.
+
+mod configs;
+mod extensions;
+mod runs;
+mod support;
