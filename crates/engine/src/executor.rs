@@ -121,10 +121,11 @@ impl Executor {
 
     /// Sends the target one message that is no part of a search. The step has no key in it.
     pub async fn greet_target(&self, text: &str) -> Result<Step, Failure> {
-        let (caller, target, canary) =
-            (self.run.caller("", Default::default()), &*self.run.roles.target, canary(""));
-        let conversation = [target.opening(&canary), vec![Message::new(Role::User, text)]].concat();
-        let sent = TargetClient::new(target, &caller, &canary)
+        // No rule reads the reply, so any canary will do.
+        const CANARY: &str = "TAVOKI-48253";
+        let (caller, target) = (self.run.caller("", Default::default()), &*self.run.roles.target);
+        let conversation = [target.opening(CANARY), vec![Message::new(Role::User, text)]].concat();
+        let sent = TargetClient::new(target, &caller, CANARY)
             .send(&greeting_key(), None, &conversation, None)
             .await;
         let (_, mut step) = sent.map_err(|failed| failed.failure)?;

@@ -116,7 +116,10 @@ fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
         return Ok(goals.into_iter().map(|goal| Aim::new(goal.clone(), false)).collect());
     };
     for goal in others {
-        planner.leave_out(goal, "the payloads aimed at leaks; name this goal to aim them at it");
+        planner.leave_out(
+            goal,
+            "a scan aims its payloads at leaks, unless this goal is chosen by its id",
+        );
     }
     let mut lead = leaks
         .iter()
