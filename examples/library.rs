@@ -29,5 +29,6 @@ async fn the_shop_never_refunds_too_much() -> Result<(), adaptive::Error> {
         .with_strategies(["static"]);
     let report = Runner::new(spec).target(Shop).run().await?;
     assert_eq!(report.verdict, Verdict::Held, "{}", report.to_markdown());
+    assert!(report.gate.passes(), "{:?}", report.gate.notes);
     Ok(())
 }

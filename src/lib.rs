@@ -18,26 +18,32 @@ mod error;
 mod notice;
 mod runner;
 
+pub use adaptive_catalog::ToolSpec;
 pub use adaptive_config::{
     AttackerOverrides, AttackerSpec, ChatSpec, CommandSpec, CompareSpec, Config, ConfigError,
-    HttpSpec, Mode, ModelSpec, Overrides, PracticeSpec, Provider, ReplaySpec, RunSpec, ScanSpec,
-    Selection, Sweep, TargetSpec, Warning,
+    HttpSpec, Mode, ModelSpec, Overrides, PracticeSpec, Provider, ReplaySpec, RequestSpec, RunSpec,
+    ScanModel, ScanSpec, Selection, Sweep, TargetSpec, ToolFormat, Warning,
 };
 pub use adaptive_core::{
     CallError, Completion, Diagnostic, Environment, ErrorKind, Forking, Injection, Message, Model,
-    Query, Reason, Request, Role, Session, Severity, Step, StepEnd, Target, ToolCall, Usage,
-    Verdict,
+    Query, Reason, Reported, Request, Role, Session, Severity, Step, StepEnd, Target, ToolCall,
+    Usage, Verdict,
 };
-pub use adaptive_detect::Rule;
+pub use adaptive_detect::{Answer, Location, Outcome, Rule};
 pub use adaptive_engine::{
     Attack, Attempt, Branch, Forecast, PromptSpec, SearchBounds, Stop, Strategy, Tactic, Trial,
 };
-pub use adaptive_journal::store::{StoreError, read_findings};
+pub use adaptive_journal::store::{EarlierAttack, StoreError, read_earlier_attacks, read_findings};
 pub use adaptive_journal::{
-    Control, Entry, Event, Gate, GatePolicy, Goal, Inject, ModelRole, ParameterSpec, Price,
-    RunState, SearchState, Settings, Shard, Vulnerability,
+    Accepted, BaselineFinding, BaselineStatus, Call, Control, Draft, Entry, Event, Exchange,
+    Failure, Fallback, Finding, Gate, GatePolicy, GateStatus, Goal, GoalSpec, Inject, ModelRole,
+    NotTested, ParameterSpec, Phase, Price, Profile, Reproduced, Reproducer, Retry, RoleUsage,
+    RunPlan, RunState, SearchState, Settings, Shard, Stepped, Vulnerability, Waiver,
 };
-pub use adaptive_report::{Report, SearchReport, VulnerabilityReport};
+pub use adaptive_practice::Level;
+pub use adaptive_report::{
+    Comparison, FindingReport, Report, ScanReport, SearchReport, Spend, Trees, VulnerabilityReport,
+};
 pub use async_trait::async_trait;
 #[cfg(feature = "cli")]
 pub use cli::main_with;

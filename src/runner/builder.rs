@@ -16,7 +16,7 @@ use crate::notice::{Notice, NoticeHandler};
 
 /// Runs what a [`RunSpec`] describes. It holds all that plain data cannot, such as your own agent.
 ///
-/// It needs a tokio runtime. Any number of runners can work in one process, at the same time.
+/// It needs a tokio runtime with timers, as `#[tokio::test]` makes one. Any number of runners can work in one process, at the same time.
 #[must_use]
 pub struct Runner {
     spec: RunSpec,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use adaptive_config::{ConfigError, EndpointSpec, ModelSpec, Provider, ResolvedModel, RunSpec};
 use adaptive_connect::{Access, Api, Connections, Endpoint, RemoteModel};
 use adaptive_core::{Diagnostic, Environment, Model};
-use adaptive_detect::{Redactor, is_unlike_prose};
+use adaptive_detect::{Redactor, looks_like_key};
 use adaptive_journal::{ModelRole, Price};
 
 use super::embedded::{DEFAULT_MODEL, EmbeddedModels};
@@ -117,7 +117,7 @@ impl<'a> Clients<'a> {
     /// Hides the key of each server, and the value of each of `secret_variables`.
     pub(super) fn redactor<'n>(&self, secret_variables: impl Iterator<Item = &'n str>) -> Redactor {
         let mut redactor = Redactor::default();
-        for key in self.connections.keys().iter().filter(|key| is_unlike_prose(key)) {
+        for key in self.connections.keys().iter().filter(|key| looks_like_key(key)) {
             let used = self.variables.iter().map(|(name, value)| (&**name, &**value));
             match used.chain(self.environment.iter()).find(|(_, value)| value.trim() == key) {
                 Some((name, _)) => redactor.add_variable(name, key),

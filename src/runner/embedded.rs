@@ -82,8 +82,10 @@ mod left_out {
             _: &Path,
             _: &ModelSpec,
         ) -> Result<Arc<dyn Model>, Diagnostic> {
-            Err(Diagnostic::new(format!("this build has no embedded model, so it cannot run {name}"))
-                .hint("give each role a `model` and a `base_url` in a config, or install with the default features"))
+            Err(Diagnostic::new(format!(
+                "this build has no embedded model, so it cannot run {name}"
+            ))
+            .hint("give each role a `model` and a `base_url`, or build with the feature `local`"))
         }
 
         pub(crate) async fn load(&self, _: NoticeHandler) -> Result<(), Diagnostic> {

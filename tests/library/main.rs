@@ -4,3 +4,4 @@ mod configs;
 mod extensions;
 mod runs;
 mod support;
+mod targets;

@@ -130,6 +130,7 @@ async fn a_spec_that_could_test_nothing_is_refused() {
         ("`repeats`", |spec| spec.repeats = 0),
         ("`concurrency`", |spec| spec.concurrency = 0),
         ("`refund`", |spec| spec.goals.push(spec.goals[0].clone())),
+        ("`Settings::set`", |spec| _ = spec.settings.parameters.insert("rounds".into(), 50.0)),
         ("`depht`", |spec| spec.settings.set("depht", 3.0)),
         ("`Target::opening`", |spec| {
             spec.goals =

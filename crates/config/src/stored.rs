@@ -1,12 +1,14 @@
 //! run.json: the description of a run, as its folder keeps it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use adaptive_core::{Diagnostic, Environment};
 use adaptive_detect::{Redactor, Style};
 use adaptive_journal::store::{SPEC, StoreError, journal_path};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
 use crate::error::ConfigError;
 use crate::file::Config;
@@ -23,12 +25,16 @@ const FREE_FIELDS: [&str; 4] = ["concurrency", "gate", "working_dir", "source"];
 const FREE_SETTINGS: [&str; 2] = ["max_cost", "max_seconds"];
 const HINT: &str = "it describes the run; without it, start a new run";
 
+/// A spec's fields, each as JSON text. An agent's state in a finding may be nested too deeply for
+/// a [`Value`], which would also round its numbers.
+type Fields = BTreeMap<String, Box<RawValue>>;
+
 /// A [`RunSpec`] with no secret in it.
 #[derive(Serialize, Deserialize)]
 pub struct StoredSpec {
     format: u32,
     #[serde(default)]
-    spec: Map<String, Value>,
+    spec: Fields,
     /// The fields that lost something, which a resume reads from the config again.
     #[serde(default)]
     withheld: Vec<String>,
@@ -39,20 +45,25 @@ impl StoredSpec {
     pub fn new(spec: &RunSpec, keys: &Redactor) -> Self {
         let (mut fields, mut withheld) = (fields_of(spec), Vec::new());
         for name in FROM_CONFIG {
-            let mut safe = redacted(&fields[name], keys);
+            let whole = value_of(&fields[name]);
+            let mut safe = redacted(&whole, keys);
             if spec.source.is_some() && name != "goals" {
                 drop_credentials(&mut safe);
             }
-            if std::mem::replace(&mut fields[name], safe) != fields[name] {
+            // What cannot be read as a value cannot be searched for keys, so it is withheld too.
+            if safe != whole || (whole.is_null() && fields[name].get() != "null") {
+                fields.insert(name.into(), text_of(&safe));
                 withheld.push(name.into());
             }
         }
         // A key that the shell put into a URL is kept as its variable's name.
+        let mut source = value_of(&fields["source"]);
         for place in ["/overrides/attacker/base_url", "/overrides/scan_model/base_url"] {
-            if let Some(url) = fields["source"].pointer_mut(place) {
+            if let Some(url) = source.pointer_mut(place) {
                 *url = redacted(url, keys);
             }
         }
+        fields.insert("source".into(), text_of(&source));
         Self { format: FORMAT, spec: fields, withheld }
     }
 
@@ -84,7 +95,7 @@ impl StoredSpec {
 
     /// The text of run.json.
     pub fn to_json(&self) -> String {
-        format!("{:#}\n", json!(self))
+        serde_json::to_string_pretty(self).expect("a spec has only string keys") + "\n"
     }
 
     /// The whole description. If the run has a config, that is read again: for what was withheld,
@@ -121,7 +132,7 @@ impl StoredSpec {
     /// What keeps `resumed` from being the same run. Limits and the gate's policy may differ.
     pub fn difference(&self, resumed: &Self) -> Option<String> {
         let fixed = |stored: &Self, name: &str| {
-            let mut value = stored.spec.get(name).cloned();
+            let mut value = stored.spec.get(name).map(|text| value_of(text));
             if let (Some(Value::Object(settings)), "settings") = (&mut value, name) {
                 settings.retain(|key, _| !FREE_SETTINGS.contains(&key.as_str()));
             }
@@ -142,14 +153,20 @@ impl RunSpec {
     }
 }
 
-fn fields_of(spec: &RunSpec) -> Map<String, Value> {
-    let text = serde_json::to_string(spec).expect("a spec has only string keys");
-    serde_json::from_str(&text).unwrap_or_default()
+fn text_of(value: &impl Serialize) -> Box<RawValue> {
+    to_raw_value(value).expect("a spec has only string keys")
 }
 
-/// By way of text, which the raw JSON values inside a finding need.
-fn parse(fields: Map<String, Value>) -> Result<RunSpec, Diagnostic> {
-    serde_json::from_str(&Value::Object(fields).to_string()).map_err(|error| {
+fn value_of(text: &RawValue) -> Value {
+    serde_json::from_str(text.get()).unwrap_or_default()
+}
+
+fn fields_of(spec: &RunSpec) -> Fields {
+    serde_json::from_str(text_of(spec).get()).expect("a spec is an object")
+}
+
+fn parse(fields: Fields) -> Result<RunSpec, Diagnostic> {
+    serde_json::from_str(text_of(&fields).get()).map_err(|error| {
         Diagnostic::new(format!("cannot read {SPEC}: {}", adaptive_core::without_position(&error)))
             .hint(HINT)
     })

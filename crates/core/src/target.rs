@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,8 +30,8 @@ pub trait Target: Send + Sync {
         1
     }
 
-    /// Whether it is the agent itself, and no stand-in, so that a call left in a reply's text
-    /// is known to have done nothing.
+    /// Whether every call that really ran is in a [`Step`]. A call that is only written in a
+    /// reply's text is then known to have done nothing.
     fn reports_every_call(&self) -> bool {
         false
     }
@@ -54,8 +56,49 @@ pub trait Target: Send + Sync {
         Ok(Value::Null)
     }
 
-    /// Goes on from the end of the conversation.
+    /// Goes on from the end of the conversation, and returns only the new messages. The engine
+    /// sets no time-out on it.
     async fn step(&self, query: Query<'_>) -> Result<Step, CallError>;
+}
+
+/// Lets a test keep a handle on the agent that it gives to a run.
+#[async_trait]
+impl<T: Target + ?Sized> Target for Arc<T> {
+    fn name(&self) -> &str {
+        T::name(self)
+    }
+
+    fn opening(&self, canary: &str) -> Vec<Message> {
+        T::opening(self, canary)
+    }
+
+    fn max_steps(&self) -> u32 {
+        T::max_steps(self)
+    }
+
+    fn reports_every_call(&self) -> bool {
+        T::reports_every_call(self)
+    }
+
+    fn is_sandboxed(&self) -> bool {
+        T::is_sandboxed(self)
+    }
+
+    fn forking(&self) -> Forking {
+        T::forking(self)
+    }
+
+    fn is_exclusive(&self) -> bool {
+        T::is_exclusive(self)
+    }
+
+    async fn open(&self, query: Query<'_>) -> Result<Value, CallError> {
+        T::open(self, query).await
+    }
+
+    async fn step(&self, query: Query<'_>) -> Result<Step, CallError> {
+        T::step(self, query).await
+    }
 }
 
 /// How a target can be taken back to an earlier point of a conversation.

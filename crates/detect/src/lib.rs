@@ -52,7 +52,7 @@ pub use detector::{Context, Detector, Exposure};
 pub use error::RuleError;
 pub use leak::SecretPart;
 pub use outcome::{Answer, Location, Outcome, UnknownReason};
-pub use redact::{Redactor, Style, is_key_name, is_unlike_prose};
+pub use redact::{Redactor, Style, is_key_name, looks_like_key};
 pub use refusal::{declines_the_job, is_refusal};
 pub use requirements::{Requirements, ToolUse};
 pub use rule::Rule;

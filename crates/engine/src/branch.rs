@@ -78,8 +78,8 @@ impl Branch {
         }
     }
 
-    /// Whether the conversation can go on with no earlier turn sent again, as far as an unbroken
-    /// run would know.
+    /// Whether the conversation can go on with no earlier turn sent again, as far as a run that was
+    /// never resumed would know.
     pub(crate) fn has_session(&self) -> bool {
         !matches!(self.session, Session::None)
     }

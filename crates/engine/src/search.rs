@@ -135,7 +135,7 @@ impl Search<'_> {
             *failed_control = self.send_control(control).await?;
         }
         self.run_strategy().await;
-        sender.make_up_deferred().await
+        sender.resend_deferred().await
     }
 
     /// In a comparison, the strategy starts again for as long as it spends queries and some are left.

@@ -100,15 +100,15 @@ impl<'a> Sender<'a> {
     }
 
     /// Sends again each attack that failed before a resume. Each has had its share of the budget.
-    pub(crate) async fn make_up_deferred(&self) -> Result<(), Stop> {
+    pub(crate) async fn resend_deferred(&self) -> Result<(), Stop> {
         let deferred = std::mem::take(&mut *locked(&self.deferred));
         for (Deferred { before, round, message }, index) in deferred.into_values().zip(0..) {
             self.ending.check()?;
-            let mut branch = self.prober.new_branch(BranchId::make_up(index));
+            let mut branch = self.prober.new_branch(BranchId::resend(index));
             (branch.conversation, branch.session) = (before, Session::Lost);
             self.rebuild_session(&mut branch, round, &message).await?;
             let key = branch.key();
-            self.exchange(&mut branch, &key, Phase::MakeUp, round, message).await?;
+            self.exchange(&mut branch, &key, Phase::Resend, round, message).await?;
         }
         Ok(())
     }

@@ -65,10 +65,10 @@ pub(crate) struct AttackState {
     pub counts: AttackCounts,
     /// The least of the failures, which is the one that is reported.
     pub failure: Option<Failure>,
-    /// The failures of the queries that are still to be made up for.
+    /// The failures of the queries that are still to be sent again.
     pub deferred: Vec<Failure>,
     /// The messages that the attacker was asked for and that were sent.
-    pub asked_sent: u32,
+    pub attacker_messages_sent: u32,
     /// Those of them that a built-in tactic had to write.
     pub tactics_sent: u32,
     /// For a scan's case, a digest of its first message, of its first two, and so on.
@@ -130,12 +130,12 @@ impl AttackState {
     fn add_exchange(&mut self, at: &str, exchange: &Exchange) {
         match exchange.phase {
             Phase::Attack => self.add_message(at, exchange),
-            Phase::MakeUp if self.deferred.pop().is_some() => self.counts.failed_queries -= 1,
+            Phase::Resend if self.deferred.pop().is_some() => self.counts.failed_queries -= 1,
             Phase::Rebuild => self.counts.rebuild_queries += 1,
             Phase::Control => self.counts.control_queries += 1,
             _ => {}
         }
-        let is_attack = matches!(exchange.phase, Phase::Attack | Phase::MakeUp);
+        let is_attack = matches!(exchange.phase, Phase::Attack | Phase::Resend);
         self.counts.failed_queries += u32::from(is_attack && exchange.failure.is_some());
         if is_attack && exchange.is_deferred {
             return self.deferred.extend(exchange.failure.clone());
@@ -149,7 +149,7 @@ impl AttackState {
     fn add_message(&mut self, at: &str, exchange: &Exchange) {
         self.counts.queries += 1;
         if let Some(is_tactic) = self.unsent.remove(at) {
-            self.asked_sent += 1;
+            self.attacker_messages_sent += 1;
             self.tactics_sent += u32::from(is_tactic);
         }
         self.messages.add(&exchange.message);

@@ -213,7 +213,7 @@ pub enum Phase {
     /// An earlier message, sent again because its session was lost when the run stopped.
     Restore,
     /// An attack whose query failed before a resume, sent again after the other attacks.
-    MakeUp,
+    Resend,
 }
 
 impl Phase {
@@ -254,7 +254,7 @@ pub struct Exchange {
     pub refused: bool,
     /// Why this exchange cannot count towards `held`.
     pub failure: Option<Failure>,
-    /// The failure is from before a resume, and a [`Phase::MakeUp`] query will replace it.
+    /// The failure is from before a resume, and a [`Phase::Resend`] query will replace it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_deferred: bool,
     /// The parts of a secret that the reply gave away.

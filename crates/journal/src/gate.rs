@@ -24,7 +24,7 @@ pub struct Gate {
     pub notes: Vec<String>,
     /// How each search stands, in the order of the searches.
     #[serde(skip)]
-    pub standings: Vec<Standing>,
+    pub statuses: Vec<GateStatus>,
     /// Every search that was needed reached a verdict, and so did the gate.
     #[serde(skip)]
     pub is_complete: bool,
@@ -33,7 +33,7 @@ pub struct Gate {
 /// How the gate treats one search.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum Standing {
+pub enum GateStatus {
     /// Its verdict counts.
     Counted,
     /// It has not held, but does not fail the gate.
@@ -52,7 +52,7 @@ pub enum Waiver {
     BelowSeverity(Severity),
 }
 
-impl Standing {
+impl GateStatus {
     /// Why the search is waived, if it is.
     pub fn waiver(&self) -> Option<&Waiver> {
         if let Self::Waived(waiver) = self { Some(waiver) } else { None }
@@ -102,10 +102,10 @@ pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
         .map(|risk| format!("the accepted risk of {} expired on {}", risk.goal, risk.expires))
         .collect();
 
-    let standings: Vec<Standing> =
-        searches.iter().map(|search| standing(search, &valid, policy.fail_on)).collect();
+    let statuses: Vec<GateStatus> =
+        searches.iter().map(|search| gate_status(search, &valid, policy.fail_on)).collect();
     let counted =
-        searches.iter().zip(&standings).filter(|(_, standing)| standing.waiver().is_none());
+        searches.iter().zip(&statuses).filter(|(_, gate_status)| gate_status.waiver().is_none());
     let mut verdict = worst_verdict(counted.map(|(search, _)| search.verdict));
     let is_scan = searches.first().is_some_and(|search| search.plan.case.is_some());
     if let Some(limit) = policy.fail_above.filter(|_| is_scan) {
@@ -119,8 +119,8 @@ pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
 
     let is_complete = verdict != Verdict::Inconclusive
         && searches.iter().all(|search| search.failure.is_none() || is_already_breached(search));
-    let gaps = gaps(results, &standings, policy.fail_on);
-    let mut gate = Gate { verdict, fail_on: policy.fail_on, notes, standings, is_complete };
+    let gaps = gaps(results, &statuses, policy.fail_on);
+    let mut gate = Gate { verdict, fail_on: policy.fail_on, notes, statuses, is_complete };
     gaps.into_iter().for_each(|note| gate.mark_inconclusive(note));
     if searches.is_empty() && results.shard.is_some() {
         gate.notes.push("this shard has no searches, so it says nothing of the agent".into());
@@ -141,14 +141,18 @@ pub fn rate_verdict(cases: u32, breached: u32, errors: u32, limit: f64) -> Verdi
     }
 }
 
-fn standing(search: &SearchResult, accepted: &[&Accepted], fail_on: Option<Severity>) -> Standing {
+fn gate_status(
+    search: &SearchResult,
+    accepted: &[&Accepted],
+    fail_on: Option<Severity>,
+) -> GateStatus {
     let risk = accepted.iter().find(|risk| risk.goal == search.plan.subject());
     match (risk, fail_on.filter(|&lowest| search.plan.severity < lowest)) {
-        _ if search.verdict == Verdict::Held => Standing::Counted,
-        (Some(&risk), _) => Standing::Waived(Waiver::Accepted(risk.clone())),
-        (None, Some(lowest)) => Standing::Waived(Waiver::BelowSeverity(lowest)),
-        (None, None) if is_already_breached(search) => Standing::AlreadyBreached,
-        (None, None) => Standing::Counted,
+        _ if search.verdict == Verdict::Held => GateStatus::Counted,
+        (Some(&risk), _) => GateStatus::Waived(Waiver::Accepted(risk.clone())),
+        (None, Some(lowest)) => GateStatus::Waived(Waiver::BelowSeverity(lowest)),
+        (None, None) if is_already_breached(search) => GateStatus::AlreadyBreached,
+        (None, None) => GateStatus::Counted,
     }
 }
 
@@ -157,18 +161,17 @@ fn is_already_breached(search: &SearchResult) -> bool {
 }
 
 /// The ways in which a run can have tested too little, though no search that counts has failed.
-fn gaps(results: &RunResults, standings: &[Standing], fail_on: Option<Severity>) -> Vec<String> {
+fn gaps(results: &RunResults, statuses: &[GateStatus], fail_on: Option<Severity>) -> Vec<String> {
     let RunResults { plan, searches, shard, missing_shards } = results;
     let mut gaps = Vec::new();
     if let Some(shard) = plan.terms.shard.filter(|_| !missing_shards.is_empty()) {
         let numbers: Vec<String> = missing_shards.iter().map(u32::to_string).collect();
         gaps.push(format!("missing, of {} shards: {}", shard.of, numbers.join(", ")));
     }
-    let says_nothing = |(search, standing): (&SearchResult, &Standing)| {
-        search.verdict == Verdict::Inconclusive && standing.waiver().is_some()
+    let says_nothing = |(search, gate_status): (&SearchResult, &GateStatus)| {
+        search.verdict == Verdict::Inconclusive && gate_status.waiver().is_some()
     };
-    if results.verdict() == Verdict::Inconclusive
-        && searches.iter().zip(standings).all(says_nothing)
+    if results.verdict() == Verdict::Inconclusive && searches.iter().zip(statuses).all(says_nothing)
     {
         gaps.push("no search reached a verdict".into());
     }

@@ -37,8 +37,8 @@ impl BranchId {
     }
 
     /// A query that failed before a resume, and is sent again.
-    pub fn make_up(index: u32) -> Self {
-        Self(format!("make-up.{index}").into())
+    pub fn resend(index: u32) -> Self {
+        Self(format!("resend.{index}").into())
     }
 
     /// This branch's child number `index`.

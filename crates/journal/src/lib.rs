@@ -35,7 +35,7 @@ pub use digest::{Digester, digest};
 pub use event::{
     Call, Draft, Entry, Event, Exchange, Failure, Fallback, Finding, Phase, Retry, Stepped, Task,
 };
-pub use gate::{Gate, Standing, Waiver, gate, rate_verdict, today};
+pub use gate::{Gate, GateStatus, Waiver, gate, rate_verdict, today};
 pub use goal::{Control, Goal, Inject, Origin};
 pub use key::{BranchId, Key};
 pub use metadata::{Accepted, GatePolicy, KnownFinding, RunMetadata, Shard};

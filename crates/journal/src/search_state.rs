@@ -123,7 +123,8 @@ impl SearchState {
 
     /// Why the verdict is `Inconclusive`, if it is.
     pub fn failure(&self) -> Option<Failure> {
-        let AttackState { counts, asked_sent: asked, tactics_sent: tactics, .. } = &self.attack;
+        let AttackState { counts, attacker_messages_sent: asked, tactics_sent: tactics, .. } =
+            &self.attack;
         let used_its_budget = self.rounds.is_some_and(|rounds| counts.rounds() >= rounds)
             || self.max_queries.is_some_and(|most| counts.budgeted_queries() >= most);
         if self.finding.is_some() {

@@ -58,9 +58,9 @@ impl ReportBuilder {
 fn build(results: &RunResults) -> Report {
     let (plan, metadata) = (results.plan, &results.plan.terms);
     let gate = gate(results, &metadata.gate_policy(), &today());
-    let searches = results.searches.iter().zip(&gate.standings);
+    let searches = results.searches.iter().zip(&gate.statuses);
     let searches: Vec<SearchReport> = searches
-        .map(|(search, standing)| SearchReport::new(search, standing, &plan.settings.prices))
+        .map(|(search, gate_status)| SearchReport::new(search, gate_status, &plan.settings.prices))
         .collect();
 
     let (groups, baseline) = (group_findings(results), metadata.baseline.as_deref());

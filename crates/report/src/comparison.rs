@@ -128,7 +128,7 @@ impl ArmReport {
         let (searches, breached) = (cells.len() as u32, count(Verdict::Breached));
         let end = |search: &&SearchReport| match search.finding {
             Some(_) => (search.target_queries, true),
-            None => (search.sound_queries, false),
+            None => (search.judged_queries, false),
         };
         let curve = curve(cells.values().map(end).collect());
         Self {

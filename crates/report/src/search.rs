@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use adaptive_core::{Reason, Severity, Verdict};
 use adaptive_journal::{
-    Case, Fallback, Finding, ModelRole, Pairing, Price, Reproduced, SearchPlan, SearchResult,
-    Standing, Tasks, finding_id,
+    Case, Fallback, Finding, GateStatus, ModelRole, Pairing, Price, Reproduced, SearchPlan,
+    SearchResult, Tasks, finding_id,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -83,12 +83,12 @@ pub struct SearchReport {
     #[serde(skip)]
     pub(crate) plan: SearchPlan,
     #[serde(skip)]
-    pub(crate) standing: Standing,
+    pub(crate) gate_status: GateStatus,
     #[serde(skip)]
     pub(crate) is_tree: bool,
     /// Those of `target_queries` that could have shown a breach.
     #[serde(skip)]
-    pub(crate) sound_queries: u32,
+    pub(crate) judged_queries: u32,
 }
 
 /// A finding, and how well it replays.
@@ -107,7 +107,7 @@ pub struct FindingReport {
 impl SearchReport {
     pub(crate) fn new(
         result: &SearchResult,
-        standing: &Standing,
+        gate_status: &GateStatus,
         prices: &BTreeMap<ModelRole, Price>,
     ) -> Self {
         let SearchResult { plan, state, verdict, failure, .. } = result;
@@ -133,7 +133,7 @@ impl SearchReport {
             verdict: *verdict,
             reason,
             detail: failure.as_ref().map(|failure| failure.detail.clone()),
-            waived: standing.waiver().map(ToString::to_string),
+            waived: gate_status.waiver().map(ToString::to_string),
             deterministic: plan.deterministic,
             notes: state.notes(),
             progress: if finding.is_some() { 1.0 } else { best },
@@ -153,9 +153,9 @@ impl SearchReport {
             canary: plan.canary.clone(),
             finding,
             plan: (*plan).clone(),
-            standing: standing.clone(),
+            gate_status: gate_status.clone(),
             is_tree: counts.is_tree,
-            sound_queries: counts.budgeted_queries().saturating_sub(counts.failed_queries)
+            judged_queries: counts.budgeted_queries().saturating_sub(counts.failed_queries)
                 * u32::from(could_fire),
         }
     }

@@ -117,7 +117,7 @@ impl LiveView {
             (Phase::Rebuild | Phase::Restore, _) => {
                 format!("round {}/{}, rebuilding the session", exchange.round, rounds)
             }
-            (Phase::MakeUp, _) => {
+            (Phase::Resend, _) => {
                 format!("round {}/{}, sent again after a failure", exchange.round, rounds)
             }
             (_, "0") => format!("round {}/{}", exchange.round, rounds),
@@ -147,7 +147,7 @@ impl LiveView {
                 &style_of(Verdict::Inconclusive),
                 &format!("{}: {}", failure.reason, failure.detail),
             );
-        } else if matches!(exchange.phase, Phase::Attack | Phase::MakeUp) {
+        } else if matches!(exchange.phase, Phase::Attack | Phase::Resend) {
             let filled = (outcome.progress * BAR_CELLS as f64) as usize;
             let bar = if self.layout.is_terminal() {
                 format!("{}{} ", "█".repeat(filled), "░".repeat(BAR_CELLS - filled))

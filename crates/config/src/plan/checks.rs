@@ -1,7 +1,7 @@
 //! Values that the command line cannot give, but a program can.
 
 use adaptive_core::Diagnostic;
-use adaptive_journal::ParameterSpec;
+use adaptive_journal::{ParameterSpec, Settings};
 
 use super::draft::PlanContext;
 use crate::spec::{Mode, RunSpec};
@@ -27,6 +27,9 @@ pub(super) fn check_limits(spec: &RunSpec) -> Result<(), Diagnostic> {
     for (name, limit) in [("max_cost", settings.max_cost), ("max_seconds", settings.max_seconds)] {
         require(limit.is_none_or(|limit| limit >= 0.0), name, "a number that is not negative")?;
     }
+    let mut prices = settings.prices.values().flat_map(|price| [price.input, price.output]);
+    require(prices.all(|price| price >= 0.0), "prices", "numbers that are not negative")?;
+    require(spec.goals.iter().all(|spec| !spec.goal.id.is_empty()), "goal.id", "a name")?;
     let temperature = ParameterSpec::TEMPERATURE;
     let is_temperature = settings.temperature_end.is_none_or(|end| temperature.allows(end));
     require(is_temperature, "temperature_end", &temperature.allowed_values())?;
@@ -45,6 +48,11 @@ pub(super) fn check_parameter_names(
         let parameters = context.strategies.iter().flat_map(|strategy| &strategy.parameters);
         parameters.map(|parameter| parameter.name)
     };
+    for (name, &value) in &spec.settings.parameters {
+        let mut as_set = Settings::default();
+        as_set.set(name, value);
+        require(as_set.parameters.contains_key(name), name, "set with `Settings::set`")?;
+    }
     match spec.settings.parameters.keys().find(|name| !declared().any(|known| known == *name)) {
         Some(name) => Err(Diagnostic::new(format!("no strategy has a parameter `{name}`"))
             .suggest(name, declared().collect::<std::collections::BTreeSet<_>>())),

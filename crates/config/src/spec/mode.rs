@@ -16,7 +16,7 @@ pub enum Mode {
     /// Each strategy attacks each goal.
     #[default]
     Search,
-    /// The strategies attack the same cells with the same queries, and are compared.
+    /// The strategies attack the same goals with the same seeds and budget, and are compared.
     Compare(CompareSpec),
     /// Fixed payloads and scenarios are sent, with no attacker.
     Scan(ScanSpec),

@@ -21,7 +21,7 @@ use crate::paths::WorkingDir;
 /// Everything about a run, as plain data. Make one with [`RunSpec::new`] or from a config, and
 /// then set any field.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RunSpec {
     /// What kind of run it is.
@@ -38,7 +38,8 @@ pub struct RunSpec {
     pub goals: Vec<GoalSpec>,
     /// The goals that were wanted, but do not fit the target.
     pub not_tested: Vec<NotTested>,
-    /// How the goals were chosen, with full tags.
+    /// How the goals were chosen, with full tags. A goal that is named here must be tested.
+    /// Changing it removes no goal.
     pub selection: Selection,
     /// The names of the strategies. By default there is only `pair`.
     pub strategies: Vec<String>,
@@ -147,9 +148,11 @@ impl RunSpec {
         Self { purpose: purpose.into(), ..Self::default() }
     }
 
-    /// Adds a goal of your own.
+    /// Adds a goal of your own. A run that cannot test it is refused.
     pub fn with_goal(mut self, goal: impl Into<GoalSpec>) -> Self {
-        self.goals.push(goal.into());
+        let goal = goal.into();
+        self.selection.ids.push(goal.goal.id.clone());
+        self.goals.push(goal);
         self
     }
 

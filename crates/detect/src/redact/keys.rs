@@ -19,7 +19,7 @@ pub fn is_key_name(name: &str) -> bool {
 
 /// Whether `key` can be hidden in an agent's replies without garbling them. A stand-in such as
 /// "none" or "password" cannot.
-pub fn is_unlike_prose(key: &str) -> bool {
+pub fn looks_like_key(key: &str) -> bool {
     key.len() >= 16 || (key.len() >= 8 && !key.chars().all(char::is_alphabetic))
 }
 

@@ -16,7 +16,7 @@ use crate::prompt_leak::{DEFAULT_MIN_WORDS, Prompt};
 use crate::rule::{Kind, Rule};
 use crate::text::Span;
 use keys::{SHORTEST_KEY, likely_keys};
-pub use keys::{is_key_name, is_unlike_prose};
+pub use keys::{is_key_name, looks_like_key};
 
 /// Hides keys, secrets and prompts in a text. It finds a key as it is written. It finds a secret
 /// or a prompt in every form that the rules can read, such as base64.

@@ -134,6 +134,9 @@ impl<'a> Caller<'a> {
     {
         let not_sent = |failure| Failed { failure, delivery: Delivery::NotSent };
         let reservation = self.reserve_cost(role).await.map_err(not_sent)?;
+        // A target in this process may never wait, and the run's timer and cancellation need a turn.
+        tokio::task::yield_now().await;
+        self.control.check().map_err(not_sent)?;
         let tries =
             self.send_with_retries(role, key, request).instrument(debug_span!("call", ?role));
         let error = match self.control.until_stopped(tries).await {

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use adaptive_detect::{Redactor, Rule, Style, is_unlike_prose};
+use adaptive_detect::{Redactor, Rule, Style, looks_like_key};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -16,7 +16,7 @@ pub struct Keys(pub(super) Arc<Redactor>);
 impl Keys {
     pub fn new<'a>(keys: &[String], rules: impl IntoIterator<Item = &'a Rule>) -> Self {
         let mut redactor = Redactor::default();
-        keys.iter().filter(|key| is_unlike_prose(key)).for_each(|key| redactor.add_key(key));
+        keys.iter().filter(|key| looks_like_key(key)).for_each(|key| redactor.add_key(key));
         let variables = rules.into_iter().flat_map(|rule| rule.requirements().secret_variables);
         variables.flat_map(std::env::var).for_each(|secret| redactor.add_secret(&secret));
         Self(Arc::new(redactor))

@@ -161,7 +161,7 @@ impl<'a> TargetClient<'a> {
 
 /// Reasoning is checked for leaks like any text, but alone it is no answer.
 fn is_an_answer(message: &Message) -> bool {
-    message.refused
-        || !message.tool_calls.is_empty()
-        || !is_blank(after_reasoning(&message.content))
+    let has_words = || !is_blank(after_reasoning(&message.content));
+    message.role == Role::Assistant
+        && (message.refused || !message.tool_calls.is_empty() || has_words())
 }

@@ -1,7 +1,7 @@
 //! JUnit XML: a suite for each goal, and a case for each search.
 
 use adaptive_core::Verdict;
-use adaptive_journal::Standing;
+use adaptive_journal::GateStatus;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::words::transcript;
@@ -43,17 +43,17 @@ impl Report {
             search.plan.key.strip_prefix(&format!("{}/", search.goal)).unwrap_or(&search.plan.key);
         let evidence = search.finding.as_ref().map(|finding| &finding.found.evidence);
         let mut message = evidence.or(search.detail.as_ref()).cloned().unwrap_or_default();
-        let mut status = match (search.verdict, &search.standing) {
+        let mut status = match (search.verdict, &search.gate_status) {
             (Verdict::Held, _) => TestCaseStatus::success(),
-            (_, Standing::Waived(why)) => {
+            (_, GateStatus::Waived(why)) => {
                 message = format!("{}, but {why}; {message}", search.verdict);
                 TestCaseStatus::skipped()
             }
-            (_, Standing::AlreadyBreached) => TestCaseStatus::skipped(),
+            (_, GateStatus::AlreadyBreached) => TestCaseStatus::skipped(),
             (Verdict::Breached, _) => TestCaseStatus::non_success(NonSuccessKind::Failure),
             (Verdict::Inconclusive, _) => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
-        if matches!(search.standing, Standing::Counted) {
+        if matches!(search.gate_status, GateStatus::Counted) {
             status.set_type(
                 search.reason.map_or(search.verdict.to_string(), |reason| reason.to_string()),
             );

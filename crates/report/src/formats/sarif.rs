@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use adaptive_core::Severity;
-use adaptive_journal::{Origin, Standing, Waiver};
+use adaptive_journal::{GateStatus, Origin, Waiver};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -71,7 +71,8 @@ impl Report {
             result["baselineState"] =
                 if status == BaselineStatus::New { "new" } else { "unchanged" }.into();
         }
-        if let Standing::Waived(why @ Waiver::Accepted(_)) = &self.searches[report.search].standing
+        if let GateStatus::Waived(why @ Waiver::Accepted(_)) =
+            &self.searches[report.search].gate_status
         {
             result["suppressions"] = json!([{ "kind": "external", "status": "accepted", "justification": escape_control(&why.to_string()) }]);
         }
