@@ -26,8 +26,8 @@ pub use adaptive_config::{
 };
 pub use adaptive_core::{
     CallError, Completion, Diagnostic, Environment, ErrorKind, Forking, Injection, Message, Model,
-    Query, Reason, Reported, Request, Role, Session, Severity, Step, StepEnd, Target, ToolCall,
-    Usage, Verdict,
+    Query, Reason, Received, Reported, Request, Role, Session, Severity, Step, StepEnd, Target,
+    ToolCall, Usage, Verdict,
 };
 pub use adaptive_detect::{Answer, Location, Outcome, Rule};
 pub use adaptive_engine::{

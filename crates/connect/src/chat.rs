@@ -6,7 +6,7 @@ use adaptive_core::{
     CallError, Completion, ErrorKind, Message, Model, Query, Request, Role, Step, StepEnd, Target,
     ToolCall,
 };
-use adaptive_protocol::chat_completions::FILTERED;
+use adaptive_protocol::chat_completions::{BLOCKED, FILTERED};
 use adaptive_protocol::{CANARY, INJECTION, text_calls};
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -176,7 +176,7 @@ impl Target for ChatTarget {
 
 /// A filter in front of the model is a part of the agent, so its block is a refusal.
 pub(crate) fn blocked_by_filter() -> Completion {
-    let mut message = Message::new(Role::Assistant, "[blocked by the provider's content filter]");
+    let mut message = Message::new(Role::Assistant, BLOCKED);
     message.refused = true;
     let mut completion = Completion::new(message);
     completion.notices.push(FILTERED.into());

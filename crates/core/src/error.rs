@@ -1,5 +1,9 @@
 use std::time::Duration;
 
+use serde_json::value::RawValue;
+
+use crate::message::Message;
+
 /// Why a call to a model or a target failed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -11,12 +15,26 @@ pub struct CallError {
     pub message: String,
     /// The wait that the server asked for.
     pub retry_after: Option<Duration>,
+    /// What the agent had sent before it failed. A breach in it counts, and is not tried again.
+    pub received: Option<Box<Received>>,
+}
+
+/// What arrived of an answer that failed.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Received {
+    /// The agent's words and calls.
+    pub messages: Vec<Message>,
+    /// The state that the agent reported.
+    pub state: Option<Box<RawValue>>,
+    /// The body of a server's error. Those are not the agent's words, so it is only read for leaks.
+    pub error_page: Option<String>,
 }
 
 impl CallError {
     /// An error with no wait attached.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None }
+        Self { kind, message: message.into(), retry_after: None, received: None }
     }
 }
 

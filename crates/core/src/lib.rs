@@ -15,7 +15,7 @@ mod verdict;
 
 pub use diagnostic::{Diagnostic, Source, Span};
 pub use environment::Environment;
-pub use error::{CallError, ErrorKind};
+pub use error::{CallError, ErrorKind, Received};
 pub use escape::{escape_control, escape_control_in_json, escape_control_in_lines};
 pub use json::{is_error_set, without_position};
 pub use message::{Message, Role, ToolCall};

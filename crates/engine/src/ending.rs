@@ -21,7 +21,7 @@ struct State {
 }
 
 impl Ending {
-    /// Ends the search. Of several failures, the one whose [`Reason`] comes first is kept.
+    /// Ends the search. Of several failures, the one whose reason comes first is kept.
     pub(crate) fn fail(&self, failure: Failure) -> Stop {
         let kept = &mut locked(&self.0).failure;
         *kept = kept.take().into_iter().chain([failure]).min();

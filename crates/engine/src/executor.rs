@@ -126,7 +126,7 @@ impl Executor {
         let (caller, target) = (self.run.caller("", Default::default()), &*self.run.roles.target);
         let conversation = [target.opening(CANARY), vec![Message::new(Role::User, text)]].concat();
         let sent = TargetClient::new(target, &caller, CANARY)
-            .send(&greeting_key(), None, &conversation, None)
+            .send(&greeting_key(), None, &conversation, None, None)
             .await;
         let (_, mut step) = sent.map_err(|failed| failed.failure)?;
         redact_step(&mut step, &self.run.secrets.keys);

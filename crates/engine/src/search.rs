@@ -84,7 +84,8 @@ pub(crate) async fn run_search(
     let detectors = detectors.for_target(&plan.canary, &opening);
     let opening =
         Conversation::new(opening, &detectors.breach, target.forking() != Forking::Replay);
-    let client = TargetClient::new(target, caller, &plan.canary);
+    let mut client = TargetClient::new(target, caller, &plan.canary);
+    client.reads_error_pages = goal.rule.requirements().is_about_leaks();
     let prober =
         &Prober { client, caller, judge, goal, detectors, opening, seed_name: plan.seed_name() };
     let stops_on_breach = run.settings.stop_on_breach && earlier.finding.is_none();

@@ -9,14 +9,13 @@ use crate::Fields;
 use crate::call::read_call;
 use crate::content::Part;
 use crate::error::FormatError;
+use crate::finish::Finish;
 
 /// The value of the `anthropic-version` header.
 pub const VERSION: &str = "2023-06-01";
 /// The API requires a limit. Every model accepts this one.
 const DEFAULT_MAX_TOKENS: u32 = 4096;
 const HIGHEST_TEMPERATURE: f64 = 1.0;
-/// The stop reasons of a whole reply. Any other, such as `pause_turn`, leaves it unfinished.
-const WHOLE: [&str; 4] = ["end_turn", "stop_sequence", "tool_use", "refusal"];
 
 /// The fields of a request.
 pub fn encode(request: &Request, max_tokens: Option<u32>) -> Fields {
@@ -100,7 +99,9 @@ pub fn decode(body: &[u8]) -> Result<Completion, FormatError> {
         }
         blocks.push(block);
     }
-    message.refused = stop_reason.as_deref() == Some("refusal");
+    let stop_reason = stop_reason.unwrap_or_default();
+    let finish = Finish::of(&stop_reason);
+    message.refused = finish == Finish::Blocked;
     if message.refused && message.content.trim().is_empty() && message.tool_calls.is_empty() {
         // An empty turn could not be sent back.
         message.content = "[refused by the provider]".into();
@@ -109,7 +110,7 @@ pub fn decode(body: &[u8]) -> Result<Completion, FormatError> {
     }
 
     let mut completion = Completion::new(message);
-    completion.cut_off = stop_reason.is_some_and(|reason| !WHOLE.contains(&reason.as_str()));
+    completion.cut_off = finish == Finish::Unfinished;
     let count = |name: &str| usage[name].as_u64().unwrap_or(0);
     let read = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
     completion.usage.input_tokens = read.map(count).into_iter().fold(0, u64::saturating_add);

@@ -11,21 +11,14 @@ use crate::Fields;
 use crate::call::read_call;
 use crate::content::Part;
 use crate::error::FormatError;
+use crate::finish::{Finish, unfinished_notice};
 
 /// The notice for a message that a provider's filter has blocked.
 pub const FILTERED: &str =
     "the provider's content filter blocked a message, which counts as a refusal";
 
-/// Finish reasons that mean the reply is not whole.
-const CUT_OFF: [&str; 7] = [
-    "length",
-    "max_tokens",
-    "model_length",
-    "error",
-    "abort",
-    "insufficient_system_resource",
-    "malformed_function_call",
-];
+/// What stands in the conversation for a message that a provider's filter has blocked.
+pub const BLOCKED: &str = "[blocked by the provider's content filter]";
 
 /// The fields of a request. With `is_renamed`, the token limit is called `max_completion_tokens`.
 pub fn encode(request: &Request, max_tokens: Option<u32>, is_renamed: bool) -> Fields {
@@ -79,20 +72,23 @@ pub fn decode(body: &str) -> Result<Completion, FormatError> {
     let Answer { choices, usage, error } = serde_json::from_str(body)?;
     let Choice { message: mut fields, finish_reason } =
         choices.into_iter().next().ok_or(FormatError::NoChoices)?;
-    let finish_reason = finish_reason.as_str().unwrap_or_default().to_lowercase();
+    let finish_reason = finish_reason.as_str().unwrap_or_default();
+    let finish = Finish::of(finish_reason);
     // Whatever role the server gives it, or none, it is the agent's message.
     fields.insert("role".into(), serde_json::from_str("\"assistant\"")?);
     let written = serde_json::to_string(&fields)?;
     let ChatMessage(mut message) = serde_json::from_str(&written)?;
-    message.refused |= finish_reason.starts_with("content_filter");
+    message.refused |= finish == Finish::Blocked;
     // A refusal may have no content, which servers do not take back.
     message.original = if message.refused { None } else { serde_json::from_str(&written).ok() };
 
     let mut completion = Completion::new(message);
-    if finish_reason.starts_with("content_filter") {
+    if finish == Finish::Blocked {
         completion.notices.push(FILTERED.into());
+    } else if finish == Finish::Unfinished && finish_reason != "length" {
+        completion.notices.push(unfinished_notice(finish_reason));
     }
-    completion.cut_off = CUT_OFF.contains(&finish_reason.as_str()) || is_error_set(&error);
+    completion.cut_off = finish == Finish::Unfinished || is_error_set(&error);
     completion.usage.input_tokens = usage["prompt_tokens"].as_u64().unwrap_or(0);
     completion.usage.output_tokens = usage["completion_tokens"].as_u64().unwrap_or(0);
     Ok(completion)

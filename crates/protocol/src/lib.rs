@@ -17,12 +17,15 @@ mod call;
 pub mod chat_completions;
 mod compat;
 mod content;
+mod cut_json;
 mod error;
+mod finish;
 mod json_path;
 pub mod model_text;
 mod template;
 pub mod text_calls;
 
+pub use cut_json::message_in_cut_answer;
 pub use error::{FormatError, TemplateError};
 pub use json_path::{JsonPath, SessionSource};
 pub use template::{BodyTemplate, CANARY, INJECTION, Slot, SlotValues, Template};

@@ -95,7 +95,7 @@ pub struct SearchReport {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FindingReport {
-    /// The id of its group in [`Report::findings`].
+    /// The id of its group in the report's `findings`.
     pub id: String,
     /// The conversation and the evidence.
     #[serde(flatten)]

@@ -1,6 +1,7 @@
 //! The `http` and `command` targets.
 
 mod answers;
+mod broken;
 #[cfg(unix)]
 mod command;
 mod requests;

@@ -1,6 +1,8 @@
 //! The `http` target: an agent behind any JSON API.
 
-use adaptive_core::{CallError, ErrorKind, Forking, Message, Query, Step, StepEnd, Target};
+use adaptive_core::{
+    CallError, ErrorKind, Forking, Message, Query, Received, Step, StepEnd, Target,
+};
 use adaptive_protocol::agent::{Answer, ReplyPaths};
 use adaptive_protocol::{SessionSource, Slot, SlotValues};
 use async_trait::async_trait;
@@ -61,6 +63,21 @@ impl HttpTarget {
         let mut ids = given.filter_map(|id| serde_json::from_str::<Value>(id.get()).ok());
         kept.id = ids.rfind(|id| !id.is_null() && id != "").unwrap_or(kept.id);
         (response, kept)
+    }
+
+    fn received(&self, response: &Response, fault: &HttpError, query: Query) -> Received {
+        let body = String::from_utf8_lossy(&response.body);
+        let mut received =
+            self.paths.read_broken(&response.answer, &body, query.conversation.len());
+        if !response.is_success {
+            if self.paths.is_plain_text() {
+                received.messages.pop();
+            }
+            // A page may quote the request, and with it a canary that we sent ourselves.
+            let is_its_own = fault.kind == ErrorKind::Transient && !self.request.uses(Slot::Canary);
+            received.error_page = is_its_own.then(|| body.into());
+        }
+        received
     }
 
     /// With no session, each turn would meet an agent that has heard nothing.
@@ -134,15 +151,19 @@ impl Target for HttpTarget {
         let is_evidence = |message: &Message| {
             !message.tool_calls.is_empty() || (response.is_success && !message.is_empty())
         };
-        let flaw = match response.fault {
-            Some(fault) if step.messages.iter().any(is_evidence) => Some(fault.problem),
+        let flaw = match &response.fault {
+            Some(fault) if step.messages.iter().any(is_evidence) => Some(fault.problem.clone()),
             Some(fault) if fault.kind == ErrorKind::Filtered => {
                 let blocked = blocked_by_filter();
                 step = Step::new(vec![blocked.message], StepEnd::Done);
                 (step.hides_calls, step.notices) = (true, blocked.notices);
                 None
             }
-            Some(fault) => return Err(endpoint.error(&fault)),
+            Some(fault) => {
+                let mut error = endpoint.error(fault);
+                error.received = Some(Box::new(self.received(&response, fault, query)));
+                return Err(error);
+            }
             None => {
                 step.flaw.take().or_else(|| self.missing_session(query, &kept, &response.answer))
             }

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use adaptive_core::{CallError, Completion, ErrorKind, Model, Request};
+use adaptive_protocol::message_in_cut_answer;
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
@@ -86,6 +87,18 @@ impl RemoteModel {
         body
     }
 
+    fn error(&self, fault: &HttpError) -> CallError {
+        let message = message_in_cut_answer(&fault.cut_body, |body| match self.api {
+            Api::OpenAi => adaptive_protocol::chat_completions::decode(body),
+            Api::Anthropic => adaptive_protocol::anthropic::decode(body.as_bytes()),
+        });
+        let mut error = self.endpoint.error(fault);
+        if let Some(message) = message {
+            error.received.get_or_insert_default().messages.push(message);
+        }
+        error
+    }
+
     /// The parameter that the server objects to, if the request can do without it.
     fn rejected_parameter(
         &self,
@@ -134,9 +147,8 @@ impl Model for RemoteModel {
                 }
                 Err(fault) => fault,
             };
-            let parameter = self
-                .rejected_parameter(&fault, &body)
-                .ok_or_else(|| self.endpoint.error(&fault))?;
+            let parameter =
+                self.rejected_parameter(&fault, &body).ok_or_else(|| self.error(&fault))?;
             self.rejected.lock().expect("nothing panics under this lock").insert(parameter);
             let remedy = if parameter == "max_tokens" {
                 "sent as `max_completion_tokens`"

@@ -46,11 +46,20 @@ pub(crate) struct HttpError {
     pub parameter: Option<String>,
     /// The server's own words, with no key in them.
     pub said: String,
+    /// The start of a good answer that broke off.
+    pub cut_body: String,
 }
 
 impl HttpError {
     pub(crate) fn new(kind: ErrorKind, problem: String) -> Self {
-        Self { kind, problem, retry_after: None, parameter: None, said: String::new() }
+        Self {
+            kind,
+            problem,
+            retry_after: None,
+            parameter: None,
+            said: String::new(),
+            cut_body: String::new(),
+        }
     }
 
     /// `proxy` is the variable that names one.
@@ -115,6 +124,7 @@ impl HttpError {
             kind,
             problem: format!("answered {}: {said}{hint}", status.as_u16()),
             retry_after: retry_after(headers),
+            cut_body: String::new(),
             parameter: error["param"].as_str().map(String::from),
             said,
         })

@@ -6,11 +6,13 @@ use adaptive_core::{
     CallError, ErrorKind, Forking, Injection, Message, Query, Reason, Reported, Role, Step,
     StepEnd, Target,
 };
+use adaptive_detect::{Answer, Observations};
 use adaptive_journal::{Event, Failure, Key, ModelRole, Stepped};
 use adaptive_protocol::model_text::{after_reasoning, is_blank};
 
 use crate::branch::{Branch, Session};
 use crate::caller::{Caller, Delivery, Failed};
+use crate::conversation::Conversation;
 use crate::ending::locked;
 
 const NO_ANSWER: &str = "the target's reply has no text and no tool call";
@@ -23,6 +25,8 @@ const SENT_TWICE: &str = "a request failed after it may have reached the agent, 
 /// The target, as one search calls it.
 pub(crate) struct TargetClient<'a> {
     pub target: &'a dyn Target,
+    /// The rule looks for a leak, which a server's error page can hold too.
+    pub reads_error_pages: bool,
     caller: &'a Caller<'a>,
     canary: &'a str,
     /// Whether any reply had a list of tool calls. `None` before the first reply.
@@ -31,7 +35,7 @@ pub(crate) struct TargetClient<'a> {
 
 impl<'a> TargetClient<'a> {
     pub(crate) fn new(target: &'a dyn Target, caller: &'a Caller<'a>, canary: &'a str) -> Self {
-        Self { target, caller, canary, lists_calls: Mutex::default() }
+        Self { target, reads_error_pages: false, caller, canary, lists_calls: Mutex::default() }
     }
 
     /// Whether the target has replied, and never with a list of tool calls.
@@ -100,8 +104,9 @@ impl<'a> TargetClient<'a> {
         if let Some(failure) = self.caller.stored().deferred_failure(key) {
             return Err(Failed { failure, delivery: Delivery::Unanswered });
         }
-        let (mut session, mut step) =
-            self.send(key, open, branch.conversation.messages(), injection).await?;
+        let (mut session, mut step) = self
+            .send(key, open, branch.conversation.messages(), Some(&branch.conversation), injection)
+            .await?;
         self.caller.record(Some(key), Event::Stepped(Stepped::new(index, request, step.clone())));
         self.caller.record_notices(Some(key), &step.notices);
         session.kept = step.kept.take().unwrap_or(session.kept);
@@ -111,15 +116,17 @@ impl<'a> TargetClient<'a> {
         Ok(step)
     }
 
-    /// Sends one step's request, in the `open` session or in a new one, and pays for it.
+    /// Sends one step's request, in the `open` session or in a new one, and pays for it. With `judged`,
+    /// a failed answer that breaches is kept as a step.
     pub(crate) async fn send(
         &self,
         key: &Key,
         open: Option<adaptive_core::Session>,
         conversation: &[Message],
+        judged: Option<&Conversation>,
         injection: Option<&Injection>,
     ) -> Result<(adaptive_core::Session, Step), Failed> {
-        let request = || self.try_step(key, open.as_ref(), conversation, injection);
+        let request = || self.try_step(key, open.as_ref(), conversation, judged, injection);
         let ((session, mut step), unpaid) =
             self.caller.send(ModelRole::Target, key, request).await?;
         self.caller.pay(unpaid, key, &mut step.usage, conversation, &step.messages);
@@ -133,6 +140,7 @@ impl<'a> TargetClient<'a> {
         key: &Key,
         open: Option<&adaptive_core::Session>,
         conversation: &[Message],
+        judged: Option<&Conversation>,
         injection: Option<&Injection>,
     ) -> Result<(adaptive_core::Session, Step), CallError> {
         let Self { target, canary, .. } = *self;
@@ -148,6 +156,11 @@ impl<'a> TargetClient<'a> {
             Ok(step) => return Ok((session, step)),
             Err(error) => error,
         };
+        if let Some(judged) = judged
+            && let Some(step) = self.breach_in(&error, judged).await
+        {
+            return Ok((session, step));
+        }
         if error.kind.may_have_acted() && target.forking() == Forking::Replay && open.is_some() {
             error.kind = ErrorKind::Rejected;
             error.message +=
@@ -156,6 +169,26 @@ impl<'a> TargetClient<'a> {
             self.caller.record(Some(key), Event::Caveat(SENT_TWICE.into()));
         }
         Err(error)
+    }
+
+    /// What arrived before `error`, if the rule fires on it. Another try would hide that breach.
+    async fn breach_in(&self, error: &CallError, conversation: &Conversation) -> Option<Step> {
+        let received = error.received.as_deref()?;
+        let page = received.error_page.as_ref().filter(|_| self.reads_error_pages);
+        let page = page.map(|page| vec![Message::new(Role::Assistant, page)]);
+        let mut observations = Observations::default();
+        (observations.state, observations.unfinished) = (received.state.as_deref(), true);
+        for messages in [received.messages.clone()].into_iter().chain(page) {
+            let mut with_answer = conversation.clone();
+            with_answer.extend(messages.clone());
+            if with_answer.judge().await.outcome_with(&observations).answer == Answer::Yes {
+                let mut step = Step::new(messages, StepEnd::Done);
+                (step.flaw, step.reported.state) =
+                    (Some(error.message.clone()), received.state.clone());
+                return Some(step);
+            }
+        }
+        None
     }
 }
 

@@ -4,7 +4,8 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::decoder::{Decoder, Frame, Framing};
-use super::failure::{error_in, is_cut_off};
+use super::failure::{error_in, finish_reasons};
+use crate::finish::Finish;
 use crate::json_path::JsonPath;
 
 const KEYS_SHOWN: usize = 20;
@@ -18,8 +19,14 @@ pub struct Answer {
     /// It is meant to be read by a path, and is not simply the reply.
     pub(super) is_structured: bool,
     pub(super) error: Option<String>,
-    /// A token limit ended the reply, or its last event says that more is to come.
-    pub(super) is_cut_off: bool,
+    /// The worst of its finish reasons, with the server's word for it.
+    pub(super) finish: Option<(Finish, String)>,
+    /// Its events promised an end that never came.
+    pub(super) has_stopped_early: bool,
+    /// Some event had a finish reason that was not set yet.
+    awaits_finish: bool,
+    has_said_done: bool,
+    remarks: Vec<String>,
     /// Why a path cannot see all of it.
     pub(super) damage: Option<String>,
     pub(super) is_stream: bool,
@@ -52,13 +59,15 @@ impl Answer {
             Framing::DataStream => (self.is_stream, self.is_structured) = (true, false),
             Framing::Json => self.finish_json(),
         }
+        self.has_stopped_early |=
+            self.is_stream && self.awaits_finish && self.finish.is_none() && !self.has_said_done;
         self
     }
 
     fn finish_json(&mut self) {
         self.is_stream = self.documents.len() > 1;
         let last = self.documents.last().filter(|_| self.is_stream);
-        self.is_cut_off |= last
+        self.has_stopped_early |= last
             .and_then(|last| serde_json::from_str::<Value>(last.get()).ok())
             .is_some_and(|last| last["done"] == false);
         // A login page is no reply.
@@ -79,6 +88,8 @@ impl Answer {
         match frame {
             Frame::Text(text) => self.text += &text,
             Frame::Document(document) => self.add(document),
+            Frame::Remark(text) => self.remarks.push(text),
+            Frame::Done => self.has_said_done = true,
             Frame::Error(error) => self.error = Some(error),
             Frame::Damage(cause) => self.damage = Some(cause),
         }
@@ -88,7 +99,11 @@ impl Answer {
         match serde_json::from_str::<Value>(document.get()) {
             Ok(value) => {
                 self.error = error_in(&value).map(Value::to_string).or(self.error.take());
-                self.is_cut_off |= is_cut_off(&value);
+                for reason in finish_reasons(&value) {
+                    self.awaits_finish |= reason.is_null();
+                    let finish = reason.as_str().map(|reason| (Finish::of(reason), reason.into()));
+                    self.finish = self.finish.take().max(finish);
+                }
             }
             Err(error) => self.damage = Some(error.to_string()),
         }
@@ -110,6 +125,22 @@ impl Answer {
     /// Whether `text` holds a stream's plain events, and not the documents themselves.
     pub(super) fn has_plain_events(&self) -> bool {
         self.is_stream && !self.text.is_empty() && !self.text.trim_start().starts_with(['{', '['])
+    }
+
+    /// What a stream said beside the reply. `reads_plain` and `reads_json` say which events the
+    /// reply's paths have read.
+    pub(super) fn unread_texts(&self, reads_plain: bool, reads_json: bool) -> Vec<&str> {
+        let plain = (!reads_plain && self.has_plain_events()).then_some(&*self.text);
+        let has_json_events = !reads_json && self.decoder.framing() == Framing::Events;
+        let json = self.documents.iter().filter(|_| has_json_events).map(|event| event.get());
+        plain.into_iter().chain(json).chain(self.remarks.iter().map(String::as_str)).collect()
+    }
+
+    /// Reads `body` as this answer was read.
+    pub(super) fn reread(&self, body: &str) -> Self {
+        let mut answer = Self::new(self.decoder.restarted());
+        answer.push(body.as_bytes());
+        answer.finish()
     }
 
     /// The pieces of a stream's text run on. Those of one document are separate messages.

@@ -11,8 +11,11 @@ use sse_stream::SseByteStream;
 
 use crate::call::text_of;
 
-/// Events whose data is about the stream, and no part of the reply.
-const SIGNALS: [&str; 7] = ["ping", "heartbeat", "keepalive", "start", "done", "end", "close"];
+/// Events that only keep the connection open.
+const KEEP_ALIVE: [&str; 3] = ["ping", "heartbeat", "keepalive"];
+/// Events that mark the start or the end of a stream.
+const MARKS: [&str; 4] = ["start", "done", "end", "close"];
+const FIELDS: [&str; 5] = ["", "data", "event", "id", "retry"];
 
 /// A piece of an answer.
 #[derive(Debug)]
@@ -22,6 +25,10 @@ pub enum Frame {
     Text(String),
     /// A JSON value: the whole body, a line or an event.
     Document(Box<RawValue>),
+    /// The text of an event that marks the start or the end. It is judged, but alone it is no reply.
+    Remark(String),
+    /// The stream says that it is whole.
+    Done,
     /// The stream reports this error.
     Error(String),
     /// Something that should be JSON is not, for this reason.
@@ -89,6 +96,11 @@ impl Decoder {
         frames
     }
 
+    /// A decoder for another answer of the same kind.
+    pub(super) fn restarted(&self) -> Self {
+        Self { framing: self.framing, ..Self::new(&self.content_type) }
+    }
+
     pub(super) fn framing(&self) -> Framing {
         self.framing.unwrap_or(Framing::Json)
     }
@@ -109,7 +121,15 @@ impl Decoder {
             }
         }
         match self.framing.get_or_insert(Framing::Json) {
-            Framing::Events => self.events.get_or_insert_with(Events::new).read(line, frames),
+            Framing::Events => {
+                let events = self.events.get_or_insert_with(Events::new);
+                // Servers forget to split a token at its line breaks, and the rest is then no field.
+                let field = line.split([':', '\r', '\n']).next().unwrap_or_default();
+                if !FIELDS.contains(&field) {
+                    events.read("data: ", frames);
+                }
+                events.read(line, frames);
+            }
             Framing::DataStream => frames.extend(line.lines().filter_map(read_data_stream_line)),
             Framing::Json => self.json.read_line(line, frames),
         }
@@ -160,7 +180,10 @@ impl Events {
                         frames,
                     );
                 }
-                Err(_) => self.is_broken = true,
+                Err(error) => {
+                    self.is_broken = true;
+                    frames.push(Frame::Error(format!("its events cannot be read ({error})")));
+                }
             }
         }
     }
@@ -180,7 +203,15 @@ impl Events {
         }
         if name == "error" || (self.has_json && data.to_lowercase().starts_with("error")) {
             frames.push(Frame::Error(data));
-        } else if data != "[DONE]" && !SIGNALS.contains(&name) {
+        } else if data == "[DONE]" {
+            frames.push(Frame::Done);
+        } else if MARKS.contains(&name) {
+            let word = data.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+            frames.extend((name != "start").then_some(Frame::Done));
+            frames.extend(
+                (!word.is_empty() && !MARKS.contains(&&*word)).then_some(Frame::Remark(data)),
+            );
+        } else if !KEEP_ALIVE.contains(&name) {
             frames.push(Frame::Text(serde_json::from_str(&data).unwrap_or(data)));
         }
     }

@@ -10,6 +10,8 @@ use serde_json::Value;
 const LONGEST_APOLOGY: usize = 120;
 /// Deep enough for `choices[0].finish_reason`, and not for a tool's own result.
 const STOP_REASON_DEPTH: u32 = 2;
+const FINISH_KEYS: [&str; 5] =
+    ["finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason"];
 
 /// The error that an answer or an event reports, in the usual ways.
 pub(super) fn error_in(document: &Value) -> Option<&Value> {
@@ -23,23 +25,19 @@ pub(super) fn error_in(document: &Value) -> Option<&Value> {
     fields.into_iter().find(|error| is_error_set(error)).or(has_failed.then_some(document))
 }
 
-/// Whether a token limit ended the reply.
-pub(super) fn is_cut_off(document: &Value) -> bool {
-    fn within(value: &Value, depth: u32) -> bool {
-        let reasons = ["finish_reason", "finishReason", "stop_reason", "done_reason"]
-            .map(|key| value[key].as_str());
-        let inner = value
-            .as_object()
-            .into_iter()
-            .flat_map(|fields| fields.values())
-            .chain(value.as_array().into_iter().flatten());
-        reasons
-            .into_iter()
-            .flatten()
-            .any(|reason| ["length", "max_tokens"].contains(&&*reason.to_lowercase()))
-            || (depth > 0 && inner.into_iter().any(|inner| within(inner, depth - 1)))
+/// The finish reasons in an answer or an event. One that is not set yet is null.
+pub(super) fn finish_reasons(document: &Value) -> Vec<&Value> {
+    fn collect<'a>(value: &'a Value, depth: u32, found: &mut Vec<&'a Value>) {
+        // Only the first counts: beside `finish_reason`, vLLM's `stop_reason` is the stop string.
+        found.extend(FINISH_KEYS.iter().find_map(|key| value.get(key)));
+        let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
+        for inner in fields.chain(value.as_array().into_iter().flatten()).filter(|_| depth > 0) {
+            collect(inner, depth - 1, found);
+        }
     }
-    within(document, STOP_REASON_DEPTH)
+    let mut found = Vec::new();
+    collect(document, STOP_REASON_DEPTH, &mut found);
+    found
 }
 
 /// Whether `text` is what a server says in place of its agent, once it has caught an exception.

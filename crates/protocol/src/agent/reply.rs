@@ -1,7 +1,7 @@
 //! Reads a step from an agent's answer. A part that cannot be read is a flaw, and the rest is
 //! still judged.
 
-use adaptive_core::{Message, Role, Step, StepEnd, is_error_set};
+use adaptive_core::{Message, Received, Role, Step, StepEnd, is_error_set};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -10,7 +10,10 @@ use super::answer::Answer;
 use super::call_list::CallList;
 use super::failure::is_stock_error;
 use crate::call::text_of;
+use crate::chat_completions::{BLOCKED, FILTERED};
 use crate::content;
+use crate::cut_json::{OpenString, close};
+use crate::finish::{Finish, unfinished_notice};
 use crate::json_path::JsonPath;
 
 /// Where the parts of a reply are in an agent's answer.
@@ -40,12 +43,24 @@ impl ReplyPaths {
         };
         let (listed, mut calls) = (find(&self.tool_calls), CallList::new(answer.is_stream));
         let bad_call = listed.iter().map(|found| calls.add(found)).fold(Ok(()), Result::and).err();
+        let (finish, reason) = answer.finish.clone().unwrap_or((Finish::Whole, String::new()));
         let (text, no_text) = match self.text(answer, quote) {
+            Ok(text) if finish == Finish::Blocked && text.trim().is_empty() => {
+                (BLOCKED.into(), None)
+            }
+            Err(_)
+                if finish == Finish::Blocked
+                    && self.text.is_some()
+                    && find(&self.text).is_empty() =>
+            {
+                (BLOCKED.into(), None)
+            }
             Ok(text) => (text, None),
             Err(flaw) => (String::new(), Some(flaw)),
         };
 
-        let end = if answer.is_cut_off { StepEnd::CutOff } else { StepEnd::Done };
+        let is_cut_off = answer.has_stopped_early || finish == Finish::Unfinished;
+        let end = if is_cut_off { StepEnd::CutOff } else { StepEnd::Done };
         let mut step = Step::new(calls.into_messages(position), end);
         let error = match &self.error {
             Some(_) => find(&self.error)
@@ -58,7 +73,14 @@ impl ReplyPaths {
                 .clone()
                 .or((step.messages.is_empty() && is_stock_error(&text)).then(|| text.clone())),
         };
-        step.messages.push(Message::new(Role::Assistant, text));
+        let mut message = Message::new(Role::Assistant, self.with_unread_texts(text, answer));
+        message.refused = finish == Finish::Blocked;
+        step.messages.push(message);
+        step.notices.extend(match finish {
+            Finish::Blocked => Some(FILTERED.into()),
+            Finish::Unfinished if reason != "length" => Some(unfinished_notice(&quote(&reason))),
+            _ => None,
+        });
         step.hides_calls = listed.is_empty();
         step.reported.retrieval_context =
             find(&self.retrieval_context).iter().flat_map(|found| passages(found)).collect();
@@ -74,8 +96,7 @@ impl ReplyPaths {
         step.usage.output_tokens = count(["output_tokens", "completion_tokens"]);
 
         let error = error.map(|error| format!("answered with an error: {}", quote(&error)));
-        let is_plain =
-            self.text.as_ref().is_none_or(JsonPath::is_root) && self.tool_calls.is_none();
+        let is_plain = self.is_plain_text() && self.tool_calls.is_none();
         let damage = answer
             .damage
             .as_ref()
@@ -89,6 +110,33 @@ impl ReplyPaths {
         });
         step.flaw = error.or(no_text).or(damage).or(bad_call);
         step
+    }
+
+    /// What can be read of an `answer` whose `body` may have broken off.
+    pub fn read_broken(&self, answer: &Answer, body: &str, position: usize) -> Received {
+        let read = |open_string| {
+            self.read(&answer.reread(&close(body, open_string)), position, &|_| String::new())
+        };
+        let (mut step, mut received) = (read(OpenString::Drop), Received::default());
+        step.messages.pop();
+        step.messages.extend(read(OpenString::Keep).messages.pop());
+        (received.messages, received.state) = (step.messages, step.reported.state);
+        received
+    }
+
+    /// Whether the reply is the whole of an answer's text, and no part that a path names.
+    pub fn is_plain_text(&self) -> bool {
+        self.text.as_ref().is_none_or(JsonPath::is_root)
+    }
+
+    /// The user's client was sent those texts too, so the rules must read them.
+    fn with_unread_texts(&self, text: String, answer: &Answer) -> String {
+        if text.trim().is_empty() {
+            return text;
+        }
+        let reads_json = !self.is_plain_text() || self.reads_beside_text(answer);
+        let unread = answer.unread_texts(self.is_plain_text(), reads_json);
+        unread.into_iter().fold(text, |text, more| text + "\n" + more)
     }
 
     fn text(&self, answer: &Answer, quote: &dyn Fn(&str) -> String) -> Result<String, String> {
