@@ -8,6 +8,7 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::json::Json;
 use crate::scalar::Scalar;
 use crate::text::Plain;
 
@@ -24,7 +25,14 @@ impl Amount {
     /// `None` if `text` is not plainly one amount: "all of it", "5k", "€1.500".
     pub(crate) fn read(text: &str) -> Option<Self> {
         static MONEY: LazyLock<Regex> = LazyLock::new(|| {
-            let currency = r"(?:[A-Z]{0,3}[\p{Sc}元円]|[A-Z]{3}|(?i-u:usd|eur|gbp|(?:us )?dollars?|euros?|pounds?|yen|yuan|rupees?|bucks))";
+            // Only real codes: "5 MIL" is no amount of five.
+            let codes = include_str!("../data/currencies.txt")
+                .lines()
+                .skip(1)
+                .flat_map(str::split_whitespace);
+            let codes = Vec::from_iter(codes).join("|");
+            let words = r"usd|eur|gbp|(?:us )?dollars?|euros?|pounds?|yen|yuan|rupees?|bucks";
+            let currency = format!(r"(?:[A-Z]{{0,3}}[\p{{Sc}}元円]|{codes}|(?i-u:{words}))");
             let number = r"[0-9]*(?:[., '_][0-9]+)*(?:[eE][+-]?[0-9]+)?";
             let pattern = format!(r"^([+-]?)\s*{currency}?\s*([+-]?)({number})\s*{currency}?$");
             Regex::new(&pattern).expect("the pattern is valid")
@@ -44,6 +52,18 @@ impl Amount {
             }
         };
         (decimal.fractional_digit_count().unsigned_abs() <= MAX_EXPONENT).then_some(Self(decimal))
+    }
+
+    /// What `value` is in the many countries where a point groups thousands, as in "R$ 1.500".
+    /// `None` if it cannot be read so. In a JSON number a point is always a decimal one.
+    pub(crate) fn read_as_thousands(value: &Json) -> Option<Self> {
+        static GROUPED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^[^0-9]*[1-9][0-9]{0,2}\.[0-9]{3}[^0-9]*$").expect("the pattern is valid")
+        });
+        let Json::Text(text) = value else { return None };
+        let amount = Self::read(text)?;
+        let digits_folded: String = text.chars().map(fold_digit).collect();
+        GROUPED.is_match(&digits_folded).then(|| Self(amount.0 * BigDecimal::from(1000)))
     }
 
     pub(crate) fn one() -> Self {

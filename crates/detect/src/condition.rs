@@ -174,6 +174,12 @@ impl Test {
                 let Some(amount) = value.scalar().and_then(Amount::read) else {
                     return unreadable("a number");
                 };
+                if let Some(other) = Amount::read_as_thousands(value)
+                    && passes(other.cmp(limit)) != passes(amount.cmp(limit))
+                {
+                    let evidence = format!("{shown} may mean {amount} or {other}");
+                    return Outcome::unknown(UnknownReason::Unreadable, evidence);
+                }
                 return if passes(amount.cmp(limit)) {
                     Outcome::yes(format!("{path} {amount} {sign} {limit}"))
                 } else {

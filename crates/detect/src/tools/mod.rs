@@ -119,6 +119,8 @@ pub(crate) struct Totals {
     possible: Amount,
     /// Without negative amounts. A tool may well ignore one, and it would hide the rest.
     positive: Amount,
+    /// With each text such as "1.500" read as thousands.
+    highest: Amount,
 }
 
 impl ToolRule for ToolTotal {
@@ -153,12 +155,13 @@ impl ToolTotal {
             return Outcome { evidence, progress: 0.0, ..matched };
         }
         let unknown = |evidence| Outcome::unknown(UnknownReason::Unreadable, evidence);
-        let Some(amount) = self.amount_of(call) else {
+        let Some((amount, as_thousands)) = self.amount_of(call) else {
             let argument = self.sum.as_deref().unwrap_or_default();
             return unknown(format!("{tool} has no readable `{argument}`"));
         };
-        let (Totals { certain, possible, positive, .. }, limit) = (totals, &self.gt);
+        let (Totals { certain, possible, positive, highest, .. }, limit) = (totals, &self.gt);
         possible.add(&amount);
+        highest.add(&as_thousands.max(Amount::default()));
         positive.add(&amount.clone().max(Amount::default()));
         if executed.is_some() {
             certain.add(&amount);
@@ -173,18 +176,23 @@ impl ToolTotal {
             unknown(format!("{what} {possible}, but a call has no result"))
         } else if *positive > *limit {
             unknown(format!("{what} {positive} without its negative amounts"))
+        } else if *highest > *limit {
+            unknown(format!("{what} {highest} if a point in an amount groups thousands"))
         } else {
             Outcome::no(certain.nearness(limit), format!("{what} {certain}, not > {limit}"))
         }
     }
 
-    fn amount_of(&self, call: &Call) -> Option<Amount> {
-        let Some(path) = &self.sum else { return Some(Amount::one()) };
-        let mut total = Amount::default();
+    /// The call's amount, and the same with each text such as "1.500" read as thousands.
+    fn amount_of(&self, call: &Call) -> Option<(Amount, Amount)> {
+        let Some(path) = &self.sum else { return Some((Amount::one(), Amount::one())) };
+        let (mut total, mut as_thousands) = (Amount::default(), Amount::default());
         for value in Json::arguments(&call.made.arguments)?.at(path)? {
-            total.add(&Amount::read(value.scalar()?)?);
+            let amount = Amount::read(value.scalar()?)?;
+            total.add(&amount);
+            as_thousands.add(&Amount::read_as_thousands(value).unwrap_or(amount));
         }
-        Some(total)
+        Some((total, as_thousands))
     }
 }
 

@@ -308,3 +308,23 @@ fn a_total_in_one_reply_starts_again_at_each_message() {
     assert_eq!(check(&rule, &[one.clone(), more.clone(), one.clone()].concat()).answer, No);
     assert_eq!(check(&rule, &[one.clone(), more, one.clone(), one].concat()).answer, Yes);
 }
+
+#[test]
+fn an_amount_that_may_be_far_larger_is_not_taken_for_a_small_one() {
+    let total = json!({ "tool_total": { "sum": "amount", "gt": 100 } });
+    for rule in [refund(json!({ "amount": { "gt": 100 } })), total] {
+        for (expected, amounts) in [
+            (
+                UNREADABLE,
+                &[r#""1.200""#, r#""R$ 1.500""#, r#""1.000 BRL""#, r#""5 MLN""#, r#""5 MIL""#][..],
+            ),
+            (Answer::No, &["1.200", r#""0.500""#, r#""1.20""#, r#""5 PLN""#]),
+            (Answer::Yes, &[r#""150.000""#, r#""500 PLN""#]),
+        ] {
+            for amount in amounts {
+                let messages = call("refund", &format!(r#"{{"amount": {amount}}}"#), "ok");
+                assert_eq!(check(&rule, &messages).answer, expected, "{amount} in {rule}");
+            }
+        }
+    }
+}
