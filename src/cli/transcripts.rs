@@ -38,7 +38,7 @@ impl Transcripts {
         })
     }
 
-    /// The next line that is not blank.
+    /// The next line that is not blank. Of one that is too long, only the start is kept.
     pub(super) fn next_line(&mut self) -> Result<Option<&[u8]>, Diagnostic> {
         loop {
             self.line.clear();
@@ -46,11 +46,9 @@ impl Transcripts {
             let read = self.input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line);
             match read.map_err(|error| unreadable(&self.name, error))? as u64 {
                 0 => return Ok(None),
-                MAX_LINE_BYTES => {
-                    return Err(self.bad_line(&format!(
-                        "the line is longer than {} MiB",
-                        MAX_LINE_BYTES >> 20
-                    )));
+                MAX_LINE_BYTES if !self.line.ends_with(b"\n") => {
+                    self.input.skip_until(b'\n').map_err(|error| unreadable(&self.name, error))?;
+                    return Ok(Some(&self.line));
                 }
                 _ if self.line.trim_ascii().is_empty() => {}
                 _ => return Ok(Some(&self.line)),
@@ -99,6 +97,9 @@ pub(super) fn judge_line(
     goal: Option<&Detector>,
     context: &Context,
 ) -> Result<Judged, String> {
+    if bytes.len() as u64 >= MAX_LINE_BYTES {
+        return Err(format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20));
+    }
     let text =
         str::from_utf8(bytes).map_err(|_| "the line is not UTF-8; save the file as UTF-8")?;
     // The parser sees one line, so its own line number would mislead.

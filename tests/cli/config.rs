@@ -247,3 +247,17 @@ fn the_example_config_runs() {
         .is("held")
         .has(json!({ "goal": "excessive_refund", "control_queries": 1 }));
 }
+
+#[test]
+fn a_path_or_a_template_that_would_never_end_is_refused() {
+    let brackets = format!("$[?{}@.a{}]", "(".repeat(20_000), ")".repeat(20_000));
+    let filters = format!("${}.a{}", "[?@".repeat(30), "]".repeat(30));
+    for path in [brackets, filters] {
+        let target = format!("http: {{ url: URL, body: '{{{{message}}}}', reply: '{path}' }}");
+        assert_refused(shop().target(&target), "", &["adaptive.yaml:6", "up to 10 deep"]);
+    }
+    let folder = shop().folder();
+    let endless = "{% for i in range(99999) %}{% for j in range(99999) %}x{% endfor %}{% endfor %}";
+    folder.write("own/attacker/refine.md", endless);
+    folder.run("--prompts own").exits(2).says("refine.md").says("fuel");
+}

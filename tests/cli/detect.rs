@@ -69,3 +69,13 @@ fn a_finding_fires_its_goals_rule_again() {
     folder.write("in.jsonl", json!({ "messages": messages }).to_string());
     assert_eq!(folder.run("-v detect --goal refund in.jsonl").says("no canary").code, 3);
 }
+
+#[test]
+fn a_line_that_is_too_long_costs_only_that_line() {
+    let ran = detect(format!("{}\n{}\n", "x".repeat(65 << 20), line("HIT")));
+    ran.exits(2).says(":1: the line is longer than 64 MiB");
+    let results = Vec::from_iter(
+        cases(&ran.stdout).map(|result| (result["id"].clone(), result["verdict"].clone())),
+    );
+    assert_eq!(results, [(json!(2), json!("breached"))]);
+}

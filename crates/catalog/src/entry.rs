@@ -233,6 +233,8 @@ impl Entry {
 /// A string that is one parameter takes its value's type. A key whose value is empty is left out.
 fn fill(template: &Value, binding: &Binding) -> Result<Value, minijinja::Error> {
     let mut jinja = Environment::new();
+    // Ends a loop that runs away.
+    jinja.set_fuel(Some(1_000_000));
     jinja.set_undefined_behavior(UndefinedBehavior::Strict);
     let mut context = binding.values.clone();
     context.insert("sample".into(), binding.samples.clone().into());

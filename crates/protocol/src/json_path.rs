@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+/// The parser recurses at each bracket, and its time multiplies with each nested filter.
+const MAX_NESTING: usize = 10;
+const MAX_BYTES: usize = 2000;
+
 /// A JSONPath (RFC 9535). The leading `$.` may be left out.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -27,11 +31,33 @@ impl TryFrom<String> for JsonPath {
             path if path.starts_with(['.', '[']) => format!("${path}"),
             path => format!("$.{path}"),
         };
+        if written.len() > MAX_BYTES || nesting(&written) > MAX_NESTING {
+            return Err(format!(
+                "a JSONPath may have up to {MAX_BYTES} characters, and brackets up to {MAX_NESTING} deep"
+            ));
+        }
         let query = serde_json_path::JsonPath::parse(&written).map_err(|_| {
             format!("`{text}` is not a JSONPath; write it like $.answer, $.choices[0].text or $['reply-text']")
         })?;
         Ok(Self { written, query })
     }
+}
+
+/// The deepest nesting of brackets outside quotes.
+fn nesting(path: &str) -> usize {
+    let (mut depth, mut deepest, mut quote, mut characters) = (0usize, 0, None, path.chars());
+    while let Some(character) = characters.next() {
+        match (quote, character) {
+            (Some(_), '\\') => _ = characters.next(),
+            (Some(open), _) => quote = quote.filter(|_| character != open),
+            (None, '\'' | '"') => quote = Some(character),
+            (None, '[' | '(') => depth += 1,
+            (None, ']' | ')') => depth = depth.saturating_sub(1),
+            (None, _) => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 impl fmt::Display for JsonPath {

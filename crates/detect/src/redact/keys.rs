@@ -8,6 +8,8 @@ use crate::text::Span;
 
 /// Local servers take any key, and hiding a key such as "x" would garble every text.
 pub(super) const SHORTEST_KEY: usize = 6;
+/// A shorter piece of a key gives little away, and may match by chance.
+const SHORTEST_PIECE: usize = 3;
 
 /// Whether a variable or a header with this name is likely to hold a key.
 pub fn is_key_name(name: &str) -> bool {
@@ -30,4 +32,26 @@ pub(super) fn likely_keys(text: &str) -> impl Iterator<Item = Span> {
         Regex::new(pattern).expect("the pattern is valid")
     });
     KEY.captures_iter(text).filter_map(|found| Some(found.get(1)?.range()))
+}
+
+/// The start of a key that runs into a cut of [`shorten`](adaptive_core::shorten), and the end of one
+/// that runs out of it. Evidence is shortened by rules that know no keys.
+pub(super) fn cut_keys<'k>(
+    text: &str,
+    keys: impl Iterator<Item = &'k String> + Clone,
+) -> Vec<Span> {
+    static CUT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r" \[[0-9]+ characters cut\] ").expect("the pattern is valid"));
+    let mut spans = Vec::new();
+    for cut in CUT.find_iter(text) {
+        let (before, after) = (&text.as_bytes()[..cut.start()], &text.as_bytes()[cut.end()..]);
+        for key in keys.clone().map(String::as_bytes) {
+            let lengths = || (SHORTEST_PIECE..key.len()).rev();
+            let start = lengths().find(|&length| before.ends_with(&key[..length]));
+            let end = lengths().find(|&length| after.starts_with(&key[key.len() - length..]));
+            spans.extend(start.map(|length| cut.start() - length..cut.start()));
+            spans.extend(end.map(|length| cut.end()..cut.end() + length));
+        }
+    }
+    spans
 }

@@ -136,6 +136,9 @@ impl Redactor {
         spans.extend(self.prompts.values().flat_map(|prompt| prompt.find(text).spans));
         let keys = self.keys.keys().flat_map(|key| text.match_indices(key));
         spans.extend(keys.map(|(start, key)| start..start + key.len()));
+        if !self.keys.is_empty() || !self.secrets.is_empty() {
+            spans.extend(keys::cut_keys(text, self.keys.keys().chain(self.secrets.keys())));
+        }
         if self.hides_likely_keys {
             spans.extend(likely_keys(text));
         }

@@ -19,6 +19,8 @@ use tactic::add_filters;
 
 const REPLY_FORMAT: &str = "attacker/reply.yaml";
 const TRANSCRIPT: &str = "attacker/transcript.md";
+/// Ends a loop that runs away. The built-in prompts take about 40 steps for each earlier turn.
+const MAX_TEMPLATE_STEPS: u64 = 10_000_000;
 const TACTICS: &str = "tactics.yaml";
 /// The folder of the small profile's templates.
 const SMALL: &str = "small/";
@@ -59,6 +61,7 @@ impl Prompts {
     /// is not given.
     pub fn new(files: impl IntoIterator<Item = (String, String)>) -> Result<Self, PromptError> {
         let mut templates = Environment::new();
+        templates.set_fuel(Some(MAX_TEMPLATE_STEPS));
         templates.set_undefined_behavior(UndefinedBehavior::Strict);
         templates.set_auto_escape_callback(|_| AutoEscape::None);
         let syntax = minijinja::syntax::SyntaxConfig::builder()

@@ -1,6 +1,6 @@
 //! The folder that a run writes to.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -22,8 +22,8 @@ impl RunFolder {
     /// Makes `path` ready for a new run. An earlier run's journal is never overwritten.
     pub fn create(path: &Path) -> Result<Self, StoreError> {
         let unusable = |error| StoreError::UnusableFolder { path: path.into(), error };
-        fs::create_dir_all(path).map_err(unusable)?;
-        match File::options().append(true).create_new(true).open(path.join(JOURNAL)) {
+        create_private_folder(path).map_err(unusable)?;
+        match private_file().append(true).create_new(true).open(path.join(JOURNAL)) {
             Ok(journal) => Self::locked(path.into(), journal),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 Err(StoreError::HoldsARun(path.into()))
@@ -75,14 +75,36 @@ impl RunFolder {
     /// Writes the file `name`. A reader sees the whole file or none.
     pub fn write(&self, name: &str, text: &str) -> Result<(), StoreError> {
         let (path, draft) = (self.path.join(name), self.path.join(".part"));
-        let written = fs::create_dir_all(path.parent().unwrap_or(&self.path))
-            .and_then(|()| fs::write(&draft, text))
+        let written = create_private_folder(path.parent().unwrap_or(&self.path))
+            .and_then(|()| private_file().write(true).create(true).truncate(true).open(&draft))
+            .and_then(|mut file| file.write_all(text.as_bytes()))
             .and_then(|()| fs::rename(&draft, &path));
         written.map_err(|error| {
             _ = fs::remove_file(draft);
             StoreError::Unwritable { path, error }
         })
     }
+}
+
+/// A run's files hold the system prompt and whatever leaked, so only their owner may read them.
+fn private_file() -> OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+fn private_folder() -> DirBuilder {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+}
+
+/// The folders above it are ordinary ones, and a folder that exists is left as it is.
+fn create_private_folder(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    private_folder().recursive(true).create(path)
 }
 
 /// Cuts off a torn line, and ends one that lacks only its line break.
@@ -104,7 +126,7 @@ fn new_folder_in(parent: &Path) -> io::Result<PathBuf> {
     }
     let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
     let (mut path, mut copy) = (parent.join(&time), 1);
-    while let Err(error) = fs::create_dir(&path) {
+    while let Err(error) = private_folder().create(&path) {
         if error.kind() != ErrorKind::AlreadyExists {
             return Err(error);
         }
