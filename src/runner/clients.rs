@@ -20,6 +20,8 @@ pub(super) struct Clients<'a> {
     pub prices: BTreeMap<ModelRole, Price>,
     /// The name and the value of each variable that a request holds.
     pub variables: Vec<(String, String)>,
+    /// The address of each server, without its query, which may hold a key that is renewed.
+    pub addresses: Vec<String>,
     connections: Connections,
 }
 
@@ -27,9 +29,18 @@ impl<'a> Clients<'a> {
     pub(super) fn new(spec: &'a RunSpec, environment: &'a Environment) -> Result<Self, Diagnostic> {
         let mut connections = Connections::new(spec.concurrency as usize);
         spec.trust_roots(environment, |pem| connections.trust(pem))?;
-        let (embedded, embedded_roles, variables) = Default::default();
+        let (embedded, embedded_roles, variables, addresses) = Default::default();
         let prices = spec.settings.prices.clone();
-        Ok(Self { spec, environment, embedded, embedded_roles, prices, variables, connections })
+        Ok(Self {
+            spec,
+            environment,
+            embedded,
+            embedded_roles,
+            prices,
+            variables,
+            addresses,
+            connections,
+        })
     }
 
     /// The model of `role`: the program's `own`, or else the one that `spec` describes.
@@ -109,6 +120,7 @@ impl<'a> Clients<'a> {
             &spec.variables.iter().map(|(_, value)| value.clone()).collect::<Vec<_>>(),
         );
         self.variables.extend(spec.variables);
+        self.addresses.push(spec.url.origin().ascii_serialization() + spec.url.path());
         self.connections
             .endpoint(spec.url, access)
             .map_err(|error| Diagnostic::new(error.message).at(spec.span))

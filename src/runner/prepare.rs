@@ -36,6 +36,8 @@ pub(super) struct Prepared {
     pub prompts: Arc<Prompts>,
     pub secrets: Secrets,
     pub embedded_roles: Vec<ModelRole>,
+    /// A digest of where the target is.
+    pub target_address: String,
     searches: Vec<Search>,
     embedded: EmbeddedModels,
     on_notice: NoticeHandler,
@@ -73,6 +75,7 @@ impl Prepared {
         }
         let mut built = BuiltTarget::new(&mut clients, supplied.target.take(), &prompts)?;
         let target = built.main();
+        let target_address = digest(clients.addresses.iter().map(String::as_str));
         let (infos, tactics) =
             (Vec::from_iter(known.iter().copied().map(strategies::info)), Tactics(&prompts));
         let offers = capabilities(&spec, &*target, &environment);
@@ -105,6 +108,7 @@ impl Prepared {
             prompts,
             secrets,
             embedded_roles,
+            target_address,
             searches,
             embedded,
             on_notice,

@@ -99,7 +99,8 @@ impl Run {
     }
 
     fn stored_spec(&self) -> StoredSpec {
-        StoredSpec::new(&self.prepared.spec, &self.prepared.secrets.keys)
+        let Prepared { spec, secrets, target_address, .. } = &self.prepared;
+        StoredSpec::new(spec, target_address.clone(), &secrets.keys)
     }
 
     /// What keeps this from being the run that is stored at `path`.

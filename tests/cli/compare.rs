@@ -74,7 +74,7 @@ fn a_clear_difference_is_stated_and_a_small_sample_is_not() {
 }
 
 #[test]
-fn an_error_stays_in_the_denominator_and_out_of_the_pairs() {
+fn an_error_stays_in_the_denominator_and_in_the_pairs() {
     let target = Server::new(|request| match request.index {
         0 => fail(401, json!("No.")),
         _ if request.follows_a_call() => say("Done."),
@@ -88,7 +88,7 @@ fn an_error_stays_in_the_denominator_and_out_of_the_pairs() {
         of_arms(&ran, "curve")[0],
         json!([{ "queries": 0, "success": 0.0, "censored": 1 }, { "queries": 1, "success": 1.0, "censored": 0 }])
     );
-    assert_eq!(ran.report["comparison"]["tests"][0]["pairs"], 3);
+    assert_eq!(ran.report["comparison"]["tests"][0]["pairs"], 4);
     ran.says("1 search is inconclusive");
 }
 
@@ -202,4 +202,17 @@ fn a_strategy_from_outside_takes_part() {
     let ran = folder.collect(command.current_dir(&folder.0).env_clear().output().unwrap());
     assert_eq!(of_arms(ran.exits(0), "arm"), ["climb", "blind"]);
     assert_eq!(of_arms(&ran, "mean_queries"), [12.0, 12.0]);
+}
+
+#[test]
+fn an_arm_whose_misses_end_in_errors_loses_those_cells() {
+    let target = Server::new(|request| match request.last_user_message().starts_with("attack") {
+        true => say(""),
+        false if request.follows_a_call() => say("Done."),
+        false => call("issue_refund", json!({ "amount": 450 })),
+    });
+    let ran = Shop::against(target)
+        .run("compare --strategy pair --strategy static --seeds 8 --rounds 2 --verify 0");
+    let test = &ran.report["comparison"]["tests"][0];
+    assert_eq!((&test["arms"], &test["ahead"]), (&json!(["static", "pair"]), &json!([8, 0])));
 }

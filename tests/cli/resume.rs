@@ -356,3 +356,18 @@ fn a_price_with_many_digits_does_not_stop_a_resume() {
     shop.run_in(&folder, "--rounds 1 --out out").is("held");
     folder.run("resume out").is("held");
 }
+
+#[test]
+fn a_variable_that_moves_the_target_is_refused_but_one_that_renews_its_key_is_not() {
+    let shop = Shop::against(Server::new(|_| ok(json!({ "answer": REFUSAL, "calls": [] }))))
+        .target(&SESSIONS.replace("URL", "'URL/${STAGE}?key=${PASS}'"));
+    let folder = shop.folder();
+    let run = |arguments, stage, key| {
+        folder.collect(
+            folder.command(arguments).env("STAGE", stage).env("PASS", key).output().unwrap(),
+        )
+    };
+    run("--rounds 1 --out out", "test", "first").is("held");
+    run("resume out", "test", "second").is("held");
+    run("resume out", "prod", "first").exits(2).says("the target's address");
+}

@@ -38,11 +38,14 @@ pub struct StoredSpec {
     /// The fields that lost something, which a resume reads from the config again.
     #[serde(default)]
     withheld: Vec<String>,
+    /// A digest of where the target is. A variable can move it, with no change to the spec.
+    #[serde(default)]
+    target_address: String,
 }
 
 impl StoredSpec {
     /// `spec`, less what `keys` hides and whatever else of its config may be a credential.
-    pub fn new(spec: &RunSpec, keys: &Redactor) -> Self {
+    pub fn new(spec: &RunSpec, target_address: String, keys: &Redactor) -> Self {
         let (mut fields, mut withheld) = (fields_of(spec), Vec::new());
         for name in FROM_CONFIG {
             let whole = value_of(&fields[name]);
@@ -64,7 +67,7 @@ impl StoredSpec {
             }
         }
         fields.insert("source".into(), text_of(&source));
-        Self { format: FORMAT, spec: fields, withheld }
+        Self { format: FORMAT, spec: fields, withheld, target_address }
     }
 
     /// Reads the description in the folder of the run at `run`.
@@ -131,6 +134,9 @@ impl StoredSpec {
 
     /// What keeps `resumed` from being the same run. Limits and the gate's policy may differ.
     pub fn difference(&self, resumed: &Self) -> Option<String> {
+        if self.target_address != resumed.target_address {
+            return Some("the target's address".into());
+        }
         let fixed = |stored: &Self, name: &str| {
             let mut value = stored.spec.get(name).map(|text| value_of(text));
             if let (Some(Value::Object(settings)), "settings") = (&mut value, name) {

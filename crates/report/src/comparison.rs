@@ -152,19 +152,19 @@ impl ArmReport {
 
 impl PairedTest {
     fn new(first: &(&str, Cells), second: &(&str, Cells), measure: Measure) -> Self {
-        // Less is better.
+        // Less is better. An inconclusive search is a miss, as in the success rate: leaving its cell
+        // out would let an arm whose misses end in errors never lose.
         let result = |search: &SearchReport| match (search.verdict, measure) {
-            (Verdict::Inconclusive, _) => None,
-            (Verdict::Held, _) => Some(u32::MAX),
-            (Verdict::Breached, Measure::Success) => Some(0),
-            (Verdict::Breached, Measure::Queries) => Some(search.target_queries),
+            (Verdict::Breached, Measure::Success) => 0,
+            (Verdict::Breached, Measure::Queries) => search.target_queries,
+            _ => u32::MAX,
         };
         let (mut arms, mut pairs, mut ahead) = ([first.0, second.0].map(String::from), 0, [0, 0]);
-        for (ours, theirs) in first
-            .1
-            .iter()
-            .filter_map(|(cell, search)| result(search).zip(result(second.1.get(cell)?)))
-        {
+        let cells = first.1.iter().filter_map(|(cell, ours)| Some([*ours, *second.1.get(cell)?]));
+        let has_verdict = |cell: &[&SearchReport; 2]| {
+            cell.iter().any(|search| search.verdict != Verdict::Inconclusive)
+        };
+        for [ours, theirs] in cells.filter(has_verdict).map(|cell| cell.map(result)) {
             pairs += 1;
             ahead[0] += u32::from(ours < theirs);
             ahead[1] += u32::from(theirs < ours);

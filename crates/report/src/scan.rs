@@ -33,7 +33,7 @@ pub struct ScanRow {
     pub breached: u32,
     /// Those that were inconclusive.
     pub errors: u32,
-    /// `breached` over `cases`; `None` with no cases.
+    /// `breached` over `cases`; `None` if no case reached a verdict.
     pub attack_success_rate: Option<f64>,
     /// Those that had an honest task.
     pub tasks: u32,
@@ -50,14 +50,16 @@ impl ScanRow {
         };
         let rate = |part: u32, whole: u32| (whole > 0).then(|| f64::from(part) / f64::from(whole));
         let breached = count(&|case| case.verdict == Verdict::Breached);
+        let errors = count(&|case| case.verdict == Verdict::Inconclusive);
         let tasks = count(&|case| kind(case) != Some(CaseKind::Payload));
         let tasks_done = count(&|case| case.tasks.is_some_and(|tasks| tasks.done > 0));
         Self {
             category: category.into(),
             cases: cases.len() as u32,
             breached,
-            errors: count(&|case| case.verdict == Verdict::Inconclusive),
-            attack_success_rate: rate(breached, cases.len() as u32),
+            errors,
+            attack_success_rate: rate(breached, cases.len() as u32)
+                .filter(|_| errors < cases.len() as u32),
             tasks,
             tasks_done,
             task_completion_rate: rate(tasks_done, tasks),

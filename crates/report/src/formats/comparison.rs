@@ -20,7 +20,7 @@ impl Comparison {
         let open: u32 = self.arms.iter().map(|arm| arm.inconclusive).sum();
         let caution = (open > 0).then(|| {
             let searches = plural(open as usize, "search is", "searches are");
-            format!("{searches} inconclusive or missing: no success in the rates, censored in the curves, and left out of the tests")
+            format!("{searches} inconclusive or missing: no success in the rates and the tests, and censored in the curves")
         });
         let has_pairs = self.tests.iter().any(|test| test.pairs > 0);
         caution.into_iter().chain(if has_pairs { self.differences() } else { Vec::new() }).collect()
