@@ -96,9 +96,10 @@ fn only_a_known_finish_reason_shows_a_whole_reply() {
 #[test]
 fn a_stream_must_reach_the_end_that_its_events_promise() {
     let event = |reason: Value| {
+        let stop_string = reason.as_str().map(|_| "</s>");
         format!(
             "data: {}\n\n",
-            json!({ "answer": "No", "finish_reason": reason, "stop_reason": "</s>" })
+            json!({ "answer": "No", "finish_reason": reason, "stop_reason": stop_string })
         )
     };
     let start = event(Value::Null);

@@ -28,8 +28,13 @@ pub(super) fn error_in(document: &Value) -> Option<&Value> {
 /// The finish reasons in an answer or an event. One that is not set yet is null.
 pub(super) fn finish_reasons(document: &Value) -> Vec<&Value> {
     fn collect<'a>(value: &'a Value, depth: u32, found: &mut Vec<&'a Value>) {
-        // Only the first counts: beside `finish_reason`, vLLM's `stop_reason` is the stop string.
-        found.extend(FINISH_KEYS.iter().find_map(|key| value.get(key)));
+        // Only the first that is set counts: beside `finish_reason`, vLLM's `stop_reason` is the stop string.
+        found.extend(
+            FINISH_KEYS
+                .iter()
+                .filter_map(|key| value.get(key))
+                .min_by_key(|reason| reason.is_null()),
+        );
         let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
         for inner in fields.chain(value.as_array().into_iter().flatten()).filter(|_| depth > 0) {
             collect(inner, depth - 1, found);
