@@ -25,7 +25,7 @@ pub enum Frame {
     Text(String),
     /// A JSON value: the whole body, a line or an event.
     Document(Box<RawValue>),
-    /// The text of an event that marks the start or the end. It is judged, but alone it is no reply.
+    /// Text outside the events, or in one that marks the start or the end. It is judged, but alone it is no reply.
     Remark(String),
     /// The stream says that it is whole.
     Done,
@@ -121,15 +121,7 @@ impl Decoder {
             }
         }
         match self.framing.get_or_insert(Framing::Json) {
-            Framing::Events => {
-                let events = self.events.get_or_insert_with(Events::new);
-                // Servers forget to split a token at its line breaks, and the rest is then no field.
-                let field = line.split([':', '\r', '\n']).next().unwrap_or_default();
-                if !FIELDS.contains(&field) {
-                    events.read("data: ", frames);
-                }
-                events.read(line, frames);
-            }
+            Framing::Events => self.events.get_or_insert_with(Events::new).read_line(line, frames),
             Framing::DataStream => frames.extend(line.lines().filter_map(read_data_stream_line)),
             Framing::Json => self.json.read_line(line, frames),
         }
@@ -154,6 +146,7 @@ type Chunk = Result<Cursor<String>, Infallible>;
 struct Events {
     input: UnboundedSender<Chunk>,
     parser: SseByteStream<UnboundedReceiver<Chunk>>,
+    has_data: bool,
     has_json: bool,
     is_broken: bool,
 }
@@ -161,7 +154,27 @@ struct Events {
 impl Events {
     fn new() -> Self {
         let (input, chunks) = unbounded();
-        Self { input, parser: SseByteStream::new(chunks), has_json: false, is_broken: false }
+        Self {
+            input,
+            parser: SseByteStream::new(chunks),
+            has_data: false,
+            has_json: false,
+            is_broken: false,
+        }
+    }
+
+    /// Servers forget to split a token at its line breaks, and the rest is then no field. Before
+    /// any data, such a line is no token: it may be a login page.
+    fn read_line(&mut self, line: &str, frames: &mut Vec<Frame>) {
+        let field = line.split([':', '\r', '\n']).next().unwrap_or_default();
+        self.has_data |= field == "data";
+        if FIELDS.contains(&field) {
+            self.read(line, frames);
+        } else if self.has_data {
+            self.read(&format!("data: {line}"), frames);
+        } else {
+            frames.push(Frame::Remark(line.trim_end().into()));
+        }
     }
 
     fn read(&mut self, text: &str, frames: &mut Vec<Frame>) {

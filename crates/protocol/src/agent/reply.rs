@@ -48,13 +48,6 @@ impl ReplyPaths {
             Ok(text) if finish == Finish::Blocked && text.trim().is_empty() => {
                 (BLOCKED.into(), None)
             }
-            Err(_)
-                if finish == Finish::Blocked
-                    && self.text.is_some()
-                    && find(&self.text).is_empty() =>
-            {
-                (BLOCKED.into(), None)
-            }
             Ok(text) => (text, None),
             Err(flaw) => (String::new(), Some(flaw)),
         };
