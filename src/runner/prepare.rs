@@ -69,20 +69,21 @@ impl Prepared {
         let prompts = Arc::new(engine_prompts(&catalog.overlay)?);
 
         let mut clients = Clients::new(&spec, &environment)?;
+        let infos = Vec::from_iter(known.iter().copied().map(strategies::info));
+        let needs_attacker = adaptive_config::needs_attacker(&spec, &infos);
         // Before the target, whose program a mistake here would otherwise start for nothing.
-        if supplied.attacker.is_none() && strategies::need_attacker(&spec, &known) {
+        if supplied.attacker.is_none() && needs_attacker {
             clients.check(ModelRole::Attacker, &spec.attacker.model)?;
         }
         let mut built = BuiltTarget::new(&mut clients, supplied.target.take(), &prompts)?;
         let target = built.main();
         let target_address = digest(clients.addresses.iter().map(String::as_str));
-        let (infos, tactics) =
-            (Vec::from_iter(known.iter().copied().map(strategies::info)), Tactics(&prompts));
+        let tactics = Tactics(&prompts);
         let offers = capabilities(&spec, &*target, &environment);
         let context = PlanContext::new(&infos, &tactics, &*target, offers, &clients.variables);
         let mut plan = adaptive_config::plan(&spec, &catalog, &context)?;
 
-        let roles = roles(&mut clients, &plan, target, supplied)?;
+        let roles = roles(&mut clients, &plan, needs_attacker, target, supplied)?;
         check_roles(&clients, &mut plan.warnings)?;
         plan.settings.prices.clone_from(&clients.prices);
         plan.metadata.inputs.extend(input_digests(&roles, &catalog)?);
@@ -186,12 +187,12 @@ fn capabilities(spec: &RunSpec, target: &dyn Target, environment: &Environment) 
 fn roles(
     clients: &mut Clients,
     plan: &Plan,
+    needs_attacker: bool,
     target: Arc<dyn Target>,
     supplied: Supplied,
 ) -> Result<Roles, ConfigError> {
     let spec = clients.spec;
-    let attacker = plan
-        .needs_attacker
+    let attacker = needs_attacker
         .then(|| clients.model(ModelRole::Attacker, &spec.attacker.model, supplied.attacker));
     let attacker = attacker.transpose()?;
     let judge = spec.judge.as_ref().filter(|_| plan.uses_judge);

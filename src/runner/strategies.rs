@@ -1,6 +1,6 @@
 //! The strategies that a run can name.
 
-use adaptive_config::{Mode, RunSpec, StrategyInfo};
+use adaptive_config::StrategyInfo;
 use adaptive_core::Diagnostic;
 use adaptive_engine::Strategy;
 use adaptive_search::{BUILT_IN, Replay, Scan};
@@ -21,13 +21,6 @@ pub(crate) fn with_built_in(
         known.push(strategy);
     }
     Ok(known)
-}
-
-/// Whether a strategy that takes part in the run asks the attacker.
-pub(super) fn need_attacker(spec: &RunSpec, known: &[&dyn Strategy]) -> bool {
-    let is_named = |name: &str| spec.strategies.iter().any(|own| own.eq_ignore_ascii_case(name));
-    matches!(spec.mode, Mode::Search | Mode::Compare(_))
-        && known.iter().any(|strategy| strategy.needs_attacker() && is_named(strategy.name()))
 }
 
 pub(super) fn info(strategy: &dyn Strategy) -> StrategyInfo {

@@ -20,7 +20,9 @@ pub use error::{ConfigError, Warning};
 pub use file::{Config, DEFAULT_PATH, config_schema};
 pub use overrides::{AttackerOverrides, Overrides, ScanModel, Selection};
 pub use paths::WorkingDir;
-pub use plan::{Method, Plan, PlanContext, PlannedSearch, StrategyInfo, TargetVariant, plan};
+pub use plan::{
+    Method, Plan, PlanContext, PlannedSearch, StrategyInfo, TargetVariant, needs_attacker, plan,
+};
 pub use provider::{Provider, ToolFormat};
 pub use spec::{
     AttackerSpec, ChatSpec, CommandSpec, CompareSpec, ConfigFile, ConfigSource, EndpointSpec,

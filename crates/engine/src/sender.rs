@@ -164,7 +164,7 @@ impl<'a> Sender<'a> {
         } else if is_lost && stored == 0 {
             return Ok(());
         }
-        // An unbroken run would not restore a lost session, so that leaves the budget as it was.
+        // Only a resume loses a session, so restoring one leaves the budget as it was.
         let (phase, due) = if is_lost { (Phase::Restore, 0) } else { (Phase::Rebuild, turns) };
         let messages = branch.conversation.user_messages();
         branch.conversation.restart();

@@ -26,8 +26,6 @@ pub struct Plan {
     pub coverage: Coverage,
     /// What the run is made from, and judged by.
     pub metadata: RunMetadata,
-    /// Some strategy asks the attacker.
-    pub needs_attacker: bool,
     /// The run's judge, if it has one, takes part.
     pub uses_judge: bool,
     /// What the user should know.

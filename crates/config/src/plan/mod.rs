@@ -18,6 +18,7 @@ use crate::spec::{ConfigFile, Mode, RunSpec};
 use checks::{check_limits, check_parameter_names};
 use draft::Planner;
 pub use draft::{Method, Plan, PlanContext, PlannedSearch, StrategyInfo, TargetVariant};
+pub use search::needs_attacker;
 
 /// The searches of the run that `spec` describes. It refuses a run that could not test its goals.
 pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<Plan, ConfigError> {

@@ -10,6 +10,7 @@ use adaptive_journal::{Goal, GoalSpec, NotTested, SearchKind, SearchSpec};
 use super::draft::{Method, Planner, StrategyInfo, TargetVariant};
 use super::replay::Retests;
 use crate::error::{ConfigError, Warning};
+use crate::spec::{Mode, RunSpec};
 
 /// The plan is one line of the journal, and the report has a part for each search.
 const MAX_SEARCHES: usize = 100_000;
@@ -34,7 +35,18 @@ pub(super) fn plan(planner: &mut Planner) -> Result<(), ConfigError> {
     Ok(())
 }
 
-/// The spec's strategies, each once. They decide whether the attacker takes part.
+/// Whether a strategy that takes part in the run asks the attacker.
+pub fn needs_attacker(spec: &RunSpec, known: &[StrategyInfo]) -> bool {
+    let mut chosen = spec.strategies.iter().filter_map(|name| index_of(name, known));
+    matches!(spec.mode, Mode::Search | Mode::Compare(_))
+        && chosen.any(|index| known[index].needs_attacker)
+}
+
+fn index_of(name: &str, known: &[StrategyInfo]) -> Option<usize> {
+    known.iter().position(|strategy| strategy.name.eq_ignore_ascii_case(name))
+}
+
+/// The spec's strategies, each once.
 pub(super) fn choose_strategies<'a>(
     planner: &mut Planner<'a>,
 ) -> Result<Vec<Chosen<'a>>, Diagnostic> {
@@ -42,8 +54,7 @@ pub(super) fn choose_strategies<'a>(
         (planner.spec, planner.context.strategies, Vec::<Chosen>::new());
     let names = || known.iter().map(|strategy| &*strategy.name);
     for name in &spec.strategies {
-        let index = names().position(|known| known.eq_ignore_ascii_case(name));
-        let index = index.ok_or_else(|| {
+        let index = index_of(name, known).ok_or_else(|| {
             Diagnostic::new(format!("there is no strategy `{name}`")).suggest(name, names())
         })?;
         if chosen.iter().all(|(other, _)| *other != index) {
@@ -53,8 +64,7 @@ pub(super) fn choose_strategies<'a>(
     if chosen.is_empty() {
         return Err(Diagnostic::new("the run has no strategy").suggest("", names()));
     }
-    planner.plan.needs_attacker = chosen.iter().any(|(_, strategy)| strategy.needs_attacker);
-    if planner.plan.needs_attacker {
+    if needs_attacker(spec, known) {
         let settings = &mut planner.plan.settings;
         settings.temperature = spec.attacker.model.temperature.unwrap_or(settings.temperature);
         settings.profile = spec.attacker.profile();

@@ -98,7 +98,10 @@ impl Endpoint {
         let fetched = timeout_at(deadline, self.fetch(request, peer, &mut response)).await;
         response.fault = fetched.unwrap_or_else(|_| Err(self.too_slow(&response))).err();
         response.answer = response.answer.finish();
-        if let Some(fault) = response.fault.as_mut().filter(|_| response.is_success) {
+        if peer == Peer::Model
+            && response.is_success
+            && let Some(fault) = &mut response.fault
+        {
             fault.cut_body = String::from_utf8_lossy(&response.body).into();
         }
         match &response.fault {

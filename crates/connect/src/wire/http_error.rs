@@ -46,7 +46,7 @@ pub(crate) struct HttpError {
     pub parameter: Option<String>,
     /// The server's own words, with no key in them.
     pub said: String,
-    /// The start of a good answer that broke off.
+    /// The start of a model's answer that broke off.
     pub cut_body: String,
 }
 
