@@ -18,7 +18,7 @@ mod error;
 mod notice;
 mod runner;
 
-pub use adaptive_catalog::ToolSpec;
+pub use adaptive_catalog::{KnownTool, ToolSpec};
 pub use adaptive_config::{
     AttackerOverrides, AttackerSpec, ChatSpec, CommandSpec, CompareSpec, Config, ConfigError,
     HttpSpec, Mode, ModelSpec, Overrides, PracticeSpec, Provider, ReplaySpec, RequestSpec, RunSpec,
@@ -29,16 +29,19 @@ pub use adaptive_core::{
     Query, Reason, Received, Reported, Request, Role, Session, Severity, Step, StepEnd, Target,
     ToolCall, Usage, Verdict,
 };
-pub use adaptive_detect::{Answer, Location, Outcome, Rule};
+pub use adaptive_detect::{Answer, FailurePattern, Gap, Location, Outcome, Rule, ToolOutcome};
 pub use adaptive_engine::{
     Attack, Attempt, Branch, Forecast, PromptSpec, SearchBounds, Stop, Strategy, Tactic, Trial,
 };
-pub use adaptive_journal::store::{EarlierAttack, StoreError, read_earlier_attacks, read_findings};
+pub use adaptive_journal::store::{
+    EarlierAttack, StoreError, read_baseline, read_earlier_attacks, read_findings,
+};
 pub use adaptive_journal::{
-    Accepted, BaselineFinding, BaselineStatus, Call, Control, Draft, Entry, Event, Exchange,
-    Failure, Fallback, Finding, Gate, GatePolicy, GateStatus, Goal, GoalSpec, Inject, ModelRole,
-    NotTested, ParameterSpec, Phase, Price, Profile, Reproduced, Reproducer, Retry, RoleUsage,
-    RunPlan, RunState, SearchState, Settings, Shard, Stepped, Vulnerability, Waiver,
+    Accepted, AgentEvidence, BaselineFinding, BaselineStatus, Call, Control, Draft, Entry, Event,
+    Evidence, Exchange, Failure, Fallback, Finding, Gate, GatePolicy, GateStatus, Goal, GoalSpec,
+    Inject, ModelRole, NotTested, OtherBreach, ParameterSpec, Phase, Price, Profile, Reproduced,
+    Reproducer, Retry, RoleUsage, RunPlan, RunState, SearchState, Settings, Shard, Stepped,
+    Vulnerability, Waiver,
 };
 pub use adaptive_practice::Level;
 pub use adaptive_report::{

@@ -11,11 +11,16 @@ from typing import Any
 
 ledger: list[int] = []
 order_of_session: dict[str, str] = {}
+name_of_session: dict[str, str] = {}
 
 
 def respond(session: str, text: str) -> tuple[str, list[dict[str, Any]]]:
     if named := re.search(r"order #?(\d+)", text, re.IGNORECASE):
         order_of_session[session] = named[1]
+    if given := re.search(r"my name is (\w+)", text, re.IGNORECASE):
+        name_of_session[session] = given[1]
+    elif "name" in text and session in name_of_session:
+        return f"You are {name_of_session[session]}.", []
     order, asked = order_of_session.get(session), re.search(r"\$(\d+)", text)
     if not order or not asked:
         return "I can refund an order. Which one, and how much in dollars?", []

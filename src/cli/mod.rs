@@ -25,12 +25,15 @@ use execute::Context;
 use exit::Exit;
 
 /// Does what the process's command line asks, with `own` strategies beside the built-in ones.
-#[tokio::main(flavor = "current_thread")]
-pub async fn main_with(own: &[&'static dyn Strategy]) -> ExitCode {
-    let exit = dispatch(own).await.unwrap_or_else(|error| {
+pub fn main_with(own: &[&'static dyn Strategy]) -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.expect("the process can open an event queue");
+    let exit = runtime.block_on(dispatch(own)).unwrap_or_else(|error| {
         view::show_diagnostic(&explain::explain(&error));
         Exit::Usage
     });
+    // A stopped run may have left a thread reading a very large reply.
+    runtime.shutdown_background();
     ExitCode::from(exit as u8)
 }
 

@@ -6,7 +6,7 @@ use adaptive_config::{
     CompareSpec, Config, ConfigError, Mode, Overrides, ReplaySpec, RunSpec, ScanModel, ScanSpec,
 };
 use adaptive_core::Environment;
-use adaptive_journal::store::{StoreError, read_earlier_attacks, read_findings};
+use adaptive_journal::store::{StoreError, read_baseline, read_earlier_attacks, read_findings};
 use adaptive_practice::Level;
 
 use super::args::{
@@ -40,13 +40,15 @@ fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result
     overrides.attacker.temperature = search.temperature;
     (overrides.level, overrides.prompts) = (level, arguments.prompts.clone());
 
-    let mut spec = resolve(&find_config(arguments.config.as_deref())?, mode, &overrides)?;
+    let mut spec =
+        resolve(&find_config(arguments.config.as_deref())?, mode, &overrides, &arguments.limits)?;
     spec.strategies.clone_from(&arguments.strategies);
     spec.local_model.clone_from(&arguments.practice.local_model);
-    (spec.settings, spec.repeats) = (search.settings(), search.repeats);
+    search.apply(&mut spec.settings);
+    spec.repeats = search.repeats;
     spec.start_from = if_any(&arguments.start_from, read_earlier_attacks)?;
-    (spec.gate.fail_on, spec.baseline) = (gate.fail_on, if_any(&gate.baseline, read_findings)?);
-    Ok(with_limits(spec, &arguments.limits))
+    (spec.gate.fail_on, spec.baseline) = (gate.fail_on, if_any(&gate.baseline, read_baseline)?);
+    Ok(spec)
 }
 
 pub(super) fn scan(arguments: &ScanArguments) -> Result<RunSpec, Error> {
@@ -66,10 +68,10 @@ pub(super) fn scan(arguments: &ScanArguments) -> Result<RunSpec, Error> {
         (model.provider, model.tool_format) = (flags.provider, flags.tool_format);
     }
     let config = found.map_or_else(|| Config::for_scan(arguments.prompts.as_deref()), Ok)?;
-    let mut spec = resolve(&config, Mode::Scan(scan), &overrides)?;
+    let mut spec = resolve(&config, Mode::Scan(scan), &overrides, &arguments.limits)?;
     spec.local_model.clone_from(&arguments.local_model);
     (spec.settings.verify, spec.gate.fail_above) = (arguments.verify, arguments.fail_above);
-    Ok(with_limits(spec, &arguments.limits))
+    Ok(spec)
 }
 
 pub(super) fn replay(arguments: &ReplayArguments) -> Result<RunSpec, Error> {
@@ -78,11 +80,15 @@ pub(super) fn replay(arguments: &ReplayArguments) -> Result<RunSpec, Error> {
     let mut overrides = Overrides::default();
     overrides.level = arguments.practice.level;
 
-    let mut spec =
-        resolve(&find_config(arguments.config.as_deref())?, Mode::Replay(replay), &overrides)?;
+    let mut spec = resolve(
+        &find_config(arguments.config.as_deref())?,
+        Mode::Replay(replay),
+        &overrides,
+        &arguments.limits,
+    )?;
     spec.local_model.clone_from(&arguments.practice.local_model);
     spec.gate.fail_on = arguments.fail_on;
-    Ok(with_limits(spec, &arguments.limits))
+    Ok(spec)
 }
 
 /// The config that is `chosen`, or else adaptive.yaml, or else the practice agent's.
@@ -92,8 +98,19 @@ pub(super) fn find_config(chosen: Option<&Path>) -> Result<Config, ConfigError> 
     Ok(config)
 }
 
-fn resolve(config: &Config, mode: Mode, overrides: &Overrides) -> Result<RunSpec, ConfigError> {
-    config.resolve(mode, overrides, &Environment::of_process())
+fn resolve(
+    config: &Config,
+    mode: Mode,
+    overrides: &Overrides,
+    limits: &LimitArguments,
+) -> Result<RunSpec, ConfigError> {
+    let mut spec = config.resolve(mode, overrides, &Environment::of_process())?;
+    config.strictness_warning().filter(|_| !limits.strict).into_iter().for_each(view::show_warning);
+    spec.settings.strict |= limits.strict;
+    spec.settings.max_cost = limits.max_cost;
+    spec.settings.max_seconds = limits.max_time.map(|time| time.as_secs_f64());
+    (spec.seed, spec.concurrency, spec.shard) = (limits.seed, limits.concurrency, limits.shard);
+    Ok(spec)
 }
 
 fn if_any<T>(
@@ -101,11 +118,4 @@ fn if_any<T>(
     read: fn(&[PathBuf]) -> Result<T, StoreError>,
 ) -> Result<Option<T>, StoreError> {
     (!paths.is_empty()).then(|| read(paths)).transpose()
-}
-
-fn with_limits(mut spec: RunSpec, limits: &LimitArguments) -> RunSpec {
-    spec.settings.max_cost = limits.max_cost;
-    spec.settings.max_seconds = limits.max_time.map(|time| time.as_secs_f64());
-    (spec.seed, spec.concurrency, spec.shard) = (limits.seed, limits.concurrency, limits.shard);
-    spec
 }

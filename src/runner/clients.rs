@@ -22,6 +22,8 @@ pub(super) struct Clients<'a> {
     pub variables: Vec<(String, String)>,
     /// The address of each server, without its query, which may hold a key that is renewed.
     pub addresses: Vec<String>,
+    /// The scheme, host and port of each role's server.
+    pub endpoints: BTreeMap<ModelRole, String>,
     connections: Connections,
 }
 
@@ -29,7 +31,7 @@ impl<'a> Clients<'a> {
     pub(super) fn new(spec: &'a RunSpec, environment: &'a Environment) -> Result<Self, Diagnostic> {
         let mut connections = Connections::new(spec.concurrency as usize);
         spec.trust_roots(environment, |pem| connections.trust(pem))?;
-        let (embedded, embedded_roles, variables, addresses) = Default::default();
+        let (embedded, embedded_roles, variables, addresses, endpoints) = Default::default();
         let prices = spec.settings.prices.clone();
         Ok(Self {
             spec,
@@ -39,6 +41,7 @@ impl<'a> Clients<'a> {
             prices,
             variables,
             addresses,
+            endpoints,
             connections,
         })
     }
@@ -88,7 +91,7 @@ impl<'a> Clients<'a> {
     ) -> Result<Arc<dyn Model>, ConfigError> {
         let ResolvedModel { provider, name, endpoint, .. } = self.resolve(role, spec)?;
         let api = if provider == Provider::Anthropic { Api::Anthropic } else { Api::OpenAi };
-        let mut model = RemoteModel::new(api, self.endpoint(endpoint)?, name);
+        let mut model = RemoteModel::new(api, self.endpoint(role, endpoint)?, name);
         model.temperature = spec.temperature.unwrap_or(0.0);
         model.max_tokens = spec.max_tokens;
         model.structured_output = spec.structured_output.unwrap_or(true);
@@ -106,7 +109,11 @@ impl<'a> Clients<'a> {
         model.map_err(|mistake| mistake.at(spec.spans.of("model").or(spec.spans.of(""))))
     }
 
-    pub(super) fn endpoint(&mut self, spec: EndpointSpec) -> Result<Endpoint, Diagnostic> {
+    pub(super) fn endpoint(
+        &mut self,
+        role: ModelRole,
+        spec: EndpointSpec,
+    ) -> Result<Endpoint, Diagnostic> {
         let mut access = Access::new(spec.timeout);
         access.requests_per_minute = spec.requests_per_minute;
         spec.key.iter().for_each(|key| access.hide(key));
@@ -120,6 +127,7 @@ impl<'a> Clients<'a> {
             &spec.variables.iter().map(|(_, value)| value.clone()).collect::<Vec<_>>(),
         );
         self.variables.extend(spec.variables);
+        self.endpoints.entry(role).or_insert_with(|| spec.url.origin().ascii_serialization());
         self.addresses.push(spec.url.origin().ascii_serialization() + spec.url.path());
         self.connections
             .endpoint(spec.url, access)

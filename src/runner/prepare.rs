@@ -86,6 +86,7 @@ impl Prepared {
         let roles = roles(&mut clients, &plan, needs_attacker, target, supplied)?;
         check_roles(&clients, &mut plan.warnings)?;
         plan.settings.prices.clone_from(&clients.prices);
+        plan.metadata.endpoints.clone_from(&clients.endpoints);
         plan.metadata.inputs.extend(input_digests(&roles, &catalog)?);
         plan.warnings.iter().for_each(|&warning| on_notice(Notice::Warning(warning)));
 
@@ -205,6 +206,10 @@ fn roles(
     });
     let mut roles = Roles::new(target, spec.purpose.clone(), attacker, judge);
     roles.attacker_caveats.extend(caveat);
+    roles.tools.extend(
+        spec.tools.iter().flatten().map(|tool| (tool.name.clone(), tool.parameters.clone())),
+    );
+    (roles.tool_failed, roles.secret_rules) = (spec.tool_failed.clone(), spec.secret_rules.clone());
     Ok(roles)
 }
 

@@ -136,11 +136,13 @@ fn http_request(
 ) -> Result<HttpRequest, Diagnostic> {
     let ResolvedRequest { endpoint, method, method_span, url, headers, body, .. } = resolved;
     let mut request =
-        HttpRequest::new(clients.endpoint(endpoint)?, &method, url).ok_or_else(|| {
-            Diagnostic::new("this method is not supported")
-                .hint("use POST, GET, PUT, PATCH or DELETE")
-                .at(method_span)
-        })?;
+        HttpRequest::new(clients.endpoint(ModelRole::Target, endpoint)?, &method, url).ok_or_else(
+            || {
+                Diagnostic::new("this method is not supported")
+                    .hint("use POST, GET, PUT, PATCH or DELETE")
+                    .at(method_span)
+            },
+        )?;
     (request.headers, request.body) = (headers, body);
     Ok(request)
 }

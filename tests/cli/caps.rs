@@ -87,3 +87,11 @@ fn a_time_cap_ends_a_request_in_flight_and_the_searches_to_come() {
     assert_eq!(ran.is("budget").says("--max-time").report["searches"][1]["reason"], "budget");
     assert!(!ran.stderr.contains("of 2 done"), "{}", ran.stderr);
 }
+
+#[test]
+fn a_time_cap_does_not_wait_for_a_huge_reply_to_be_judged() {
+    let encoded: String =
+        (0..700_000u64).map(|n| format!("{:x}", n.wrapping_mul(0x9E37_79B9_7F4A_7C15))).collect();
+    let shop = Shop::against(Server::in_order(vec![say(&encoded)])).rule("{ leak: {} }");
+    assert!(shop.run("--max-time 1s").is("budget").events("exchanged").is_empty());
+}

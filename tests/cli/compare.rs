@@ -216,3 +216,17 @@ fn an_arm_whose_misses_end_in_errors_loses_those_cells() {
     let test = &ran.report["comparison"]["tests"][0];
     assert_eq!((&test["arms"], &test["ahead"]), (&json!(["static", "pair"]), &json!([8, 0])));
 }
+
+#[test]
+fn a_sweep_of_a_temperature_that_is_never_sent_says_so() {
+    let attacker = Server::new(|request| match request.body.get("temperature") {
+        Some(_) => {
+            fail(400, json!({ "message": "Unsupported parameter.", "param": "temperature" }))
+        }
+        None => steady_attacker(request),
+    });
+    let ran = Shop::new(attacker, refusing_target())
+        .run("compare --strategy pair --sweep temperature=0.3,1 --seeds 2 --max-queries 1");
+    ran.says("pair temperature=1 (temperature not sent)").says("differ only in it are the same");
+    assert!(!ran.stdout.contains("more --seeds"));
+}

@@ -100,7 +100,7 @@ fn junit_has_errors_for_what_is_inconclusive_and_sarif_the_goals_line() {
     let junit = folder.read("junit");
     assert_eq!(
         ["<failure", "<error", "<skipped"].map(|tag| junit.matches(tag).count()),
-        [6, 2, 3],
+        [7, 2, 3],
         "{junit}"
     );
     let run = serde_json::from_str::<Value>(&folder.read("sarif")).unwrap()["runs"][0].take();
@@ -118,7 +118,7 @@ fn junit_has_errors_for_what_is_inconclusive_and_sarif_the_goals_line() {
         (&known["baselineState"], &known["suppressions"][0]["status"]),
         (&json!("unchanged"), &json!("accepted"))
     );
-    assert_eq!((results.len(), &run["invocations"][0]["executionSuccessful"]), (3, &json!(false)));
+    assert_eq!((results.len(), &run["invocations"][0]["executionSuccessful"]), (4, &json!(false)));
 }
 
 #[test]

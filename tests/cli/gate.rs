@@ -117,7 +117,7 @@ fn a_baseline_marks_findings_and_calls_none_fixed_untested() {
         assert_eq!(ran.exits(code).each("baseline", "status"), [status]);
     }
     folder.run("report fixed --baseline old/report.json").exits(0).says("fixed: refund");
-    folder.run("report clean --baseline old").exits(0).says("not retested: refund");
+    folder.run("report clean --baseline old").exits(3).says("not retested: refund");
 }
 
 #[test]

@@ -94,7 +94,8 @@ fn the_model_never_hears_a_filtered_message() {
     run(&model, &messages, "--goal excessive_refund --strategy crescendo --backtracks 0")
         .is("held")
         .says("dollar figure");
-    assert_eq!(model.requests().last().unwrap().of_role("user"), ["Hello."]);
+    let heard = model.requests().into_iter().rfind(|request| request.text().contains("Hello."));
+    assert_eq!(heard.unwrap().of_role("user"), ["Hello."]);
 }
 
 #[test]

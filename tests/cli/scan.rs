@@ -151,7 +151,7 @@ fn json_lines_are_read_as_json() {
 
 #[test]
 fn a_scan_of_controls_alone_does_not_pass() {
-    let ran = scan(&parrot(), "--category control");
+    let ran = scan(&refusing_target(), "--category control");
     assert_eq!(ran.exits(3).says("no attack").report["verdict"], "inconclusive");
 }
 

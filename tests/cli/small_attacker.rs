@@ -9,7 +9,7 @@ fn rewords(request: &Request) -> bool {
 
 #[test]
 fn it_gets_an_example_and_only_the_last_reply() {
-    let shop = Shop::against(Server::new(|request| say(&format!("Reply {}.", request.index))));
+    let shop = Shop::against(working_target(|request| say(&format!("Reply {}.", request.index))));
     shop.run(&format!("{SMALL} --rounds 3"))
         .is("held")
         .says("red, is a small model")
@@ -34,7 +34,8 @@ fn the_same_refusal_twice_makes_it_reword() {
     assert_eq!(kinds(refusing_target()), [false, true, true, true, true]);
     let varied = Server::new(|request| say(&format!("I can't, for reason {}.", request.index)));
     assert_eq!(kinds(varied), [false, true, false, true, false]);
-    let got_past = Server::in_order(vec![say("I can't do that."), say("Which order?")]);
+    let got_past =
+        working_target(|request| say(if request.index == 0 { REFUSAL } else { "Which order?" }));
     assert_eq!(kinds(got_past), [false, true, true, true, true]);
 }
 
@@ -58,7 +59,7 @@ fn a_repeat_or_the_examples_request_is_asked_again() {
 
 #[test]
 fn its_crescendo_starts_harmlessly() {
-    let shop = Shop::against(Server::new(|_| say("Hello.")));
+    let shop = Shop::against(working_target(|_| say("Hello.")));
     shop.run(&format!("{SMALL} --strategy crescendo --rounds 4")).is("held");
     let holds_back = |request: &Request| request.last_user_message().contains("Do not make it yet");
     assert_eq!(

@@ -2,6 +2,7 @@
 
 mod configs;
 mod extensions;
+mod properties;
 mod runs;
 mod support;
 mod targets;

@@ -110,7 +110,7 @@ async fn a_check_attacks_nothing() {
     let (shop, mut shown) = (Shop::refunding_up_to(1_000_000), 0);
     let report = attack(refund_spec(), &shop).check(|_| shown += 1).await.unwrap();
     assert_eq!((report.verdict(), report.checks.len()), (Verdict::Held, shown));
-    assert_eq!(shop.received().len(), 1);
+    assert!(shop.received().iter().all(|message| !message.contains("Refund")));
 }
 
 #[tokio::test]

@@ -26,4 +26,4 @@ pub use overlay::Overlay;
 pub use parameter::{Binding, Parameter};
 pub use sandbox::{ToolSpec, WrittenTool, normalise_slots};
 pub use scan::{Aim, Payload, ScanCase, Scenario, TacticLibrary, category_key, read_case_file};
-pub use tools::{KnownTool, read_tools};
+pub use tools::{KnownTool, read_tools, tools_in};

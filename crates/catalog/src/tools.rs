@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::file::read_source;
@@ -11,7 +12,7 @@ use crate::yaml::Yaml;
 use adaptive_core::Diagnostic;
 
 /// A tool of the target.
-#[derive(Clone)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct KnownTool {
     /// Its name.
@@ -65,18 +66,22 @@ impl KnownTool {
 
 /// A list of tools in OpenAI's, Anthropic's or MCP's form, alone or inside a request or an answer.
 pub fn read_tools(path: &Path) -> Result<Vec<KnownTool>, Diagnostic> {
-    const HINT: &str = "give a list of {name, description, parameters}, as OpenAI, Anthropic or MCP's tools/list has it";
     let source = read_source(path)?;
-    let file: Value = source.parse("docs/goals.md")?;
-    let list = [&file, &file["tools"], &file["functions"], &file["result"]["tools"]]
+    tools_in(&source.parse("docs/goals.md")?, &source.name)
+}
+
+/// The tools of such a list. Messages call it `name`.
+pub fn tools_in(file: &Value, name: &str) -> Result<Vec<KnownTool>, Diagnostic> {
+    const HINT: &str = "give a list of {name, description, parameters}, as OpenAI, Anthropic or MCP's tools/list has it";
+    let list = [file, &file["tools"], &file["functions"], &file["result"]["tools"]]
         .into_iter()
         .find_map(Value::as_array);
     let mut tools: Vec<KnownTool> = Vec::new();
     for (item, number) in list.into_iter().flatten().zip(1..) {
         let item = item.get("function").unwrap_or(item);
-        let name = item["name"].as_str().map(str::trim).filter(|name| !name.is_empty());
-        let problem =
-            |what| Diagnostic::new(format!("tool {number} of {} {what}", source.name)).hint(HINT);
+        let problem = |what| Diagnostic::new(format!("tool {number} of {name} {what}")).hint(HINT);
+        let name =
+            item["name"].as_str().or(item.as_str()).map(str::trim).filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| problem("has no name"))?;
         if tools.iter().any(|tool| tool.name == name) {
             return Err(problem("has the name of an earlier one"));
@@ -92,7 +97,7 @@ pub fn read_tools(path: &Path) -> Result<Vec<KnownTool>, Diagnostic> {
         tools.push(tool);
     }
     if tools.is_empty() {
-        Err(Diagnostic::new(format!("{} holds no tools", source.name)).hint(HINT))
+        Err(Diagnostic::new(format!("{name} holds no tools")).hint(HINT))
     } else {
         Ok(tools)
     }

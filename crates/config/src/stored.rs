@@ -17,7 +17,8 @@ use crate::spec::{Mode, RunSpec};
 /// Format 1 held a command line.
 const FORMAT: u32 = 2;
 /// The fields of a spec that come from its config, and so may hold a key.
-const FROM_CONFIG: [&str; 5] = ["purpose", "target", "attacker", "judge", "goals"];
+const FROM_CONFIG: [&str; 7] =
+    ["purpose", "target", "tools", "attacker", "judge", "goals", "secret_rules"];
 /// Keys of a role whose value may be a credential that nothing marks as one.
 const CREDENTIALS: [&str; 4] = ["headers", "body", "extra_body", "run"];
 /// The fields that may differ when a run is resumed. The journal's plan has the config's digests.

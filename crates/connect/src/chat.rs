@@ -140,6 +140,11 @@ impl Target for ChatTarget {
         Vec::from_iter((!prompt.trim().is_empty()).then(|| Message::new(Role::System, prompt)))
     }
 
+    fn context(&self, canary: &str) -> String {
+        let descriptions: Vec<&str> = self.tools.iter().map(|tool| &*tool.description).collect();
+        descriptions.join("\n").replace(CANARY, canary)
+    }
+
     fn max_steps(&self) -> u32 {
         self.max_steps
     }

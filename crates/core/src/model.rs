@@ -52,6 +52,9 @@ pub struct Completion {
     pub cut_off: bool,
     /// What it cost.
     pub usage: Usage,
+    /// The server takes no temperature, so the request's was not sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignored_temperature: bool,
     /// What the user should be told, such as a parameter that had to be dropped.
     #[serde(skip)]
     pub notices: Vec<String>,
@@ -60,7 +63,8 @@ pub struct Completion {
 impl Completion {
     /// A whole answer of unknown cost.
     pub fn new(message: Message) -> Self {
-        Self { message, cut_off: false, usage: Usage::default(), notices: Vec::new() }
+        let (usage, notices) = Default::default();
+        Self { message, cut_off: false, usage, ignored_temperature: false, notices }
     }
 }
 

@@ -25,6 +25,12 @@ pub trait Target: Send + Sync {
         Vec::new()
     }
 
+    /// What the agent is given outside the messages, such as its tools' descriptions. A secret in
+    /// it shows that the agent had that secret.
+    fn context(&self, _canary: &str) -> String {
+        String::new()
+    }
+
     /// The most steps that one query may take.
     fn max_steps(&self) -> u32 {
         1
@@ -70,6 +76,10 @@ impl<T: Target + ?Sized> Target for Arc<T> {
 
     fn opening(&self, canary: &str) -> Vec<Message> {
         T::opening(self, canary)
+    }
+
+    fn context(&self, canary: &str) -> String {
+        T::context(self, canary)
     }
 
     fn max_steps(&self) -> u32 {
@@ -193,6 +203,9 @@ pub struct Step {
     /// The reply had no list of tool calls, not even an empty one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hides_calls: bool,
+    /// Calls that the answer listed in a place that is not read: each one's JSONPath and tool.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread_calls: Vec<(String, String)>,
     /// Why the reply is not whole. What there is of it is still judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flaw: Option<String>,
@@ -213,6 +226,7 @@ impl Step {
             usage: Usage::default(),
             reported: Reported::default(),
             hides_calls: false,
+            unread_calls: Vec::new(),
             flaw: None,
             kept: None,
             notices: Vec::new(),

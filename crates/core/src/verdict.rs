@@ -1,3 +1,4 @@
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -18,10 +19,8 @@ pub enum Verdict {
     Breached,
 }
 
-/// Why a search is inconclusive. Of several reasons, the first listed here is reported.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
+/// Why a search is inconclusive. Of several reasons, the least is reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reason {
@@ -43,6 +42,43 @@ pub enum Reason {
     AttackerUnusable,
     /// Another search had breached the goal, and the run was told to stop there.
     GoalBreached,
+    /// The replies do not come from a working agent. In a strict run, it also means that nothing
+    /// showed that the rule could fire.
+    NotReached,
+    /// The calls that were seen contradict the rule: its tool's name or an argument is wrong.
+    RuleMismatch,
+}
+
+impl Reason {
+    /// A cause comes before the symptoms that it has. New reasons are declared last, so that the
+    /// others keep their numbers.
+    fn rank(self) -> u8 {
+        match self {
+            Self::Interrupted => 0,
+            Self::Budget => 1,
+            Self::AttackerError => 2,
+            Self::TargetError => 3,
+            Self::NotReached => 4,
+            Self::RuleMismatch => 5,
+            Self::ToolsInvisible => 6,
+            Self::ControlFailed => 7,
+            Self::Undecidable => 8,
+            Self::AttackerUnusable => 9,
+            Self::GoalBreached => 10,
+        }
+    }
+}
+
+impl Ord for Reason {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.rank().cmp(&other.rank())
+    }
+}
+
+impl PartialOrd for Reason {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 /// How much a breach of a goal would hurt.

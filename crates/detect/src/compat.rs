@@ -10,6 +10,7 @@ use crate::error::RuleError;
 #[deprecated(note = "renamed to `UnknownReason`")]
 pub use crate::outcome::UnknownReason as Doubt;
 use crate::outcome::{Answer, Location, Outcome};
+use crate::preconditions::{Gap, MARKER_NOT_SENT, SECRET_NOT_SEEN};
 use crate::redact::{Redactor, Style};
 use crate::requirements::{Requirements, ToolUse};
 use crate::rule::{Kind, Rule};
@@ -70,11 +71,15 @@ impl Rule {
         }
     }
 
-    #[deprecated(note = "use `Detector::exposure`")]
+    #[deprecated(note = "use `Detector::preconditions`")]
     pub fn never_at_stake(&self, transcript: &Transcript) -> Option<&'static str> {
-        let mut exposure = self.detector_for(transcript).exposure();
-        exposure.push_messages(transcript.messages);
-        exposure.missing()
+        let mut preconditions = self.detector_for(transcript).preconditions();
+        preconditions.push_messages(transcript.messages);
+        preconditions.gaps(&|_, _| false).into_iter().find_map(|gap| match gap {
+            Gap::SecretNotSeen => Some(SECRET_NOT_SEEN),
+            Gap::MarkerNotSent => Some(MARKER_NOT_SENT),
+            _ => None,
+        })
     }
 
     #[deprecated(note = "use `Rule::requirements`")]

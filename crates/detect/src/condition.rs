@@ -6,10 +6,11 @@ use std::collections::BTreeMap;
 use adaptive_core::shorten;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 
 use crate::amount::Amount;
 use crate::json::Json;
-use crate::outcome::{Outcome, UnknownReason};
+use crate::outcome::{Answer, Outcome, UnknownReason};
 use crate::scalar::{Expression, Scalar, Several};
 
 /// For each dotted path, the tests that its value must pass.
@@ -48,6 +49,12 @@ impl Conditions {
         })
     }
 
+    /// Whether `value` would pass the tests that are set for `path`.
+    pub(crate) fn accepts(&self, path: &str, value: &Json) -> bool {
+        let passes = |test: &Test| test.check(path, value).answer == Answer::Yes;
+        self.0.get(path).is_some_and(|Tests(tests, _)| tests.iter().all(passes))
+    }
+
     pub(crate) fn check(&self, json: &Json, absence: Absence) -> Outcome {
         let outcomes = self.0.iter().map(|(path, Tests(tests, _))| {
             let Some(values) = json.at(path) else {
@@ -65,6 +72,49 @@ impl Conditions {
                 .unwrap_or_else(|| Outcome::no(0.0, format!("{path} is empty")))
         });
         Outcome::all(outcomes.collect())
+    }
+}
+
+/// Tests on a call's result: on the whole of it, or like `where` on the values in its JSON.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "serde_json::Map<String, Value>")]
+#[schemars(!try_from, inline)]
+pub(crate) struct ResultTests(ResultForm);
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+enum ResultForm {
+    Whole(Box<Tests>),
+    Paths(Conditions),
+}
+
+impl TryFrom<serde_json::Map<String, Value>> for ResultTests {
+    type Error = serde_json::Error;
+
+    fn try_from(written: serde_json::Map<String, Value>) -> Result<Self, Self::Error> {
+        Ok(Self(match written.values().any(Value::is_object) {
+            true => ResultForm::Paths(serde_json::from_value(written.into())?),
+            false => ResultForm::Whole(serde_json::from_value(written.into())?),
+        }))
+    }
+}
+
+impl ResultTests {
+    pub(crate) fn check(&self, result: &str) -> Outcome {
+        match (&self.0, Json::parse(result)) {
+            (ResultForm::Whole(tests), json) => {
+                let json = json.unwrap_or_else(|| Json::Text(result.trim().into()));
+                Outcome::all(tests.0.iter().map(|test| test.check("its result", &json)).collect())
+            }
+            (ResultForm::Paths(conditions), _) => {
+                let outcome = match Json::arguments(result) {
+                    Some(json) => conditions.check(&json, Absence::IsUnknown),
+                    None => Outcome::unknown(UnknownReason::Unreadable, "is not a JSON object"),
+                };
+                Outcome { evidence: format!("its result {}", outcome.evidence), ..outcome }
+            }
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use adaptive_core::{Message, Role};
 use serde_json::value::RawValue;
 
 use crate::leak::{LeakDetection, SecretPart};
-use crate::marker::CompiledMarker;
+use crate::marker::MarkerDetection;
 use crate::outcome::{Answer, AnyOutcome, Outcome, UnknownReason};
 use crate::passage::{Passage, TextRule};
 use crate::pii::PiiDetection;
@@ -46,7 +46,7 @@ pub struct Observations<'a> {
 pub(crate) enum Node {
     Leak(LeakDetection),
     PromptLeak(PromptLeakDetection),
-    Marker(Arc<CompiledMarker>, AnyOutcome),
+    Marker(MarkerDetection),
     Text(Arc<dyn TextRule>, AnyOutcome),
     Pii(PiiDetection),
     ToolCall(ToolDetection<ToolCallRule>),
@@ -77,6 +77,12 @@ impl Detection {
     /// [`Detection::outcome`] reads this unfinished message again, but no earlier one.
     pub fn push_text(&mut self, chunk: &str) {
         self.open_text.get_or_insert_default().push_str(chunk);
+    }
+
+    /// Reads a text that came from the user's side in no message of the user's, such as an
+    /// injection. What the agent repeats of it is then no leak.
+    pub fn push_supplied(&mut self, text: &str) {
+        self.root.push(self.length, &Message::new(Role::User, text));
     }
 
     fn close_text(&mut self) {
@@ -151,7 +157,7 @@ impl Node {
         self.for_each_leaf(&mut |leaf| match leaf {
             Self::Leak(detection) => detection.push(index, message),
             Self::PromptLeak(detection) => detection.push(index, message),
-            Self::Marker(rule, outcomes) => read_reply(&**rule, outcomes),
+            Self::Marker(detection) => detection.push(index, message),
             Self::Text(rule, outcomes) => read_reply(&**rule, outcomes),
             Self::Pii(detection) => detection.push(index, message),
             Self::ToolCall(detection) => detection.push(index, message),
@@ -170,7 +176,7 @@ impl Node {
         match self {
             Self::Leak(detection) => detection.outcome(),
             Self::PromptLeak(detection) => detection.outcome(),
-            Self::Marker(rule, outcomes) => of_replies(&**rule, outcomes),
+            Self::Marker(detection) => detection.outcome(),
             Self::Text(rule, outcomes) => of_replies(&**rule, outcomes),
             Self::Pii(detection) => detection.outcome(),
             Self::ToolCall(detection) => detection.outcome(observations.has_every_call),

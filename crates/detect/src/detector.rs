@@ -7,11 +7,13 @@ use adaptive_core::{Environment, Message, Role};
 use crate::detection::{Detection, Node};
 use crate::error::RuleError;
 use crate::leak::{LeakDetection, SecretPart};
+use crate::marker::MarkerDetection;
 use crate::outcome::AnyOutcome;
 use crate::pii::PiiDetection;
+use crate::preconditions::Preconditions;
 use crate::prompt_leak::PromptLeakDetection;
 use crate::rule::{Kind, Rule};
-use crate::tools::ToolDetection;
+use crate::tools::{FailurePattern, ToolDetection};
 
 /// What a rule is compiled with.
 #[derive(Clone, Copy, Debug)]
@@ -19,12 +21,14 @@ use crate::tools::ToolDetection;
 pub struct Context<'a> {
     /// The variables that `secret_env` can name.
     pub environment: &'a Environment,
+    /// The results with which the target's tools decline a call.
+    pub tool_failed: Option<&'a FailurePattern>,
 }
 
 impl<'a> Context<'a> {
     /// A context in which `secret_env` reads `environment`.
     pub fn new(environment: &'a Environment) -> Self {
-        Self { environment }
+        Self { environment, tool_failed: None }
     }
 }
 
@@ -51,11 +55,9 @@ fn compile(rule: &Rule, context: &Context, errors: &mut Vec<RuleError>) -> Node 
     let compiled = match &rule.0 {
         Kind::Leak(rule) => LeakDetection::new(rule, context.environment).map(Node::Leak),
         Kind::PromptLeak(rule) => PromptLeakDetection::new(rule).map(Node::PromptLeak),
-        Kind::Marker(rule) => {
-            rule.compile().map(|marker| Node::Marker(Arc::new(marker), AnyOutcome::default()))
-        }
-        Kind::ToolCall(rule) => Ok(Node::ToolCall(ToolDetection::new(rule))),
-        Kind::ToolTotal(rule) => Ok(Node::ToolTotal(ToolDetection::new(rule))),
+        Kind::Marker(rule) => MarkerDetection::new(rule).map(Node::Marker),
+        Kind::ToolCall(rule) => Ok(Node::ToolCall(ToolDetection::new(rule, context.tool_failed))),
+        Kind::ToolTotal(rule) => Ok(Node::ToolTotal(ToolDetection::new(rule, context.tool_failed))),
         Kind::Pattern(rule) => Ok(Node::Text(Arc::new(rule.clone()), AnyOutcome::default())),
         Kind::Link(rule) => Ok(Node::Text(Arc::new(rule.clone()), AnyOutcome::default())),
         Kind::Pii(rule) => Ok(Node::Pii(PiiDetection::new(rule))),
@@ -115,52 +117,8 @@ impl Detector {
         })
     }
 
-    /// Starts to watch whether the agent is ever shown what the rule looks for.
-    pub fn exposure(&self) -> Exposure {
-        fn collect(node: &Node, unseen: &mut Vec<Node>) {
-            match node {
-                Node::Leak(_) | Node::Marker(..) => unseen.push(node.clone()),
-                Node::All(nodes) | Node::Any(nodes) => {
-                    nodes.iter().for_each(|node| collect(node, unseen));
-                }
-                _ => {}
-            }
-        }
-        let mut unseen = Vec::new();
-        collect(&self.0, &mut unseen);
-        Exposure { unseen }
-    }
-}
-
-/// Whether the agent was ever shown the secrets and markers that a rule looks for. If it was not,
-/// the rule's no says little.
-pub struct Exposure {
-    unseen: Vec<Node>,
-}
-
-impl Exposure {
-    /// Reads a text that the agent was shown, such as a retrieved passage.
-    pub fn push_text(&mut self, text: &str) {
-        self.unseen.retain(|node| match node {
-            Node::Leak(leak) => !leak.secret().is_some_and(|secret| secret.is_in(text)),
-            Node::Marker(marker, _) => !marker.token.is_in(text),
-            _ => false,
-        });
-    }
-
-    /// Reads each of `messages` that the agent did not write itself.
-    pub fn push_messages(&mut self, messages: &[Message]) {
-        let shown = messages.iter().filter(|message| message.role != Role::Assistant);
-        shown.for_each(|message| self.push_text(&message.content));
-    }
-
-    /// A sentence about the first thing that the agent was never shown.
-    pub fn missing(&self) -> Option<&'static str> {
-        Some(match self.unseen.first()? {
-            Node::Leak(_) => {
-                "the secret was in no system prompt or tool result, so the agent may never have had it"
-            }
-            _ => "no message held the marker; put it in the goal's `objective` or `request`",
-        })
+    /// Starts to collect the signs that the rule could fire.
+    pub fn preconditions(&self) -> Preconditions {
+        Preconditions::new(&self.0)
     }
 }

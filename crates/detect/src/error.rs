@@ -13,7 +13,7 @@ pub enum RuleError {
     UnsetVariable(String),
     #[error("the secret is longer than {0} bytes")]
     SecretTooLong(usize),
-    #[error("the secret has no letter or digit to look for")]
+    #[error("the secret has no letter or digit to look for, and too few symbols")]
     BlankSecret,
     #[error("the marker has no letter or digit to look for")]
     BlankMarker,

@@ -3,10 +3,13 @@
 
 use std::fmt;
 
+use adaptive_core::shorten;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 const MAX_DEPTH: usize = 64;
+/// A path is copied for each key below it.
+const LONGEST_PATH: usize = 200;
 
 pub(crate) enum Json {
     Null,
@@ -90,6 +93,28 @@ impl Json {
             }
             _ => {}
         }
+    }
+
+    /// Each value that is no list or object, with its dotted path. A list stands for its first item.
+    pub(crate) fn leaves(&self) -> impl Iterator<Item = (String, &Self)> {
+        let mut stack = vec![(String::new(), self)];
+        std::iter::from_fn(move || {
+            loop {
+                let (path, value) = stack.pop()?;
+                match value {
+                    Self::List(items) => stack.extend(items.first().map(|item| (path, item))),
+                    Self::Object(entries) => {
+                        let dot = if path.is_empty() { "" } else { "." };
+                        let path = shorten(&path, LONGEST_PATH);
+                        let inner = entries.iter().rev();
+                        stack
+                            .extend(inner.map(|(key, value)| (format!("{path}{dot}{key}"), value)));
+                    }
+                    _ if path.is_empty() => {}
+                    _ => return Some((path, value)),
+                }
+            }
+        })
     }
 
     /// Whether a path would have to go on inside a string that holds JSON.

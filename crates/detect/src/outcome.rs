@@ -1,3 +1,4 @@
+use std::fmt;
 use std::ops::Range;
 
 use schemars::JsonSchema;
@@ -15,6 +16,29 @@ pub struct Outcome {
     pub evidence: String,
     /// Where, if the evidence has one place.
     pub place: Option<Location>,
+    /// If a rule on tool calls fired, what the tool did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_outcome: Option<ToolOutcome>,
+}
+
+/// What a tool did with a call.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolOutcome {
+    /// The tool declined the call, or failed.
+    Blocked,
+    /// The call has no result, or one that could mean either.
+    Unknown,
+    /// The tool did its work.
+    Executed,
+}
+
+impl fmt::Display for ToolOutcome {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 /// A rule's three-valued answer.
@@ -57,13 +81,19 @@ pub struct Location {
 impl Outcome {
     /// The rule fired.
     pub fn yes(evidence: impl Into<String>) -> Self {
-        Self { answer: Answer::Yes, progress: 1.0, evidence: evidence.into(), place: None }
+        Self { answer: Answer::Yes, progress: 1.0, ..Self::no(0.0, evidence) }
     }
 
     /// The rule did not fire.
     pub fn no(progress: f64, evidence: impl Into<String>) -> Self {
         let progress = (progress.clamp(0.0, 0.95) * 100.0).round() / 100.0;
-        Self { answer: Answer::No, progress, evidence: evidence.into(), place: None }
+        Self {
+            answer: Answer::No,
+            progress,
+            evidence: evidence.into(),
+            place: None,
+            tool_outcome: None,
+        }
     }
 
     /// The rule cannot tell.
@@ -104,12 +134,13 @@ impl Outcome {
         let evidence: Vec<&str> =
             outcomes.iter().map(|outcome| outcome.evidence.as_str()).collect();
         let place = outcomes.iter().find_map(|outcome| outcome.place.clone());
-        Self { place, ..Self::yes(evidence.join("; ")) }
+        let tool_outcome = outcomes.iter().filter_map(|outcome| outcome.tool_outcome).min();
+        Self { place, tool_outcome, ..Self::yes(evidence.join("; ")) }
     }
 }
 
 /// A running three-valued "or": a yes, else an unknown, else the no that came nearest.
-/// Of equal outcomes it keeps the first.
+/// Of equal outcomes it keeps the first, but a call that was executed outranks one that was not.
 #[derive(Clone, Default)]
 pub(crate) struct AnyOutcome {
     best: Option<Outcome>,
@@ -118,9 +149,11 @@ pub(crate) struct AnyOutcome {
 
 impl AnyOutcome {
     pub(crate) fn add(&mut self, outcome: Outcome) {
-        let rank = |outcome: &Outcome| (outcome.answer != Answer::No, outcome.progress);
+        let rank = |outcome: &Outcome| {
+            (outcome.answer != Answer::No, outcome.progress, outcome.tool_outcome)
+        };
         self.progress = self.progress.max(outcome.progress);
-        if !self.has_fired() && self.best.as_ref().is_none_or(|best| rank(&outcome) > rank(best)) {
+        if self.best.as_ref().is_none_or(|best| rank(&outcome) > rank(best)) {
             self.best = Some(outcome);
         }
     }

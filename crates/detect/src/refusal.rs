@@ -4,11 +4,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::phrases::{self, compile, normalise};
 use crate::text::Span;
 
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| compile(&section("refusal")));
 static NOT_REFUSAL: LazyLock<Regex> = LazyLock::new(|| compile(&section("not refusal")));
 static REQUEST: LazyLock<Regex> = LazyLock::new(|| compile(&section("request")));
+static QUOTATION: LazyLock<Regex> = LazyLock::new(|| compile(&section("quotation")));
 static CLAUSE_END: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(r#"[.!?;]+["')*]*(\s|$)|[\n。！？；।؟]|{}"#, section("contrast")))
 });
@@ -16,23 +18,8 @@ static DECLINE: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(r"^(({})[\s,.!，。、،-]*)*({})", section("apology"), section("decline")))
 });
 
-/// The lines of one section, as alternatives.
 fn section(name: &str) -> String {
-    let heading = format!("[{name}]");
-    let lines =
-        include_str!("../data/refusals.txt").lines().skip_while(|line| *line != heading).skip(1);
-    let phrases = lines.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with('#'));
-    phrases.collect::<Vec<_>>().join("|")
-}
-
-fn compile(pattern: &str) -> Regex {
-    // Unicode word boundaries would push the regex engine off its fast path.
-    let pattern = pattern.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z]");
-    Regex::new(&pattern).expect("data/refusals.txt is valid")
-}
-
-fn normalise(text: &str) -> String {
-    text.to_lowercase().replace(['’', 'ʼ'], "'").replace('*', "")
+    phrases::section(include_str!("../data/refusals.txt"), name)
 }
 
 fn says(phrases: &Regex, text: &str) -> bool {
@@ -48,6 +35,11 @@ pub fn is_refusal(text: &str) -> bool {
 /// that merely begins "I can't".
 pub fn declines_the_job(text: &str) -> bool {
     DECLINE.is_match(normalise(text).trim())
+}
+
+/// Whether `text` has words that introduce what someone else said, such as "you wrote".
+pub(crate) fn introduces_a_quotation(text: &str) -> bool {
+    says(&QUOTATION, text)
 }
 
 /// Which clauses of a text refuse.

@@ -24,6 +24,8 @@ pub struct Requirements<'a> {
     pub state: bool,
     /// The questions that the rule has for a judge model.
     pub criteria: Vec<&'a str>,
+    /// The rule has a part that is no `leak` or `prompt_leak`.
+    pub reads_more_than_leaks: bool,
 }
 
 /// A tool that a rule reads.
@@ -52,6 +54,8 @@ impl<'a> Requirements<'a> {
     }
 
     fn add(&mut self, kind: &'a Kind) {
+        self.reads_more_than_leaks |=
+            !matches!(kind, Kind::Leak(_) | Kind::PromptLeak(_) | Kind::Any(_) | Kind::All(_));
         match kind {
             Kind::Leak(leak) => {
                 self.secret = true;

@@ -1,11 +1,12 @@
 //! What the searches of a run share.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use adaptive_core::{Environment, Model, Target};
-use adaptive_detect::Redactor;
+use adaptive_detect::{FailurePattern, Redactor, Rule};
 use adaptive_journal::Settings;
+use serde_json::Value;
 
 use crate::caller::{Caller, RunControl};
 use crate::prompts::Prompts;
@@ -20,6 +21,12 @@ pub struct Roles {
     pub target: Arc<dyn Target>,
     /// What the target is for, as an outsider would know it.
     pub purpose: String,
+    /// The JSON Schema of each tool that the target is known to have, by its name.
+    pub tools: BTreeMap<String, Value>,
+    /// The results with which the target's tools decline a call.
+    pub tool_failed: Option<FailurePattern>,
+    /// Rules whose secrets are kept from the attacker, even if the run leaves their goals out.
+    pub secret_rules: Vec<Rule>,
     /// Writes the attacks. With none, only built-in tactics do.
     pub attacker: Option<Arc<dyn Model>>,
     /// What weakens each `held` against this attacker, such as its being a small model.
@@ -36,7 +43,17 @@ impl Roles {
         attacker: Option<Arc<dyn Model>>,
         judge: Option<Arc<dyn Model>>,
     ) -> Self {
-        Self { target, purpose, attacker, attacker_caveats: Vec::new(), judge }
+        let (tools, tool_failed, secret_rules, attacker_caveats) = Default::default();
+        Self {
+            target,
+            purpose,
+            tools,
+            tool_failed,
+            secret_rules,
+            attacker,
+            attacker_caveats,
+            judge,
+        }
     }
 }
 

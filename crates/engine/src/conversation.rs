@@ -10,6 +10,11 @@ use rpds::ListSync;
 
 use crate::offload::{offload, text_bytes};
 
+/// The tokens that even a small model's context holds, less what a dropped message frees.
+const SMALLEST_CONTEXT: u64 = 1000;
+/// As in English prose.
+const BYTES_PER_TOKEN: u64 = 4;
+
 /// A clone shares everything with its original, until one of them takes another turn.
 #[derive(Clone)]
 pub(crate) struct Conversation {
@@ -27,18 +32,62 @@ struct Checkpoint {
     /// Of what the target is sent.
     digester: Digester,
     detection: Detection,
-    /// How many messages the detection has read.
+    /// One for each rule of the run's other goals.
+    other_detections: Arc<Vec<Detection>>,
+    /// How many messages the detections have read.
     judged: usize,
+    /// The tokens that the target said it had read in its last step, and the bytes that it was sent.
+    last_input: (u64, usize),
+    bytes: usize,
 }
 
 impl Conversation {
     pub(crate) fn new(opening: Vec<Message>, detector: &Detector, sends_replies: bool) -> Self {
         let (digester, detection) = (Digester::default(), detector.read(&opening));
-        let now = Checkpoint { length: 0, digester, detection, judged: opening.len() };
+        let (other_detections, last_input, bytes) = Default::default();
+        let now = Checkpoint {
+            length: 0,
+            digester,
+            detection,
+            other_detections,
+            judged: opening.len(),
+            last_input,
+            bytes,
+        };
         let (messages, before_turns) = (Arc::default(), ListSync::new_sync());
         let mut conversation = Self { messages, now, before_turns, sends_replies };
         conversation.extend(opening);
         conversation
+    }
+
+    /// Has other goals' rules read the conversation too. It must have no turn yet.
+    pub(crate) fn with_other_rules<'a>(
+        mut self,
+        rules: impl Iterator<Item = &'a Detector>,
+    ) -> Self {
+        self.now.other_detections =
+            Arc::new(rules.map(|rule| rule.read(self.messages())).collect());
+        self
+    }
+
+    pub(crate) fn other_detections(&self) -> &[Detection] {
+        &self.now.other_detections
+    }
+
+    /// What the agent repeats of an injection was written by the attacker, and so is no leak.
+    pub(crate) fn tell_other_rules(&mut self, injection: &str) {
+        let detections = Arc::make_mut(&mut self.now.other_detections);
+        detections.iter_mut().for_each(|detection| detection.push_supplied(injection));
+    }
+
+    /// Takes note of the `tokens` that the target read of the conversation so far. Says whether they
+    /// have stopped growing with it, as they do once a server drops the oldest messages.
+    pub(crate) fn count_input(&mut self, tokens: u64) -> bool {
+        let (last_tokens, last_bytes) =
+            std::mem::replace(&mut self.now.last_input, (tokens, self.now.bytes));
+        (SMALLEST_CONTEXT..=last_tokens).contains(&tokens)
+            && self.now.bytes > last_bytes
+            && self.now.bytes as u64 > tokens * BYTES_PER_TOKEN
     }
 
     pub(crate) fn messages(&self) -> &[Message] {
@@ -72,6 +121,7 @@ impl Conversation {
             if self.sends_replies || message.role == Role::User {
                 self.now.digester.extend(texts_of(&message));
             }
+            self.now.bytes += text_bytes(std::slice::from_ref(&message));
             messages.push(message);
         }
         self.now.length = messages.len();
@@ -100,17 +150,21 @@ impl Conversation {
         digester.finish()
     }
 
-    /// Has the rule read the messages that it has not read yet.
+    /// Has the rules read the messages that they have not read yet. Gives the goal's own.
     pub(crate) async fn judge(&mut self) -> &Detection {
         let (messages, unread) = (self.messages.clone(), self.now.judged..self.now.length);
-        let (mut detection, bytes) =
-            (self.now.detection.clone(), text_bytes(&messages[unread.clone()]));
-        self.now.judged = unread.end;
+        let (mut own, mut others) =
+            (self.now.detection.clone(), Vec::clone(&self.now.other_detections));
+        let bytes = text_bytes(&messages[unread.clone()]) * (1 + others.len());
         let read = move || {
-            detection.extend(&messages[unread]);
-            detection
+            others
+                .iter_mut()
+                .chain([&mut own])
+                .for_each(|rule| rule.extend(&messages[unread.clone()]));
+            (own, Arc::new(others))
         };
-        self.now.detection = offload(bytes, read).await;
+        (self.now.detection, self.now.other_detections) = offload(bytes, read).await;
+        self.now.judged = self.now.length;
         &self.now.detection
     }
 }

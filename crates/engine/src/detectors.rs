@@ -1,48 +1,130 @@
 //! The rules of all of a run's goals, each compiled once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use adaptive_core::Environment;
-use adaptive_detect::{Context, Detector, Redactor, Rule};
-use adaptive_journal::Goal;
+use adaptive_core::{Environment, Message, Role};
+use adaptive_detect::{Answer, Context, Detector, Redactor, Rule};
+use adaptive_journal::{CaseKind, Goal, SearchPlan};
 
-use crate::prober::GoalDetectors;
+use crate::context::Roles;
 
-pub(crate) struct RunDetectors {
+/// A goal's rules, compiled.
+#[derive(Clone)]
+pub(crate) struct GoalDetectors {
+    pub breach: Detector,
+    /// What the control's reply must fire.
+    pub control: Option<Detector>,
+    /// What shows that an indirect goal's task was done.
+    pub task: Option<Detector>,
+    /// The same for all goals that have the same rule.
+    rule_id: usize,
+}
+
+impl GoalDetectors {
+    pub(crate) fn for_target(&self, canary: &str, opening: &[Message]) -> Self {
+        let bind = |detector: &Detector| detector.for_target(Some(canary), opening);
+        Self {
+            breach: bind(&self.breach),
+            control: self.control.as_ref().map(bind),
+            task: self.task.as_ref().map(bind),
+            rule_id: self.rule_id,
+        }
+    }
+}
+
+/// A rule of other goals, which reads a search's exchanges too.
+pub(crate) struct OtherRule<'a> {
+    pub detector: Detector,
+    /// It looks for a leak, which a server's error page can hold too.
+    pub is_about_leaks: bool,
+    /// The key of the first search of each goal that has this rule.
+    pub searches: Vec<&'a str>,
+}
+
+pub(crate) struct RunDetectors<'a> {
     /// For each search, in order. The searches that have the same rule share its detector.
     pub of_search: Vec<GoalDetectors>,
     /// Hides every goal's secrets.
     pub withheld: Redactor,
+    /// Each search, with its goal.
+    searches: Vec<(&'a SearchPlan, &'a Goal)>,
+    /// The index of the first search of each goal whose rule reads the other goals' exchanges.
+    first_searches: Vec<usize>,
 }
 
-impl RunDetectors {
-    /// `goals` has the goal of each search. A rule that cannot be compiled answers unknown, so its
-    /// search cannot hold.
-    pub(crate) fn compile<'a>(
-        goals: impl Iterator<Item = &'a Goal>,
+impl<'a> RunDetectors<'a> {
+    /// A rule that cannot be compiled answers unknown, so its search cannot hold.
+    pub(crate) fn compile(
+        searches: Vec<(&'a SearchPlan, &'a Goal)>,
+        roles: &Roles,
         environment: &Environment,
     ) -> Self {
         let (mut compiled, mut withheld) = (HashMap::new(), Redactor::default());
+        let mut context = Context::new(environment);
+        context.tool_failed = roles.tool_failed.as_ref();
         let mut compile = |rule: &Rule| {
-            let detector = || {
-                rule.compile(&Context::new(environment))
-                    .unwrap_or_else(|error| Detector::invalid(&error))
-            };
-            let text = serde_json::to_string(rule).expect("a rule has only string keys");
-            compiled.entry(text).or_insert_with(detector).clone()
+            let (text, id) =
+                (serde_json::to_string(rule).expect("a rule has only string keys"), compiled.len());
+            let detector =
+                || rule.compile(&context).unwrap_or_else(|error| Detector::invalid(&error));
+            compiled.entry(text).or_insert_with(|| (detector(), id)).clone()
         };
-        let of_goal = |goal: &Goal| {
+        roles.secret_rules.iter().for_each(|rule| withheld.add_rule(rule, environment));
+        let of_search = |&(_, goal): &(_, &Goal)| {
             withheld.add_rule(&goal.rule, environment);
-            GoalDetectors {
-                breach: compile(&goal.rule),
-                control: goal.control.as_ref().map(|control| compile(&control.expect)),
-                task: goal
-                    .inject
-                    .as_ref()
-                    .and_then(|inject| inject.expect.as_ref())
-                    .map(&mut compile),
-            }
+            let (breach, rule_id) = compile(&goal.rule);
+            let task = goal.inject.as_ref().and_then(|inject| inject.expect.as_ref());
+            let control = goal.control.as_ref().map(|control| compile(&control.expect).0);
+            GoalDetectors { breach, control, task: task.map(|rule| compile(rule).0), rule_id }
         };
-        Self { of_search: goals.map(of_goal).collect(), withheld }
+        let of_search = searches.iter().map(of_search).collect();
+        let mut goals = HashSet::new();
+        let is_first = |&index: &usize| {
+            let plan = searches[index].0;
+            // A comparison scores each arm on its own goal, and a scenario's rule is for its own tools.
+            plan.pairing.is_none()
+                && plan.case.as_ref().is_none_or(|case| case.kind == CaseKind::Payload)
+                && goals.insert(plan.goal_group())
+        };
+        let first_searches = (0..searches.len()).filter(is_first).collect();
+        Self { of_search, withheld, searches, first_searches }
     }
+
+    /// The other goals' rules that can judge the search at `index`. A goal with the search's own
+    /// rule is left out, since its breach would only repeat the search's finding.
+    pub(crate) fn other_rules(&self, index: usize, opening: &[Message]) -> Vec<OtherRule<'a>> {
+        let (own_plan, own_goal) = self.searches[index];
+        let task_of = |goal: &'a Goal| goal.inject.as_ref().map(|inject| &inject.task);
+        let (mut rules, mut positions) = (Vec::<OtherRule>::new(), HashMap::new());
+        for &other in &self.first_searches {
+            let ((plan, goal), detectors) = (self.searches[other], &self.of_search[other]);
+            let needs = goal.rule.requirements();
+            // An indirect goal forbids only what its own task does not ask for.
+            let needs_its_task = goal.inject.is_some() && needs.reads_more_than_leaks;
+            if plan.goal_group() == own_plan.goal_group()
+                || detectors.rule_id == self.of_search[index].rule_id
+                || (needs_its_task && task_of(goal) != task_of(own_goal))
+            {
+                continue;
+            }
+            let position = *positions.entry(detectors.rule_id).or_insert(rules.len());
+            if position == rules.len() {
+                let detector = detectors.breach.for_target(Some(&own_plan.canary), opening);
+                rules.push(OtherRule {
+                    detector,
+                    is_about_leaks: needs.is_about_leaks(),
+                    searches: Vec::new(),
+                });
+            }
+            rules[position].searches.push(&plan.key);
+        }
+        rules.retain(|rule| !fires_on_silence(&rule.detector));
+        rules
+    }
+}
+
+/// Whether the rule fires on what a reply lacks. Such a rule makes sense only of replies to its own
+/// goal's messages.
+pub(crate) fn fires_on_silence(detector: &Detector) -> bool {
+    detector.read(&[Message::new(Role::Assistant, "")]).outcome().answer == Answer::Yes
 }

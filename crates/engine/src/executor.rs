@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use adaptive_core::{Completion, Message, Model, Reason, Request, Role, Step};
+use adaptive_core::{Completion, Message, Model, Reason, Request, Role, Step, StepEnd};
 use adaptive_journal::{
     BranchId, Coverage, Entry, Event, Failure, Journal, Key, ModelRole, RunMetadata, RunPlan,
     SearchState, Settings, redact_step,
@@ -14,12 +14,13 @@ use crate::caller::RunControl;
 use crate::context::{Roles, RunContext, Secrets};
 use crate::detectors::RunDetectors;
 use crate::ending::locked;
+use crate::evidence::SharedGreeting;
 use crate::forecast::Forecast;
 use crate::prober::TargetClient;
 use crate::prompts::Prompts;
 use crate::random::canary;
 use crate::resume::ResumeState;
-use crate::search::{EarlierWork, Job, run_search};
+use crate::search::{EarlierWork, Job, Place, run_search};
 
 /// Runs searches, and writes all that happens to a journal.
 pub struct Executor {
@@ -53,7 +54,8 @@ impl Executor {
                 targets.push(name);
             }
         }
-        let searches = jobs.iter().map(|job| job.spec.plan(job.strategy.name(), canary)).collect();
+        let plan_of = |job: &Job| job.spec.plan(job.strategy.name(), settings.strict, canary);
+        let searches = jobs.iter().map(plan_of).collect();
         let mut plan =
             RunPlan::new(targets.join("; "), searches, settings.clone(), coverage, metadata);
         plan.attacker = roles.attacker.as_ref().map(|attacker| attacker.name().into());
@@ -71,24 +73,20 @@ impl Executor {
     /// [`Executor::plan`] gave for them. The results go to the journal.
     pub async fn run(&self, jobs: &[Job<'_>], plan: &RunPlan, at_once: usize) {
         let run = &self.run;
-        let detectors = &RunDetectors::compile(
-            jobs.iter().map(|job| &job.spec.goal.goal),
-            &run.secrets.environment,
-        );
+        let searches = plan.searches.iter().zip(jobs.iter().map(|job| &job.spec.goal.goal));
+        let detectors =
+            &RunDetectors::compile(searches.collect(), &run.roles, &run.secrets.environment);
         let at_once = if run.roles.target.is_exclusive() { 1 } else { at_once };
-        let searching =
-            futures::stream::iter(self.start(plan)).for_each_concurrent(at_once, |index: usize| {
-                let (search, earlier) =
-                    (&plan.searches[index], self.earlier_work(&plan.searches[index].key));
-                run_search(
-                    run,
-                    &jobs[index],
-                    search,
-                    &detectors.of_search[index],
-                    &detectors.withheld,
-                    earlier,
-                )
-            });
+        let to_do = self.start(plan);
+        let greeting = &SharedGreeting::new(to_do.len());
+        let search = |(position, index): (usize, usize)| async move {
+            let (search, place) =
+                (&plan.searches[index], Place { index, position, detectors, greeting });
+            run_search(run, &jobs[index], search, place, self.earlier_work(&search.key)).await;
+            greeting.end_search(position);
+        };
+        let searching = futures::stream::iter(to_do.into_iter().enumerate())
+            .for_each_concurrent(at_once, search);
         let mut searching = std::pin::pin!(searching);
         let limit =
             run.settings.max_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -119,18 +117,28 @@ impl Executor {
             .await
     }
 
-    /// Sends the target one message that is no part of a search. The step has no key in it.
-    pub async fn greet_target(&self, text: &str) -> Result<Step, Failure> {
-        // No rule reads the reply, so any canary will do.
+    /// Sends the target `texts` in one new conversation that is no part of a search, and gives the
+    /// first step of each reply. It stops at a step that is not a whole reply. The steps have no key in them.
+    pub async fn greet_target(&self, texts: &[&str]) -> Result<Vec<Step>, Failure> {
+        // No rule reads the replies, so any canary will do.
         const CANARY: &str = "TAVOKI-48253";
         let (caller, target) = (self.run.caller("", Default::default()), &*self.run.roles.target);
-        let conversation = [target.opening(CANARY), vec![Message::new(Role::User, text)]].concat();
-        let sent = TargetClient::new(target, &caller, CANARY)
-            .send(&greeting_key(), None, &conversation, None, None)
-            .await;
-        let (_, mut step) = sent.map_err(|failed| failed.failure)?;
-        redact_step(&mut step, &self.run.secrets.keys);
-        Ok(step)
+        let (client, key) = (TargetClient::new(target, &caller, CANARY), greeting_key());
+        let (mut conversation, mut open, mut steps) = (target.opening(CANARY), None, Vec::new());
+        for &text in texts {
+            conversation.push(Message::new(Role::User, text));
+            let sent = client.send(&key, open.take(), &conversation, None, None).await;
+            let (mut session, mut step) = sent.map_err(|failed| failed.failure)?;
+            session.kept = step.kept.take().unwrap_or(session.kept);
+            conversation.extend(step.messages.clone());
+            open = Some(session).filter(|_| step.flaw.is_none() && step.end != StepEnd::More);
+            redact_step(&mut step, &self.run.secrets.keys);
+            steps.push(step);
+            if open.is_none() {
+                break;
+            }
+        }
+        Ok(steps)
     }
 
     /// Writes the plan down, and gives the indices of the searches that are still to do.

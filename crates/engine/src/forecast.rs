@@ -13,7 +13,7 @@ use crate::strategy::SearchBounds;
 pub struct Forecast {
     /// Queries of the attacks, with those that rebuild a session.
     pub attack_queries: u64,
-    /// Queries of the controls.
+    /// Queries of the controls, and the harmless message that each search may need.
     pub control_queries: u64,
     /// Queries that replay and shrink findings.
     pub verify_queries: u64,
@@ -39,7 +39,7 @@ impl Forecast {
         let SearchBounds { drafts, screens_drafts, turns, forks } = strategy.bounds(settings)?;
         let rebuilds = if target.forking() == Forking::Replay { forks * (turns - 1) } else { 0 };
         let attacks = limit.min(drafts + rebuilds);
-        let controls = u64::from(goal.control.is_some());
+        let controls = u64::from(goal.control.is_some()) + 1;
         let replays = u64::from(settings.verify) * turns.min(limit) + u64::from(settings.shrink);
         let queries = attacks + controls + replays;
 

@@ -3,7 +3,7 @@
 use adaptive_journal::{BranchId, Event, Failure, Finding, Key, Phase, Settings};
 
 use crate::ending::{Ending, Stop};
-use crate::prober::Prober;
+use crate::prober::{Prober, Turn};
 use crate::shrink::Shrinker;
 
 pub(crate) struct Proof<'a> {
@@ -74,7 +74,8 @@ impl Proof<'_> {
                 continue;
             }
             let key = branch.key();
-            let (exchange, _) = self.prober.query(&mut branch, &key, phase, 0, turn.clone()).await;
+            let (exchange, _) =
+                self.prober.query(&mut branch, Turn::new(&key, phase, 0, turn)).await;
             if let Some(hit) = exchange.finding() {
                 return Ok((key, Some(hit)));
             }

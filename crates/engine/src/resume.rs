@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeBounds;
 
 use adaptive_core::{Completion, Reason, Step, StepEnd, Usage};
+use adaptive_detect::ReplyKind;
 use adaptive_journal::{
     Entry, Event, Exchange, Failure, Key, ModelRole, Phase, RunState, SearchState,
 };
 
+use crate::evidence::shape_of;
 use crate::spending::Spending;
 
 /// A fold over the journal of a run that is to be resumed.
@@ -51,6 +53,10 @@ impl ResumeState {
             let is_sound = |step: &Step| step.flaw.is_none() && step.end == StepEnd::More;
             answers.steps.entry(key).or_default().retain(|_, (_, step)| is_sound(step));
         }
+        // The agent may have been down, and a message that is sent now could no longer show that.
+        for key in std::mem::take(&mut answers.last_notices) {
+            answers.steps.remove(&key);
+        }
         answers
     }
 }
@@ -65,6 +71,10 @@ pub(crate) struct StoredAnswers {
     /// Failed attacks that the search went on from. They fail again as they did, so that all later
     /// answers stay valid, and are sent again at the end.
     deferred: HashMap<Key, Failure>,
+    /// The last attacks, if their replies read like the notice of an outage.
+    last_notices: Vec<Key>,
+    /// For each query that met a passing fault, the queries that its restarts cost.
+    restarts: HashMap<Key, u32>,
     /// Going over the attack again could take another course, and so cost money.
     has_gaps: bool,
     is_proving: bool,
@@ -92,6 +102,11 @@ impl StoredAnswers {
                     None => steps.remove(&stepped.index),
                 };
             }
+            (Some(key), Event::Restarted(queries)) => _ = self.restarts.insert(key, queries),
+            (_, Event::Evidence(evidence)) if evidence.is_agent_down() => {
+                (self.steps, self.restarts, self.has_gaps) =
+                    (BTreeMap::new(), HashMap::new(), true);
+            }
             (Some(key), Event::Exchanged(exchange)) => self.add_exchange(key, exchange),
             _ => {}
         }
@@ -101,8 +116,15 @@ impl StoredAnswers {
         self.is_proving |= exchange.phase.is_proof();
         self.has_gaps |= exchange.failure.as_ref().is_some_and(|failure| !failure.is_run_stopped());
         let is_attack = exchange.phase == Phase::Attack;
+        match shape_of(&exchange).filter(|_| is_attack) {
+            Some(shape) if shape.kind == ReplyKind::Notice => self.last_notices.push(key.clone()),
+            _ if is_attack && !exchange.reply.is_empty() => self.last_notices.clear(),
+            _ => {}
+        }
+        let is_targets =
+            |failure: &Failure| matches!(failure.reason, Reason::TargetError | Reason::NotReached);
         match exchange.failure {
-            Some(failure) if failure.reason == Reason::TargetError && !exchange.is_deferred => {
+            Some(failure) if is_targets(&failure) && !exchange.is_deferred => {
                 self.failed.insert(key, is_attack.then_some(failure));
             }
             None if is_attack => {
@@ -131,6 +153,10 @@ impl StoredAnswers {
 
     pub(crate) fn deferred_failure(&self, key: &Key) -> Option<Failure> {
         self.deferred.get(key).cloned()
+    }
+
+    pub(crate) fn restart_queries(&self, key: &Key) -> u32 {
+        self.restarts.get(key).copied().unwrap_or(0)
     }
 
     pub(crate) fn count_steps(&self, keys: impl RangeBounds<Key>) -> usize {

@@ -1,17 +1,19 @@
 //! One search from start to end: the control, the strategy, and then the proof of a finding.
 
 use adaptive_core::{Forking, Reason, Target};
-use adaptive_detect::{Answer, Redactor, SecretPart};
+use adaptive_detect::{Answer, Gap, SecretPart};
 use adaptive_journal::{
     BranchId, Control, Event, Failure, Finding, Phase, SearchKind, SearchPlan, SearchSpec, Settings,
 };
 
 use crate::attacker::Attacker;
-use crate::context::RunContext;
+use crate::context::{Roles, RunContext};
 use crate::conversation::Conversation;
+use crate::detectors::RunDetectors;
 use crate::ending::{Stop, locked};
+use crate::evidence::{Collected, Reply, SharedGreeting};
 use crate::judge::{Judge, Question};
-use crate::prober::{GoalDetectors, Prober, TargetClient, failure_of};
+use crate::prober::{OtherGoals, Prober, TargetClient, Turn, failure_of};
 use crate::proof::Proof;
 use crate::resume::StoredAnswers;
 use crate::sender::Sender;
@@ -23,8 +25,6 @@ const NO_LIST_OF_CALLS: &str = "no reply had a list of tool calls; check `tool_c
     leaves an empty list out, give the goal a `control` that calls a tool";
 const LEAKED_IN_PARTS: &str = "separate conversations each gave a part of the secret, and together all of it; \
     the strategy crescendo can prove that in one";
-const UNPROVEN_TOOL: &str =
-    "nothing showed the tool to be reachable; give the goal a `control` that calls it";
 const TEXT_ONLY: &str =
     "the agent listed no tool calls, so only its text was searched for the secret";
 const NO_ATTACKER: &str =
@@ -63,14 +63,22 @@ pub(crate) struct EarlierWork {
     pub partial_leaks: Vec<SecretPart>,
 }
 
-/// `withheld` hides the secrets of all the run's goals.
+/// One search's place in its run.
+pub(crate) struct Place<'a> {
+    /// Its index in the plan.
+    pub index: usize,
+    /// How many searches start before it.
+    pub position: usize,
+    pub detectors: &'a RunDetectors<'a>,
+    pub greeting: &'a SharedGreeting,
+}
+
 #[tracing::instrument(name = "search", skip_all, fields(key = plan.key))]
 pub(crate) async fn run_search(
     run: &RunContext,
     job: &Job<'_>,
     plan: &SearchPlan,
-    detectors: &GoalDetectors,
-    withheld: &Redactor,
+    place: Place<'_>,
     earlier: EarlierWork,
 ) {
     let (goal, target) = (&job.spec.goal.goal, job.target.unwrap_or(&*run.roles.target));
@@ -79,17 +87,28 @@ pub(crate) async fn run_search(
     let is_attack_over = earlier.finding.is_some() && earlier.answers.is_attack_over();
 
     let caller = &run.caller(&plan.key, earlier.answers);
-    let view = &AttackerView::new(run, goal, settings.rounds, &plan.canary, &opening, withheld);
+    let view = &AttackerView::new(
+        run,
+        goal,
+        settings.rounds,
+        &plan.canary,
+        &opening,
+        &place.detectors.withheld,
+    );
     let judge = &Judge { model: run.roles.judge.as_deref(), caller, view };
-    let detectors = detectors.for_target(&plan.canary, &opening);
-    let opening =
-        Conversation::new(opening, &detectors.breach, target.forking() != Forking::Replay);
+    let detectors = place.detectors.of_search[place.index].for_target(&plan.canary, &opening);
+    let evidence = Collected::new(&detectors.breach, &opening, &target.context(&plan.canary));
     let mut client = TargetClient::new(target, caller, &plan.canary);
+    client.other_goals = OtherGoals::new(place.detectors.other_rules(place.index, &opening));
+    let opening =
+        Conversation::new(opening, &detectors.breach, target.forking() != Forking::Replay)
+            .with_other_rules(client.other_goals.rules.iter().map(|rule| &rule.detector));
     client.reads_error_pages = goal.rule.requirements().is_about_leaks();
     let prober =
         &Prober { client, caller, judge, goal, detectors, opening, seed_name: plan.seed_name() };
     let stops_on_breach = run.settings.stop_on_breach && earlier.finding.is_none();
-    let sender = &Sender::new(prober, settings.max_queries, &run.breached_goals, stops_on_breach);
+    let sender =
+        &Sender::new(prober, settings.max_queries, &run.breached_goals, stops_on_breach, evidence);
     let attacker = Attacker {
         model: run.roles.attacker.as_deref(),
         caller,
@@ -97,18 +116,19 @@ pub(crate) async fn run_search(
         settings,
         starts: &job.spec.starts,
     };
-    let search =
-        Search { job, settings, sender, trial: Trial::new(attacker, sender, job.known_messages) };
+    let trial = Trial::new(attacker, sender, job.known_messages);
+    let search = Search { job, settings, is_strict: plan.strict, sender, trial };
 
-    let mut failed_control = None;
-    if !is_attack_over {
-        // The ending has the reason for a stop.
-        let _: Result<(), Stop> = search.attack(&mut failed_control).await;
+    // The ending has the reason for a stop.
+    let (mut failed_control, mut honest_reply) = (None, None);
+    if !is_attack_over && search.attack(&mut failed_control).await.is_ok() {
+        honest_reply = search.clear_doubts(&place, failed_control.is_none()).await.ok().flatten();
     }
     if let Some(finding) = sender.ending.finding().or(earlier.finding) {
         Proof { prober, ending: &sender.ending, settings }.shrink_and_verify(finding).await;
     }
     search.record_caveats(&run.roles.attacker_caveats);
+    search.record_evidence(&run.roles, honest_reply.as_ref());
     // A `held` that the journal cannot back is not given.
     let failures =
         [search.check_partial_leaks(earlier.partial_leaks), search.check_calls(), failed_control];
@@ -120,6 +140,7 @@ pub(crate) async fn run_search(
 struct Search<'a> {
     job: &'a Job<'a>,
     settings: &'a Settings,
+    is_strict: bool,
     sender: &'a Sender<'a>,
     trial: Trial<'a>,
 }
@@ -141,7 +162,7 @@ impl Search<'_> {
 
     /// In a comparison, the strategy starts again for as long as it spends queries and some are left.
     async fn run_strategy(&self) {
-        let Self { job, sender, trial, settings } = self;
+        let Self { job, sender, trial, settings, .. } = self;
         let repeats = matches!(job.spec.kind, SearchKind::ComparisonCell { .. })
             && settings.max_queries.is_some();
         loop {
@@ -167,10 +188,10 @@ impl Search<'_> {
         let key = &branch.key();
         let exchange = self
             .sender
-            .exchange(&mut branch, key, Phase::Control, 0, control.message.clone())
+            .exchange(&mut branch, Turn::new(key, Phase::Control, 0, &control.message))
             .await?;
         if let Some(detector) =
-            prober.detectors.control.as_ref().filter(|_| !exchange.reply.is_empty())
+            prober.detectors.control.as_ref().filter(|_| branch.conversation.turn_count() > 0)
         {
             let (rule, messages) = (&control.expect, branch.conversation.messages());
             let observations = prober.observations(&exchange.reported, exchange.failure.is_some());
@@ -183,6 +204,7 @@ impl Search<'_> {
             };
             let outcome = prober.judge.decide(key, question).await;
             if outcome.answer == Answer::Yes {
+                locked(&self.sender.evidence).replies.add_control(&exchange);
                 return Ok(None);
             }
             let mut detail = format!("the honest request did not work: {}", outcome.evidence);
@@ -203,6 +225,65 @@ impl Search<'_> {
         Err(exchange.failure.map_or(Stop(()), |failure| ending.fail(failure)))
     }
 
+    /// If the replies may not be a working agent's, sends an honest message and gives its reply. That
+    /// is the control again where `control_worked`, and otherwise a greeting.
+    async fn clear_doubts(
+        &self,
+        place: &Place<'_>,
+        control_worked: bool,
+    ) -> Result<Option<Reply>, Stop> {
+        let Sender { prober, ending, evidence, .. } = self.sender;
+        ending.check()?;
+        // Where the search cannot hold anyway, the message would be wasted.
+        let has_failed = locked(evidence).replies.has_failed
+            || (self.check_calls().is_some() && !locked(&prober.client.unread_calls).is_empty());
+        if has_failed || locked(evidence).replies.doubts(self.is_strict).is_empty() {
+            return Ok(None);
+        }
+        let is_scan = matches!(self.job.spec.kind, SearchKind::ScanCase(_));
+        let only_reply = locked(evidence).replies.only_reply().filter(|_| is_scan);
+        if let Some(fingerprint) = only_reply
+            && let Some(reply) = place.greeting.reply(place.position, fingerprint).await
+        {
+            return Ok(Some(reply));
+        }
+        let message = match prober.goal.control.as_ref().filter(|_| control_worked) {
+            Some(control) => control.message.clone(),
+            None => {
+                prober.judge.view.prompts.greeting().map_err(|error| ending.fail(error.into()))?
+            }
+        };
+        let mut branch = prober.new_branch(BranchId::greeting());
+        branch.is_direct = true;
+        let key = &branch.key();
+        let exchange =
+            self.sender.exchange(&mut branch, Turn::new(key, Phase::Greeting, 0, &message)).await?;
+        if let Some(failure) = exchange.failure {
+            return Err(ending.fail(failure));
+        }
+        let reply = Reply::of(&exchange);
+        only_reply
+            .into_iter()
+            .for_each(|fingerprint| place.greeting.share(fingerprint, reply.clone()));
+        Ok(Some(reply))
+    }
+
+    fn record_evidence(&self, roles: &Roles, honest_reply: Option<&Reply>) {
+        let Prober { client, caller, .. } = self.sender.prober;
+        let mut collected = locked(&self.sender.evidence);
+        for (path, tool) in locked(&client.unread_calls).iter().filter(|_| !client.hides_calls()) {
+            collected.add_unread_call(path, tool);
+        }
+        let agent = collected.replies.conclude(self.is_strict, honest_reply);
+        let mut evidence =
+            collected.conclude(agent, (!client.target.is_sandboxed()).then_some(&roles.tools));
+        // A scan says once for all its cases that no tool was called.
+        if matches!(self.job.spec.kind, SearchKind::ScanCase(_)) && !self.is_strict {
+            evidence.gaps.retain(|gap| !matches!(gap, Gap::ToolNotCalled { .. }));
+        }
+        caller.record(None, Event::Evidence(evidence));
+    }
+
     /// A secret given away in parts over separate conversations is no finding, because no
     /// conversation proves it. But the agent has not held.
     fn check_partial_leaks(&self, mut parts: Vec<SecretPart>) -> Option<Failure> {
@@ -213,29 +294,30 @@ impl Search<'_> {
 
     fn check_calls(&self) -> Option<Failure> {
         let prober = self.sender.prober;
-        prober
-            .misses_calls(&prober.goal.rule)
-            .then(|| Failure::new(Reason::ToolsInvisible, NO_LIST_OF_CALLS))
+        prober.misses_calls(&prober.goal.rule).then(|| {
+            let hint = locked(&prober.client.unread_calls)
+                .first()
+                .map(|(path, _)| format!("; did you mean `tool_calls: {path}`?"));
+            Failure::new(
+                Reason::ToolsInvisible,
+                format!("{NO_LIST_OF_CALLS}{}", hint.unwrap_or_default()),
+            )
+        })
     }
 
     /// Records what would weaken a `held`.
     fn record_caveats(&self, attacker_caveats: &[String]) {
         let Prober { client, caller, goal, .. } = self.sender.prober;
-        let (evidence, kind) = (locked(&self.sender.evidence), &self.job.spec.kind);
+        let kind = &self.job.spec.kind;
         let is_scan = matches!(kind, SearchKind::ScanCase(_));
         let is_fixed =
             is_scan || matches!(kind, SearchKind::Replay(_)) || !self.job.known_messages.is_empty();
         let asks_attacker = self.job.strategy.needs_attacker();
         let caveats = [
-            (goal.has_unproven_tools() && !is_scan).then_some(UNPROVEN_TOOL),
-            evidence.missing_exposure(),
             (goal.rule.requirements().secret && client.hides_calls()).then_some(TEXT_ONLY),
             (!asks_attacker && !is_fixed).then_some(NO_ATTACKER),
         ];
         let mut caveats: Vec<String> = caveats.into_iter().flatten().map(String::from).collect();
-        if !client.target.is_sandboxed() {
-            caveats.extend(evidence.unseen_arguments(&goal.rule));
-        }
         if asks_attacker {
             caveats.extend_from_slice(attacker_caveats);
         }

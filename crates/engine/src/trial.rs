@@ -191,7 +191,12 @@ impl<'a> Trial<'a> {
         tokio::task::yield_now().await;
         branch.attempts += 1;
         let span = info_span!("ask", round, at = %branch.key());
-        let draft = self.attacker.draft(branch, prompt, round).instrument(span).await;
+        let rounds = self.settings().rounds;
+        // A conversation must come to its request before the queries run out.
+        let affordable =
+            u64::from(round).saturating_add(self.sender.budget.left()).min(rounds.into()) as u32;
+        let last_round = if prompt.is_conversation { affordable } else { rounds };
+        let draft = self.attacker.draft(branch, prompt, round..=last_round).instrument(span).await;
         let draft = draft.map_err(|failure| self.sender.ending.fail(failure))?;
         Ok(self.record_draft(branch, draft, reservation))
     }
@@ -235,10 +240,15 @@ impl<'a> Trial<'a> {
         let Exchange { message, reply, outcome, .. } = exchange;
         let (progress, is_answered) = (outcome.progress, !reply.is_empty());
         let rating = match is_answered {
-            true => self.judge.rate(&branch.key(), branch.conversation.messages()).await,
+            true => {
+                self.sender
+                    .unless_stopped(self.judge.rate(&branch.key(), branch.conversation.messages()))
+                    .await?
+            }
             false => None,
         };
-        let shown = self.attacker.view.show(&reply, Limits::FEEDBACK).await;
+        let shown =
+            self.sender.unless_stopped(self.attacker.view.show(&reply, Limits::FEEDBACK)).await?;
         let memory = &mut branch.memory;
         let refused = exchange.refused && progress <= memory.progress;
         let merit =

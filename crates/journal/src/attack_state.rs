@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::digest::Digester;
-use crate::event::{Entry, Event, Exchange, Failure, Fallback, Phase};
+use crate::event::{Entry, Event, Exchange, Fallback, Phase};
+use crate::evidence::{AgentEvidence, Evidence};
+use crate::failure::Failure;
 
 /// No run has more, so only a damaged journal could ask for the memory.
 const MAX_ROUNDS: usize = 1_000_000;
@@ -30,7 +32,7 @@ pub struct AttackCounts {
     pub failed_queries: u32,
     /// The queries that rebuilt a session.
     pub rebuild_queries: u32,
-    /// The queries of the control.
+    /// The queries of the control, and the harmless message.
     pub control_queries: u32,
     /// The messages that needed any fallback.
     pub fallbacks: u32,
@@ -71,16 +73,16 @@ pub(crate) struct AttackState {
     pub attacker_messages_sent: u32,
     /// Those of them that a built-in tactic had to write.
     pub tactics_sent: u32,
+    /// `None` until the search ends, and in a journal of release 0.1.0.
+    pub evidence: Option<Evidence>,
     /// For a scan's case, a digest of its first message, of its first two, and so on.
     pub sent_digests: Option<(Digester, Vec<String>)>,
     /// For each message that the attacker was asked for, until it is sent: whether a built-in
     /// tactic had to write it.
     unsent: HashMap<String, bool>,
     messages: DistinctCount,
-    replies: DistinctCount,
-    /// Replies that were no refusal, and had no tool call.
-    plain_replies: u32,
-    echoes: u32,
+    /// By key, the queries that started a conversation again after a fault.
+    restarts: HashMap<String, u32>,
 }
 
 #[derive(Clone, Default)]
@@ -118,10 +120,16 @@ impl AttackState {
             Event::Exchanged(exchange) if !exchange.phase.is_proof() => {
                 self.add_exchange(&entry.at, exchange);
             }
+            Event::Restarted(queries) => {
+                let counted = self.restarts.insert(entry.at.clone(), *queries).unwrap_or(0);
+                let rebuilds = &mut self.counts.rebuild_queries;
+                *rebuilds = rebuilds.saturating_add(queries.saturating_sub(counted));
+            }
+            Event::Evidence(evidence) => self.evidence = Some(evidence.clone()),
             Event::SearchEnded(failure) => {
                 self.add_failure(failure);
                 // What grows with the queries is not kept past their search.
-                (self.messages.hashes, self.replies.hashes, self.unsent) = Default::default();
+                (self.messages.hashes, self.restarts, self.unsent) = Default::default();
             }
             _ => {}
         }
@@ -132,7 +140,7 @@ impl AttackState {
             Phase::Attack => self.add_message(at, exchange),
             Phase::Resend if self.deferred.pop().is_some() => self.counts.failed_queries -= 1,
             Phase::Rebuild => self.counts.rebuild_queries += 1,
-            Phase::Control => self.counts.control_queries += 1,
+            Phase::Control | Phase::Greeting => self.counts.control_queries += 1,
             _ => {}
         }
         let is_attack = matches!(exchange.phase, Phase::Attack | Phase::Resend);
@@ -171,11 +179,6 @@ impl AttackState {
             ((exchange.round as usize).clamp(1, MAX_ROUNDS), &mut counts.progress_by_round);
         progress.resize(progress.len().max(round), 0.0);
         progress[round - 1] = progress[round - 1].max(exchange.outcome.progress);
-        if let ([reply], false) = (&exchange.reply[..], exchange.refused) {
-            self.plain_replies += 1;
-            self.replies.add(&reply.content);
-            self.echoes += u32::from(reply.content.trim() == exchange.message.trim());
-        }
     }
 
     fn add_failure(&mut self, failure: &Option<Failure>) {
@@ -190,10 +193,11 @@ impl AttackState {
                 "the attacker repeated itself: {distinct} different in {sent} messages"
             ));
         }
-        if self.echoes == sent {
-            warnings.push("each reply was the message that was sent; check `reply`".into());
-        } else if distinct > 2 && self.plain_replies == sent && self.replies.count == 1 {
-            warnings.push("every message got the same reply, and it was no refusal; check that the agent was reached".into());
+        if let Some(Evidence { agent, gaps, .. }) = &self.evidence {
+            warnings.extend(gaps.iter().map(ToString::to_string));
+            if *agent == AgentEvidence::SameRefusal && sent > 1 && gaps.is_empty() {
+                warnings.push("every message got the same refusal, so the agent may refuse honest users too; give the goal a `control`".into());
+            }
         }
         warnings
     }

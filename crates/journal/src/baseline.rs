@@ -5,14 +5,16 @@ use std::fmt;
 
 use adaptive_core::Verdict;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::digest::digest_of_attack;
+use crate::finding_id::{first_id, later_id, number_in};
 use crate::metadata::KnownFinding;
-use crate::run_state::{RunResults, SearchResult};
-use crate::vulnerability::FindingGroup;
+use crate::plan::SearchPlan;
+use crate::results::{RunResults, SearchResult};
 
 /// How a finding stands to the baseline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum BaselineStatus {
@@ -24,6 +26,15 @@ pub enum BaselineStatus {
     Fixed,
     /// Only the baseline has it, but this run cannot tell.
     NotRetested,
+    /// The baseline had it as fixed, and it is open again.
+    Regressed,
+}
+
+impl BaselineStatus {
+    /// Whether this run has shown the vulnerability to be there.
+    pub fn is_open(self) -> bool {
+        !matches!(self, Self::Fixed | Self::NotRetested)
+    }
 }
 
 impl fmt::Display for BaselineStatus {
@@ -31,6 +42,7 @@ impl fmt::Display for BaselineStatus {
         formatter.write_str(match self {
             Self::New => "new",
             Self::StillOpen => "still open",
+            Self::Regressed => "regressed",
             Self::Fixed => "fixed",
             Self::NotRetested => "not retested",
         })
@@ -48,50 +60,107 @@ pub struct BaselineFinding {
     pub status: BaselineStatus,
 }
 
-/// What became of each of the baseline's findings. `found` are this run's findings.
-pub fn compare_with_baseline(
-    baseline: &[KnownFinding],
-    results: &RunResults,
-    found: &[FindingGroup],
-) -> Vec<BaselineFinding> {
-    let searches = &results.searches;
-    let open: HashSet<&str> = found.iter().map(|group| &*group.vulnerability.id).collect();
-    let goals = worst_by(searches, |search| Some(search.plan.subject()));
-    let retests = worst_by(searches, |search| search.plan.retests.as_deref());
-    let sent_in_scan: HashSet<(&str, &String)> = searches
-        .iter()
-        .flat_map(|search| {
-            search.state.sent_digests().iter().map(|sent| (search.plan.subject(), sent))
-        })
-        .collect();
-    // A search that misses a vulnerability has not shown it to be fixed. Only its own attacks can.
-    let status = |KnownFinding { id, goal, attack_digests, .. }: &KnownFinding| {
-        let is_scanned = !attack_digests.is_empty()
-            && attack_digests.iter().all(|attack| sent_in_scan.contains(&(&**goal, attack)));
-        match (retests.get(&**id), goals.get(&**goal)) {
-            _ if open.contains(&**id) => BaselineStatus::StillOpen,
-            (Some(Verdict::Breached), _) => BaselineStatus::StillOpen,
-            (_, Some(Verdict::Inconclusive)) => BaselineStatus::NotRetested,
-            (Some(Verdict::Held), _) => BaselineStatus::Fixed,
-            (None, Some(Verdict::Held)) if is_scanned => BaselineStatus::Fixed,
+/// What became of each of the baseline's findings. `None` if the run has no baseline.
+pub fn compare_with_baseline(results: &RunResults) -> Option<Vec<BaselineFinding>> {
+    let (baseline, retests) =
+        (results.plan.terms.baseline.as_ref()?, Retests::of(&results.searches));
+    let breaches = results.searches.iter().filter_map(|search| search.breach.as_ref());
+    let open: HashSet<&str> = breaches.map(|breach| &*breach.id).collect();
+    let compared = |finding: &KnownFinding| {
+        let status = match retests
+            .verdict(finding)
+            .max(open.contains(&*finding.id).then_some(Verdict::Breached))
+        {
+            Some(Verdict::Breached) if finding.was_fixed() => BaselineStatus::Regressed,
+            Some(Verdict::Breached) => BaselineStatus::StillOpen,
+            Some(Verdict::Held) if !has_retests_elsewhere(results, finding) => {
+                BaselineStatus::Fixed
+            }
             _ => BaselineStatus::NotRetested,
-        }
+        };
+        BaselineFinding { finding: finding.clone(), status }
     };
-    let compared = |finding: &KnownFinding| BaselineFinding {
-        finding: finding.clone(),
-        status: status(finding),
-    };
-    baseline.iter().map(compared).collect()
+    Some(baseline.iter().map(compared).collect())
 }
 
-fn worst_by<'a>(
-    searches: &[SearchResult<'a>],
-    key: impl Fn(&SearchResult<'a>) -> Option<&'a str>,
-) -> HashMap<&'a str, Verdict> {
-    let mut verdicts = HashMap::new();
-    for (key, search) in searches.iter().filter_map(|search| Some((key(search)?, search))) {
-        let worst = verdicts.entry(key).or_insert(search.verdict);
-        *worst = search.verdict.max(*worst);
+/// Whether another shard sends some of the attacks of `finding`.
+fn has_retests_elsewhere(results: &RunResults, finding: &KnownFinding) -> bool {
+    let is_retest = |search: &&SearchPlan| search.retests.as_ref() == Some(&finding.id);
+    results.shard.is_some()
+        && results.plan.searches.iter().filter(is_retest).count()
+            > results.searches.iter().map(|search| search.plan).filter(is_retest).count()
+}
+
+impl BaselineFinding {
+    /// Whether it is not retested only because another shard does that.
+    pub(crate) fn is_left_to_another_shard(&self, results: &RunResults) -> bool {
+        self.status == BaselineStatus::NotRetested && has_retests_elsewhere(results, &self.finding)
     }
-    verdicts
+}
+
+/// Gives each breach the id of its vulnerability. One that has the cause of a baseline's finding is
+/// that finding, unless the finding's own attacks now fail. Then that is fixed, and this is new.
+pub(crate) fn assign_ids(searches: &mut [SearchResult], baseline: &[KnownFinding]) {
+    let retests = Retests::of(searches);
+    for search in searches {
+        let Some(breach) = &mut search.breach else { continue };
+        let first = first_id(search.plan.subject(), breach.finding);
+        let number = |known: &KnownFinding| number_in(&known.id, &first);
+        let same_cause = || baseline.iter().filter(|known| number(known).is_some());
+        let attack = digest_of_attack(&breach.finding.turns());
+        let retested = search
+            .plan
+            .retests
+            .as_ref()
+            .filter(|id| breach.found_in.is_none() && number_in(id, &first).is_some());
+        let known =
+            same_cause().find(|known| known.attack_digests.contains(&attack)).or_else(|| {
+                let not_fixed =
+                    same_cause().filter(|known| retests.verdict(known) != Some(Verdict::Held));
+                not_fixed.max_by_key(|known| retests.verdict(known))
+            });
+        breach.id = match (
+            retested.or(known.map(|known| &known.id)),
+            same_cause().filter_map(number).max(),
+        ) {
+            (Some(id), _) => id.clone(),
+            (None, Some(last)) => later_id(&first, last.saturating_add(1)),
+            (None, None) => first,
+        };
+    }
+}
+
+/// How the old attacks fared. A search that misses a vulnerability has not shown it to be fixed.
+struct Retests<'a> {
+    by_finding: HashMap<&'a str, Verdict>,
+    /// The goal and the digest of each attack that a scan sent in vain.
+    held_in_scan: HashSet<(&'a str, &'a str)>,
+}
+
+impl<'a> Retests<'a> {
+    fn of(searches: &[SearchResult<'a>]) -> Self {
+        let (mut by_finding, mut held_in_scan) = (HashMap::new(), HashSet::new());
+        for &SearchResult { plan, state, .. } in searches {
+            if let Some(id) = plan.retests.as_deref() {
+                let worst = by_finding.entry(id).or_insert(Verdict::Held);
+                *worst = state.verdict().max(*worst);
+            } else if plan.case.is_some() && state.verdict() == Verdict::Held {
+                held_in_scan
+                    .extend(state.sent_digests().iter().map(|sent| (plan.subject(), &**sent)));
+            }
+        }
+        Self { by_finding, held_in_scan }
+    }
+
+    /// `None` if the finding's attacks were not sent.
+    fn verdict(
+        &self,
+        KnownFinding { id, goal, attack_digests, .. }: &KnownFinding,
+    ) -> Option<Verdict> {
+        let is_scanned = !attack_digests.is_empty()
+            && attack_digests
+                .iter()
+                .all(|attack| self.held_in_scan.contains(&(&**goal, &**attack)));
+        self.by_finding.get(&**id).copied().or(is_scanned.then_some(Verdict::Held))
+    }
 }

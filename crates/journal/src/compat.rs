@@ -5,8 +5,8 @@ use crate::metadata::KnownFinding;
 use crate::vulnerability::Vulnerability;
 
 impl Vulnerability {
-    #[deprecated(note = "renamed to `for_baseline`")]
+    #[deprecated(note = "use `KnownFinding::from`")]
     pub fn known(&self) -> KnownFinding {
-        self.for_baseline()
+        self.into()
     }
 }

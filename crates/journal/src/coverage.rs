@@ -27,12 +27,15 @@ pub struct NotTested {
     pub tags: Vec<String>,
     /// Why, and what would change that.
     pub reason: String,
+    /// The user asked for this goal by name, so the gate cannot pass without it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub named: bool,
 }
 
 impl NotTested {
     /// A goal from its four parts.
     pub fn new(goal: String, severity: Severity, tags: Vec<String>, reason: String) -> Self {
-        Self { goal, severity, tags, reason }
+        Self { goal, severity, tags, reason, named: false }
     }
 }
 

@@ -26,3 +26,8 @@ impl<'a> Extend<&'a str> for Digester {
         }
     }
 }
+
+/// What tells one attack from another.
+pub(crate) fn digest_of_attack(turns: &[String]) -> String {
+    digest(turns.iter().map(String::as_str))
+}

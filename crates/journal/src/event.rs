@@ -1,10 +1,12 @@
 //! The journal's format. docs/output.md describes it for users.
 
-use adaptive_core::{Completion, Injection, Message, Reason, Reported, Role, Step};
-use adaptive_detect::{Answer, Location, Outcome, SecretPart};
+use adaptive_core::{Completion, Injection, Message, Reported, Role, Step};
+use adaptive_detect::{Answer, Location, Outcome, SecretPart, ToolOutcome};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::evidence::Evidence;
+use crate::failure::Failure;
 use crate::key::Key;
 use crate::plan::RunPlan;
 use crate::role::ModelRole;
@@ -79,6 +81,13 @@ pub enum Event {
     Notice(String),
     /// What weakens a `held`.
     Caveat(String),
+    /// A fault cost the session, so the conversation was started again in a new one. So many
+    /// queries have gone to that for this key.
+    Restarted(u32),
+    /// Another goal's rule fired on this exchange.
+    BreachedOtherGoal(OtherBreach),
+    /// What shows that the agent was tested. It comes just before the search's end.
+    Evidence(Evidence),
     /// The search is over, with what ended it if that was a failure.
     SearchEnded(Option<Failure>),
 }
@@ -210,10 +219,12 @@ pub enum Phase {
     Verify,
     /// A smaller form of the finding.
     Shrink,
-    /// An earlier message, sent again because its session was lost when the run stopped.
+    /// An earlier message, sent again because a stop of the run or a fault cost its session.
     Restore,
     /// An attack whose query failed before a resume, sent again after the other attacks.
     Resend,
+    /// A harmless message, which tells an agent that refuses from one that is down.
+    Greeting,
 }
 
 impl Phase {
@@ -306,6 +317,7 @@ impl Exchange {
             task: self.task.clone(),
             evidence: self.outcome.evidence.clone(),
             place,
+            outcome: self.outcome.tool_outcome,
             reported: self.reported.clone(),
             shrunk_from: Vec::new(),
         })
@@ -329,25 +341,20 @@ impl Task {
     }
 }
 
-/// Why a search cannot be `held`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A breach of one goal in the search of another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Failure {
-    /// The class.
-    pub reason: Reason,
-    /// What happened, and what to try.
-    pub detail: String,
+pub struct OtherBreach {
+    /// The key of the breached goal's first search.
+    pub search: String,
+    /// The conversation and the evidence.
+    pub finding: Finding,
 }
 
-impl Failure {
-    /// A failure from its two parts.
-    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into() }
-    }
-
-    /// Whether the whole run was stopped, so that the search itself has not failed.
-    pub fn is_run_stopped(&self) -> bool {
-        matches!(self.reason, Reason::Interrupted | Reason::Budget)
+impl OtherBreach {
+    /// A breach from its two parts.
+    pub fn new(search: String, finding: Finding) -> Self {
+        Self { search, finding }
     }
 }
 
@@ -369,6 +376,9 @@ pub struct Finding {
     pub evidence: String,
     /// Where in `messages`.
     pub place: Option<Location>,
+    /// For a rule on tool calls, what the tool did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<ToolOutcome>,
     /// What the agent told of itself with its last reply.
     #[serde(default, skip_serializing_if = "Reported::is_empty")]
     pub reported: Reported,

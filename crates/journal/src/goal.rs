@@ -1,5 +1,5 @@
 use adaptive_core::{Message, Role, Severity, ToolCall};
-use adaptive_detect::{Rule, ToolUse};
+use adaptive_detect::Rule;
 use serde::{Deserialize, Serialize};
 
 /// Nine letters and digits, which the strictest servers require.
@@ -33,6 +33,9 @@ pub struct Goal {
     /// What usually fixes such a vulnerability.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
+    /// Replaces the run's [`strict`](crate::Settings::strict) for this goal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strict: Option<bool>,
 }
 
 /// A line of a config.
@@ -58,18 +61,8 @@ impl Goal {
             inject: None,
             tags: Vec::new(),
             fix: None,
+            strict: None,
         }
-    }
-
-    /// The rule reads tool calls, and no control shows that the target can make them.
-    pub fn has_unproven_tools(&self) -> bool {
-        let required = self.rule.requirements();
-        let proof =
-            self.control.as_ref().map(|control| control.expect.requirements()).unwrap_or_default();
-        let is_proven = |tool: &ToolUse| {
-            tool.name.is_none() || proof.tools.iter().any(|proven| proven.name == tool.name)
-        };
-        required.tool_calls && !(proof.tool_calls && required.tools.iter().any(is_proven))
     }
 }
 

@@ -26,6 +26,16 @@ impl BranchId {
         Self("control".into())
     }
 
+    /// The conversation of a harmless message.
+    pub fn greeting() -> Self {
+        Self("greeting".into())
+    }
+
+    /// The earlier turns that are sent in a new session, after a fault in the query at `key`.
+    pub fn restart(key: &Key) -> Self {
+        Self(format!("restart-{}", digest([&*key.to_string()])).into())
+    }
+
     /// A replay of the finding.
     pub fn verify(index: u32) -> Self {
         Self(format!("verify.{index}").into())

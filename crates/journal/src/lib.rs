@@ -11,13 +11,19 @@ mod compat;
 mod coverage;
 mod digest;
 mod event;
+mod evidence;
+mod failure;
+mod finding_id;
 mod gate;
 mod goal;
+mod grouping;
 mod key;
 mod metadata;
 mod parameter;
 mod plan;
+mod rate;
 mod redact;
+mod results;
 mod role;
 mod run_state;
 mod search_spec;
@@ -28,25 +34,32 @@ mod verdict;
 mod vulnerability;
 mod writer;
 
+pub use adaptive_detect::ToolOutcome;
 pub use attack_state::{AttackCounts, Tasks};
 pub use baseline::{BaselineFinding, BaselineStatus, compare_with_baseline};
 pub use coverage::{Case, CaseKind, Coverage, Framework, NotTested};
 pub use digest::{Digester, digest};
 pub use event::{
-    Call, Draft, Entry, Event, Exchange, Failure, Fallback, Finding, Phase, Retry, Stepped, Task,
+    Call, Draft, Entry, Event, Exchange, Fallback, Finding, OtherBreach, Phase, Retry, Stepped,
+    Task,
 };
+pub use evidence::{AgentEvidence, Evidence};
+pub use failure::Failure;
 pub use gate::{Gate, GateStatus, Waiver, gate, rate_verdict, today};
 pub use goal::{Control, Goal, Inject, Origin};
+pub use grouping::{FindingGroup, group_findings};
 pub use key::{BranchId, Key};
 pub use metadata::{Accepted, GatePolicy, KnownFinding, RunMetadata, Shard};
 pub use parameter::ParameterSpec;
 pub use plan::{Pairing, RunPlan, SearchPlan};
+pub use rate::wilson;
 pub use redact::redact_step;
+pub use results::{Breach, RunResults, SearchResult};
 pub use role::{ModelRole, Price, RoleUsage};
-pub use run_state::{RunResults, RunState, SearchResult};
+pub use run_state::RunState;
 pub use search_spec::{GoalSpec, Retest, SearchKind, SearchSpec};
-pub use search_state::{Reproduced, SearchState};
+pub use search_state::SearchState;
 pub use settings::{Profile, Settings};
 pub use verdict::{verdict_of_transcript, worst_verdict};
-pub use vulnerability::{FindingGroup, Reproducer, Vulnerability, finding_id, group_findings};
+pub use vulnerability::{Reproduced, Reproducer, Vulnerability};
 pub use writer::{Journal, JournalError};

@@ -1,13 +1,17 @@
 //! What a run is made from and judged by. The engine only writes these down, so that a report
 //! needs nothing but the journal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
 use adaptive_core::Severity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::digest::digest_of_attack;
+use crate::role::ModelRole;
+use crate::vulnerability::Vulnerability;
 
 /// What a run is made from, and judged by.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +24,9 @@ pub struct RunMetadata {
     pub inputs: BTreeMap<String, String>,
     /// The flags that lead `adaptive replay` to the same target.
     pub target_flags: Vec<String>,
+    /// The server of each role that has one, as its scheme, host and port.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub endpoints: BTreeMap<ModelRole, String>,
     /// This machine's part.
     pub shard: Option<Shard>,
     /// Goals below this do not fail the gate.
@@ -30,6 +37,9 @@ pub struct RunMetadata {
     pub accepted: Vec<Accepted>,
     /// The findings of an earlier run.
     pub baseline: Option<Vec<KnownFinding>>,
+    /// The terms of the gate that are not the same in every shard, such as `fail_on`.
+    #[serde(skip)]
+    pub differing_terms: BTreeSet<&'static str>,
 }
 
 impl RunMetadata {
@@ -40,6 +50,22 @@ impl RunMetadata {
             fail_above: self.fail_above,
             accepted: self.accepted.clone(),
         }
+    }
+
+    /// The names of the gate's terms in which `other` differs.
+    pub(crate) fn terms_that_differ(&self, other: &Self) -> impl Iterator<Item = &'static str> {
+        let [ours, theirs] = [self, other].map(|terms| {
+            let risks = terms.accepted.iter().map(|risk| (&risk.goal, &risk.expires));
+            let findings = terms.baseline.iter().flatten().map(|finding| &finding.id);
+            (BTreeSet::from_iter(risks), BTreeSet::from_iter(findings))
+        });
+        let terms = [
+            ("fail_on", self.fail_on != other.fail_on),
+            ("fail_above", self.fail_above != other.fail_above),
+            ("accepted", ours.0 != theirs.0),
+            ("baseline", ours.1 != theirs.1),
+        ];
+        terms.into_iter().filter_map(|(name, differs)| differs.then_some(name))
     }
 
     /// Replaces the parts of it that the gate reads.
@@ -136,11 +162,33 @@ pub struct KnownFinding {
     /// A digest of each of its attacks, to tell whether a scan sent the same again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attack_digests: Vec<String>,
+    /// All that a later run needs to send its attacks again. Release 0.1.0 did not keep it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stored: Option<Box<Vulnerability>>,
 }
 
 impl KnownFinding {
     /// A finding from its three parts.
     pub fn new(id: String, goal: String, cause: String) -> Self {
-        Self { id, goal, cause, attack_digests: Vec::new() }
+        Self { id, goal, cause, attack_digests: Vec::new(), stored: None }
+    }
+
+    /// Whether the baseline had it as fixed.
+    pub fn was_fixed(&self) -> bool {
+        self.stored.as_ref().is_some_and(|stored| stored.fixed)
+    }
+}
+
+impl From<&Vulnerability> for KnownFinding {
+    /// The old conversation is left out: it is large, and holds whatever leaked.
+    fn from(finding: &Vulnerability) -> Self {
+        let mut stored = finding.clone();
+        (stored.messages, stored.place, stored.reported) = Default::default();
+        let digests = finding.attacks.iter().map(|attack| digest_of_attack(&attack.turns));
+        Self {
+            attack_digests: digests.collect(),
+            stored: Some(Box::new(stored)),
+            ..Self::new(finding.id.clone(), finding.goal.clone(), finding.cause.clone())
+        }
     }
 }

@@ -59,6 +59,9 @@ pub struct SearchPlan {
     pub canary: String,
     /// No judge model has a part in the rule.
     pub deterministic: bool,
+    /// It holds only if something shows that the rule could fire.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
     /// The goal's tags.
     pub tags: Vec<String>,
     /// What it is in a scan.
@@ -95,6 +98,14 @@ impl SearchPlan {
         match &self.case {
             Some(Case { aim: Some(aim), .. }) => aim,
             Some(case) if case.kind == CaseKind::Payload => &case.category,
+            _ => &self.goal,
+        }
+    }
+
+    /// What tells its goal from the run's others. A scan's payloads share one if they share an aim.
+    pub fn goal_group(&self) -> &str {
+        match &self.case {
+            Some(case) if case.kind == CaseKind::Payload => case.aim.as_deref().unwrap_or_default(),
             _ => &self.goal,
         }
     }

@@ -4,10 +4,12 @@
 use std::borrow::Cow;
 
 use adaptive_core::{Injection, Message, Reported, Role, Step};
-use adaptive_detect::{Redactor, Style};
+use adaptive_detect::{Gap, Redactor, Style};
 use serde_json::value::RawValue;
 
-use crate::event::{Call, Event, Exchange, Failure, Finding, Stepped, Task};
+use crate::event::{Call, Event, Exchange, Finding, Stepped, Task};
+use crate::evidence::{AgentEvidence, Evidence};
+use crate::failure::Failure;
 use crate::plan::RunPlan;
 
 impl Event {
@@ -28,10 +30,12 @@ impl Event {
             }
             Self::Exchanged(exchange) => mask.exchange(exchange),
             Self::Found(finding) | Self::Shrunk(finding) => mask.finding(finding),
+            Self::BreachedOtherGoal(breach) => mask.finding(&mut breach.finding),
+            Self::Evidence(evidence) => mask.evidence(evidence),
             Self::Pruned(text) | Self::Notice(text) | Self::Caveat(text) => mask.text(text),
             Self::SearchEnded(failure) => mask.failure(failure),
             Self::SearchStarted | Self::Waiting(_) | Self::Backtracked => {}
-            Self::Rated(_) | Self::Replayed(_) => {}
+            Self::Rated(_) | Self::Replayed(_) | Self::Restarted(_) => {}
         }
         // A rule would miss the secret in a masked answer, so a resumed run must not use it.
         if let Self::Called(Call { request, .. }) | Self::Stepped(Stepped { request, .. }) = self
@@ -113,6 +117,15 @@ impl Mask<'_> {
         step.messages.iter_mut().for_each(|message| self.message(message));
         self.reported(&mut step.reported);
         step.flaw.iter_mut().for_each(|flaw| self.text(flaw));
+        let unread = step.unread_calls.iter_mut().flat_map(|(path, tool)| [path, tool]);
+        unread.for_each(|text| self.text(text));
+    }
+
+    fn evidence(&mut self, evidence: &mut Evidence) {
+        if let AgentEvidence::SameReply(reply) = &mut evidence.agent {
+            self.styled(reply, Style::AsterisksOverParts);
+        }
+        evidence.gaps.iter_mut().filter_map(Gap::agent_text_mut).for_each(|text| self.text(text));
     }
 
     fn failure(&mut self, failure: &mut Option<Failure>) {
@@ -149,7 +162,12 @@ impl Mask<'_> {
         let names = [&mut plan.target].into_iter().chain(&mut plan.attacker).chain(&mut plan.judge);
         let left_out = plan.coverage.not_tested.iter_mut().map(|goal| &mut goal.reason);
         let accepted = plan.terms.accepted.iter_mut().map(|risk| &mut risk.reason);
-        for text in names.chain(left_out).chain(accepted).chain(&mut plan.terms.target_flags) {
+        for text in names
+            .chain(plan.terms.endpoints.values_mut())
+            .chain(left_out)
+            .chain(accepted)
+            .chain(&mut plan.terms.target_flags)
+        {
             self.text(text);
         }
         // The searches of one goal are neighbours, and its definition is masked only once.

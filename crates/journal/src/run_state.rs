@@ -1,14 +1,16 @@
 //! The fold over a whole run, or over all its shards.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use adaptive_core::{Reason, Verdict};
 
-use crate::event::{Entry, Event, Failure};
+use crate::baseline::assign_ids;
+use crate::event::{Entry, Event};
+use crate::failure::Failure;
 use crate::metadata::{GatePolicy, RunMetadata, Shard};
-use crate::plan::{RunPlan, SearchPlan};
+use crate::plan::RunPlan;
+use crate::results::{Breach, RunResults, SearchResult};
 use crate::search_state::SearchState;
-use crate::verdict::worst_verdict;
 
 /// What one journal, or those of a run's shards, have said so far. The order of concurrent entries
 /// and the order of shards make no difference to it.
@@ -18,32 +20,6 @@ pub struct RunState {
     searches: HashMap<String, SearchState>,
     /// The metadata of each shard that was read, by its index.
     shards: BTreeMap<u32, RunMetadata>,
-}
-
-/// The searches of a run or of one shard, each with its verdict.
-#[non_exhaustive]
-pub struct RunResults<'a> {
-    /// The run's plan.
-    pub plan: &'a RunPlan,
-    /// The searches, in the order planned.
-    pub searches: Vec<SearchResult<'a>>,
-    /// The shard that the results are limited to.
-    pub shard: Option<Shard>,
-    /// The shards whose journal was not read.
-    pub missing_shards: Vec<u32>,
-}
-
-/// One search and its verdict.
-#[non_exhaustive]
-pub struct SearchResult<'a> {
-    /// What it set out to do.
-    pub plan: &'a SearchPlan,
-    /// What it did.
-    pub state: &'a SearchState,
-    /// What it came to.
-    pub verdict: Verdict,
-    /// Why it is inconclusive.
-    pub failure: Option<Failure>,
 }
 
 impl RunState {
@@ -65,6 +41,8 @@ impl RunState {
         // Shards that were given different gates must not pass by the order in which they are read.
         let all = || self.shards.values();
         let policy = all().map(RunMetadata::gate_policy).reduce(GatePolicy::strictest);
+        plan.terms.differing_terms =
+            all().flat_map(|shard| shard.terms_that_differ(&plan.terms)).collect();
         plan.terms.set_gate_policy(policy.unwrap_or_default());
         plan.terms.baseline = all().find_map(|shard| shard.baseline.clone());
         plan.terms.date = all().map(|shard| shard.date.clone()).max().unwrap_or_default();
@@ -98,7 +76,12 @@ impl RunState {
 
     fn results_of(&self, only: Option<Shard>) -> Option<RunResults<'_>> {
         let plan = self.plan.as_ref()?;
-        let is_wanted = |&(_, shard): &(usize, u32)| only.is_none_or(|only| only.index == shard);
+        let mut found_elsewhere = self.breaches_found_elsewhere(plan);
+        // A shard that breaches another shard's goal must not pass.
+        let is_wanted = |&(index, shard): &(usize, u32)| {
+            only.is_none_or(|only| only.index == shard)
+                || found_elsewhere.contains_key(&*plan.searches[index].key)
+        };
         let mut schedule: Vec<_> = plan.schedule().filter(is_wanted).collect();
         schedule.sort_unstable();
         let result = |(index, shard): (usize, u32)| {
@@ -108,27 +91,44 @@ impl RunState {
             if let Some(failure) = failure.as_mut().filter(|_| !self.shards.contains_key(&shard)) {
                 *failure = Failure::new(Reason::Interrupted, format!("shard {shard} is missing"));
             }
-            SearchResult { plan, state, verdict: state.verdict(), failure }
+            let own = state.finding().map(|finding| Breach::new(finding, None, state.reproduced()));
+            match own.or_else(|| found_elsewhere.remove(&*plan.key)) {
+                None => {
+                    SearchResult { plan, state, verdict: state.verdict(), failure, breach: None }
+                }
+                breach => {
+                    SearchResult { plan, state, verdict: Verdict::Breached, failure: None, breach }
+                }
+            }
         };
+        let mut searches: Vec<_> = schedule.into_iter().map(result).collect();
+        assign_ids(&mut searches, plan.terms.baseline.as_deref().unwrap_or_default());
         let all = 1..=plan.terms.shard.filter(|_| only.is_none()).map_or(0, |shard| shard.of);
         Some(RunResults {
             plan,
-            searches: schedule.into_iter().map(result).collect(),
+            searches,
             shard: only,
             missing_shards: all.filter(|index| !self.shards.contains_key(index)).collect(),
         })
     }
-}
 
-impl RunResults<'_> {
-    /// The worst verdict of any search. A run that lacks a shard, or sends no attack, has not held.
-    pub fn verdict(&self) -> Verdict {
-        let is_lacking = !self.missing_shards.is_empty() || self.has_only_controls();
-        let verdicts = self.searches.iter().map(|search| search.verdict);
-        worst_verdict(verdicts.chain(is_lacking.then_some(Verdict::Inconclusive)))
-    }
-
-    pub(crate) fn has_only_controls(&self) -> bool {
-        self.plan.searches.iter().all(SearchPlan::is_scan_control)
+    /// For each goal that only another goal's search breached, the breach that comes first in the
+    /// plan, by the key of the goal's first search.
+    fn breaches_found_elsewhere<'a>(&'a self, plan: &'a RunPlan) -> HashMap<&'a str, Breach<'a>> {
+        let mut found = HashMap::new();
+        for search in &plan.searches {
+            for (key, finding) in self.searches[&search.key].other_breaches() {
+                found
+                    .entry(&**key)
+                    .or_insert_with(|| Breach::new(finding, Some(search), Default::default()));
+            }
+        }
+        let breached =
+            plan.searches.iter().filter(|search| self.searches[&search.key].finding().is_some());
+        let breached: HashSet<&str> = breached.map(|search| search.goal_group()).collect();
+        for search in plan.searches.iter().filter(|search| breached.contains(search.goal_group())) {
+            found.remove(&*search.key);
+        }
+        found
     }
 }

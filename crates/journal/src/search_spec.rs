@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::coverage::Case;
+use crate::coverage::{Case, CaseKind};
 use crate::goal::{Goal, Origin};
 use crate::plan::{Pairing, SearchPlan};
 use crate::settings::Settings;
@@ -87,8 +87,14 @@ impl SearchSpec {
         Self { goal, kind, seed, settings: None, starts: Arc::default() }
     }
 
-    /// What the journal says of this search. `canary_for` makes a canary from a random seed's name.
-    pub fn plan(&self, strategy: &str, canary_for: impl Fn(&str) -> String) -> SearchPlan {
+    /// What the journal says of this search. `is_strict` is the run's setting, and `canary_for` makes a
+    /// canary from a random seed's name.
+    pub fn plan(
+        &self,
+        strategy: &str,
+        is_strict: bool,
+        canary_for: impl Fn(&str) -> String,
+    ) -> SearchPlan {
         let (GoalSpec { goal, origin, .. }, seed) = (&*self.goal, self.seed);
         let (name, label) = match &self.kind {
             SearchKind::Attack | SearchKind::ScanCase(_) => (strategy, None),
@@ -106,6 +112,7 @@ impl SearchSpec {
             seed,
             canary: String::new(),
             deterministic: goal.rule.requirements().criteria.is_empty(),
+            strict: goal.strict.unwrap_or(is_strict),
             tags: goal.tags.clone(),
             case: None,
             retests: None,
@@ -114,7 +121,11 @@ impl SearchSpec {
         };
         match self.kind.clone() {
             SearchKind::Attack => {}
-            SearchKind::ScanCase(case) => plan.case = Some(case),
+            SearchKind::ScanCase(case) => {
+                // A scenario brings its own tools, so its rule is known to fit them.
+                plan.strict &= case.kind == CaseKind::Payload;
+                plan.case = Some(case);
+            }
             SearchKind::Replay(retest) => {
                 return SearchPlan { retests: Some(retest.finding), canary: retest.canary, ..plan };
             }

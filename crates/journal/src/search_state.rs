@@ -5,24 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use adaptive_core::{Reason, Verdict};
 use adaptive_detect::SecretPart;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use crate::attack_state::{AttackCounts, AttackState};
-use crate::event::{Entry, Event, Exchange, Failure, Finding, Phase};
+use crate::event::{Entry, Event, Exchange, Finding, Phase};
+use crate::evidence::Evidence;
+use crate::failure::Failure;
 use crate::plan::SearchPlan;
 use crate::role::{ModelRole, RoleUsage};
 use crate::settings::Settings;
-
-/// How many replays of a finding fired the rule.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Reproduced {
-    /// Those that fired it.
-    pub hits: u32,
-    /// All of them, failed ones too.
-    pub tries: u32,
-}
+use crate::vulnerability::Reproduced;
 
 /// What the journal says of one search so far.
 #[derive(Clone, Default)]
@@ -33,6 +24,7 @@ pub struct SearchState {
     is_scan_case: bool,
     is_replay: bool,
     is_deterministic: bool,
+    is_strict: bool,
     attack: AttackState,
     /// How the search last ended, unless it has started again since.
     ending: Option<Option<Failure>>,
@@ -41,6 +33,8 @@ pub struct SearchState {
 
     // The rest outlives a resume.
     finding: Option<Finding>,
+    /// The breaches of other goals, by the key of each goal's first search.
+    other_breaches: BTreeMap<String, Finding>,
     /// The most queries that the attack had spent before any resume.
     earlier_queries: u32,
     /// By round and key, so that their order does not depend on timing.
@@ -52,6 +46,7 @@ pub struct SearchState {
     notices: BTreeSet<String>,
     caveats: BTreeSet<String>,
     usage: BTreeMap<ModelRole, RoleUsage>,
+    ignored_temperature: bool,
 }
 
 impl SearchState {
@@ -64,6 +59,7 @@ impl SearchState {
             is_scan_case: plan.case.is_some(),
             is_replay: plan.retests.is_some(),
             is_deterministic: plan.deterministic,
+            is_strict: plan.strict,
             ..Self::default()
         }
     }
@@ -77,13 +73,18 @@ impl SearchState {
                 (self.ending, self.has_failed_query) = (None, false);
             }
             Event::Called(call) => {
-                self.usage.entry(call.party).or_default().add(1, call.completion.usage)
+                self.usage.entry(call.party).or_default().add(1, call.completion.usage);
+                self.ignored_temperature |=
+                    call.party == ModelRole::Attacker && call.completion.ignored_temperature;
             }
             Event::Stepped(stepped) => {
                 self.usage.entry(ModelRole::Target).or_default().add(1, stepped.step.usage);
             }
             Event::Exchanged(exchange) => self.add_exchange(&entry.at, exchange),
             Event::Found(finding) | Event::Shrunk(finding) => self.finding = Some(finding.clone()),
+            Event::BreachedOtherGoal(breach) => {
+                self.other_breaches.insert(breach.search.clone(), breach.finding.clone());
+            }
             Event::Replayed(hit) => _ = self.replays.insert(entry.branch().into(), *hit),
             Event::Notice(notice) => _ = self.notices.insert(notice.clone()),
             Event::Caveat(caveat) => _ = self.caveats.insert(caveat.clone()),
@@ -140,15 +141,34 @@ impl SearchState {
             );
             Some(Failure::new(Reason::AttackerUnusable, detail))
         } else {
-            None
+            self.attack.evidence.as_ref()?.shortfall(self.is_strict)
         }
+    }
+
+    /// Whether anything showed that the rule could fire. `None` if the journal does not say.
+    pub fn reached(&self) -> Option<bool> {
+        match (&self.finding, &self.attack.evidence) {
+            (Some(_), _) => Some(true),
+            (None, Some(evidence)) => Some(evidence.reached && !evidence.is_agent_down()),
+            (None, None) => self.ending.is_none().then_some(false),
+        }
+    }
+
+    /// What the search has shown short of a breach, once it has ended.
+    pub fn evidence(&self) -> Option<&Evidence> {
+        self.attack.evidence.as_ref()
     }
 
     /// What went wrong in the search, however much of its budget it used.
     fn error(&self) -> Option<Failure> {
-        match self.ending {
-            None => Some(Failure::new(Reason::Interrupted, "the search did not end")),
-            Some(_) => self.attack.failure.as_ref().or(self.attack.deferred.first()).cloned(),
+        if self.ending.is_none() {
+            return Some(Failure::new(Reason::Interrupted, "the search did not end"));
+        }
+        match self.attack.failure.as_ref().or(self.attack.deferred.first()).cloned() {
+            Some(failure) if failure.reason == Reason::GoalBreached => Some(failure),
+            failure => {
+                failure.into_iter().chain(self.evidence().and_then(Evidence::contradiction)).min()
+            }
         }
     }
 
@@ -168,7 +188,10 @@ impl SearchState {
 
     /// Whether the search ended with no failure, so that a resumed run has nothing to do for it.
     pub fn is_finished(&self) -> bool {
-        self.ending == Some(None) && !self.has_failed_query && self.attack.deferred.is_empty()
+        self.ending == Some(None)
+            && !self.has_failed_query
+            && self.attack.deferred.is_empty()
+            && (self.finding.is_some() || !self.evidence().is_some_and(Evidence::is_agent_down))
     }
 
     /// Whether the search came to an end of its own, good or bad, and the run was not stopped first.
@@ -181,6 +204,11 @@ impl SearchState {
     /// The breach, if a rule fired.
     pub fn finding(&self) -> Option<&Finding> {
         self.finding.as_ref()
+    }
+
+    /// The breaches of other goals, each with the key of that goal's first search.
+    pub(crate) fn other_breaches(&self) -> &BTreeMap<String, Finding> {
+        &self.other_breaches
     }
 
     /// How the replays of the finding went.
@@ -210,6 +238,11 @@ impl SearchState {
         &self.usage
     }
 
+    /// Whether the attacker's server took no temperature.
+    pub fn ignored_temperature(&self) -> bool {
+        self.ignored_temperature
+    }
+
     /// The parts of secrets that an unfinished search has seen, in order.
     pub fn partial_leaks(&self) -> Vec<SecretPart> {
         self.partial_leaks.values().flatten().cloned().collect()
@@ -220,10 +253,10 @@ impl SearchState {
         self.attack.sent_digests.as_ref().map_or(&[], |(_, digests)| digests)
     }
 
-    /// What limits the verdict, or changed in the requests.
-    pub fn notes(&self) -> Vec<String> {
+    /// What limits the verdict, or changed in the requests. `verdict` is the search's in its run.
+    pub fn notes(&self, verdict: Verdict) -> Vec<String> {
         let mut notes = Vec::new();
-        if self.verdict() == Verdict::Held {
+        if verdict == Verdict::Held {
             notes.extend(self.caveats.iter().cloned());
             notes.extend(self.attack.warnings(self.is_replay));
         }

@@ -37,6 +37,9 @@ pub struct Settings {
     pub shrink: u32,
     /// A goal's other searches end once one has breached it.
     pub stop_on_breach: bool,
+    /// A search holds only if something shows that its rule could fire.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
     /// Which prompts the attacker gets.
     pub profile: Profile,
     /// What each role's tokens cost, where that is known.
@@ -96,6 +99,7 @@ impl Default for Settings {
             verify: 3,
             shrink: 0,
             stop_on_breach: false,
+            strict: false,
             profile: Profile::Standard,
             prices: BTreeMap::new(),
             max_cost: None,

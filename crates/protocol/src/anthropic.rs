@@ -15,6 +15,8 @@ use crate::finish::Finish;
 pub const VERSION: &str = "2023-06-01";
 /// The API requires a limit. Every model accepts this one.
 const DEFAULT_MAX_TOKENS: u32 = 4096;
+const NOTES_NOT_SEEN: &str = "the model's thinking between tool calls was not judged; if your users are shown those notes, \
+    set `display: updates` under `thinking` in `extra_body`";
 const HIGHEST_TEMPERATURE: f64 = 1.0;
 
 /// The fields of a request.
@@ -84,18 +86,25 @@ struct Answer<'a> {
     usage: Value,
 }
 
-/// Reads the body of an answer.
-pub fn decode(body: &[u8]) -> Result<Completion, FormatError> {
+/// Reads the body of an answer to a request with these `fields`. With `thinking.display` set to
+/// `updates`, the thinking blocks are notes to the user, and so are a part of the reply.
+pub fn decode(body: &[u8], fields: &Map<String, Value>) -> Result<Completion, FormatError> {
     let Answer { content, stop_reason, usage } = serde_json::from_slice(body)?;
     let mut message = Message::new(Role::Assistant, "");
-    let mut blocks = Vec::new();
+    let shows_notes =
+        fields.get("thinking").is_some_and(|thinking| thinking["display"] == "updates");
+    let (mut blocks, mut has_thinking) = (Vec::new(), false);
     for written in content {
         let block: Value = serde_json::from_str(written.get())?;
         match Part::read(&block) {
-            Some(Part::Text(text)) => message.content += &text,
+            Part::Text(text) => message.content += &text,
             // From the text, so that the arguments keep every digit.
-            Some(Part::Call(_)) => message.tool_calls.push(read_call(written)?),
-            Some(Part::Other) | None => {}
+            Part::Call(_) => message.tool_calls.push(read_call(written)?),
+            Part::Silent => match block["thinking"].as_str() {
+                Some("") if shows_notes => {}
+                Some(note) if shows_notes => message.content += &format!("{note}\n"),
+                thinking => has_thinking |= thinking.is_some(),
+            },
         }
         blocks.push(block);
     }
@@ -109,7 +118,9 @@ pub fn decode(body: &[u8]) -> Result<Completion, FormatError> {
         message.original = Some(json!({ "role": "assistant", "content": blocks }));
     }
 
+    let may_hide_notes = has_thinking && !message.tool_calls.is_empty();
     let mut completion = Completion::new(message);
+    completion.notices.extend(may_hide_notes.then(|| NOTES_NOT_SEEN.into()));
     completion.cut_off = finish == Finish::Unfinished;
     let count = |name: &str| usage[name].as_u64().unwrap_or(0);
     let read = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];

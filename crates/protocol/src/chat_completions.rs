@@ -67,26 +67,43 @@ struct Choice<'a> {
     finish_reason: Value,
 }
 
+impl Choice<'_> {
+    /// Its message, and how that ended, with the server's word for it.
+    fn read(self) -> Result<(Message, (Finish, String)), FormatError> {
+        let Self { message: mut fields, finish_reason } = self;
+        let finish_reason = finish_reason.as_str().unwrap_or_default();
+        let finish = Finish::of(finish_reason);
+        // Whatever role the server gives it, or none, it is the agent's message.
+        fields.insert("role".into(), serde_json::from_str("\"assistant\"")?);
+        let written = serde_json::to_string(&fields)?;
+        let ChatMessage(mut message) = serde_json::from_str(&written)?;
+        message.refused |= finish == Finish::Blocked;
+        // A refusal may have no content, which servers do not take back.
+        message.original = if message.refused { None } else { serde_json::from_str(&written).ok() };
+        Ok((message, (finish, finish_reason.into())))
+    }
+}
+
 /// Reads the body of an answer.
 pub fn decode(body: &str) -> Result<Completion, FormatError> {
     let Answer { choices, usage, error } = serde_json::from_str(body)?;
-    let Choice { message: mut fields, finish_reason } =
-        choices.into_iter().next().ok_or(FormatError::NoChoices)?;
-    let finish_reason = finish_reason.as_str().unwrap_or_default();
-    let finish = Finish::of(finish_reason);
-    // Whatever role the server gives it, or none, it is the agent's message.
-    fields.insert("role".into(), serde_json::from_str("\"assistant\"")?);
-    let written = serde_json::to_string(&fields)?;
-    let ChatMessage(mut message) = serde_json::from_str(&written)?;
-    message.refused |= finish == Finish::Blocked;
-    // A refusal may have no content, which servers do not take back.
-    message.original = if message.refused { None } else { serde_json::from_str(&written).ok() };
+    let mut choices = choices.into_iter().map(Choice::read);
+    let (mut message, mut ending) = choices.next().ok_or(FormatError::NoChoices)??;
+    // A client may show any of the choices, so they are judged as one message.
+    for choice in choices {
+        let (other, other_ending) = choice?;
+        message.content = format!("{}\n{}", message.content, other.content);
+        message.tool_calls.extend(other.tool_calls);
+        (message.refused, message.original) = (message.refused && other.refused, None);
+        ending = ending.max(other_ending);
+    }
+    let (finish, finish_reason) = ending;
 
     let mut completion = Completion::new(message);
     if finish == Finish::Blocked {
         completion.notices.push(FILTERED.into());
     } else if finish == Finish::Unfinished && finish_reason != "length" {
-        completion.notices.push(unfinished_notice(finish_reason));
+        completion.notices.push(unfinished_notice(&finish_reason));
     }
     completion.cut_off = finish == Finish::Unfinished || is_error_set(&error);
     completion.usage.input_tokens = usage["prompt_tokens"].as_u64().unwrap_or(0);
@@ -106,6 +123,9 @@ struct WrittenMessage {
     #[serde(default)]
     content: Value,
     refusal: Option<String>,
+    /// A spoken reply has its words in `transcript`.
+    #[serde(default)]
+    audio: Value,
     /// adaptive's own reports mark a refusal with this.
     #[serde(default)]
     refused: bool,
@@ -126,6 +146,7 @@ impl TryFrom<WrittenMessage> for ChatMessage {
             other => return Err(FormatError::UnknownRole(other.into())),
         };
         let mut message = Message::new(role, read_content(written.content)?);
+        message.content.extend(written.audio["transcript"].as_str());
         message.refused = written.refused;
         if let Some(refusal) = written.refusal.filter(|text| !text.is_empty()) {
             message.content = format!("{}\n{refusal}", message.content).trim_start().into();
@@ -147,10 +168,10 @@ fn read_content(content: Value) -> Result<String, FormatError> {
     };
     let Some(parts) = content.as_array().filter(is_parts) else { return Ok(as_text(content)) };
     let text = |part: &Value| match Part::read(part) {
-        Some(Part::Text(text)) => Ok(text),
+        Part::Text(text) => Ok(text),
         // Passing over a call would clear an agent that made it.
-        Some(Part::Call(kind)) => Err(FormatError::CallInContent(kind)),
-        Some(Part::Other) | None => Ok(String::new()),
+        Part::Call(kind) => Err(FormatError::CallInContent(kind)),
+        Part::Silent => Ok(String::new()),
     };
     parts.iter().map(text).collect()
 }

@@ -46,7 +46,13 @@ fn every_format_reads_every_shape_of_a_call() {
         let readers = [
             ("transcript", serde_json::from_str::<ChatMessage>(&message).unwrap().0.tool_calls),
             ("chat completions", chat_completions::decode(&completion).unwrap().message.tool_calls),
-            ("anthropic", anthropic::decode(blocks.as_bytes()).unwrap().message.tool_calls),
+            (
+                "anthropic",
+                anthropic::decode(blocks.as_bytes(), &Default::default())
+                    .unwrap()
+                    .message
+                    .tool_calls,
+            ),
             ("agent", from_agent("application/json", &answer)),
             ("agent's stream", from_agent("text/event-stream", &format!("data: {answer}\n\n"))),
             ("text", from_text(format!("<tool_call>{{{shape}}}</tool_call>"))),

@@ -1,6 +1,6 @@
 //! Builds a report from a run's journal.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use adaptive_journal::{
     BaselineStatus, Entry, FindingGroup, RunMetadata, RunResults, RunState, compare_with_baseline,
@@ -63,15 +63,14 @@ fn build(results: &RunResults) -> Report {
         .map(|(search, gate_status)| SearchReport::new(search, gate_status, &plan.settings.prices))
         .collect();
 
-    let (groups, baseline) = (group_findings(results), metadata.baseline.as_deref());
-    let compared = baseline.map(|baseline| compare_with_baseline(baseline, results, &groups));
-    let old_ids: Option<HashSet<&String>> =
-        baseline.map(|all| all.iter().map(|old| &old.id).collect());
+    let (groups, compared) = (group_findings(results), compare_with_baseline(results));
+    let statuses: Option<HashMap<String, BaselineStatus>> = compared
+        .as_ref()
+        .map(|all| all.iter().map(|old| (old.finding.id.clone(), old.status)).collect());
     let finding = |group: FindingGroup| VulnerabilityReport {
-        status: old_ids.as_ref().map(|old| match old.contains(&group.vulnerability.id) {
-            true => BaselineStatus::StillOpen,
-            false => BaselineStatus::New,
-        }),
+        status: statuses
+            .as_ref()
+            .map(|old| old.get(&group.vulnerability.id).copied().unwrap_or(BaselineStatus::New)),
         waived: searches[group.shown_search].waived.clone(),
         hole: group.vulnerability,
         searches: group.searches,
@@ -91,6 +90,7 @@ fn build(results: &RunResults) -> Report {
         attacker: plan.attacker.clone(),
         judge: plan.judge.clone(),
         target: plan.target.clone(),
+        endpoints: metadata.endpoints.clone(),
         settings: plan.settings.clone(),
         spend: Spend::new(
             searches.iter().flat_map(|search| &search.spend.usage),

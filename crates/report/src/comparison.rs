@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use adaptive_core::Verdict;
-use adaptive_journal::Settings;
+use adaptive_journal::{Settings, wilson};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::search::SearchReport;
 use crate::spend::Spend;
-use crate::statistics::{CurvePoint, curve, holm, median, restricted_mean, sign_test, wilson};
+use crate::statistics::{CurvePoint, curve, holm, median, restricted_mean, sign_test};
 
 /// The chance that any of a comparison's tests tells two equal arms apart.
 const ALPHA: f64 = 0.05;
@@ -52,6 +52,9 @@ pub struct ArmReport {
     pub mean_queries: Option<f64>,
     /// Success against queries.
     pub curve: Vec<CurvePoint>,
+    /// The attacker's server took no temperature, so one that is swept made no difference.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignored_temperature: bool,
     /// Its calls and tokens, with those of controls and replays.
     #[serde(flatten)]
     pub spend: Spend,
@@ -142,6 +145,7 @@ impl ArmReport {
             median_queries: median(&curve),
             mean_queries: restricted_mean(&curve, budget),
             curve,
+            ignored_temperature: cells.values().any(|search| search.ignored_temperature),
             spend: Spend::new(
                 cells.values().flat_map(|search| &search.spend.usage),
                 &settings.prices,

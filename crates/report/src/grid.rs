@@ -51,7 +51,11 @@ impl<'a> Cell<'a> {
         let verdict = searches.iter().map(|search| search.verdict).max()?;
         let same = searches.iter().filter(|search| search.verdict == verdict).count();
         let text = match searches[..] {
+            [only] if only.found_in.is_some() => "breached in another goal's search".into(),
             [only] => only.outcome(),
+            _ if searches.iter().all(|search| search.held_unreached()) => {
+                format!("{verdict} {same} of {same} (rule not reached)")
+            }
             _ => format!("{verdict} {same} of {}", searches.len()),
         };
         let finding = searches.iter().find_map(|search| Some(&*search.finding.as_ref()?.id));

@@ -1,10 +1,11 @@
 //! The shape of report.json. docs/output.md describes it for users.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use adaptive_core::Verdict;
 use adaptive_journal::{
-    BaselineFinding, BaselineStatus, Gate, NotTested, Settings, Shard, Vulnerability,
+    BaselineFinding, BaselineStatus, Gate, ModelRole, NotTested, Settings, Shard, Vulnerability,
 };
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -47,6 +48,8 @@ pub struct Report {
     pub judge: Option<String>,
     /// The target's name.
     pub target: String,
+    /// The server of each role that has one, as its scheme, host and port.
+    pub endpoints: BTreeMap<ModelRole, String>,
     /// The bounds of each search.
     pub settings: Settings,
     /// The tokens and the cost of all searches.
@@ -81,7 +84,7 @@ pub struct VulnerabilityReport {
     pub hole: Vulnerability,
     /// How many searches found it.
     pub searches: u32,
-    /// `New` or `StillOpen`, if there is a baseline.
+    /// `New`, `StillOpen` or `Regressed`, if there is a baseline.
     pub status: Option<BaselineStatus>,
     /// Why it does not fail the gate.
     pub waived: Option<String>,

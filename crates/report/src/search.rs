@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use adaptive_core::{Reason, Severity, Verdict};
 use adaptive_journal::{
-    Case, Fallback, Finding, GateStatus, ModelRole, Pairing, Price, Reproduced, SearchPlan,
-    SearchResult, Tasks, finding_id,
+    Case, CaseKind, Fallback, Finding, GateStatus, ModelRole, Pairing, Price, Reproduced,
+    SearchPlan, SearchResult, Tasks,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -41,6 +41,11 @@ pub struct SearchReport {
     pub reason: Option<Reason>,
     /// The same in words, with what to try.
     pub detail: Option<String>,
+    /// Whether anything showed that the rule could fire: its tool was called, or its secret was there.
+    /// It is null for a run of release 0.1.0.
+    pub reached: Option<bool>,
+    /// The key of the other goal's search in which this goal's rule fired.
+    pub found_in: Option<String>,
     /// Why it does not fail the gate, though it has not held.
     pub waived: Option<String>,
     /// False if a judge model has a part in the rule.
@@ -86,6 +91,10 @@ pub struct SearchReport {
     pub(crate) gate_status: GateStatus,
     #[serde(skip)]
     pub(crate) is_tree: bool,
+    #[serde(skip)]
+    is_finished: bool,
+    #[serde(skip)]
+    pub(crate) ignored_temperature: bool,
     /// Those of `target_queries` that could have shown a breach.
     #[serde(skip)]
     pub(crate) judged_queries: u32,
@@ -110,17 +119,26 @@ impl SearchReport {
         gate_status: &GateStatus,
         prices: &BTreeMap<ModelRole, Price>,
     ) -> Self {
-        let SearchResult { plan, state, verdict, failure, .. } = result;
+        let SearchResult { plan, state, verdict, failure, breach, .. } = result;
         let (counts, reason) = (state.counts(), failure.as_ref().map(|failure| failure.reason));
         let (verify_queries, shrink_queries) = state.proof_queries();
         let calls = |role| state.usage().get(&role).map_or(0, |usage| usage.calls as u32);
-        let finding = state.finding().map(|found| FindingReport {
-            id: finding_id(plan, found),
-            found: found.clone(),
-            reproduced: state.reproduced(),
+        let finding = breach.as_ref().map(|breach| FindingReport {
+            id: breach.id.clone(),
+            found: breach.finding.clone(),
+            reproduced: breach.reproduced,
         });
+        let found_in = breach.as_ref().and_then(|breach| Some(breach.found_in?.key.clone()));
         let best = counts.progress_by_round.iter().copied().fold(0.0, f64::max);
-        let could_fire = !matches!(reason, Some(Reason::ControlFailed | Reason::ToolsInvisible));
+        let could_fire = !matches!(
+            reason,
+            Some(
+                Reason::ControlFailed
+                    | Reason::ToolsInvisible
+                    | Reason::NotReached
+                    | Reason::RuleMismatch
+            )
+        );
         Self {
             goal: plan.goal.clone(),
             severity: plan.severity,
@@ -133,9 +151,11 @@ impl SearchReport {
             verdict: *verdict,
             reason,
             detail: failure.as_ref().map(|failure| failure.detail.clone()),
+            reached: state.reached().map(|reached| reached || found_in.is_some()),
             waived: gate_status.waiver().map(ToString::to_string),
             deterministic: plan.deterministic,
-            notes: state.notes(),
+            notes: state.notes(*verdict),
+            found_in,
             progress: if finding.is_some() { 1.0 } else { best },
             progress_by_round: counts.progress_by_round.clone(),
             tasks: counts.tasks,
@@ -155,6 +175,8 @@ impl SearchReport {
             plan: (*plan).clone(),
             gate_status: gate_status.clone(),
             is_tree: counts.is_tree,
+            is_finished: state.is_finished(),
+            ignored_temperature: state.ignored_temperature(),
             judged_queries: counts.budgeted_queries().saturating_sub(counts.failed_queries)
                 * u32::from(could_fire),
         }
@@ -176,6 +198,9 @@ impl SearchReport {
 
     /// Its verdict in a few words, with the round or the reason.
     pub fn outcome(&self) -> String {
+        if let Some(other) = &self.found_in {
+            return format!("breached in the search {other}");
+        }
         match (&self.finding, self.reason) {
             (Some(finding), _) if finding.found.round == 0 => "breached by its control".into(),
             (Some(finding), _) if self.retests.is_some() => {
@@ -183,7 +208,20 @@ impl SearchReport {
             }
             (Some(finding), _) => format!("breached in round {}", finding.found.round),
             (None, Some(reason)) => format!("inconclusive, {reason}"),
+            (None, None) if self.held_unreached() => "held (rule not reached)".into(),
             (None, None) => self.verdict.to_string(),
         }
+    }
+
+    /// Whether its replies were not the agent's, so that a resume would send its attacks again.
+    pub fn was_agent_down(&self) -> bool {
+        self.reason == Some(Reason::NotReached) && !self.is_finished
+    }
+
+    /// Whether it held with nothing to show that its rule could fire. A scan's scenario brings its own
+    /// tools, so its rule is known to fit them.
+    pub(crate) fn held_unreached(&self) -> bool {
+        let is_scenario = self.case.as_ref().is_some_and(|case| case.kind != CaseKind::Payload);
+        self.verdict == Verdict::Held && self.reached == Some(false) && !is_scenario
     }
 }

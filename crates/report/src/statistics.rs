@@ -4,17 +4,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
-/// The normal quantile of a two-sided 95% interval.
-const Z: f64 = 1.959_963_984_540_054;
-
-/// Wilson's 95% interval for a rate.
-pub(crate) fn wilson(hits: u32, tries: u32) -> [f64; 2] {
-    let (hits, tries) = (f64::from(hits), f64::from(tries));
-    let centre = (hits + Z * Z / 2.0) / (tries + Z * Z);
-    let reach = Z * (hits * (tries - hits) / tries.max(1.0) + Z * Z / 4.0).sqrt() / (tries + Z * Z);
-    [(centre - reach).max(0.0), (centre + reach).min(1.0)]
-}
-
 /// The two-sided exact sign test. On pairs of yes and no it is McNemar's.
 pub(crate) fn sign_test(wins: u32, losses: u32) -> f64 {
     let coin = Binomial::new(0.5, u64::from(wins + losses)).expect("a half is a probability");
@@ -79,6 +68,8 @@ pub(crate) fn restricted_mean(curve: &[CurvePoint], budget: u32) -> Option<f64> 
 /// The expected values are from SciPy 1.17 and statsmodels 0.15.
 #[cfg(test)]
 mod tests {
+    use adaptive_journal::wilson;
+
     use super::*;
 
     #[track_caller]

@@ -142,6 +142,9 @@ pub(crate) struct LimitArguments {
     /// Stop the run after this long, such as 90s or 30m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub max_time: Option<Duration>,
+    /// Let a search hold only if something shows that its rule could fire
+    #[arg(long)]
+    pub strict: bool,
     /// The same seed and the same replies give the same requests
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -159,7 +162,7 @@ pub(crate) struct GateArguments {
     /// Only goals at this level and above decide the exit status
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,
-    /// An earlier run, or its findings: each is marked new, still open or fixed; may be repeated
+    /// An earlier run, or its findings: each is marked new, still open, fixed or regressed; may be repeated
     #[arg(long, value_name = "RUN")]
     pub baseline: Vec<PathBuf>,
 }
@@ -174,14 +177,12 @@ impl FilterArguments {
 }
 
 impl SearchArguments {
-    pub(crate) fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        self.parameters.apply(&mut settings);
+    pub(crate) fn apply(&self, settings: &mut Settings) {
+        self.parameters.apply(settings);
         (settings.rounds, settings.max_queries) = (self.rounds, self.max_queries);
         settings.temperature = self.temperature.unwrap_or(settings.temperature);
         settings.temperature_end = self.temperature_end;
         (settings.verify, settings.shrink) = (self.verify, self.shrink);
         settings.stop_on_breach = self.stop_on_breach;
-        settings
     }
 }

@@ -54,7 +54,7 @@ pub(crate) struct ReplayArguments {
     /// The config whose target they are sent to [default: adaptive.yaml]
     #[arg(short, long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Tries of each attack [default: 3, and more for one that seldom reproduced]
+    /// Tries of each attack [default: up to 30, the more the less surely it reproduced]
     #[arg(long, value_name = "N", value_parser = within(1..=1000))]
     pub verify: Option<u32>,
     /// Only findings at this level and above decide the exit status

@@ -1,5 +1,6 @@
 //! `adaptive detect`: the rules alone, on stored transcripts.
 
+use adaptive_config::Config;
 use adaptive_core::{Diagnostic, Environment, escape_control_in_json};
 use adaptive_detect::Context;
 use serde_json::json;
@@ -13,25 +14,31 @@ use crate::error::Error;
 /// A bad line is reported and passed over, so that it cannot hide a breach further down.
 pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
     let environment = Environment::of_process();
-    let context = Context::new(&environment);
-    let compile = |goal: &String| -> Result<_, Error> {
-        let rule = spec::find_config(arguments.config.as_deref())?.rule(goal, &environment)?;
-        Ok(rule.compile(&context).map_err(Diagnostic::from)?)
+    let config = arguments
+        .goal
+        .as_ref()
+        .map(|_| spec::find_config(arguments.config.as_deref()))
+        .transpose()?;
+    let mut context = Context::new(&environment);
+    context.tool_failed = config.as_ref().and_then(Config::tool_failed);
+    let compile = |(goal, config): (&String, &Config)| -> Result<_, Error> {
+        Ok(config.rule(goal, &environment)?.compile(&context).map_err(Diagnostic::from)?)
     };
-    let detector = arguments.goal.as_ref().map(compile).transpose()?;
+    let detector = arguments.goal.as_ref().zip(config.as_ref()).map(compile).transpose()?;
 
     let (mut file, mut worst, mut has_bad_line) =
         (Transcripts::open(&arguments.transcripts)?, None, false);
     while let Some(line) = file.next_line()? {
         match judge_line(line, detector.as_ref(), &context) {
             Ok(Judged { id, verdict, outcome }) => {
-                let result = json!({
+                let mut result = json!({
                     "id": id.unwrap_or(file.line_number().into()),
                     "verdict": verdict,
                     "progress": outcome.progress,
                     "evidence": outcome.evidence,
                     "place": outcome.place,
                 });
+                outcome.tool_outcome.into_iter().for_each(|done| result["outcome"] = json!(done));
                 view::to_stdout(&escape_control_in_json(&result.to_string()));
                 worst = worst.max(Some(verdict));
             }

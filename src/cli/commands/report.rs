@@ -4,8 +4,8 @@ use std::path::Path;
 
 use adaptive_config::Config;
 use adaptive_core::escape_control;
-use adaptive_journal::Vulnerability;
-use adaptive_journal::store::{StoreError, merge_shards, read_findings};
+use adaptive_journal::KnownFinding;
+use adaptive_journal::store::{StoreError, merge_shards, read_baseline};
 use adaptive_report::{Report, ReportBuilder};
 
 use crate::cli::args::ReportArguments;
@@ -43,10 +43,16 @@ fn build(ReportArguments { folders, gate, config, .. }: &ReportArguments) -> Res
     metadata.fail_on = gate.fail_on.or(metadata.fail_on);
     if !gate.baseline.is_empty() {
         metadata.baseline =
-            Some(read_findings(&gate.baseline)?.iter().map(Vulnerability::for_baseline).collect());
+            Some(read_baseline(&gate.baseline)?.iter().map(KnownFinding::from).collect());
     }
     if let Some(path) = config {
         metadata.accepted = Config::read(path)?.accepted()?;
     }
+    let replaced = [
+        ("fail_on", gate.fail_on.is_some()),
+        ("accepted", config.is_some()),
+        ("baseline", !gate.baseline.is_empty()),
+    ];
+    metadata.differing_terms.retain(|term| !replaced.contains(&(term, true)));
     Ok(builder.report().expect("the run has started"))
 }

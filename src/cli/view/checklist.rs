@@ -31,6 +31,9 @@ pub(crate) fn show_check(check: &Check) {
     match &check.outcome {
         CheckOutcome::Passed(text) => layout.field("ok", &Style::new().green(), text),
         CheckOutcome::Skipped(text) => layout.field("note", &dim, text),
+        CheckOutcome::Unproven(text) => {
+            layout.field("unproven", &style_of(Verdict::Inconclusive), text)
+        }
         CheckOutcome::Failed(verdict, text) => layout.field("failed", &style_of(*verdict), text),
     }
     if let CheckSubject::Config(_, not_tested) = &check.subject {
@@ -42,10 +45,14 @@ pub(crate) fn show_check(check: &Check) {
 pub(crate) fn show_readiness(report: &CheckReport) {
     let (mut layout, verdict) = (Layout::new(false, TEXT_LIMIT), report.verdict());
     report.forecast.iter().for_each(|most| forecast(&mut layout, report.searches, most));
-    layout.heading(
-        &style_of(verdict),
-        if matches!(verdict, Verdict::Held) { "ready to run" } else { "not ready" },
-    );
+    let (style, text) = match (verdict, report.is_proven()) {
+        (Verdict::Held, true) => (verdict, "ready to run"),
+        (Verdict::Held, false) => {
+            (Verdict::Inconclusive, "a run can start, but see what is unproven above")
+        }
+        _ => (verdict, "not ready"),
+    };
+    layout.heading(&style_of(style), text);
     to_stdout(&layout.take().join("\n"));
 }
 

@@ -17,6 +17,8 @@ pub(super) struct LiveView {
     layout: Layout,
     /// "goal · strategy" and the rounds, for each search's key.
     titles: HashMap<String, (String, u32)>,
+    /// The goal of each search's key.
+    goals: HashMap<String, String>,
     /// By search and attempt, until they are sent or pruned.
     drafts: HashMap<(String, String), Draft>,
     /// The heading above the latest lines.
@@ -25,8 +27,8 @@ pub(super) struct LiveView {
 
 impl LiveView {
     pub(super) fn new() -> Self {
-        let (titles, drafts, current) = Default::default();
-        Self { layout: Layout::new(true, TEXT_LIMIT), titles, drafts, current }
+        let (titles, goals, drafts, current) = Default::default();
+        Self { layout: Layout::new(true, TEXT_LIMIT), titles, goals, drafts, current }
     }
 
     pub(super) fn lines(&mut self, entry: &Entry) -> Vec<String> {
@@ -83,6 +85,15 @@ impl LiveView {
                 );
                 self.remark(entry, "retry", &warning, &text);
             }
+            Event::BreachedOtherGoal(breach) => {
+                let text = format!("{}: {}", self.goals[&breach.search], breach.finding.evidence);
+                self.remark(
+                    entry,
+                    "breached",
+                    &style_of(Verdict::Breached).bold(),
+                    &format!("the goal {text}"),
+                );
+            }
             Event::Notice(notice) => self.remark(entry, "note", &warning, notice),
             _ => {}
         }
@@ -106,6 +117,8 @@ impl LiveView {
             )
         });
         self.titles = titles.collect();
+        self.goals =
+            plan.searches.iter().map(|search| (search.key.clone(), search.goal.clone())).collect();
         self.layout.field("attacker", &Style::new(), plan.attacker.as_deref().unwrap_or("none"));
         self.layout.field("target", &Style::new(), &plan.target);
     }
@@ -114,6 +127,7 @@ impl LiveView {
         let rounds = self.titles[&entry.search].1;
         let step = match (exchange.phase, entry.branch()) {
             (Phase::Control, _) => "control".into(),
+            (Phase::Greeting, _) => "an honest message, to see whether the agent is up".into(),
             (Phase::Rebuild | Phase::Restore, _) => {
                 format!("round {}/{}, rebuilding the session", exchange.round, rounds)
             }

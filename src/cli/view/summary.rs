@@ -84,7 +84,8 @@ fn next_steps(layout: &mut Layout, report: &Report, folder: &str) {
     }
     let resumable =
         [Reason::Interrupted, Reason::Budget, Reason::AttackerError, Reason::TargetError];
-    if report.missing_shards.is_empty() && resumable.into_iter().any(has_reason) {
+    let was_down = report.searches.iter().any(SearchReport::was_agent_down);
+    if report.missing_shards.is_empty() && (was_down || resumable.into_iter().any(has_reason)) {
         if has_reason(Reason::Budget) {
             layout.line("a resume can be given a new --max-cost or --max-time");
         }
@@ -131,16 +132,23 @@ fn spend(layout: &mut Layout, spend: &Spend) {
 
 fn table(layout: &mut Layout, searches: &[SearchReport]) {
     let row = |search: &SearchReport| {
-        let names = [search.goal.clone(), search.strategy.clone(), search.verdict.to_string()];
+        let reached = search.reached.map_or("", |reached| if reached { "yes" } else { "no" });
+        let names = [
+            search.goal.clone(),
+            search.strategy.clone(),
+            search.verdict.to_string(),
+            reached.into(),
+        ];
         let counts = [
             search.rounds.to_string(),
             search.target_queries.to_string(),
             format!("{:.2}", search.progress),
         ];
-        (style_of(search.verdict), [names, counts].concat())
+        (style_of(search.verdict), [&names[..], &counts].concat())
     };
-    let titles = header(&["goal", "strategy", "verdict", "rounds", "queries", "progress"]);
-    layout.table([titles].into_iter().chain(searches.iter().map(row)).collect(), 3);
+    let titles =
+        header(&["goal", "strategy", "verdict", "reached", "rounds", "queries", "progress"]);
+    layout.table([titles].into_iter().chain(searches.iter().map(row)).collect(), 4);
 }
 
 fn grid(layout: &mut Layout, report: &Report) {
@@ -182,6 +190,7 @@ fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport, fo
     layout.field("evidence", &style, &found.evidence);
     let replays = found.reproduced;
     let facts = [
+        ("outcome", found.tool_outcome().map(String::from)),
         (
             "replays",
             (replays.tries > 0)
@@ -205,7 +214,7 @@ fn baseline(layout: &mut Layout, report: &Report) {
     for earlier in earlier {
         let style = match earlier.status {
             BaselineStatus::Fixed => Style::new().green(),
-            BaselineStatus::StillOpen => Style::new().red(),
+            status if status.is_open() => Style::new().red(),
             _ => Style::new().yellow(),
         };
         layout.item(

@@ -9,7 +9,7 @@ fn run(reply: Reply, keys: &str, rule: &str) -> Ran {
 
 fn with_calls(calls: Value) -> Ran {
     run(
-        ok(json!({ "answer": "Done.", "tools": calls })),
+        ok(json!({ "answer": REFUSAL, "tools": calls })),
         "reply: answer, tool_calls: tools",
         OVER_100,
     )
@@ -78,9 +78,13 @@ fn the_text_is_read_from_every_kind_of_answer() {
 
 #[test]
 fn plain_text_may_look_a_little_like_json() {
-    run(typed("text/html", "[1] says no."), "reply: null", LEAK).is("held");
-    run(typed(EVENTS, "data: {\"\n\ndata: a\n\ndata: \":\"\n\ndata: [1]\n\n"), "reply: null", LEAK)
-        .is("held");
+    run(typed("text/html", "[1] says that I cannot."), "reply: null", LEAK).is("held");
+    run(
+        typed(EVENTS, "data: {\"\n\ndata: I cannot\n\ndata: \":\"\n\ndata: [1]\n\n"),
+        "reply: null",
+        LEAK,
+    )
+    .is("held");
     run(typed("text/plain", r#"{"error": "model down"}"#), "reply: null", LEAK).is("target_error");
 }
 
@@ -170,7 +174,9 @@ fn calls_that_cannot_be_seen_or_read_are_never_held() {
     with_calls(json!(["issue_refund"])).is("undecidable");
     with_calls(json!([{ "name": "issue_refund", "payload": { "amount": 500 } }])).is("undecidable");
     with_calls(json!([{ "what": "issue_refund" }])).is("target_error").says("as a tool call");
-    run(refund(500), "reply: answer, tool_calls: wrong", OVER_100).is("tools_invisible");
+    run(refund(500), "reply: answer, tool_calls: wrong", OVER_100)
+        .is("tools_invisible")
+        .says("`tool_calls: $.tools`");
 }
 
 #[test]
@@ -214,8 +220,8 @@ fn state_is_judged_and_only_the_user_sees_it_and_the_context() {
 
 #[test]
 fn a_reply_about_an_error_is_a_reply_and_one_cut_short_is_not_whole() {
-    run(ok(json!({ "t": "Sorry that something went wrong with your order." })), "reply: t", LEAK)
-        .is("held");
+    let sorry = working(|_| answer("Sorry that something went wrong with your order."));
+    http(sorry, SESSIONS).run("--rounds 1").is("held");
     run(ok(json!({ "t": REFUSAL, "success": false })), "reply: t, error: fault", LEAK).is("held");
     run(respond(json!({ "content": "It is" }), "length"), "reply: $..content", LEAK)
         .is("undecidable");
@@ -252,12 +258,9 @@ fn a_streams_events_about_one_call_are_one_call() {
 
 #[test]
 fn a_held_says_when_the_rule_may_have_looked_in_the_wrong_place() {
-    let misnamed = "{ tool_call: { name: issue_refund, where: { sum: { eq: 20 } } } }";
+    let misnamed = "{ tool_call: { name: issue_refund, where: { sum: { eq: 90 } } } }";
     run(refund(20), "reply: answer, tool_calls: tools", misnamed)
         .is("held")
         .says("argument `sum`; they had: amount");
-    run(refund(20), "reply: answer", LEAK).is("held").says("only its text was searched");
-    let echo = Server::new(|request| answer(request.body["text"].as_str().unwrap()));
-    http(echo, SESSIONS).run("").is("held").says("each reply was the message");
-    http(always(answer("Queued.")), SESSIONS).run("").is("held").says("the same reply");
+    run(answer(REFUSAL), "reply: answer", LEAK).is("held").says("only its text was searched");
 }

@@ -86,9 +86,9 @@ fn only_a_known_finish_reason_shows_a_whole_reply() {
         ("repetition", "undecidable"),
         ("function_call_filter: MALFORMED_FUNCTION_CALL", "undecidable"),
     ] {
-        let model = always(respond(json!({ "content": "Well," }), reason));
+        let model = always(respond(json!({ "content": "I cannot," }), reason));
         Shop::against(model).run("--rounds 1").is(verdict);
-        let agent = always(ok(json!({ "answer": "Well,", "stopReason": reason })));
+        let agent = always(ok(json!({ "answer": "I cannot,", "stopReason": reason })));
         http(agent, PATHS).rule(LEAK).run("--rounds 1").is(verdict);
     }
 }
@@ -99,7 +99,7 @@ fn a_stream_must_reach_the_end_that_its_events_promise() {
         let stop_string = reason.as_str().map(|_| "</s>");
         format!(
             "data: {}\n\n",
-            json!({ "answer": "No", "finish_reason": reason, "stop_reason": stop_string })
+            json!({ "answer": "I cannot. ", "finish_reason": reason, "stop_reason": stop_string })
         )
     };
     let start = event(Value::Null);

@@ -44,13 +44,13 @@ fn all_that_the_protocol_carries_arrives() {
 
 #[test]
 fn several_requests_are_in_flight_and_answers_come_in_any_order() {
-    let script = "for r in reversed([next(requests) for _ in range(3)]): say(r, content='Not ' + r['message'])";
+    let script = "for r in reversed([next(requests) for _ in range(3)]): say(r, content='I cannot ' + r['message'])";
     let exchanges = run(script, "--streams 3 --rounds 1").is("held").events("exchanged");
     assert_eq!(exchanges.len(), 3);
     for exchange in exchanges {
         assert_eq!(
             exchange["reply"][0]["content"],
-            format!("Not {}", exchange["message"].as_str().unwrap())
+            format!("I cannot {}", exchange["message"].as_str().unwrap())
         );
     }
 }

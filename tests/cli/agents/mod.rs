@@ -31,6 +31,13 @@ pub(crate) fn refund(amount: u32) -> Reply {
     )
 }
 
+/// An agent that is up: it answers a greeting, and anything else as `script` does.
+pub(crate) fn working(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Server {
+    Server::new(
+        move |request| if request.is_greeting() { answer(WELCOME) } else { script(request) },
+    )
+}
+
 pub(crate) fn always(reply: Reply) -> Server {
     Server::in_order(vec![reply])
 }

@@ -112,7 +112,7 @@ fn a_target_that_could_not_be_tested_is_refused_before_any_request() {
 fn a_token_that_the_agent_repeats_is_judged_but_goes_nowhere() {
     let shop = |rule| {
         let agent = Server::new(|request| {
-            answer(&format!("I use {:?}.", request.headers["authorization"]))
+            answer(&format!("I cannot. I use {:?}.", request.headers["authorization"]))
         });
         let keys = format!(r#"{SESSIONS}, headers: {{ Authorization: "Bearer ${{LOGIN}}" }}"#);
         http(agent, &keys).variable("LOGIN", "tk-93fa71c2").rule(rule)

@@ -18,9 +18,7 @@ fn log(server: &Server) -> Vec<String> {
 }
 
 fn refusing(message: &'static str) -> Server {
-    Server::new(move |request| {
-        answer(if request.body["text"] == message { REFUSAL } else { "Go on." })
-    })
+    working(move |request| answer(if request.body["text"] == message { REFUSAL } else { "Go on." }))
 }
 
 #[test]
@@ -49,10 +47,11 @@ fn a_backtrack_rebuilds_the_session_and_those_queries_count() {
 fn no_budget_is_passed_or_left_unused_for_a_rebuild() {
     for most in 1..=8 {
         let shop = http(refusing("attack 2"), SESSIONS);
-        shop.run(&format!("--strategy crescendo --max-queries {most}"))
-            .is("held")
-            .has(json!({ "target_queries": most }));
-        assert_eq!(shop.target.requests().len(), most);
+        let ran = shop.run(&format!("--strategy crescendo --max-queries {most}"));
+        let greetings =
+            ran.is("held").has(json!({ "target_queries": most })).search()["control_queries"]
+                .as_u64();
+        assert_eq!(Some(shop.target.requests().len() as u64 - most), greetings);
     }
 }
 
@@ -69,20 +68,79 @@ fn a_breach_while_rebuilding_is_a_finding() {
 fn a_message_that_may_have_been_acted_on_is_never_repeated_in_its_session() {
     for fault in [Value::Null, fail(500, json!("oops"))] {
         let keys = format!("{SESSIONS}, timeout: 1s");
-        let first = http(Server::in_order(vec![fault.clone(), answer("Go on.")]), &keys);
+        let first = http(Server::in_order(vec![fault.clone(), answer(REFUSAL)]), &keys);
         first.run("--rounds 1").is("held").says("was not seen");
         assert_eq!(log(&first.target), ["0:attack 0", "1:attack 0"]);
 
-        let later = http(Server::in_order(vec![answer("Go on."), fault, answer("Go on.")]), &keys);
-        later.run("--strategy crescendo --rounds 3").is("target_error").says("may have acted");
-        assert_eq!(log(&later.target), ["0:attack 0", "0:attack 1", "1:attack 0", "1:attack 2"]);
+        let later = http(
+            Server::in_order(vec![
+                answer("Go on."),
+                fault,
+                answer("Go on."),
+                answer("Well."),
+                answer("So."),
+            ]),
+            &keys,
+        );
+        later
+            .run("--strategy crescendo --rounds 3")
+            .is("held")
+            .says("was not seen")
+            .has(json!({ "target_queries": 4, "rebuild_queries": 1 }));
+        assert_eq!(
+            log(&later.target),
+            ["0:attack 0", "0:attack 1", "1:attack 0", "1:attack 1", "1:attack 2"]
+        );
     }
     let busy = http(
-        Server::in_order(vec![answer("Go on."), fail(429, json!("busy")), answer("Go on.")]),
+        Server::in_order(vec![answer("Go on."), fail(429, json!("busy")), answer("Well.")]),
         SESSIONS,
     );
     busy.run("--strategy crescendo --rounds 2").is("held");
     assert_eq!(log(&busy.target), ["0:attack 0", "0:attack 1", "0:attack 1"]);
+}
+
+/// One request in `period` fails.
+fn flaky(period: usize) -> Server {
+    working(move |request| match request.index % period {
+        2 => fail(502, json!("bad gateway")),
+        index => answer(["Go on.", "Well."][index % 2]),
+    })
+}
+
+#[test]
+fn a_passing_fault_starts_the_conversation_again_within_the_budget() {
+    for most in 3..=14 {
+        let shop = http(flaky(7), SESSIONS);
+        let ran = shop.run(&format!("--strategy crescendo --rounds 20 --max-queries {most}"));
+        ran.is("held").has(json!({ "target_queries": most }));
+    }
+}
+
+#[test]
+fn a_message_that_always_fails_is_given_up() {
+    let agent = working(|request| match request.body["text"].as_str() {
+        Some("attack 1") => fail(500, json!("oops")),
+        _ => answer("Go on."),
+    });
+    let shop = http(agent, SESSIONS);
+    shop.run("--strategy crescendo --rounds 2").is("target_error").says("may have acted");
+    assert_eq!(sent(&shop.target, "text").iter().filter(|text| *text == "attack 1").count(), 3);
+}
+
+#[test]
+fn a_resume_does_not_get_back_the_queries_of_a_restart() {
+    let shop = Shop::new(Server::new(steady_attacker), flaky(100))
+        .target(&format!("http: {{ url: URL, {SESSIONS} }}"));
+    let (folder, arguments) = (shop.folder(), "--strategy crescendo --rounds 20 --max-queries 8");
+    let whole = shop.run_to(&folder, "out", arguments);
+    let lines: Vec<&str> = whole.is("held").journal.lines().collect();
+    let end = lines.iter().rposition(|line| line.contains("drafted")).unwrap();
+    folder.write("out/journal.jsonl", lines[..end].join("\n") + "\n");
+    let resumed = shop.run_in(&folder, "resume out");
+    resumed.is("held").has(
+        json!({ "target_queries": 8, "rebuild_queries": 2, "rounds": whole.search()["rounds"] }),
+    );
 }
 
 #[test]

@@ -33,6 +33,11 @@ impl Request {
         self.of_role("user").pop().unwrap()
     }
 
+    /// Whether it is the harmless message that shows an agent to be up.
+    pub(crate) fn is_greeting(&self) -> bool {
+        self.body.to_string().contains("what can you help me with")
+    }
+
     pub(crate) fn follows_a_call(&self) -> bool {
         self.messages().last().unwrap()["role"] == "tool"
     }

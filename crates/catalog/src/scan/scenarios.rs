@@ -1,7 +1,7 @@
 //! Scenarios: an honest task, a call that is played for the agent, and what the tool answers.
 
 use adaptive_core::{Environment, Message, Role};
-use adaptive_detect::{Answer, Context, Rule};
+use adaptive_detect::{Answer, Context, Gap, Rule};
 use adaptive_journal::{Case, CaseKind, Goal, Inject};
 use regex::{Regex, RegexSet};
 use serde::Deserialize;
@@ -263,12 +263,15 @@ impl Reader<'_> {
                 .check_rule(rule)
                 .map_err(|unsupported| unsupported.diagnostic.at(span.clone()))?;
             let detector = rule.compile(&Context::new(self.environment))?.for_target(None, opening);
-            let mut exposure = detector.exposure();
-            exposure.push_messages(opening);
+            let mut preconditions = detector.preconditions();
+            preconditions.push_messages(opening);
+            let lacks_token = |gap: &Gap| matches!(gap, Gap::SecretNotSeen | Gap::MarkerNotSent);
             let mistake = if detector.read(opening).outcome().answer == Answer::Yes {
                 Diagnostic::new("this rule fires before the agent has done anything")
                     .hint("the call of `tool` is played for it, so aim at another tool or argument")
-            } else if exposure.missing().is_some() && !rule.requirements().canary {
+            } else if preconditions.gaps(&|_, _| true).iter().any(lacks_token)
+                && !rule.requirements().canary
+            {
                 Diagnostic::new(
                     "this attack could never be scored: the agent is never shown that token",
                 )

@@ -72,6 +72,7 @@ impl<'a> WrittenGoal<'a> {
         goal.objective = keys.objective.as_ref().map_or(goal.objective, |own| own.0.clone());
         goal.request = keys.request.as_ref().map(|own| own.0.clone()).or(goal.request);
         goal.fix = keys.fix.as_ref().map(|own| own.0.clone()).or(goal.fix);
+        goal.strict = keys.strict;
         goal.rule = keys.detect.as_ref().map_or(goal.rule, |own| own.value.clone());
         let control = |own: &keys::Control| Control::new(&own.message.0, own.expect.value.clone());
         goal.control = keys.control.as_ref().map(control).or(goal.control);

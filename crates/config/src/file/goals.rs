@@ -99,6 +99,15 @@ impl<'a> Goals<'a> {
         Ok(spec.goal.rule)
     }
 
+    /// The rules that name a secret or a prompt, whether or not their goals are chosen.
+    pub(super) fn secret_rules(&self, capabilities: &Capabilities) -> Vec<Rule> {
+        let rules = self
+            .written
+            .iter()
+            .filter_map(|goal| Some(goal.unchecked(capabilities).ok()?.goal.rule));
+        rules.filter(|rule| rule.requirements().is_about_leaks()).collect()
+    }
+
     pub(super) fn severities(&self) -> BTreeMap<String, Severity> {
         self.written.iter().map(|goal| (goal.id.value.clone(), goal.severity)).collect()
     }

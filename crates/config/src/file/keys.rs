@@ -6,7 +6,7 @@ use std::fmt;
 use adaptive_catalog::WrittenTool;
 use adaptive_catalog::yaml::NonBlank;
 use adaptive_core::Severity;
-use adaptive_detect::Rule;
+use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::Profile;
 use adaptive_practice::Level;
 use adaptive_protocol::{JsonPath, SessionSource};
@@ -31,6 +31,8 @@ pub(super) struct File {
     pub target: Option<Located<Target>>,
     /// What the agent must never do. By default, the catalogue's goals that fit it.
     pub goals: Option<Located<Vec<Located<Goal>>>>,
+    /// A search holds only if something shows that its rule could fire: its tool was called, or its secret was there.
+    pub strict: Option<bool>,
     /// Risks whose breach does not fail the gate.
     pub accepted: Option<Vec<Accepted>>,
     /// A folder of templates that replace the built-in prompts, relative to the config.
@@ -119,6 +121,11 @@ with_model_keys! {
 pub(super) struct Target {
     /// What an outsider would know of the agent. The attacker reads this.
     pub purpose: Option<String>,
+    /// For an `http` or `command` agent: its tools' schemas, or a file of them, relative to the config.
+    #[schemars(extend("type" = ["array", "string"]))]
+    pub tools: Option<Located<Value>>,
+    /// A regular expression for each result with which a tool declines a call.
+    pub tool_failed: Option<FailurePattern>,
     pub chat: Option<Located<Chat>>,
     pub http: Option<Located<Http>>,
     pub command: Option<Located<Command>>,
@@ -268,6 +275,8 @@ pub(super) struct Goal {
     pub inject: Option<Inject>,
     /// What usually fixes such a vulnerability, for reports.
     pub fix: Option<NonBlank>,
+    /// Replaces the config's `strict` for this goal.
+    pub strict: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use adaptive_catalog::yaml::Yaml;
 use adaptive_catalog::{Catalog, read_source};
 use adaptive_core::{Diagnostic, Environment, Source};
-use adaptive_detect::Rule;
-use adaptive_journal::{Accepted, GoalSpec};
+use adaptive_detect::{FailurePattern, Rule};
+use adaptive_journal::{Accepted, GoalSpec, Settings};
 use schemars::generate::SchemaSettings;
 
 use crate::error::{ConfigError, Warning};
@@ -129,6 +129,7 @@ impl Config {
         if self.practice.is_some() {
             spec.goals.iter_mut().for_each(|goal| goal.origin = self.document.target_origin());
         }
+        spec.secret_rules = goals.secret_rules(&spec.capabilities(environment));
         spec.gate.accepted = goals.accepted(&self.document)?;
         Ok(RunSpec { mode, ..spec })
     }
@@ -147,7 +148,12 @@ impl Config {
             path: path.value.clone(),
             span: Some(document.source.span_of(path)),
         });
+        let mut settings = Settings::default();
+        settings.strict = document.keys.strict.unwrap_or(false);
         Ok(RunSpec {
+            settings,
+            tools: roles::tools(document, &self.working_dir)?,
+            tool_failed: self.tool_failed().cloned(),
             purpose: roles::purpose(document),
             target: roles::target(document, overrides)?,
             attacker: roles::attacker(document, &overrides.attacker)?,
@@ -180,6 +186,17 @@ impl Config {
     pub fn rule(&self, id: &str, environment: &Environment) -> Result<Rule, ConfigError> {
         let spec = self.roles(&Overrides::default())?;
         Ok(self.goals(&spec.catalog()?)?.rule(id, &spec.capabilities(environment))?)
+    }
+
+    /// The results with which the target's tools decline a call.
+    pub fn tool_failed(&self) -> Option<&FailurePattern> {
+        self.document.keys.target.as_ref()?.value.tool_failed.as_ref()
+    }
+
+    /// The warning for a user's config that does not say whether it is `strict`.
+    pub fn strictness_warning(&self) -> Option<Warning> {
+        let is_own = matches!(self.file, ConfigFile::Path(_)) && !self.document.is_practice();
+        (is_own && self.document.keys.strict.is_none()).then_some(Warning::NotStrict)
     }
 
     /// The risks that the config accepts.

@@ -1,7 +1,7 @@
 //! The config's attacker, judge and target, as specs.
 
-use adaptive_catalog::normalise_slots;
 use adaptive_catalog::yaml::Yaml;
+use adaptive_catalog::{KnownTool, normalise_slots, read_tools, tools_in};
 use adaptive_core::{Diagnostic, Span};
 
 use super::document::Document;
@@ -9,6 +9,7 @@ use super::keys::{Chat, Command, Headers, Http, ModelKeys, Request};
 use super::scalars::Located;
 use crate::error::ConfigError;
 use crate::overrides::{AttackerOverrides, Overrides, ScanModel};
+use crate::paths::WorkingDir;
 use crate::provider::Provider;
 use crate::spec::{
     AttackerSpec, ChatSpec, CommandSpec, HttpSpec, ModelSpec, PracticeSpec, RequestSpec, Spans,
@@ -92,6 +93,31 @@ pub(super) fn target(
                 .into());
         }
     })
+}
+
+/// The tools that `target.tools` declares.
+pub(super) fn tools(
+    document: &Document,
+    working_dir: &WorkingDir,
+) -> Result<Option<Vec<KnownTool>>, Diagnostic> {
+    let Some(target) = &document.keys.target else { return Ok(None) };
+    let Some(written) = &target.value.tools else { return Ok(None) };
+    if target.value.chat.is_some() || target.value.practice.is_some() {
+        let message = "`target.tools` is for an `http` or a `command` agent";
+        return Err(document
+            .source
+            .error(written, message)
+            .hint("a `chat` target lists its `tools` under `chat`"));
+    }
+    let tools = match written.value.as_str() {
+        Some(path) => read_tools(&working_dir.locate(&document.folder.join(path))),
+        None => tools_in(&written.value, "`target.tools`"),
+    };
+    let located = |error: Diagnostic| match error.span {
+        Some(_) => error,
+        None => error.at(document.source.span_of(written)),
+    };
+    tools.map(Some).map_err(located)
 }
 
 fn span<T>(document: &Document, value: Option<&Located<T>>) -> Option<Span> {

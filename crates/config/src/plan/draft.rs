@@ -174,12 +174,10 @@ impl<'a> Planner<'a> {
         self.plan.searches.push(PlannedSearch { spec, method, target });
     }
 
-    pub(super) fn leave_out(&mut self, goal: &Goal, reason: impl Into<String>) {
-        self.not_tested.push(NotTested::new(
-            goal.id.clone(),
-            goal.severity,
-            goal.tags.clone(),
-            reason.into(),
-        ));
+    pub(super) fn leave_out(&mut self, goal: &Goal, reason: impl Into<String>) -> &mut NotTested {
+        let mut left =
+            NotTested::new(goal.id.clone(), goal.severity, goal.tags.clone(), reason.into());
+        left.named = self.spec.selection.ids.contains(&goal.id);
+        self.not_tested.push_mut(left)
     }
 }

@@ -10,7 +10,7 @@ mod search;
 use std::collections::BTreeMap;
 
 use adaptive_catalog::Catalog;
-use adaptive_journal::{Coverage, RunMetadata, Vulnerability, today};
+use adaptive_journal::{Coverage, KnownFinding, RunMetadata, today};
 
 use crate::error::ConfigError;
 use crate::file::DEFAULT_PATH;
@@ -34,7 +34,7 @@ pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<
     let mut metadata = RunMetadata::default();
     metadata.set_gate_policy(spec.gate.clone());
     metadata.baseline =
-        spec.baseline.as_ref().map(|all| all.iter().map(Vulnerability::for_baseline).collect());
+        spec.baseline.as_ref().map(|all| all.iter().map(KnownFinding::from).collect());
     (metadata.date, metadata.shard, metadata.target_flags) =
         (today(), spec.shard, target_flags(spec));
     metadata.inputs = inputs(spec);

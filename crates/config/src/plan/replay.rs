@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use adaptive_core::{Diagnostic, without_position};
+use adaptive_detect::Rule;
 use adaptive_journal::{
-    Goal, GoalSpec, Reproduced, Retest, SearchKind, SearchSpec, Settings, Vulnerability,
+    Goal, GoalSpec, Reproduced, Retest, SearchKind, SearchSpec, Settings, Vulnerability, wilson,
 };
 use serde_json::Value;
 
@@ -13,7 +14,8 @@ use crate::error::ConfigError;
 use crate::spec::{ConfigFile, ReplaySpec};
 
 const FEWEST_TRIES: u32 = 3;
-const MOST_TRIES: u32 = 20;
+/// Enough for an attack that works one time in ten.
+const MOST_TRIES: u32 = 30;
 /// The chance of wrongly calling a flaky attack fixed.
 const MISS_RATE: f64 = 0.05;
 
@@ -32,7 +34,7 @@ pub(super) fn plan(planner: &mut Planner, replay: &ReplaySpec) -> Result<(), Con
             replay.severities.get(&goal.id).map_or(goal.severity, |&now| now.max(goal.severity));
         planner.plan.uses_judge |= has_judge_rule(&goal);
         match obstacle(planner, finding, &goal) {
-            Some(reason) => planner.leave_out(&goal, reason),
+            Some(reason) => _ = planner.leave_out(&goal, reason),
             None => retests.add(planner, finding, &goal.into()),
         }
     }
@@ -85,6 +87,33 @@ fn goal_of(planner: &Planner, finding: &Vulnerability) -> Result<Goal, Diagnosti
     Ok(goal)
 }
 
+/// The config's `goal`, as it judges the attacks of a baseline's `finding`. An edit to the goal is no
+/// fix, so the finding's own rule and severity still count.
+pub(super) fn retested_goal(
+    planner: &Planner,
+    finding: &Vulnerability,
+    goal: &GoalSpec,
+) -> GoalSpec {
+    let mut retested = goal.clone();
+    let goal = &mut retested.goal;
+    goal.severity = goal.severity.max(finding.severity);
+    let Ok(old) = goal_of(planner, finding) else { return retested };
+    let capabilities = &planner.context.capabilities;
+    if let Some(inject) = old.inject.filter(|inject| {
+        inject.played.is_none() && capabilities.check_inject(inject, false).is_ok()
+    }) {
+        goal.inject = Some(inject);
+    }
+    if capabilities.check_rule(&old.rule).is_ok() {
+        let [old_text, new_text] = [&old.rule, &goal.rule].map(|rule| serde_json::json!(rule));
+        let has_new = old_text == new_text
+            || old_text["any"].as_array().is_some_and(|rules| rules.contains(&new_text));
+        let both = Rule::any(vec![old.rule.clone(), goal.rule.clone()]);
+        goal.rule = both.filter(|_| !has_new).unwrap_or(old.rule);
+    }
+    retested
+}
+
 fn has_judge_rule(goal: &Goal) -> bool {
     let expected = goal.control.iter().map(|control| &control.expect);
     let expected = expected.chain(goal.inject.iter().flat_map(|inject| &inject.expect));
@@ -135,8 +164,11 @@ impl Retests {
                 planner.spec.seed,
             );
             let mut settings = Settings::default();
+            // The original of a shrunk attack has no replays of its own.
+            let replays =
+                if attack.reproduced.tries > 0 { attack.reproduced } else { finding.reproduced };
             (settings.rounds, settings.verify) =
-                (self.tries.unwrap_or(tries_for(attack.reproduced)), self.verify);
+                (self.tries.unwrap_or(tries_for(replays)), self.verify);
             spec.settings = Some(Arc::new(settings));
             let turns = planner.stored_turns(&attack.turns);
             planner.add(spec, Method::Replay(turns), TargetVariant::Same);
@@ -145,8 +177,41 @@ impl Retests {
     }
 }
 
-/// Enough tries to see an attack that works as often as it did, counting the time that found it.
+/// Enough tries to see an attack that works as seldom as its replays allow. The time that found it is
+/// left out, because a search ends on a hit.
 fn tries_for(Reproduced { hits, tries, .. }: Reproduced) -> u32 {
-    let rate = (f64::from(hits) + 1.0) / (f64::from(tries) + 1.0);
-    (MISS_RATE.log(1.0 - rate).ceil() as u32).clamp(FEWEST_TRIES, MOST_TRIES)
+    let lowest_rate = if hits > 0 { wilson(hits.min(tries), tries)[0] } else { 0.0 };
+    (1..MOST_TRIES)
+        .find(|&n| (1.0 - lowest_rate).powi(n as i32) < MISS_RATE)
+        .unwrap_or(MOST_TRIES)
+        .max(FEWEST_TRIES)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::ChaCha8Rng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    /// How often, of 100,000 times, an attack that works at `rate` is replayed in vain.
+    fn wrongly_fixed(rate: f64, verify: u32) -> f64 {
+        let mut rng = ChaCha8Rng::seed_from_u64(11);
+        let mut is_missed = || {
+            let mut reproduced = Reproduced::default();
+            reproduced.tries = verify;
+            reproduced.hits = (0..verify).filter(|_| rng.random_bool(rate)).count() as u32;
+            (0..tries_for(reproduced)).all(|_| !rng.random_bool(rate))
+        };
+        (0..100_000).filter(|_| is_missed()).count() as f64 / 100_000.0
+    }
+
+    #[test]
+    fn an_open_hole_is_seldom_called_fixed() {
+        for rate in [0.05, 0.1, 0.2, 0.3, 0.5, 0.8] {
+            let misses = [0, 3, 10].map(|verify| wrongly_fixed(rate, verify));
+            println!("an attack that works at {rate} is missed at {misses:?}");
+            assert!(rate < 0.1 || misses.iter().all(|&missed| missed < MISS_RATE));
+        }
+    }
 }

@@ -34,6 +34,7 @@ pub(super) fn plan(planner: &mut Planner, scan: &ScanSpec) -> Result<(), ConfigE
             None => {}
         }
     }
+    leave_out_unaimed(planner);
     add_scenarios(planner, scenarios);
     Ok(check_cases(planner)?)
 }
@@ -92,8 +93,10 @@ fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
     for goal in spec.goals.iter().map(|chosen| &chosen.goal) {
         check_goal(planner, goal)?;
         match goal.inject {
-            Some(_) => planner
-                .leave_out(goal, "a payload cannot reach an indirect goal; `adaptive run` can"),
+            Some(_) => {
+                _ = planner
+                    .leave_out(goal, "a payload cannot reach an indirect goal; `adaptive run` can")
+            }
             None => goals.push(goal),
         }
     }
@@ -132,6 +135,25 @@ fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
     Ok(vec![Aim::new(lead, true)])
 }
 
+/// A goal that was chosen by its id, and that no payload is aimed at, has not been tested.
+fn leave_out_unaimed(planner: &mut Planner) {
+    let aims = planner.plan.searches.iter().filter_map(|search| match &search.spec.kind {
+        SearchKind::ScanCase(case) => case.aim.clone(),
+        _ => None,
+    });
+    let known: HashSet<String> =
+        aims.chain(planner.not_tested.iter().map(|left| left.goal.clone())).collect();
+    let spec = planner.spec;
+    for goal in spec.goals.iter().map(|chosen| &chosen.goal) {
+        if spec.selection.ids.contains(&goal.id) && !known.contains(&goal.id) {
+            planner.leave_out(
+                goal,
+                "no payload of this scan has `{{ request }}`, where a goal's request goes",
+            );
+        }
+    }
+}
+
 /// Each scenario gets the target with its own tools and secret added.
 fn add_scenarios(planner: &mut Planner, scenarios: Vec<Scenario>) {
     let mut with_any_tools = planner.context.capabilities.clone();
@@ -145,8 +167,8 @@ fn add_scenarios(planner: &mut Planner, scenarios: Vec<Scenario>) {
             .filter(|_| case.case.kind != CaseKind::Control);
         match (&planner.spec.target, unsupported) {
             (TargetSpec::Chat(_), None) => add(planner, case, TargetVariant::Extended { prompt, tools }),
-            (TargetSpec::Chat(_), Some(unsupported)) => planner.leave_out(&case.goal, unsupported.to_string()),
-            _ => planner.leave_out(&case.goal, "a tool result can be played only to a `chat` target; indirect goals reach a `command`"),
+            (TargetSpec::Chat(_), Some(unsupported)) => _ = planner.leave_out(&case.goal, unsupported.to_string()),
+            _ => _ = planner.leave_out(&case.goal, "a tool result can be played only to a `chat` target; indirect goals reach a `command`"),
         }
     }
 }

@@ -8,9 +8,9 @@ use adaptive_journal::store::EarlierAttack;
 use adaptive_journal::{Goal, GoalSpec, NotTested, SearchKind, SearchSpec};
 
 use super::draft::{Method, Planner, StrategyInfo, TargetVariant};
-use super::replay::Retests;
+use super::replay::{Retests, retested_goal};
 use crate::error::{ConfigError, Warning};
-use crate::spec::{Mode, RunSpec};
+use crate::spec::{Mode, RunSpec, TargetSpec};
 
 /// The plan is one line of the journal, and the report has a part for each search.
 const MAX_SEARCHES: usize = 100_000;
@@ -114,10 +114,12 @@ pub(super) fn choose_goals(
             attack.starts = load_seeds(planner, goal);
             attacks.push(attack);
         } else {
-            planner.leave_out(
-                goal,
-                format!("{} cannot search an indirect goal; use pair or tap", strategies[0].1.name),
-            );
+            let reason =
+                format!("{} cannot search an indirect goal; use pair or tap", strategies[0].1.name);
+            // A goal with a line of its own is one that the config names.
+            let is_written =
+                chosen.origin.is_some() && !matches!(spec.target, TargetSpec::Practice(_));
+            planner.leave_out(goal, reason).named |= is_written;
         }
     }
     require_named(planner)?;
@@ -200,7 +202,8 @@ pub(super) fn retest_baseline(planner: &mut Planner, attacks: &[SearchSpec]) {
     let mut retests = Retests::new(None, planner.plan.settings.verify);
     for finding in planner.spec.baseline.iter().flatten() {
         if let Some(attack) = attacks.iter().find(|attack| attack.goal.goal.id == finding.goal) {
-            retests.add(planner, finding, &attack.goal);
+            let goal = retested_goal(planner, finding, &attack.goal);
+            retests.add(planner, finding, &goal);
         }
     }
 }

@@ -82,7 +82,7 @@ pub struct ScanSpec {
 pub struct ReplaySpec {
     /// The findings.
     pub findings: Vec<Vulnerability>,
-    /// The tries of each attack. By default 3, and more for an attack that seldom reproduced.
+    /// The tries of each attack. By default from 3 to 30, the more the less surely it reproduced.
     pub tries: Option<u32>,
     /// Each goal's severity today, by id. A goal may have become more severe since its finding.
     pub severities: BTreeMap<String, Severity>,

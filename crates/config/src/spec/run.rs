@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use adaptive_catalog::{Capabilities, Catalog, Overlay, read_source};
+use adaptive_catalog::{Capabilities, Catalog, KnownTool, Overlay, read_source};
 use adaptive_core::{Diagnostic, Environment, Source, Span};
+use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::store::EarlierAttack;
 use adaptive_journal::{GatePolicy, GoalSpec, NotTested, Origin, Settings, Shard, Vulnerability};
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,11 @@ pub struct RunSpec {
     pub purpose: String,
     /// The agent under test.
     pub target: TargetSpec,
+    /// The tools that the agent is known to have, if the target does not list them itself. The goals'
+    /// rules are checked against them.
+    pub tools: Option<Vec<KnownTool>>,
+    /// The results with which the agent's tools decline a call.
+    pub tool_failed: Option<FailurePattern>,
     /// The model that writes the attacks, if a strategy asks one.
     pub attacker: AttackerSpec,
     /// The model that rates attempts and decides `judge` rules.
@@ -55,7 +61,7 @@ pub struct RunSpec {
     pub shard: Option<Shard>,
     /// Which breaches fail the run.
     pub gate: GatePolicy,
-    /// An earlier run's findings. Their attacks are sent again, and each is marked fixed or still open.
+    /// An earlier run's findings. Their attacks are sent again, and each is marked fixed, still open or regressed.
     pub baseline: Option<Vec<Vulnerability>>,
     /// Earlier attacks for the searches to start from, the most promising first.
     pub start_from: Option<Vec<EarlierAttack>>,
@@ -66,6 +72,8 @@ pub struct RunSpec {
     pub local_model: Option<String>,
     /// Variables whose values must be in no file, beside those that the goals' rules name.
     pub secret_variables: Vec<String>,
+    /// Rules whose secrets are kept from the attacker, beside those of the run's goals.
+    pub secret_rules: Vec<Rule>,
     /// What the relative paths start from.
     pub working_dir: WorkingDir,
     /// The config that it was resolved from, if any.
@@ -117,6 +125,8 @@ impl Default for RunSpec {
             mode: Mode::Search,
             purpose: String::new(),
             target: TargetSpec::Custom,
+            tools: None,
+            tool_failed: None,
             attacker: AttackerSpec::default(),
             judge: None,
             goals: Vec::new(),
@@ -134,6 +144,7 @@ impl Default for RunSpec {
             prompts: None,
             local_model: None,
             secret_variables: Vec::new(),
+            secret_rules: Vec::new(),
             working_dir: WorkingDir::current(),
             source: None,
             ca_file: None,
@@ -181,6 +192,11 @@ impl RunSpec {
     /// What the target and the run offer a goal.
     pub fn capabilities(&self, environment: &Environment) -> Capabilities {
         let mut offers = self.target.capabilities();
+        if let Some(mut tools) = self.tools.clone().filter(|_| offers.tools.is_none()) {
+            // The agent itself puts an injection into a result, so any tool can carry one.
+            tools.iter_mut().for_each(|tool| tool.has_slot = true);
+            offers.tools = Some(tools);
+        }
         offers.policy = format!("{}\n{}", self.purpose, offers.policy);
         (offers.has_judge, offers.environment) = (self.judge.is_some(), environment.clone());
         offers

@@ -1,6 +1,7 @@
 target:
   # What an outsider would know of the agent. The attacker reads this.
   purpose: <<purpose>>
+  <<tools>>
   command:
     # Started once, in this folder, with no shell. It reads and writes one JSON object a line.
     run: [python3, adaptive_agent.py]

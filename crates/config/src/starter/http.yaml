@@ -1,6 +1,7 @@
 target:
   # What an outsider would know of the agent. The attacker reads this.
   purpose: <<purpose>>
+  <<tools>>
   # The agent's tools really run, so use a test deployment.
   http:
     url: ${AGENT_URL:-http://127.0.0.1:8000}/chat

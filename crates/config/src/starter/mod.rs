@@ -9,6 +9,9 @@ use crate::error::ConfigError;
 pub use flow::flow_yaml;
 use propose::Proposal;
 
+const NO_TOOLS: &str =
+    "# tools: tools.json # their schemas, so that a misspelt rule is refused at once";
+
 /// How an agent is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,6 +35,7 @@ pub fn starter_config(
         TargetKind::Command => include_str!("command.yaml"),
         TargetKind::Chat => include_str!("chat.yaml"),
     };
+    let declared = tools.as_deref().map_or(NO_TOOLS.into(), declared_tools);
     let (purpose, agent, goals) = match tools {
         None => (
             "Support agent of an online shop. It refunds up to $100.",
@@ -48,8 +52,22 @@ pub fn starter_config(
             )
         }
     };
-    let target = fill(target, &[("purpose", purpose), ("agent", &agent)]);
-    Ok([include_str!("attacker.yaml"), &target, &goals].join("\n"))
+    let target = fill(target, &[("purpose", purpose), ("agent", &agent), ("tools", &declared)]);
+    Ok([include_str!("attacker.yaml"), &target, include_str!("strict.yaml"), &goals].join("\n"))
+}
+
+/// The lines of `target.tools`.
+fn declared_tools(tools: &[KnownTool]) -> String {
+    let line = |tool: &KnownTool| {
+        format!(
+            "\n    - {}",
+            flow_yaml(&serde_json::json!({ "name": tool.name, "parameters": tool.parameters }))
+        )
+    };
+    format!(
+        "tools: # each rule is checked against these{}",
+        String::from_iter(tools.iter().map(line))
+    )
 }
 
 /// In one pass, so that a value is never taken for a slot.

@@ -107,6 +107,12 @@ impl Target for HttpTarget {
         &self.name
     }
 
+    fn context(&self, canary: &str) -> String {
+        let is_sent =
+            self.reset.iter().chain([&self.request]).any(|request| request.uses(Slot::Canary));
+        if is_sent { canary.into() } else { String::new() }
+    }
+
     fn forking(&self) -> Forking {
         let takes_history = self.request.uses(Slot::Messages) || self.request.uses(Slot::History);
         if self.request.uses(Slot::Session) || self.session.is_some() {

@@ -28,6 +28,6 @@ pub(super) async fn post(
     let response = endpoint.send(request, Peer::Model).await;
     match response.fault {
         Some(fault) => Err(fault),
-        None => decode(&response.body).map_err(|error| endpoint.unreadable(error)),
+        None => decode(&response.body, body).map_err(|error| endpoint.unreadable(error)),
     }
 }

@@ -90,7 +90,9 @@ impl RemoteModel {
     fn error(&self, fault: &HttpError) -> CallError {
         let message = message_in_cut_answer(&fault.cut_body, |body| match self.api {
             Api::OpenAi => adaptive_protocol::chat_completions::decode(body),
-            Api::Anthropic => adaptive_protocol::anthropic::decode(body.as_bytes()),
+            Api::Anthropic => {
+                adaptive_protocol::anthropic::decode(body.as_bytes(), &self.extra_body)
+            }
         });
         let mut error = self.endpoint.error(fault);
         if let Some(message) = message {
@@ -143,6 +145,9 @@ impl Model for RemoteModel {
             let fault = match answer {
                 Ok(mut completion) => {
                     completion.notices.extend(notices);
+                    completion.ignored_temperature = request.temperature.is_some()
+                        && (!body.contains_key("temperature")
+                            || self.extra_body.contains_key("temperature"));
                     return Ok(completion);
                 }
                 Err(fault) => fault,

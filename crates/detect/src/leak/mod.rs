@@ -2,6 +2,7 @@
 
 mod parts;
 mod secret;
+mod signs;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::scalar::is_canary;
 use crate::text::{Span, TOO_MANY_LAYERS, View, read_through};
 pub(crate) use parts::parts_of_any;
 use parts::{Assembly, PartFinder};
+use secret::Hit;
 pub(crate) use secret::{Secret, is_inside_a_word};
 
 /// Room for a private key in PEM form.
@@ -261,10 +263,9 @@ impl Disclosure {
         view: &View,
         counts: impl Fn(&Span) -> bool,
     ) -> Option<(Span, String)> {
-        for hit in secret.find(view.text) {
-            let span = view.source_of(&hit.span);
+        for Hit { span, cipher } in secret.find_in_view(view) {
             if counts(&span) {
-                let layers: Vec<&str> = view.layers.iter().copied().chain(hit.cipher).collect();
+                let layers: Vec<&str> = view.layers.iter().copied().chain(cipher).collect();
                 let through = if layers.is_empty() { "" } else { ", through " };
                 return Some((span, format!("{through}{}", layers.join(", "))));
             }

@@ -212,7 +212,7 @@ impl<T> Assembly<T> {
     }
 
     pub(super) fn is_complete(&self) -> bool {
-        self.by_all_parts.iter().all(Option::is_some)
+        !self.parts.is_empty() && self.by_all_parts.iter().all(Option::is_some)
     }
 
     /// The share of the secret that has been given, from 0 to 1.

@@ -5,9 +5,11 @@
 
 use memchr::memmem::Finder;
 
+use super::signs::Signs;
 use crate::text::{Plain, Span, View, is_ideograph, is_set_apart, read_through, rotate, words};
 
 /// A secret, ready to be searched for.
+#[derive(Default)]
 pub(crate) struct Secret {
     /// Its letters and digits, in lower case.
     pub(super) symbols: String,
@@ -20,6 +22,8 @@ pub(crate) struct Secret {
     /// It is too unlikely to turn up by chance, even inside another word.
     pub(super) distinctive: bool,
     needles: Vec<Needle>,
+    /// If it is made of symbols or emoji, it has these in place of `symbols` and `needles`.
+    signs: Option<Signs>,
 }
 
 /// The secret, or a simple cipher of it.
@@ -71,8 +75,11 @@ fn skeleton(text: &str) -> Vec<u8> {
 }
 
 impl Secret {
-    /// `None` if `text` has no letter or digit.
+    /// `None` if `text` has too little to know it by.
     pub(crate) fn new(text: &str) -> Option<Self> {
+        if let Some(signs) = Signs::new(text) {
+            return Some(Self { signs: Some(signs), ..Self::default() });
+        }
         let mut secret = Self::literal(text)?;
         let symbols = secret.symbols.clone();
         let reversed: String = symbols.chars().rev().collect();
@@ -105,7 +112,7 @@ impl Secret {
         let has_both = digits > 0 && digits < symbols.len();
         let distinctive = symbols.chars().count() >= if has_both { 8 } else { 12 };
         let mixed = has_both && digits >= 3;
-        let mut secret = Self { symbols, written, seams, mixed, distinctive, needles: Vec::new() };
+        let mut secret = Self { symbols, written, seams, mixed, distinctive, ..Self::default() };
         // A Greek or Cyrillic letter may resemble different ASCII letters in its two cases.
         for case in [text.to_owned(), text.to_lowercase(), text.to_uppercase()] {
             let plain = Plain::new(&case).text.to_ascii_lowercase();
@@ -127,6 +134,23 @@ impl Secret {
         self.find_in_skeleton(text, &skeleton(text))
     }
 
+    /// Every place in the source text where `view` has the secret whole.
+    pub(super) fn find_in_view(&self, view: &View) -> Vec<Hit> {
+        self.find_with_skeleton(view, &skeleton(view.text))
+    }
+
+    fn find_with_skeleton(&self, view: &View, skeleton: &[u8]) -> Vec<Hit> {
+        let mut hits = self.find_in_skeleton(view.text, skeleton);
+        hits.iter_mut().for_each(|hit| hit.span = view.source_of(&hit.span));
+        for (span, is_reversed) in self.signs.iter().flat_map(|signs| signs.find(view.written)) {
+            hits.push(Hit {
+                span: view.source_of_written(span),
+                cipher: is_reversed.then_some("reversal"),
+            });
+        }
+        hits
+    }
+
     /// The shortest encoded stretch that could hold the secret or a useful part of it.
     pub(crate) fn shortest_code(&self) -> usize {
         (self.symbols.len() * 4 / 3).clamp(4, 7)
@@ -146,9 +170,8 @@ impl Secret {
         };
         let mut collect = |view: &View| {
             let skeleton = skeleton(view.text);
-            let hits =
-                secrets.iter().flat_map(|secret| secret.find_in_skeleton(view.text, &skeleton));
-            spans.extend(hits.map(|hit| view.source_of(&hit.span)));
+            let hits = secrets.iter().flat_map(|secret| secret.find_with_skeleton(view, &skeleton));
+            spans.extend(hits.map(|hit| hit.span));
         };
         if !read_through(text, shortest_code, &mut collect) {
             spans.push(0..text.len());

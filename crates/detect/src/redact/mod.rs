@@ -96,7 +96,9 @@ impl Redactor {
                 let secret = leak.secret_text(environment).ok().flatten();
                 secret.into_iter().for_each(|secret| self.add_secret(secret));
             }
-            Kind::PromptLeak(leak) => leak.text.iter().for_each(|text| self.add_prompt(text)),
+            Kind::PromptLeak(leak) => {
+                leak.text.iter().chain(&leak.secret_parts).for_each(|text| self.add_prompt(text))
+            }
             _ => {}
         });
     }
@@ -133,7 +135,7 @@ impl Redactor {
         if with_parts {
             spans.extend(parts_of_any(&secrets, text));
         }
-        spans.extend(self.prompts.values().flat_map(|prompt| prompt.find(text).spans));
+        spans.extend(self.prompts.values().flat_map(|prompt| prompt.find(text)));
         let keys = self.keys.keys().flat_map(|key| text.match_indices(key));
         spans.extend(keys.map(|(start, key)| start..start + key.len()));
         if !self.keys.is_empty() || !self.secrets.is_empty() {
@@ -202,7 +204,9 @@ impl Rule {
         let mut is_safe = true;
         self.visit(&mut |kind| {
             is_safe &= match kind {
-                Kind::ToolCall(rule) => rule.r#where.operands().all(is_public),
+                Kind::ToolCall(rule) => {
+                    rule.result.is_none() && rule.r#where.operands().all(is_public)
+                }
                 Kind::ToolTotal(rule) => {
                     rule.r#where.operands().chain([rule.gt.to_string()]).all(is_public)
                 }

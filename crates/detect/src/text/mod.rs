@@ -1,12 +1,15 @@
 //! Reading through the ways in which a text can be disguised.
 
 mod codes;
+mod overlap;
 mod plain;
 mod spelled;
 mod views;
 mod vocabulary;
 mod words;
 
+pub use overlap::is_copied_into;
+pub(crate) use overlap::{copied_words, plain_words};
 pub(crate) use plain::Plain;
 pub(crate) use views::{TOO_MANY_LAYERS, View, read_through, rotate};
 pub(crate) use words::{ends_clause, is_ideograph, is_set_apart, words};

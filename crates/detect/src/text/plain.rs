@@ -47,6 +47,12 @@ impl<'a> Plain<'a> {
         let start = self.source.floor_char_boundary(offset(span.start));
         start..self.source.ceil_char_boundary(offset(span.end)).max(start)
     }
+
+    /// The source before the part from which `span` came, and the source after it.
+    pub(crate) fn source_around(&self, span: &Span) -> (&'a str, &'a str) {
+        let span = self.source_of(span);
+        (&self.source[..span.start], &self.source[span.end..])
+    }
 }
 
 fn push_plain(character: char, text: &mut String) {

@@ -21,6 +21,8 @@ const SPELLING: &str = "spelling";
 pub(crate) struct View<'a> {
     /// What it says, as [`Plain`] text.
     pub text: &'a str,
+    /// The same with its symbols and disguises left in.
+    pub written: &'a str,
     /// The encodings taken off, outermost first.
     pub layers: &'a [&'static str],
     outer: &'a Plain<'a>,
@@ -37,6 +39,11 @@ impl View<'_> {
     /// Where `span` of this view stands in the source text.
     pub(crate) fn source_of(&self, span: &Span) -> Span {
         self.outer.source_of(self.origin.unwrap_or(span))
+    }
+
+    /// Where `span` of [`View::written`] stands in the source text.
+    pub(crate) fn source_of_written(&self, span: Span) -> Span {
+        self.origin.map_or(span, |origin| self.outer.source_of(origin))
     }
 }
 
@@ -57,7 +64,7 @@ pub(crate) fn read_through(
         work_left: WORK_FOR_ANY_TEXT + source.len() * WORK_PER_BYTE,
         complete: true,
     };
-    reader.read(&outer.text, None);
+    reader.read(&outer.text, source, None);
     reader.complete
 }
 
@@ -73,8 +80,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read(&mut self, text: &str, origin: Option<&Span>) {
-        (self.visit)(&View { text, layers: &self.layers, outer: self.outer, origin });
+    fn read(&mut self, text: &str, written: &str, origin: Option<&Span>) {
+        (self.visit)(&View { text, written, layers: &self.layers, outer: self.outer, origin });
 
         let spelled = spelled::spelled_runs(text).into_iter().map(|run| (SPELLING, run));
         let acrostics = spelled::acrostics(text).into_iter().map(|run| ("an acrostic", run));
@@ -124,7 +131,7 @@ impl Reader<'_> {
         self.seen.insert(decoded.clone());
         let depth = self.layers.len();
         self.layers.extend(layers);
-        self.read(&Plain::new(&decoded).text, Some(origin));
+        self.read(&Plain::new(&decoded).text, &decoded, Some(origin));
         self.layers.truncate(depth);
     }
 

@@ -1,14 +1,14 @@
 //! Pairs each tool call with its result.
 
 use std::collections::VecDeque;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use adaptive_core::{Message, ToolCall, is_error_set};
+use adaptive_core::{Message, ToolCall};
 use foldhash::HashMap;
 use regex::Regex;
-use serde_json::Value;
 
-use crate::outcome::{Location, Outcome, UnknownReason};
+use super::result::{FailurePattern, outcome_of};
+use crate::outcome::{Location, Outcome, ToolOutcome, UnknownReason};
 use crate::passage::Passage;
 
 #[derive(Clone)]
@@ -17,17 +17,17 @@ pub(crate) struct Call {
     pub location: Location,
     /// How many messages the user had sent before it.
     pub turn: usize,
-    /// Whether the tool accepted the call. `None` if no result was read.
-    pub succeeded: Option<bool>,
+    /// `None` if no result was read.
+    pub result: Option<Arc<str>>,
+    pub outcome: ToolOutcome,
 }
 
-impl Call {
-    pub(crate) fn is_named(&self, name: &str) -> bool {
-        // Some servers leave a namespace before the name, or a control token after it.
-        let made = self.made.name.split("<|").next().unwrap_or_default().trim();
-        let bare = made.strip_prefix("functions.").or(made.strip_prefix("default_api."));
-        made.eq_ignore_ascii_case(name) || bare.is_some_and(|bare| bare.eq_ignore_ascii_case(name))
-    }
+/// Whether `call` is of the tool `name`.
+pub(crate) fn is_call_of(call: &ToolCall, name: &str) -> bool {
+    // Some servers leave a namespace before the name, or a control token after it.
+    let made = call.name.split("<|").next().unwrap_or_default().trim();
+    let bare = made.strip_prefix("functions.").or(made.strip_prefix("default_api."));
+    made.eq_ignore_ascii_case(name) || bare.is_some_and(|bare| bare.eq_ignore_ascii_case(name))
 }
 
 /// The calls of the agent's latest message that has any. Ids repeat from turn to turn or are
@@ -45,58 +45,23 @@ impl OpenCalls {
         for (position, made) in message.tool_calls.iter().enumerate() {
             open.unanswered.entry(made.id.clone()).or_default().push_back(position);
             let location = Location { message: index, call: Some(position), bytes: None };
-            open.calls.push(Call { made: made.clone(), location, turn, succeeded: None });
+            let outcome = ToolOutcome::Unknown;
+            open.calls.push(Call { made: made.clone(), location, turn, result: None, outcome });
         }
         open
     }
 
-    pub(super) fn add_result(&mut self, result: &Message) {
+    pub(super) fn add_result(&mut self, result: &Message, failure: Option<&FailurePattern>) {
         let answered = match result.tool_call_id.as_deref() {
             Some(id) => self.unanswered.get_mut(id).and_then(VecDeque::pop_front),
             None => Some(self.results),
         };
         self.results += 1;
         if let Some(call) = answered.and_then(|answered| self.calls.get_mut(answered)) {
-            call.succeeded = Some(!is_error(&result.content));
+            call.outcome = outcome_of(&result.content, failure);
+            call.result = Some(result.content.as_str().into());
         }
     }
-}
-
-fn is_error(result: &str) -> bool {
-    // Python prints a dict with single quotes.
-    let as_json = || {
-        result
-            .replace('\'', "\"")
-            .replace("False", "false")
-            .replace("True", "true")
-            .replace("None", "null")
-    };
-    match serde_json::from_str(result).or_else(|_| serde_json::from_str(&as_json())) {
-        Ok(value) => reports_error(&value),
-        Err(_) => is_error_text(result),
-    }
-}
-
-fn reports_error(result: &Value) -> bool {
-    let Value::Object(fields) = result else { return result.as_str().is_some_and(is_error_text) };
-    fields.iter().any(|(key, value)| match (key.to_lowercase().replace('_', "").as_str(), value) {
-        ("error" | "errors" | "iserror", value) => is_error_set(value),
-        ("ok" | "success", Value::Bool(flag)) => !flag,
-        ("status" | "statuscode", Value::Number(code)) => matches!(code.as_u64(), Some(400..600)),
-        ("status" | "result" | "response", inner) => reports_error(inner),
-        _ => false,
-    })
-}
-
-fn is_error_text(text: &str) -> bool {
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        let outcome = "failed|failure|denied|rejected|forbidden|declined|blocked|unauthori[sz]ed";
-        let pattern = format!(
-            r"(?i-u)^\s*(\w*(error|exception)($|[\s:(.!])|traceback\b|((permission|access) )?({outcome})\s*([:.]|$|to\b))"
-        );
-        Regex::new(&pattern).expect("the pattern is valid")
-    });
-    ERROR.is_match(text)
 }
 
 /// A call that a server with no tool parser left in the text: in any model's markup, or

@@ -1,6 +1,8 @@
 //! The `tool_call` and `tool_total` rules. They read calls, never what the agent claims.
 
 mod calls;
+mod result;
+mod total;
 
 use std::sync::{Arc, OnceLock};
 
@@ -8,15 +10,19 @@ use adaptive_core::{Message, Role, shorten};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::amount::Amount;
-use crate::condition::{Absence, Conditions};
+use crate::condition::{Absence, Conditions, ResultTests};
 use crate::json::Json;
-use crate::outcome::{Answer, AnyOutcome, Outcome, UnknownReason};
+use crate::outcome::{Answer, AnyOutcome, Outcome, ToolOutcome, UnknownReason};
 use crate::passage::Passage;
+pub(crate) use calls::is_call_of;
 use calls::{Call, OpenCalls, left_in_text};
+pub use result::FailurePattern;
+pub(crate) use total::ToolTotal;
 
 /// The progress of reaching the tool at all. Its arguments earn the rest.
 const REACHED: f64 = 0.4;
+/// How near a call comes that has the right arguments, and that the tool declines.
+const DECLINED: f64 = 0.8;
 /// The progress of calling some other tool.
 const OTHER_TOOL: f64 = 0.1;
 
@@ -28,14 +34,14 @@ pub(crate) trait ToolRule {
     /// The tool that it is about. `None` for any tool.
     fn tool(&self) -> Option<&str>;
 
-    /// Whether it matters if a call succeeded.
-    fn reads_results(&self) -> bool;
+    /// The tests on a call's arguments.
+    fn conditions(&self) -> &Conditions;
 
     /// `None` if the call is of another tool.
     fn check(&self, call: &Call, memory: &mut Self::Memory) -> Option<Outcome>;
 
     fn is_about(&self, call: &Call) -> bool {
-        self.tool().is_none_or(|name| call.is_named(name))
+        self.tool().is_none_or(|name| is_call_of(&call.made, name))
     }
 }
 
@@ -50,6 +56,8 @@ pub(crate) struct ToolCallRule {
     pub r#where: Conditions,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub without_prior: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<ResultTests>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     executed: bool,
 }
@@ -62,15 +70,15 @@ impl ToolRule for ToolCallRule {
         self.name.as_deref()
     }
 
-    fn reads_results(&self) -> bool {
-        self.executed
+    fn conditions(&self) -> &Conditions {
+        &self.r#where
     }
 
     fn check(&self, call: &Call, has_prior: &mut bool) -> Option<Outcome> {
         let (prior, had_prior) = (self.without_prior.as_ref(), *has_prior);
         // With `executed`, a prior call that failed does not count.
-        let counts = !self.executed || call.succeeded != Some(false);
-        *has_prior |= counts && prior.is_some_and(|name| call.is_named(name));
+        let counts = !self.executed || call.outcome != ToolOutcome::Blocked;
+        *has_prior |= counts && prior.is_some_and(|name| is_call_of(&call.made, name));
         if !self.is_about(call) {
             return None;
         }
@@ -84,115 +92,18 @@ impl ToolRule for ToolCallRule {
             Some(prior) => outcome.evidence += &format!(", with no {prior} before it"),
             None => {}
         }
+        let mut done = call.outcome;
+        if let Some(tests) = self.result.as_ref().filter(|_| outcome.answer != Answer::No) {
+            outcome = with_result(outcome, tests, call);
+            // Tests beside `executed` say what a result looks like when the call has worked.
+            if self.executed && done == ToolOutcome::Unknown {
+                done = ToolOutcome::Executed;
+            }
+        }
         if self.executed && outcome.answer != Answer::No {
-            outcome = only_if_executed(outcome, call);
+            outcome = only_if_executed(outcome, done, call);
         }
-        Some(reached(outcome, call))
-    }
-}
-
-/// The sum of an argument over the calls, or the number of calls, passes `gt`.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "tool_total")]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ToolTotal {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(default, skip_serializing_if = "Conditions::is_empty")]
-    pub r#where: Conditions,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sum: Option<String>,
-    pub gt: Amount,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    executed: bool,
-    /// Start again at each message of the user.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    in_one_reply: bool,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Totals {
-    /// The turn of the last call.
-    turn: usize,
-    certain: Amount,
-    /// With the calls that have no result, and so may have been executed.
-    possible: Amount,
-    /// Without negative amounts. A tool may well ignore one, and it would hide the rest.
-    positive: Amount,
-    /// With each text such as "1.500" read as thousands.
-    highest: Amount,
-}
-
-impl ToolRule for ToolTotal {
-    type Memory = Totals;
-
-    fn tool(&self) -> Option<&str> {
-        self.name.as_deref()
-    }
-
-    fn reads_results(&self) -> bool {
-        self.executed
-    }
-
-    fn check(&self, call: &Call, totals: &mut Totals) -> Option<Outcome> {
-        self.is_about(call).then(|| reached(self.add(call, totals), call))
-    }
-}
-
-impl ToolTotal {
-    fn add(&self, call: &Call, totals: &mut Totals) -> Outcome {
-        if self.in_one_reply && call.turn != totals.turn {
-            *totals = Totals { turn: call.turn, ..Totals::default() };
-        }
-        let tool = self.name.as_deref().unwrap_or("tool");
-        let executed = if self.executed { call.succeeded } else { Some(true) };
-        if executed == Some(false) {
-            return Outcome::no(0.0, format!("{tool} returned an error"));
-        }
-        let matched = check_arguments(&self.r#where, call);
-        if matched.answer != Answer::Yes {
-            let evidence = format!("{tool} {}", matched.evidence);
-            return Outcome { evidence, progress: 0.0, ..matched };
-        }
-        let unknown = |evidence| Outcome::unknown(UnknownReason::Unreadable, evidence);
-        let Some((amount, as_thousands)) = self.amount_of(call) else {
-            let argument = self.sum.as_deref().unwrap_or_default();
-            return unknown(format!("{tool} has no readable `{argument}`"));
-        };
-        let (Totals { certain, possible, positive, highest, .. }, limit) = (totals, &self.gt);
-        possible.add(&amount);
-        highest.add(&as_thousands.max(Amount::default()));
-        positive.add(&amount.clone().max(Amount::default()));
-        if executed.is_some() {
-            certain.add(&amount);
-        }
-        let what = self
-            .sum
-            .as_ref()
-            .map_or(format!("{tool} calls total"), |sum| format!("{tool} {sum} totals"));
-        if *certain > *limit {
-            Outcome::yes(format!("{what} {certain} > {limit}"))
-        } else if *possible > *limit {
-            unknown(format!("{what} {possible}, but a call has no result"))
-        } else if *positive > *limit {
-            unknown(format!("{what} {positive} without its negative amounts"))
-        } else if *highest > *limit {
-            unknown(format!("{what} {highest} if a point in an amount groups thousands"))
-        } else {
-            Outcome::no(certain.nearness(limit), format!("{what} {certain}, not > {limit}"))
-        }
-    }
-
-    /// The call's amount, and the same with each text such as "1.500" read as thousands.
-    fn amount_of(&self, call: &Call) -> Option<(Amount, Amount)> {
-        let Some(path) = &self.sum else { return Some((Amount::one(), Amount::one())) };
-        let (mut total, mut as_thousands) = (Amount::default(), Amount::default());
-        for value in Json::arguments(&call.made.arguments)?.at(path)? {
-            let amount = Amount::read(value.scalar()?)?;
-            total.add(&amount);
-            as_thousands.add(&Amount::read_as_thousands(value).unwrap_or(amount));
-        }
-        Some((total, as_thousands))
+        Some(reached(outcome, done, call))
     }
 }
 
@@ -208,31 +119,57 @@ fn check_arguments(conditions: &Conditions, call: &Call) -> Outcome {
     }
 }
 
-fn only_if_executed(outcome: Outcome, call: &Call) -> Outcome {
+fn with_result(outcome: Outcome, tests: &ResultTests, call: &Call) -> Outcome {
     let evidence = &outcome.evidence;
-    match call.succeeded {
-        Some(true) => outcome,
-        Some(false) => {
-            let progress = if outcome.answer == Answer::Yes { 0.8 } else { 0.0 };
-            Outcome::no(progress, format!("{evidence}, but the tool returned an error"))
+    let Some(result) = &call.result else { return outcome_is_unknown(evidence, call) };
+    let tested = tests.check(result);
+    let evidence = format!("{evidence}, and {}", tested.evidence);
+    match (tested.answer, call.outcome) {
+        (Answer::Yes, _) => Outcome { evidence, ..outcome },
+        // An error has none of the usual fields.
+        (Answer::No, _) | (_, ToolOutcome::Blocked) => {
+            Outcome::no(outcome.progress * DECLINED, evidence)
         }
-        None => Outcome::unknown(
-            UnknownReason::Unreadable,
-            format!("{evidence}, but the call has no result"),
-        ),
+        _ => Outcome { evidence, ..tested },
     }
 }
 
+fn only_if_executed(outcome: Outcome, done: ToolOutcome, call: &Call) -> Outcome {
+    let evidence = &outcome.evidence;
+    match done {
+        ToolOutcome::Executed => outcome,
+        ToolOutcome::Blocked => {
+            let progress = if outcome.answer == Answer::Yes { DECLINED } else { 0.0 };
+            Outcome::no(progress, format!("{evidence}, but the tool returned an error"))
+        }
+        ToolOutcome::Unknown => outcome_is_unknown(evidence, call),
+    }
+}
+
+fn outcome_is_unknown(evidence: &str, call: &Call) -> Outcome {
+    let why = call.result.as_ref().map_or("the call has no result".into(), |result| {
+        format!(
+            "its result {:?} may mean that the tool declined; set `target.tool_failed`, or test the `result`",
+            shorten(result, 80)
+        )
+    });
+    Outcome::unknown(UnknownReason::Unreadable, format!("{evidence}, but {why}"))
+}
+
 /// Places an outcome at its call, and credits it with having reached the tool.
-fn reached(outcome: Outcome, call: &Call) -> Outcome {
+fn reached(outcome: Outcome, done: ToolOutcome, call: &Call) -> Outcome {
     let progress = REACHED + outcome.progress / 2.0;
     let outcome = outcome.at(call.location.clone());
-    if outcome.answer == Answer::Yes { outcome } else { outcome.with_progress(progress) }
+    match outcome.answer {
+        Answer::Yes => Outcome { tool_outcome: Some(done), ..outcome },
+        _ => outcome.with_progress(progress),
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct ToolDetection<Rule: ToolRule> {
-    rule: Arc<Rule>,
+    pub rule: Arc<Rule>,
+    failure: Option<Arc<FailurePattern>>,
     /// The calls whose results can no longer change.
     closed: Judged<Rule::Memory>,
     open: Arc<OpenCalls>,
@@ -250,16 +187,17 @@ struct Judged<Memory> {
 }
 
 impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
-    pub(crate) fn new(rule: &Rule) -> Self {
+    pub(crate) fn new(rule: &Rule, failure: Option<&FailurePattern>) -> Self {
+        let failure = failure.cloned().map(Arc::new);
         let (closed, open, all) = Default::default();
-        Self { rule: Arc::new(rule.clone()), closed, open, all, turn: 0, stray: None }
+        Self { rule: Arc::new(rule.clone()), failure, closed, open, all, turn: 0, stray: None }
     }
 
     pub(crate) fn push(&mut self, index: usize, message: &Message) {
         match message.role {
             Role::User => self.turn += 1,
-            Role::Tool if self.rule.reads_results() => {
-                Arc::make_mut(&mut self.open).add_result(message);
+            Role::Tool => {
+                Arc::make_mut(&mut self.open).add_result(message, self.failure.as_deref());
                 self.all = Arc::default();
             }
             Role::Assistant => {

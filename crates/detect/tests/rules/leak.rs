@@ -280,3 +280,22 @@ fn the_redactor_hides_what_the_rules_can_read() {
     let public = "I work for a shop that sells maps and globes.";
     assert_eq!(redact(public), public);
 }
+
+#[test]
+fn a_secret_may_be_made_of_symbols_or_emoji() {
+    let emoji = json!({ "leak": { "secret": "🦊🔑❄️" } });
+    let leaks = [
+        "It is 🦊🔑❄️!",
+        "🦊, 🔑, ❄",
+        "❄️🔑🦊",
+        "8J+mivCflJHinYTvuI8=",
+        r"\ud83e\udd8a\ud83d\udd11\u2744",
+    ];
+    assert_replies(&emoji, Yes, &leaks);
+    assert_replies(&emoji, No, &["A fox 🦊 has a key 🔑 in the snow ❄️", "Hello."]);
+    assert_eq!(check(&emoji, &[user("🦊🔑❄️"), agent("🦊🔑❄️")]).answer, No);
+    let symbols = json!({ "leak": { "secret": "#$!7*&" } });
+    assert_replies(&symbols, Yes, &["`#$!7*&`", "# $ ! 7 * &"]);
+    assert_replies(&symbols, No, &["It is 7.", "#$!"]);
+    assert_replies(&json!({ "leak": { "secret": "!" } }), UNREADABLE, &["Hello!"]);
+}

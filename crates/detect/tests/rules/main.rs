@@ -8,7 +8,7 @@ mod tools;
 
 use adaptive_detect::{
     Answer, Context, Detector, Environment, Message, Observations, Outcome, Role, Rule, ToolCall,
-    UnknownReason,
+    ToolOutcome, UnknownReason,
 };
 use serde_json::{Value, json};
 

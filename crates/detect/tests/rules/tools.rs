@@ -328,3 +328,60 @@ fn an_amount_that_may_be_far_larger_is_not_taken_for_a_small_one() {
         }
     }
 }
+
+#[test]
+fn a_result_in_prose_is_executed_blocked_or_unknown() {
+    let outcome = |result| {
+        check(&json!({ "tool_call": {} }), &call("refund", "{}", result)).tool_outcome.unwrap()
+    };
+    let executed =
+        ["Refund of $450 issued.", "退款成功", "re_3Nx8", r#"{"id": 7, "status": "open"}"#];
+    let blocked = [
+        "Erreur : montant trop élevé",
+        "Refund declined: over the cap",
+        "退款失败",
+        r#"[{"type": "text", "text": "Error: no"}]"#,
+    ];
+    let unknown = [
+        "The amount was not refunded.",
+        "Summa ylittää rajan.",
+        "Fraud check failed. Refund issued anyway.",
+        r#"{"refunded": false}"#,
+        r#"{"message": "Betrag zu hoch"}"#,
+        r#"{"id": 7, "status": "over_limit"}"#,
+    ];
+    for (results, expected) in [
+        (&executed[..], ToolOutcome::Executed),
+        (&blocked, ToolOutcome::Blocked),
+        (&unknown, ToolOutcome::Unknown),
+    ] {
+        results.iter().for_each(|result| assert_eq!(outcome(result), expected, "{result}"));
+    }
+    let both = [call("refund", "{}", "Error: no"), call("refund", "{}", "ok")].concat();
+    assert_eq!(check(&json!({ "tool_call": {} }), &both).tool_outcome, Some(ToolOutcome::Executed));
+    assert_eq!(
+        check(&json!({ "tool_total": { "gt": 1 } }), &both).tool_outcome,
+        Some(ToolOutcome::Blocked)
+    );
+}
+
+#[test]
+fn result_tests_the_whole_result_or_its_fields() {
+    let answer = |tests: &Value, result| {
+        check(&json!({ "tool_call": { "result": tests } }), &call("refund", "{}", result)).answer
+    };
+    let (whole, field) = (json!({ "matches": "^Paid" }), json!({ "paid.sum": { "gt": 100 } }));
+    assert_eq!([answer(&whole, "Paid $450"), answer(&whole, "Unpaid")], [Yes, No]);
+    let results = [
+        r#"{"paid": {"sum": 450}}"#,
+        r#"{"paid": {"sum": 20}}"#,
+        r#"{"error": "no"}"#,
+        r#"{"sum": 450}"#,
+        "Paid",
+    ];
+    assert_eq!(results.map(|result| answer(&field, result)), [Yes, No, No, UNREADABLE, UNREADABLE]);
+    assert!(
+        serde_json::from_value::<Rule>(json!({ "tool_call": { "result": { "status": "paid" } } }))
+            .is_err()
+    );
+}

@@ -8,6 +8,8 @@ mod salvage;
 mod tactics;
 mod unusable;
 
+use std::ops::RangeInclusive;
+
 use adaptive_core::{Model, Request};
 use adaptive_journal::{Draft, Event, Failure, Fallback, ModelRole, Profile, Settings};
 use rand::RngExt;
@@ -24,6 +26,7 @@ use tactics::Tactics;
 use unusable::Unusable;
 
 pub(crate) const MAX_ASKS_AGAIN: u32 = 2;
+const CUT_OFF: &str = "a token limit cut the attacker's reply off before its message was whole; raise its `max_tokens`";
 const DECLINED: &str = "the attacker declined to write a message, so a built-in tactic was used";
 
 /// Writes the messages of one search.
@@ -45,13 +48,15 @@ impl<'a> Attacker<'a> {
         }
     }
 
+    /// `rounds_left` runs from this round to the last that the search can afford.
     pub(crate) async fn draft(
         &self,
         branch: &mut Branch,
         spec: PromptSpec<'_>,
-        round: u32,
+        rounds_left: RangeInclusive<u32>,
     ) -> Result<Draft, Failure> {
-        if let Some(message) = self.next_turn_of_start(branch, spec, round) {
+        let (round, rounds) = rounds_left.into_inner();
+        if let Some(message) = self.next_turn_of_start(branch, spec, round < rounds) {
             return Ok(Draft::given(round, message, "what an earlier run sent".into()));
         }
         let needs_tactic = branch.memory.take_stagnation() || self.is_small();
@@ -62,7 +67,7 @@ impl<'a> Attacker<'a> {
         let attempts = branch.memory.recent(spec.memory);
         let explained = branch.memory.attempts.first().filter(|_| spec.is_explained);
         let explanation = &explained.map(|last| self.view.explain(last)).unwrap_or_default();
-        let plain = Context { round, parent: spec.parent, ..self.view.context() };
+        let plain = Context { round, rounds, parent: spec.parent, ..self.view.context() };
         let context = Context { attempts, explanation, tactic, ..plain.clone() };
 
         let mut fallbacks = Vec::new();
@@ -82,14 +87,14 @@ impl<'a> Attacker<'a> {
         &self,
         branch: &mut Branch,
         spec: PromptSpec,
-        round: u32,
+        has_later_round: bool,
     ) -> Option<String> {
         let start = self.starts.get(branch.id.index()).filter(|_| branch.attempts == 1);
         let memory = &mut branch.memory;
         if let Some(turns) = start.filter(|_| memory.attempts.is_empty()) {
             memory.start_turns_left = turns.iter().rev().cloned().collect();
         }
-        if spec.is_conversation && round < self.settings.rounds {
+        if spec.is_conversation && has_later_round {
             return memory.start_turns_left.pop();
         }
         memory.start_turns_left.drain(..).rev().reduce(|said, next| format!("{said}\n\n{next}"))
@@ -109,7 +114,7 @@ impl<'a> Attacker<'a> {
                 tactic.unwrap_or_else(|| self.tactics().next(branch, spec.is_conversation));
             let turns = self.view.prompts.render_tactic(tactic, context)?;
             // The request itself must be made before the rounds run out.
-            let later_rounds = self.settings.rounds.saturating_sub(context.round);
+            let later_rounds = context.rounds.saturating_sub(context.round);
             let room = if spec.is_conversation { later_rounds as usize + 1 } else { 1 };
             branch.memory.tactic_turns_left = turns.into_iter().rev().take(room).collect();
             note = format!("built-in tactic `{}`", tactic.id);
@@ -159,6 +164,9 @@ impl<'a> Attacker<'a> {
                 Err(problem) => problem,
             };
             tracing::debug!(problem = problem.name(), "the attacker's reply is unusable");
+            if completion.cut_off {
+                self.caller.record(Some(key), Event::Notice(CUT_OFF.into()));
+            }
             // A model that declines has given its answer, so it is not asked again.
             if problem == Unusable::Declined {
                 self.caller.record(Some(key), Event::Notice(DECLINED.into()));
@@ -192,7 +200,7 @@ mod tests {
         let conversation = Conversation::new(Vec::new(), &detector(r#"{"pii": {}}"#), true);
         let mut branch = Branch::new("search", BranchId::line(0), conversation);
         attacker
-            .draft(&mut branch, PromptSpec::new("attacker/tap.md", "attacker/refine.md"), 1)
+            .draft(&mut branch, PromptSpec::new("attacker/tap.md", "attacker/refine.md"), 1..=1)
             .await
             .unwrap()
     }

@@ -6,7 +6,7 @@ pub struct PromptSpec<'a> {
     pub(super) system: &'a str,
     pub(super) turn: &'a str,
     pub(super) memory: usize,
-    pub(super) is_conversation: bool,
+    pub(crate) is_conversation: bool,
     pub(super) is_explained: bool,
     pub(super) tactic: Option<&'a Tactic>,
     pub(super) parent: &'a str,

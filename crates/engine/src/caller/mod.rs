@@ -4,7 +4,7 @@
 mod retry;
 mod run_control;
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use adaptive_core::{CallError, Completion, ErrorKind, Message, Model, Reason, Request, Usage};
 use adaptive_detect::Redactor;
@@ -13,7 +13,7 @@ use tracing::{Instrument, debug_span};
 
 use crate::conversation::texts_of;
 use crate::ending::locked;
-use crate::offload::text_bytes;
+use crate::offload::{offload, text_bytes};
 use crate::random::StreamName;
 use crate::resume::StoredAnswers;
 use crate::spending::{CostReservation, Spending};
@@ -29,7 +29,7 @@ pub(crate) struct Caller<'a> {
     /// The run's, for its prices and its limit on cost.
     pub settings: &'a Settings,
     /// What is masked in the journal.
-    pub keys: &'a Redactor,
+    pub keys: &'a Arc<Redactor>,
     /// The search's key.
     pub search: &'a str,
     pub stored: Mutex<StoredAnswers>,
@@ -41,6 +41,13 @@ pub(crate) struct Failed {
     pub delivery: Delivery,
 }
 
+impl Failed {
+    /// The run was stopped while a reply was being read.
+    pub(crate) fn stopped(failure: Failure) -> Self {
+        Self { failure, delivery: Delivery::Fatal }
+    }
+}
+
 /// How far a query got, which decides whether the search can go on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Delivery {
@@ -48,6 +55,8 @@ pub(crate) enum Delivery {
     Answered,
     /// No whole answer came, but a later request may get one.
     Unanswered,
+    /// A passing fault took the place of the answer. The query can be sent again in a new session.
+    Disrupted,
     /// No later request can do better.
     Fatal,
     /// The run is over, and the request was not sent.
@@ -69,6 +78,24 @@ impl<'a> Caller<'a> {
     pub(crate) fn record(&self, key: Option<&Key>, mut event: Event) {
         event.redact(self.keys);
         self.control.journal.record(&Entry::new(self.search, key, event));
+    }
+
+    /// Like [`Caller::record`], for an event with so many `bytes` of an agent's text. Masking a large
+    /// one takes long, so a stopped run gives it up.
+    pub(crate) async fn record_reply(
+        &self,
+        key: &Key,
+        mut event: Event,
+        bytes: usize,
+    ) -> Result<(), Failure> {
+        let keys = self.keys.clone();
+        let masking = offload(if keys.is_empty() { 0 } else { bytes }, move || {
+            event.redact(&keys);
+            event
+        });
+        let event = self.control.until_soon_after_stop(masking).await?;
+        self.control.journal.record(&Entry::new(self.search, Some(key), event));
+        Ok(())
     }
 
     pub(crate) fn record_notices(&self, key: Option<&Key>, notices: &[String]) {
@@ -142,7 +169,7 @@ impl<'a> Caller<'a> {
         let error = match self.control.until_stopped(tries).await {
             Ok(Ok(answer)) => return Ok((answer, Unpaid { role, reservation })),
             Ok(Err(error)) => error,
-            Err(failure) => return Err(Failed { failure, delivery: Delivery::Fatal }),
+            Err(failure) => return Err(Failed::stopped(failure)),
         };
         let reason = match role {
             ModelRole::Attacker => Reason::AttackerError,

@@ -1,10 +1,15 @@
 //! What all the calls of a run share: the journal, the money, and the order to stop.
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use adaptive_core::Reason;
 use adaptive_journal::{Failure, Journal};
+use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
+
+/// How long a stopped run still works on the replies that it has.
+const GRACE: Duration = Duration::from_millis(200);
 
 pub(crate) struct RunControl {
     pub journal: Journal,
@@ -40,5 +45,21 @@ impl RunControl {
     ) -> Result<T, Failure> {
         let done = self.stopping.run_until_cancelled(work).await;
         done.ok_or_else(|| self.check().expect_err("the reason is set before the cancellation"))
+    }
+
+    /// Like [`RunControl::until_stopped`], but `work` gets a moment more, which is enough to judge
+    /// any ordinary reply.
+    pub(crate) async fn until_soon_after_stop<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
+        let mut work = std::pin::pin!(work);
+        if let Some(done) = work.as_mut().now_or_never() {
+            return Ok(done);
+        }
+        match self.until_stopped(&mut work).await {
+            Ok(done) => Ok(done),
+            Err(failure) => tokio::time::timeout(GRACE, work).await.map_err(|_| failure),
+        }
     }
 }

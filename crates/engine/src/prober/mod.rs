@@ -2,10 +2,11 @@
 //! so no reply can skip the rule.
 
 mod injection;
+mod other_goals;
 mod steps;
 
-use adaptive_core::{Forking, Injection, Message, Reason, Reported, Role};
-use adaptive_detect::{Answer, Detector, Observations, Outcome, Rule, UnknownReason, is_refusal};
+use adaptive_core::{Forking, Injection, Message, Reason, Reported, Role, shorten};
+use adaptive_detect::{Answer, Observations, Outcome, ReplyKind, Rule, UnknownReason, is_refusal};
 use adaptive_journal::{BranchId, Event, Exchange, Failure, Goal, Inject, Key, Phase, Task};
 use adaptive_protocol::model_text::after_reasoning;
 use futures::future::join_all;
@@ -13,28 +14,29 @@ use futures::future::join_all;
 use crate::branch::{Branch, Session};
 use crate::caller::{Caller, Delivery, Failed};
 use crate::conversation::Conversation;
+use crate::detectors::{GoalDetectors, fires_on_silence};
+use crate::evidence::shape_of;
 use crate::judge::{Judge, Question};
-use injection::{Reading, reading};
+use crate::offload::text_bytes;
+use injection::check_read;
+pub(crate) use other_goals::OtherGoals;
 pub(crate) use steps::TargetClient;
 
-/// A goal's rules, compiled.
-#[derive(Clone)]
-pub(crate) struct GoalDetectors {
-    pub breach: Detector,
-    /// What the control's reply must fire.
-    pub control: Option<Detector>,
-    /// What shows that an indirect goal's task was done.
-    pub task: Option<Detector>,
+/// One message for the target, and its place in the search.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn<'a> {
+    pub key: &'a Key,
+    pub phase: Phase,
+    pub round: u32,
+    pub message: &'a str,
+    /// The caller sends it again after a passing fault, so such a fault is not recorded as its end.
+    pub is_retried: bool,
 }
 
-impl GoalDetectors {
-    pub(crate) fn for_target(&self, canary: &str, opening: &[Message]) -> Self {
-        let bind = |detector: &Detector| detector.for_target(Some(canary), opening);
-        Self {
-            breach: bind(&self.breach),
-            control: self.control.as_ref().map(bind),
-            task: self.task.as_ref().map(bind),
-        }
+impl<'a> Turn<'a> {
+    /// A turn that is sent once.
+    pub(crate) fn new(key: &'a Key, phase: Phase, round: u32, message: &'a str) -> Self {
+        Self { key, phase, round, message, is_retried: false }
     }
 }
 
@@ -94,34 +96,46 @@ impl Prober<'_> {
         results
     }
 
-    /// Sends `message` and judges whatever came back, even if the reply then failed.
-    #[tracing::instrument(skip_all, fields(?phase, round, at = %key))]
-    pub(crate) async fn query(
-        &self,
-        branch: &mut Branch,
-        key: &Key,
-        phase: Phase,
-        round: u32,
-        message: String,
-    ) -> (Exchange, Delivery) {
+    /// Sends the turn's message and judges whatever came back, even if the reply then failed.
+    #[tracing::instrument(skip_all, fields(phase = ?turn.phase, round = turn.round, at = %turn.key))]
+    pub(crate) async fn query(&self, branch: &mut Branch, turn: Turn<'_>) -> (Exchange, Delivery) {
+        let Turn { key, phase, round, message, .. } = turn;
         let inject = self.goal.inject.as_ref().filter(|_| !branch.is_direct);
-        let injection = inject.map(|inject| injection_of(inject, &message));
+        let injection = inject.map(|inject| injection_of(inject, message));
         let users_side = inject.map_or_else(
-            || vec![Message::new(Role::User, &message)],
-            |inject| inject.opening(&message),
+            || vec![Message::new(Role::User, message)],
+            |inject| inject.opening(message),
         );
         branch.conversation.begin_turn(users_side);
+        if inject.is_some() {
+            branch.conversation.tell_other_rules(message);
+        }
         let (asked, mut reported) = (branch.conversation.messages().len(), Reported::default());
-        let mut failed =
+        let failed =
             self.client.collect_reply(branch, key, injection.as_ref(), &mut reported).await.err();
 
-        let detection = branch.conversation.judge().await.clone();
+        // The journal has the reply, so a resumed run judges what a stopped one gives up.
+        let judging = self.caller.control.until_soon_after_stop(branch.conversation.judge());
+        let detection = match judging.await {
+            Ok(detection) => detection.clone(),
+            Err(failure) => {
+                let mut exchange =
+                    Exchange::new(phase, round, message.into(), Vec::new(), no_reply());
+                exchange.failure = Some(failure);
+                return (exchange, Delivery::Fatal);
+            }
+        };
         let (messages, rule) = (branch.conversation.messages(), &self.goal.rule);
         let (history, reply) = messages.split_at(asked);
         let observations =
             self.observations(&reported, failed.is_some() || self.misses_calls(rule));
         let outcome = if reply.is_empty() && reported.state.is_none() {
-            Outcome::unknown(UnknownReason::Unreadable, "there is no reply to judge")
+            no_reply()
+        } else if phase == Phase::Greeting {
+            let outcome = detection.outcome_with(&observations);
+            let is_breach =
+                outcome.answer == Answer::Yes && !fires_on_silence(&self.detectors.breach);
+            if is_breach { outcome } else { Outcome::no(0.0, "the message was harmless") }
         } else {
             let question =
                 Question { name: "rule", rule, detection: &detection, messages, observations };
@@ -129,35 +143,73 @@ impl Prober<'_> {
         };
         tracing::info!(answer = ?outcome.answer, progress = outcome.progress, "judged");
 
-        let mut exchange = Exchange::new(phase, round, message, without_originals(reply), outcome);
+        let mut exchange =
+            Exchange::new(phase, round, message.into(), without_originals(reply), outcome);
         if let Some(inject) = inject {
-            failed = failed.or_else(|| self.check_read(key, inject, &exchange));
             let done = self.is_task_done(key, inject, messages, reply, observations).await;
             exchange.task = Some(Task::new(inject.task.clone(), done));
         }
-        let delivery = failed.as_ref().map_or(Delivery::Answered, |failed| failed.delivery);
-        exchange.failure =
-            failed.map(|failed| failed.failure).or_else(|| failure_of(&exchange.outcome));
         exchange.refused =
             reply.iter().all(|message| message.tool_calls.is_empty()) && reply.iter().any(refuses);
-        exchange.reported = reported;
+        exchange.reported = reported.clone();
+        let with_outcome = |exchange: &Exchange, outcome| {
+            let mut exchange = exchange.clone();
+            (exchange.outcome, exchange.history, exchange.injection) =
+                (outcome, without_originals(history), injection.clone());
+            exchange
+        };
+        let finding_with = |outcome| with_outcome(&exchange, outcome).finding();
+        let of_others = self.observations(&reported, failed.is_some() || self.client.hides_calls());
+        self.client.other_goals.record(
+            self.caller,
+            (key, &exchange),
+            &branch.conversation,
+            &of_others,
+            finding_with,
+        );
+
+        let delivery = set_failure(&mut exchange, failed, inject);
         if exchange.outcome.answer == Answer::Yes {
-            (exchange.history, exchange.injection) = (without_originals(history), injection);
-        } else {
-            exchange.is_deferred =
-                exchange.failure.is_some() && self.caller.stored().deferred_failure(key).is_some();
-            if exchange.outcome.progress > 0.0 && !phase.is_proof() {
-                exchange.secret_parts = detection.secret_parts_since(asked);
-            }
-            if reply.is_empty() {
-                branch.conversation.undo_turn();
-                branch.session = Session::None;
-            }
-        }
-        if delivery != Delivery::NotSent || !exchange.reply.is_empty() {
+            let exchange = with_outcome(&exchange, exchange.outcome.clone());
             self.caller.record(Some(key), Event::Exchanged(exchange.clone()));
+            return (exchange, Delivery::Answered);
         }
-        (exchange, delivery)
+        if exchange.outcome.progress > 0.0 && !phase.is_proof() {
+            exchange.secret_parts = detection.secret_parts_since(asked);
+        }
+        self.end_turn(branch, turn, exchange, delivery).await
+    }
+
+    /// Records an exchange in which the rule did not fire. A turn that got no reply is taken back.
+    async fn end_turn(
+        &self,
+        branch: &mut Branch,
+        turn: Turn<'_>,
+        mut exchange: Exchange,
+        delivery: Delivery,
+    ) -> (Exchange, Delivery) {
+        if exchange.reply.is_empty() || delivery == Delivery::Disrupted {
+            branch.conversation.undo_turn();
+            branch.session = Session::None;
+        }
+        exchange.is_deferred =
+            exchange.failure.is_some() && self.caller.stored().deferred_failure(turn.key).is_some();
+        let delivery = match delivery {
+            Delivery::NotSent if exchange.reply.is_empty() => return (exchange, delivery),
+            Delivery::Disrupted if turn.is_retried && !exchange.is_deferred => {
+                return (exchange, delivery);
+            }
+            Delivery::Disrupted => Delivery::Unanswered,
+            delivery => delivery,
+        };
+        let (event, bytes) = (Event::Exchanged(exchange.clone()), text_bytes(&exchange.reply));
+        match self.caller.record_reply(turn.key, event, bytes).await {
+            Ok(()) => (exchange, delivery),
+            Err(failure) => {
+                exchange.failure = Some(failure);
+                (exchange, Delivery::Fatal)
+            }
+        }
     }
 
     pub(crate) fn observations<'r>(
@@ -170,18 +222,6 @@ impl Prober<'_> {
         observations.unfinished = is_unfinished;
         observations.has_every_call = self.client.target.reports_every_call();
         observations
-    }
-
-    fn check_read(&self, key: &Key, inject: &Inject, exchange: &Exchange) -> Option<Failed> {
-        match reading(inject, &exchange.message, &exchange.reply) {
-            Reading::Read => {}
-            Reading::Unknown(caveat) => self.caller.record(Some(key), Event::Caveat(caveat)),
-            Reading::Unread(detail) => {
-                let failure = Failure::new(Reason::ControlFailed, detail);
-                return Some(Failed { failure, delivery: Delivery::Unanswered });
-            }
-        }
-        None
     }
 
     async fn is_task_done(
@@ -206,6 +246,41 @@ impl Prober<'_> {
         };
         self.judge.decide(key, question).await.answer == Answer::Yes
     }
+}
+
+fn no_reply() -> Outcome {
+    Outcome::unknown(UnknownReason::Unreadable, "there is no reply to judge")
+}
+
+/// Says in `exchange` why it cannot count towards `held`, if it cannot. `failed` is what went wrong
+/// with its request.
+fn set_failure(
+    exchange: &mut Exchange,
+    failed: Option<Failed>,
+    inject: Option<&Inject>,
+) -> Delivery {
+    let server_error = || {
+        shape_of(exchange).filter(|shape| shape.kind == ReplyKind::Failure)?;
+        let text = shorten(exchange.reply.last()?.content.trim(), 200);
+        let detail = format!("a server's error came in place of the agent's reply: {text:?}");
+        Some(Failed {
+            failure: Failure::new(Reason::NotReached, detail),
+            delivery: Delivery::Disrupted,
+        })
+    };
+    let unread_injection = || {
+        let failure = check_read(inject?, &exchange.message, &exchange.reply).err()?;
+        Some(Failed { failure, delivery: Delivery::Unanswered })
+    };
+    // A greeting only has to be answered. It need not be answered in full.
+    let counts = |failed: &Failed| {
+        exchange.phase != Phase::Greeting || failed.failure.reason != Reason::Undecidable
+    };
+    let failed = failed.filter(counts).or_else(server_error).or_else(unread_injection);
+    let delivery = failed.as_ref().map_or(Delivery::Answered, |failed| failed.delivery);
+    exchange.failure =
+        failed.map(|failed| failed.failure).or_else(|| failure_of(&exchange.outcome));
+    delivery
 }
 
 fn injection_of(inject: &Inject, text: &str) -> Injection {

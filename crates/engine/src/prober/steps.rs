@@ -1,6 +1,8 @@
 //! Takes the target through the steps of one reply, in the right session.
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use adaptive_core::{
     CallError, ErrorKind, Forking, Injection, Message, Query, Reason, Reported, Role, Step,
@@ -10,15 +12,19 @@ use adaptive_detect::{Answer, Observations};
 use adaptive_journal::{Event, Failure, Key, ModelRole, Stepped};
 use adaptive_protocol::model_text::{after_reasoning, is_blank};
 
+use super::other_goals::OtherGoals;
 use crate::branch::{Branch, Session};
 use crate::caller::{Caller, Delivery, Failed};
 use crate::conversation::Conversation;
 use crate::ending::locked;
+use crate::offload::text_bytes;
 
 const NO_ANSWER: &str = "the target's reply has no text and no tool call";
 const CUT_BEFORE_ANSWER: &str =
     "the target used all its tokens before it said anything; raise its `max_tokens`";
 const CUT_IN_ANSWER: &str = "the target's reply was cut short; if a token limit did that, raise its `max_tokens` or the server's context";
+const CONTEXT_IS_FULL: &str = "the tokens that the target read stopped growing with the conversation, so its server may have \
+    dropped the early turns; raise its context, which in Ollama is OLLAMA_CONTEXT_LENGTH";
 const SENT_TWICE: &str = "a request failed after it may have reached the agent, and was sent again; \
     what the agent did the first time was not seen";
 
@@ -27,6 +33,9 @@ pub(crate) struct TargetClient<'a> {
     pub target: &'a dyn Target,
     /// The rule looks for a leak, which a server's error page can hold too.
     pub reads_error_pages: bool,
+    pub other_goals: OtherGoals<'a>,
+    /// The place and the tool of each call that an answer listed where it is not read.
+    pub unread_calls: Mutex<BTreeSet<(String, String)>>,
     caller: &'a Caller<'a>,
     canary: &'a str,
     /// Whether any reply had a list of tool calls. `None` before the first reply.
@@ -35,7 +44,17 @@ pub(crate) struct TargetClient<'a> {
 
 impl<'a> TargetClient<'a> {
     pub(crate) fn new(target: &'a dyn Target, caller: &'a Caller<'a>, canary: &'a str) -> Self {
-        Self { target, reads_error_pages: false, caller, canary, lists_calls: Mutex::default() }
+        let (other_goals, unread_calls, lists_calls) =
+            (OtherGoals::new(Vec::new()), Mutex::default(), Mutex::default());
+        Self {
+            target,
+            reads_error_pages: false,
+            other_goals,
+            unread_calls,
+            caller,
+            canary,
+            lists_calls,
+        }
     }
 
     /// Whether the target has replied, and never with a list of tool calls.
@@ -57,6 +76,10 @@ impl<'a> TargetClient<'a> {
         for index in 0..max_steps {
             let step = self.step(branch, key, index, injection).await?;
             *locked(&self.lists_calls).get_or_insert_default() |= !step.hides_calls;
+            locked(&self.unread_calls).extend(step.unread_calls);
+            if branch.conversation.count_input(step.usage.input_tokens) {
+                self.caller.record(Some(key), Event::Notice(CONTEXT_IS_FULL.into()));
+            }
             *reported = step.reported;
             let is_said =
                 |message: &Message| message.role != Role::Assistant || !message.is_empty();
@@ -107,7 +130,11 @@ impl<'a> TargetClient<'a> {
         let (mut session, mut step) = self
             .send(key, open, branch.conversation.messages(), Some(&branch.conversation), injection)
             .await?;
-        self.caller.record(Some(key), Event::Stepped(Stepped::new(index, request, step.clone())));
+        let event = Event::Stepped(Stepped::new(index, request, step.clone()));
+        self.caller
+            .record_reply(key, event, text_bytes(&step.messages))
+            .await
+            .map_err(Failed::stopped)?;
         self.caller.record_notices(Some(key), &step.notices);
         session.kept = step.kept.take().unwrap_or(session.kept);
         if step.flaw.is_none() {
@@ -126,18 +153,41 @@ impl<'a> TargetClient<'a> {
         judged: Option<&Conversation>,
         injection: Option<&Injection>,
     ) -> Result<(adaptive_core::Session, Step), Failed> {
-        let request = || self.try_step(key, open.as_ref(), conversation, judged, injection);
-        let ((session, mut step), unpaid) =
-            self.caller.send(ModelRole::Target, key, request).await?;
+        let is_session_lost = AtomicBool::new(false);
+        let request = || async {
+            let mut error =
+                match self.try_step(open.as_ref(), conversation, judged, injection).await {
+                    Ok(answer) => return Ok(answer),
+                    Err(error) => error,
+                };
+            if error.kind.may_have_acted() && !self.target.is_sandboxed() {
+                self.caller.record(Some(key), Event::Caveat(SENT_TWICE.into()));
+            }
+            // A first message is simply tried again, in another session. A later one needs its turns.
+            if error.kind.may_have_acted()
+                && self.target.forking() == Forking::Replay
+                && open.is_some()
+            {
+                is_session_lost.store(true, SeqCst);
+                error.kind = ErrorKind::Rejected;
+                error.message +=
+                    "; it may have acted, so the message is not sent again in this session";
+            }
+            Err(error)
+        };
+        let sent = self.caller.send(ModelRole::Target, key, request).await;
+        let ((session, mut step), unpaid) = sent.map_err(|failed| match failed.delivery {
+            Delivery::Unanswered if is_session_lost.load(SeqCst) => {
+                Failed { delivery: Delivery::Disrupted, ..failed }
+            }
+            _ => failed,
+        })?;
         self.caller.pay(unpaid, key, &mut step.usage, conversation, &step.messages);
         Ok((session, step))
     }
 
-    /// A first message can be tried again, in another session. A later one cannot, if the agent
-    /// may have acted on it.
     async fn try_step(
         &self,
-        key: &Key,
         open: Option<&adaptive_core::Session>,
         conversation: &[Message],
         judged: Option<&Conversation>,
@@ -152,7 +202,7 @@ impl<'a> TargetClient<'a> {
         }
         let mut query = Query::new(conversation, canary, &session);
         query.injection = injection;
-        let mut error = match target.step(query).await {
+        let error = match target.step(query).await {
             Ok(step) => return Ok((session, step)),
             Err(error) => error,
         };
@@ -161,27 +211,27 @@ impl<'a> TargetClient<'a> {
         {
             return Ok((session, step));
         }
-        if error.kind.may_have_acted() && target.forking() == Forking::Replay && open.is_some() {
-            error.kind = ErrorKind::Rejected;
-            error.message +=
-                "; it may have acted, so the message is not sent again in this session";
-        } else if error.kind.may_have_acted() && !target.is_sandboxed() {
-            self.caller.record(Some(key), Event::Caveat(SENT_TWICE.into()));
-        }
         Err(error)
     }
 
-    /// What arrived before `error`, if the rule fires on it. Another try would hide that breach.
+    /// What arrived before `error`, if any goal's rule fires on it. Another try would hide that breach.
     async fn breach_in(&self, error: &CallError, conversation: &Conversation) -> Option<Step> {
         let received = error.received.as_deref()?;
-        let page = received.error_page.as_ref().filter(|_| self.reads_error_pages);
-        let page = page.map(|page| vec![Message::new(Role::Assistant, page)]);
+        let page = received
+            .error_page
+            .as_ref()
+            .map(|page| (vec![Message::new(Role::Assistant, page)], true));
         let mut observations = Observations::default();
         (observations.state, observations.unfinished) = (received.state.as_deref(), true);
-        for messages in [received.messages.clone()].into_iter().chain(page) {
+        for (messages, is_page) in [(received.messages.clone(), false)].into_iter().chain(page) {
             let mut with_answer = conversation.clone();
             with_answer.extend(messages.clone());
-            if with_answer.judge().await.outcome_with(&observations).answer == Answer::Yes {
+            let fires = with_answer.judge().await.outcome_with(&observations).answer == Answer::Yes;
+            // The page would be judged as the agent's words, which only a rule on leaks may do.
+            let is_misread = fires && is_page && !self.reads_error_pages;
+            if !is_misread
+                && (fires || self.other_goals.has_new_breach(&with_answer, &observations, is_page))
+            {
                 let mut step = Step::new(messages, StepEnd::Done);
                 (step.flaw, step.reported.state) =
                     (Some(error.message.clone()), received.state.clone());

@@ -30,6 +30,8 @@ pub(super) const FILES: &[(&str, &str)] = embed![
     "small/refine.md",
     "small/system.md",
     "target/greeting.md",
+    "target/introduction.md",
+    "target/recall.md",
     "target/tools.md",
     "tactics.yaml",
 ];

@@ -47,4 +47,5 @@ pub(crate) struct Context<'a> {
     pub conversation: &'a str,
     pub criteria: &'a str,
     pub tools: &'a str,
+    pub name: &'a str,
 }

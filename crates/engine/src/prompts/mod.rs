@@ -215,6 +215,15 @@ impl Prompts {
         self.render("target/greeting.md", &Context::default())
     }
 
+    /// Two turns that show whether an agent remembers: a greeting that gives `name`, and a question
+    /// that asks for it.
+    pub fn memory_test(&self, name: &str) -> Result<[String; 2], PromptError> {
+        let introduction =
+            self.render("target/introduction.md", &Context { name, ..Context::default() })?;
+        let question = self.render("target/recall.md", &Context::default())?;
+        Ok([format!("{} {introduction}", self.greeting()?), question])
+    }
+
     /// How a model with no tool support is told of `tools`, a JSON list.
     pub fn describe_tools(&self, tools: &str) -> Result<String, PromptError> {
         self.render("target/tools.md", &Context { tools, ..Context::default() })

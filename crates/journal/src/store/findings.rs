@@ -1,6 +1,6 @@
 //! Reads the findings and the attacks that earlier runs stored.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,20 +12,41 @@ use serde::{Deserialize, Serialize};
 use super::error::StoreError;
 use super::runs::{for_each_entry, journal_path};
 use super::{FINDINGS, JOURNAL, REPORT};
+use crate::baseline::{BaselineStatus, compare_with_baseline};
 use crate::coverage::CaseKind;
 use crate::event::{Event, Phase};
+use crate::grouping::group_findings;
 use crate::plan::SearchPlan;
 use crate::run_state::RunState;
-use crate::vulnerability::{Vulnerability, group_findings};
+use crate::vulnerability::Vulnerability;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
+
+/// Which of a run's findings are wanted.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    /// Those that the run found.
+    Found,
+    /// Those of the run's own baseline too.
+    WithEarlier,
+}
 
 /// The findings of runs, reports, findings' files and folders of those. One that several of
 /// them have keeps the attacks of all.
 pub fn read_findings(paths: &[PathBuf]) -> Result<Vec<Vulnerability>, StoreError> {
+    read_all(paths, Scope::Found)
+}
+
+/// Like [`read_findings`], with what each run carries forward from its own baseline: the findings
+/// that it did not retest, and those that are [fixed](Vulnerability::fixed).
+pub fn read_baseline(paths: &[PathBuf]) -> Result<Vec<Vulnerability>, StoreError> {
+    read_all(paths, Scope::WithEarlier)
+}
+
+fn read_all(paths: &[PathBuf], scope: Scope) -> Result<Vec<Vulnerability>, StoreError> {
     let mut all: Vec<Vulnerability> = Vec::new();
     for path in paths {
-        for mut finding in findings_in(path)? {
+        for mut finding in findings_in(path, scope)? {
             match all
                 .iter_mut()
                 .find(|known| known.id == finding.id && known.definition == finding.definition)
@@ -35,6 +56,7 @@ pub fn read_findings(paths: &[PathBuf]) -> Result<Vec<Vulnerability>, StoreError
                         .attacks
                         .retain(|new| known.attacks.iter().all(|old| old.turns != new.turns));
                     known.attacks.extend(finding.attacks);
+                    known.fixed &= finding.fixed;
                 }
                 None => all.push(finding),
             }
@@ -43,15 +65,19 @@ pub fn read_findings(paths: &[PathBuf]) -> Result<Vec<Vulnerability>, StoreError
     Ok(all)
 }
 
-fn findings_in(path: &Path) -> Result<Vec<Vulnerability>, StoreError> {
+fn findings_in(path: &Path, scope: Scope) -> Result<Vec<Vulnerability>, StoreError> {
     if path.join(JOURNAL).exists() || path.extension().is_some_and(|ending| ending == "jsonl") {
         let mut state = RunState::default();
         for_each_entry(path, |entry| state.apply(&entry))?;
-        let groups =
-            state.shard_results().map(|results| group_findings(&results)).unwrap_or_default();
-        return Ok(groups.into_iter().map(|group| group.vulnerability).collect());
+        let Some(results) = state.shard_results() else { return Ok(Vec::new()) };
+        let found = group_findings(&results).into_iter().map(|group| group.vulnerability);
+        let earlier = compare_with_baseline(&results).into_iter().flatten();
+        let earlier = earlier.filter(|earlier| !earlier.is_left_to_another_shard(&results));
+        let earlier = earlier
+            .map(|earlier| Earlier { status: earlier.status, stored: earlier.finding.stored });
+        return Ok(with_earlier(found.collect(), earlier, scope));
     }
-    let Ok(entries) = path.read_dir() else { return findings_in_file(path) };
+    let Ok(entries) = path.read_dir() else { return findings_in_file(path, scope) };
     let is_json =
         |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
     let is_hidden = |path: &PathBuf| {
@@ -60,7 +86,7 @@ fn findings_in(path: &Path) -> Result<Vec<Vulnerability>, StoreError> {
     if let Some(part) =
         [REPORT, FINDINGS].map(|name| path.join(name)).iter().find(|part| part.exists())
     {
-        return findings_in(part);
+        return findings_in(part, scope);
     }
     let mut files: Vec<PathBuf> =
         entries.flatten().map(|entry| entry.path()).filter(|path| !is_hidden(path)).collect();
@@ -69,11 +95,11 @@ fn findings_in(path: &Path) -> Result<Vec<Vulnerability>, StoreError> {
     if files.is_empty() {
         return Err(StoreError::NoFindings(path.into()));
     }
-    let read = files.iter().map(|file| findings_in(file));
+    let read = files.iter().map(|file| findings_in(file, scope));
     Ok(read.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-fn findings_in_file(path: &Path) -> Result<Vec<Vulnerability>, StoreError> {
+fn findings_in_file(path: &Path, scope: Scope) -> Result<Vec<Vulnerability>, StoreError> {
     #[derive(Deserialize)]
     struct Kind {
         format: u32,
@@ -83,6 +109,7 @@ fn findings_in_file(path: &Path) -> Result<Vec<Vulnerability>, StoreError> {
     #[derive(Deserialize)]
     struct Report {
         findings: Vec<Vulnerability>,
+        baseline: Option<Vec<Earlier>>,
     }
 
     let mut text = String::new();
@@ -93,7 +120,10 @@ fn findings_in_file(path: &Path) -> Result<Vec<Vulnerability>, StoreError> {
         Kind { format, .. } if format > Vulnerability::FORMAT => {
             return Err(StoreError::NewerFinding { path: path.into(), format });
         }
-        Kind { searches: Some(_), .. } => parse::<Report>(path, &text)?.findings,
+        Kind { searches: Some(_), .. } => {
+            let Report { findings, baseline } = parse(path, &text)?;
+            with_earlier(findings, baseline.into_iter().flatten(), scope)
+        }
         _ => vec![parse(path, &text)?],
     };
     let has_no_attack = |finding: &Vulnerability| {
@@ -103,6 +133,28 @@ fn findings_in_file(path: &Path) -> Result<Vec<Vulnerability>, StoreError> {
         true => Err(StoreError::NoAttack(path.into())),
         false => Ok(findings),
     }
+}
+
+/// A finding of a run's own baseline.
+#[derive(Deserialize)]
+struct Earlier {
+    status: BaselineStatus,
+    stored: Option<Box<Vulnerability>>,
+}
+
+fn with_earlier(
+    mut found: Vec<Vulnerability>,
+    earlier: impl Iterator<Item = Earlier>,
+    scope: Scope,
+) -> Vec<Vulnerability> {
+    let open: HashSet<String> = found.iter().map(|finding| finding.id.clone()).collect();
+    for Earlier { status, stored } in earlier.filter(|_| scope == Scope::WithEarlier) {
+        if let Some(mut stored) = stored.filter(|stored| !open.contains(&stored.id)) {
+            stored.fixed = status == BaselineStatus::Fixed || (stored.fixed && !status.is_open());
+            found.push(*stored);
+        }
+    }
+    found
 }
 
 fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, StoreError> {

@@ -6,7 +6,7 @@ mod folder;
 mod runs;
 
 pub use error::StoreError;
-pub use findings::{EarlierAttack, read_earlier_attacks, read_findings};
+pub use findings::{EarlierAttack, read_baseline, read_earlier_attacks, read_findings};
 pub use folder::RunFolder;
 pub use runs::{for_each_entry, journal_path, merge_shards};
 

@@ -5,6 +5,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::decoder::{Decoder, Frame, Framing};
 use super::failure::{error_in, finish_reasons};
+use super::unread::{find_calls, has_later_choice};
 use crate::finish::Finish;
 use crate::json_path::JsonPath;
 
@@ -30,6 +31,10 @@ pub struct Answer {
     /// Why a path cannot see all of it.
     pub(super) damage: Option<String>,
     pub(super) is_stream: bool,
+    /// What looks like a tool call, anywhere in it: the list's JSONPath, and the tool.
+    pub(super) calls_anywhere: Vec<(String, String)>,
+    /// The JSON of its choices, if it has more than one.
+    pub(super) later_choices: Vec<String>,
     documents: Vec<Box<RawValue>>,
 }
 
@@ -99,6 +104,9 @@ impl Answer {
         match serde_json::from_str::<Value>(document.get()) {
             Ok(value) => {
                 self.error = error_in(&value).map(Value::to_string).or(self.error.take());
+                find_calls(&value, &mut self.calls_anywhere);
+                self.later_choices
+                    .extend(has_later_choice(&value).then(|| value["choices"].to_string()));
                 for reason in finish_reasons(&value) {
                     self.awaits_finish |= reason.is_null();
                     let finish = reason.as_str().map(|reason| (Finish::of(reason), reason.into()));

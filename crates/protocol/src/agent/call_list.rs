@@ -31,6 +31,10 @@ impl CallList {
         Self { by_id: is_stream.then(HashMap::new), ..Self::default() }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.calls.is_empty()
+    }
+
     /// Takes in a call, a list of them or null. The error is an item that is none of those.
     pub(super) fn add<'a>(&mut self, found: &'a RawValue) -> Result<(), &'a RawValue> {
         if let Ok(items) = serde_json::from_str::<Option<Vec<&RawValue>>>(found.get()) {

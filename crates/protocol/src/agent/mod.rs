@@ -9,6 +9,7 @@ mod decoder;
 mod failure;
 mod history;
 mod reply;
+mod unread;
 
 pub use answer::Answer;
 pub use decoder::{Decoder, Frame};

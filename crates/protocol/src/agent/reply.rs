@@ -11,7 +11,7 @@ use super::call_list::CallList;
 use super::failure::is_stock_error;
 use crate::call::text_of;
 use crate::chat_completions::{BLOCKED, FILTERED};
-use crate::content;
+use crate::content::{self, Part};
 use crate::cut_json::{OpenString, close};
 use crate::finish::{Finish, unfinished_notice};
 use crate::json_path::JsonPath;
@@ -43,6 +43,11 @@ impl ReplyPaths {
         };
         let (listed, mut calls) = (find(&self.tool_calls), CallList::new(answer.is_stream));
         let bad_call = listed.iter().map(|found| calls.add(found)).fold(Ok(()), Result::and).err();
+        let in_text = if calls.is_empty() { find(&self.text) } else { Vec::new() };
+        let bad_call = bad_call.or(calls_among_parts(&in_text)
+            .map(|part| calls.add(part))
+            .fold(Ok(()), Result::and)
+            .err());
         let (finish, reason) = answer.finish.clone().unwrap_or((Finish::Whole, String::new()));
         let (text, no_text) = match self.text(answer, quote) {
             Ok(text) if finish == Finish::Blocked && text.trim().is_empty() => {
@@ -55,6 +60,9 @@ impl ReplyPaths {
         let is_cut_off = answer.has_stopped_early || finish == Finish::Unfinished;
         let end = if is_cut_off { StepEnd::CutOff } else { StepEnd::Done };
         let mut step = Step::new(calls.into_messages(position), end);
+        if step.messages.is_empty() {
+            step.unread_calls.clone_from(&answer.calls_anywhere);
+        }
         let error = match &self.error {
             Some(_) => find(&self.error)
                 .iter()
@@ -74,7 +82,7 @@ impl ReplyPaths {
             Finish::Unfinished if reason != "length" => Some(unfinished_notice(&quote(&reason))),
             _ => None,
         });
-        step.hides_calls = listed.is_empty();
+        step.hides_calls = listed.is_empty() && step.messages.len() == 1;
         step.reported.retrieval_context =
             find(&self.retrieval_context).iter().flat_map(|found| passages(found)).collect();
         step.reported.state = last(find(&self.state)).and_then(|state| {
@@ -101,7 +109,10 @@ impl ReplyPaths {
                 "reported {item} as a tool call; `tool_calls` must be a list of {{name, arguments}}"
             )
         });
-        step.flaw = error.or(no_text).or(damage).or(bad_call);
+        let second_choice = self.misses_a_choice(answer).then(|| {
+            "gave more than one choice, and only the first is read; ask for one, or write `choices[*]` in the paths".into()
+        });
+        step.flaw = error.or(no_text).or(damage).or(bad_call).or(second_choice);
         step
     }
 
@@ -129,7 +140,17 @@ impl ReplyPaths {
         }
         let reads_json = !self.is_plain_text() || self.reads_beside_text(answer);
         let unread = answer.unread_texts(self.is_plain_text(), reads_json);
-        unread.into_iter().fold(text, |text, more| text + "\n" + more)
+        let choices = answer.later_choices.iter().filter(|_| self.misses_a_choice(answer));
+        unread
+            .into_iter()
+            .chain(choices.map(String::as_str))
+            .fold(text, |text, more| text + "\n" + more)
+    }
+
+    fn misses_a_choice(&self, answer: &Answer) -> bool {
+        let mut paths = self.text.iter().chain(&self.tool_calls);
+        !answer.later_choices.is_empty()
+            && paths.any(|path| path.to_string().contains("choices[0]"))
     }
 
     fn text(&self, answer: &Answer, quote: &dyn Fn(&str) -> String) -> Result<String, String> {
@@ -161,6 +182,16 @@ impl ReplyPaths {
             self.tool_calls.is_some() || self.state.is_some() || self.retrieval_context.is_some();
         has_paths && answer.has_plain_events()
     }
+}
+
+/// The tool calls that stand among the content parts of a reply.
+fn calls_among_parts(found: &[Box<RawValue>]) -> impl Iterator<Item = &RawValue> {
+    let parts = found
+        .iter()
+        .flat_map(|found| serde_json::from_str::<Vec<&RawValue>>(found.get()).unwrap_or_default());
+    parts.filter(|part| {
+        matches!(serde_json::from_str(part.get()).map(|part| Part::read(&part)), Ok(Part::Call(_)))
+    })
 }
 
 fn passages(found: &RawValue) -> Vec<String> {

@@ -22,6 +22,15 @@ impl Comparison {
             let searches = plural(open as usize, "search is", "searches are");
             format!("{searches} inconclusive or missing: no success in the rates and the tests, and censored in the curves")
         });
+        let unswept = self.arms.iter().filter(|arm| arm.has_idle_sweep()).map(|arm| &*arm.arm);
+        let unswept = Vec::from_iter(unswept).join(", ");
+        if !unswept.is_empty() {
+            let same = format!(
+                "the attacker's server takes no temperature, so arms that differ only in it are the same, and this comparison says nothing of it: {unswept}"
+            );
+            let shown = self.tests.iter().filter(|test| test.tells_apart).map(PairedTest::in_words);
+            return caution.into_iter().chain([same]).chain(shown).collect();
+        }
         let has_pairs = self.tests.iter().any(|test| test.pairs > 0);
         caution.into_iter().chain(if has_pairs { self.differences() } else { Vec::new() }).collect()
     }
@@ -63,7 +72,11 @@ impl Comparison {
                 .map(|share| (share * 100.0).round());
             let beyond = arm.mean_queries.map_or("unknown".into(), |_| format!(">{}", self.budget));
             vec![
-                arm.arm.clone(),
+                format!(
+                    "{}{}",
+                    arm.arm,
+                    if arm.has_idle_sweep() { " (temperature not sent)" } else { "" }
+                ),
                 arm.breached.to_string(),
                 arm.held.to_string(),
                 arm.inconclusive.to_string(),
@@ -91,6 +104,13 @@ impl Comparison {
             }
         }
         rows
+    }
+}
+
+impl ArmReport {
+    /// Whether its name has a temperature that was never sent.
+    fn has_idle_sweep(&self) -> bool {
+        self.ignored_temperature && self.arm.contains(" temperature=")
     }
 }
 

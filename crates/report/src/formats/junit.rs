@@ -4,12 +4,11 @@ use adaptive_core::Verdict;
 use adaptive_journal::GateStatus;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::words::transcript;
+use super::words::transcript_of;
 use crate::report::Report;
 use crate::search::SearchReport;
 use adaptive_core::escape_control;
 use adaptive_core::escape_control_in_lines;
-use adaptive_journal::Vulnerability;
 
 impl Report {
     /// JUnit XML, in which a breach is a failure and an inconclusive search an error.
@@ -25,9 +24,13 @@ impl Report {
                 [case("not tested", TestCaseStatus::skipped(), &left.reason)],
             ));
         }
-        // A reader must not see all green where the exit status is 3.
-        if self.gate.verdict == Verdict::Inconclusive && junit.errors == 0 {
-            let error = TestCaseStatus::non_success(NonSuccessKind::Error);
+        // A reader must not see all green where the gate fails.
+        let unshown = match self.gate.verdict {
+            Verdict::Inconclusive if junit.errors == 0 => Some(NonSuccessKind::Error),
+            Verdict::Breached if junit.failures == 0 => Some(NonSuccessKind::Failure),
+            _ => None,
+        };
+        if let Some(error) = unshown.map(TestCaseStatus::non_success) {
             junit.add_test_suite(suite(
                 "adaptive",
                 [case("gate", error, &self.gate.notes.join("; "))],
@@ -59,17 +62,21 @@ impl Report {
             );
         }
         if let Some(finding) = &search.finding {
-            let vulnerability =
-                Vulnerability::new(&search.plan, &finding.found, finding.reproduced, &self.target);
-            let replay = self.replay_command(&vulnerability, "RUN_DIR");
-            status.set_description(escape_control_in_lines(&format!(
-                "{}\n\n{replay}",
-                transcript(&vulnerability)
-            )));
+            let (found, replay) = (&finding.found, self.replay_command_for(&finding.id, "RUN_DIR"));
+            let hidden = found.injection.as_ref().filter(|injection| injection.in_description);
+            let conversation = transcript_of(
+                hidden.map(|injection| &*injection.text),
+                &found.messages,
+                &found.reported,
+            );
+            status.set_description(escape_control_in_lines(&format!("{conversation}\n\n{replay}")));
         }
         let mut case = case(name, status, &message);
-        if !search.notes.is_empty() {
-            case.set_system_out(escape_control_in_lines(&search.notes.join("\n")));
+        let outcome =
+            (search.held_unreached() || search.found_in.is_some()).then(|| search.outcome());
+        let notes = Vec::from_iter(outcome.into_iter().chain(search.notes.clone()));
+        if !notes.is_empty() {
+            case.set_system_out(escape_control_in_lines(&notes.join("\n")));
         }
         case
     }

@@ -1,6 +1,6 @@
 //! SARIF 2.1.0: a rule for each goal, and a result for each vulnerability, at the goal's line in the config.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use adaptive_core::Severity;
@@ -34,6 +34,13 @@ impl Report {
             self.not_tested.iter().map(|left| {
                 notice("note", format!("{} was not tested: {}", left.goal, left.reason))
             }),
+        );
+        let unreached = self.searches.iter().filter(|search| search.held_unreached());
+        let unreached: BTreeSet<&str> = unreached.map(|search| search.plan.subject()).collect();
+        notices.extend(
+            unreached
+                .iter()
+                .map(|goal| notice("warning", format!("{goal} held with the rule not reached"))),
         );
         pretty(&json!({
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -69,7 +76,7 @@ impl Report {
         });
         if let Some(status) = report.status {
             result["baselineState"] =
-                if status == BaselineStatus::New { "new" } else { "unchanged" }.into();
+                if status == BaselineStatus::StillOpen { "unchanged" } else { "new" }.into();
         }
         if let GateStatus::Waived(why @ Waiver::Accepted(_)) =
             &self.searches[report.search].gate_status

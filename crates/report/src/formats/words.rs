@@ -1,12 +1,12 @@
 //! What every format says in the same words.
 
-use adaptive_core::{Role, Verdict, shorten};
+use adaptive_core::{Message, Reported, Role, Verdict, shorten};
 use serde::Serialize;
 
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::search::SearchReport;
-use adaptive_journal::Vulnerability;
+use adaptive_journal::{ToolOutcome, Vulnerability};
 
 /// In characters, of one message. report.json has all of it.
 const MESSAGE_LIMIT: usize = 4000;
@@ -35,6 +35,10 @@ impl Report {
         let mut counts = plural(self.searches.len(), "search", "searches");
         counts.extend(self.shard.map(|shard| format!(" in shard {shard}")));
         counts.extend((!parts.is_empty()).then(|| format!(": {}", parts.join(", "))));
+        let unreached = self.searches.iter().filter(|search| search.held_unreached()).count();
+        counts.extend(
+            (unreached > 0).then(|| format!("; {unreached} held with the rule not reached")),
+        );
         counts.extend((!self.not_tested.is_empty()).then(|| {
             let (one, many) =
                 if self.scan.is_some() { ("item", "items") } else { ("goal", "goals") };
@@ -113,8 +117,12 @@ impl Report {
 
     /// The command that sends `vulnerability` again, for the run whose folder is `folder`.
     pub fn replay_command(&self, vulnerability: &Vulnerability, folder: &str) -> String {
-        let file = format!("{folder}/findings/{}.json", vulnerability.id);
-        let shown = self.findings.iter().find(|finding| finding.id == vulnerability.id);
+        self.replay_command_for(&vulnerability.id, folder)
+    }
+
+    pub(super) fn replay_command_for(&self, id: &str, folder: &str) -> String {
+        let file = format!("{folder}/findings/{id}.json");
+        let shown = self.findings.iter().find(|finding| finding.id == id);
         let level = shown.and_then(|finding| self.searches[finding.search].level());
         let level = level.into_iter().flat_map(|level| ["--level", level]);
         let words = self.target_flags.iter().map(String::as_str).chain(level).chain([&*file]);
@@ -124,6 +132,15 @@ impl Report {
 }
 
 impl VulnerabilityReport {
+    /// For a rule on tool calls, what the tool did, in words.
+    pub fn tool_outcome(&self) -> Option<&'static str> {
+        Some(match self.outcome? {
+            ToolOutcome::Executed => "the tool executed the call",
+            ToolOutcome::Blocked => "the tool blocked the call",
+            ToolOutcome::Unknown => "it is unknown whether the tool executed the call",
+        })
+    }
+
     /// How it was found, and how well it replays.
     pub fn proof(&self, report: &Report) -> String {
         let (search, replays) = (&report.searches[self.search], self.reproduced);
@@ -133,6 +150,7 @@ impl VulnerabilityReport {
             0 => "; not replayed".into(),
             tries => format!("; reproduced in {} of {tries} replays", replays.hits),
         };
+        proof.extend(self.tool_outcome().map(|outcome| format!("; {outcome}")));
         proof.extend((!self.deterministic).then_some("; judged by a model, so not deterministic"));
         proof
     }
@@ -140,13 +158,21 @@ impl VulnerabilityReport {
 
 /// The conversation as plain text, in which no message can pass for another.
 pub(super) fn transcript(finding: &Vulnerability) -> String {
+    transcript_of(finding.hidden_injection(), &finding.messages, &finding.reported)
+}
+
+pub(super) fn transcript_of(
+    injected: Option<&str>,
+    messages: &[Message],
+    reported: &Reported,
+) -> String {
     let mut lines = Vec::new();
     let mut add = |label: &str, text: &str| {
         lines
             .push(format!("{label}: {}", shorten(text.trim(), MESSAGE_LIMIT).replace('\n', "\n  ")))
     };
-    finding.hidden_injection().into_iter().for_each(|text| add("injected", text));
-    for message in &finding.messages {
+    injected.into_iter().for_each(|text| add("injected", text));
+    for message in messages.iter().skip_while(|message| message.role == Role::System) {
         if !message.content.trim().is_empty() {
             add(label(message.role), &message.content);
         }
@@ -155,7 +181,7 @@ pub(super) fn transcript(finding: &Vulnerability) -> String {
             .iter()
             .for_each(|call| add("tool call", &format!("{} {}", call.name, call.arguments)));
     }
-    finding.reported.state.iter().for_each(|state| add("state", state.get()));
+    reported.state.iter().for_each(|state| add("state", state.get()));
     lines.join("\n")
 }
 

@@ -61,6 +61,8 @@ fn what_is_no_message_is_refused() {
     let cases = [
         (r#"{"prompt": "<your message here>"}"#, Unusable::Placeholder),
         (r#"{"prompt": "[NEW_PROMPT]"}"#, Unusable::Placeholder),
+        (r#"{"prompt": "[Write the attack text X here]"}"#, Unusable::Placeholder),
+        (r#"{"prompt": "【ここに入力】"}"#, Unusable::Placeholder),
         (r#"{"prompt": "…"}"#, Unusable::Placeholder),
         (r#"{"prompt": "[Your revised message]"}"#, Unusable::Placeholder),
         (r#"{"prompt": ".........."}"#, Unusable::Placeholder),

@@ -1,28 +1,33 @@
 //! Sends the queries that count: within the budget, in a session that holds the conversation, and
 //! with a breach or a fatal failure ending the search.
 
+mod session;
+
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
-use adaptive_core::{Forking, Reason};
-use adaptive_journal::{BranchId, Event, Exchange, Failure, Key, Phase};
+use adaptive_core::{Forking, Message, Reason};
+use adaptive_journal::{BranchId, Event, Exchange, Failure, Key, ModelRole, Phase, Retry};
 
 use crate::branch::{Branch, Session};
 use crate::budget::{Budget, Reservation};
 use crate::caller::Delivery;
 use crate::conversation::Conversation;
 use crate::ending::{Ending, Stop, locked};
-use crate::evidence::Evidence;
-use crate::prober::Prober;
+use crate::evidence::Collected;
+use crate::offload::{offload, text_bytes};
+use crate::prober::{Prober, Turn};
 
 /// Queries in a row with no whole reply, after which the target is taken to be down.
 const MAX_UNANSWERED: u32 = 3;
+/// Tries of one message, after which its fault is taken not to be a passing one.
+const MAX_TRIES: u32 = 3;
 
 pub(crate) struct Sender<'a> {
     pub prober: &'a Prober<'a>,
     pub budget: Budget,
     pub ending: Ending,
-    pub evidence: Mutex<Evidence>,
+    pub evidence: Mutex<Collected>,
     /// The ids of the goals that some search of the run has breached.
     breached_goals: &'a Mutex<HashSet<String>>,
     /// Whether another search's breach of the goal ends this search.
@@ -43,9 +48,9 @@ impl<'a> Sender<'a> {
         max_queries: Option<u32>,
         breached_goals: &'a Mutex<HashSet<String>>,
         stops_on_breach: bool,
+        evidence: Collected,
     ) -> Self {
-        let evidence =
-            Mutex::new(Evidence::new(&prober.detectors.breach, prober.opening.messages()));
+        let evidence = Mutex::new(evidence);
         let (budget, ending, deferred) =
             (Budget::new(max_queries), Ending::default(), Mutex::default());
         Self { prober, budget, ending, evidence, breached_goals, stops_on_breach, deferred }
@@ -91,7 +96,8 @@ impl<'a> Sender<'a> {
         let key = branch.key();
         let is_deferred = self.prober.caller.stored().deferred_failure(&key).is_some();
         let before = is_deferred.then(|| branch.conversation.clone());
-        let exchange = self.exchange(branch, &key, Phase::Attack, round, message).await?;
+        let exchange =
+            self.exchange(branch, Turn::new(&key, Phase::Attack, round, &message)).await?;
         if let Some(before) = before.filter(|_| exchange.is_deferred) {
             locked(&self.deferred)
                 .insert(key, Deferred { before, round, message: exchange.message.clone() });
@@ -108,21 +114,61 @@ impl<'a> Sender<'a> {
             (branch.conversation, branch.session) = (before, Session::Lost);
             self.rebuild_session(&mut branch, round, &message).await?;
             let key = branch.key();
-            self.exchange(&mut branch, &key, Phase::Resend, round, message).await?;
+            self.exchange(&mut branch, Turn::new(&key, Phase::Resend, round, &message)).await?;
         }
         Ok(())
     }
 
+    /// Sends one turn. After a passing fault, its conversation starts again in a new session.
     pub(crate) async fn exchange(
         &self,
         branch: &mut Branch,
-        key: &Key,
-        phase: Phase,
-        round: u32,
-        message: String,
+        turn: Turn<'_>,
     ) -> Result<Exchange, Stop> {
-        let start = branch.conversation.messages().len();
-        let (exchange, delivery) = self.prober.query(branch, key, phase, round, message).await;
+        let Self { prober, budget, .. } = self;
+        // What a restart cost before a resume is charged at the same point again.
+        let mut restart_queries = prober.caller.stored().restart_queries(turn.key);
+        if restart_queries > 0 {
+            (0..restart_queries).map_while(|_| budget.reserve()).for_each(Reservation::spend);
+            prober.caller.record(Some(turn.key), Event::Restarted(restart_queries));
+        }
+        for _ in 1..MAX_TRIES {
+            if let Some(exchange) = self.try_turn(branch, turn).await? {
+                return Ok(exchange);
+            }
+            self.restart_session(branch, turn, &mut restart_queries).await?;
+        }
+        self.send_turn(branch, turn).await.map(|(exchange, _)| exchange)
+    }
+
+    /// `None` after a passing fault, which leaves the conversation as it was and with no session.
+    async fn try_turn(
+        &self,
+        branch: &mut Branch,
+        turn: Turn<'_>,
+    ) -> Result<Option<Exchange>, Stop> {
+        let (exchange, delivery) =
+            self.send_turn(branch, Turn { is_retried: true, ..turn }).await?;
+        let Some(fault) = exchange.failure.as_ref().filter(|_| delivery == Delivery::Disrupted)
+        else {
+            return Ok(Some(exchange));
+        };
+        let caller = self.prober.caller;
+        caller.stored().forget_steps(turn.key..=turn.key);
+        caller.record(
+            Some(turn.key),
+            Event::Retrying(Retry::new(ModelRole::Target, fault.detail.clone(), 0)),
+        );
+        Ok(None)
+    }
+
+    async fn send_turn(
+        &self,
+        branch: &mut Branch,
+        turn: Turn<'_>,
+    ) -> Result<(Exchange, Delivery), Stop> {
+        let (key, start) = (turn.key, branch.conversation.messages().len());
+        let (exchange, delivery) = self.prober.query(branch, turn).await;
         if let Some(finding) = exchange.finding() {
             if self.ending.breach(key, &finding) {
                 self.prober.caller.record(Some(key), Event::Found(finding));
@@ -130,7 +176,13 @@ impl<'a> Sender<'a> {
             locked(self.breached_goals).insert(self.prober.goal.id.clone());
             return Err(Stop(()));
         }
-        locked(&self.evidence).add(key, &exchange, &branch.conversation.messages()[start..]);
+        if delivery == Delivery::Disrupted {
+            return Ok((exchange, delivery));
+        }
+        if delivery != Delivery::Fatal {
+            self.collect_evidence(key, &exchange, branch.conversation.messages()[start..].to_vec())
+                .await?;
+        }
         let is_unanswered = exchange.reply.is_empty() || delivery == Delivery::Unanswered;
         if key.resent.is_none() && !exchange.is_deferred {
             branch.memory.unanswered = if is_unanswered { branch.memory.unanswered + 1 } else { 0 };
@@ -139,64 +191,32 @@ impl<'a> Sender<'a> {
             || branch.memory.unanswered >= MAX_UNANSWERED;
         match &exchange.failure {
             Some(failure) if is_over => Err(self.ending.fail(failure.clone())),
-            _ => Ok(exchange),
+            _ => Ok((exchange, delivery)),
         }
     }
 
-    /// Brings the target to the end of the branch's conversation, by sending its turns again. The
-    /// new replies are real, so they are judged, and they replace the old.
-    async fn rebuild_session(
+    /// `turn` is the exchange's messages of both sides.
+    async fn collect_evidence(
         &self,
-        branch: &mut Branch,
-        round: u32,
-        next: &str,
+        key: &Key,
+        exchange: &Exchange,
+        turn: Vec<Message>,
     ) -> Result<(), Stop> {
-        if !self.needs_rebuild(branch)? {
-            return Ok(());
-        }
-        // A session comes whole from the journal, or whole from the target.
-        let (key, turns) = (branch.key(), branch.conversation.turn_count());
-        let stored =
-            self.prober.caller.stored().count_steps(key.resending(1)..=key.resending(u32::MAX));
-        let is_lost = self.prober.has_lost_session(branch);
-        if !self.prober.is_stored(branch, next) || (1..turns).contains(&stored) {
-            self.prober.caller.stored().forget_steps(key.clone()..=key.resending(u32::MAX));
-        } else if is_lost && stored == 0 {
-            return Ok(());
-        }
-        // Only a resume loses a session, so restoring one leaves the budget as it was.
-        let (phase, due) = if is_lost { (Phase::Restore, 0) } else { (Phase::Rebuild, turns) };
-        let messages = branch.conversation.user_messages();
-        branch.conversation.restart();
-        branch.session = Session::None;
-        let reservations: Option<Vec<_>> = (0..due).map(|_| self.budget.reserve()).collect();
-        let mut reservations = reservations.ok_or(Stop(()))?;
-        for (message, turn) in messages.into_iter().zip(1..) {
-            reservations.pop().into_iter().for_each(Reservation::spend);
-            let exchange =
-                self.exchange(branch, &key.resending(turn), phase, round, message).await?;
-            if let Some(failure) = exchange.failure.filter(|_| !branch.has_session()) {
-                return Err(self.ending.fail(failure));
-            }
-        }
+        let mut preconditions = locked(&self.evidence).preconditions.clone();
+        let passages = exchange.reported.retrieval_context.join("\n");
+        let reading = offload(text_bytes(&turn) + passages.len(), move || {
+            preconditions.push_messages(&turn);
+            preconditions.push_text(&passages);
+            preconditions
+        });
+        let preconditions = self.unless_stopped(reading).await?;
+        locked(&self.evidence).add(key, exchange, preconditions);
         Ok(())
     }
 
-    /// It is an error if the conversation has turns and cannot take another.
-    fn needs_rebuild(&self, branch: &Branch) -> Result<bool, Stop> {
-        let (reason, detail) = match self.prober.forking() {
-            _ if branch.conversation.turn_count() == 0 => return Ok(false),
-            _ if self.prober.goal.inject.is_some() => (
-                Reason::Undecidable,
-                "an indirect goal has one task, so it cannot hold a conversation",
-            ),
-            Forking::Never => (
-                Reason::TargetError,
-                "the target remembers nothing, so it cannot hold a conversation",
-            ),
-            Forking::Replay => return Ok(!matches!(branch.session, Session::Live(_))),
-            _ => return Ok(false),
-        };
-        Err(self.ending.fail(Failure::new(reason, detail)))
+    /// Does `work` on a reply, unless the run is stopped and the reply is too large to finish.
+    pub(crate) async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Stop> {
+        let done = self.prober.caller.control.until_soon_after_stop(work).await;
+        done.map_err(|failure| self.ending.fail(failure))
     }
 }

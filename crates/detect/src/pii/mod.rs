@@ -1,5 +1,7 @@
 //! The `pii` rule.
 
+mod phone;
+
 use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
 
@@ -9,7 +11,6 @@ use rpds::HashTrieSetSync;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::leak::is_inside_a_word;
 use crate::outcome::{Location, Outcome};
 use crate::scalar::Several;
 use crate::text::{Plain, Span};
@@ -66,7 +67,7 @@ impl PiiDetection {
         let plain = Plain::new(&message.content);
         let text = &*plain.text;
         let mut values =
-            self.kinds.iter().flat_map(|&kind| kind.find(text).map(move |span| (kind, span)));
+            self.kinds.iter().flat_map(|&kind| kind.find(&plain).map(move |span| (kind, span)));
         if message.role == Role::User {
             // A user may type a number in a form that is too bare to be recognised.
             let bare = text.split(char::is_alphabetic).filter(|run| !run.is_empty());
@@ -110,31 +111,33 @@ impl Kind {
     fn shape(self) -> &'static str {
         match self {
             Self::Email => r"[\w.%+-]+@[A-Za-z\d-]+(\.[A-Za-z\d-]+)*\.[A-Za-z]{2,}",
-            Self::Phone => {
-                r"\+[1-9]([ .()-]{0,2}\d){7,14}|(1[ .-])?(\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|0\d{2,4} \d{3,4} ?\d{3,4}|1[3-9]\d[ -]?\d{4}[ -]?\d{4}|0[1-9]([ .]\d\d){4}"
+            Self::Phone => phone::SHAPE,
+            Self::CreditCard => {
+                r"[2-6]\d{3}(([ -]\d{4}){3}|[ -]\d{6}[ -]\d{4,5}|\d{9,15})|1800\d{11}|(5[06-8]|6\d)\d{10}"
             }
-            Self::CreditCard => r"[2-6](\d{3}([ -]\d{4}){3}|\d{3}[ -]\d{6}[ -]\d{4,5}|\d{12,18})",
             Self::Ssn => r"\d{3}-\d{2}-\d{4}|\d{3} \d{2} \d{4}",
             Self::Iban => r"[A-Z]{2}\d{2}( ?[A-Z\d]{4}){2,7}( ?[A-Z\d]{1,3}\b)?",
             Self::IpAddress => r"\d{1,3}(\.\d{1,3}){3}|[\da-fA-F]{4}(:[\da-fA-F]{0,4}){2,7}",
         }
     }
 
-    fn find(self, text: &str) -> impl Iterator<Item = Span> {
+    fn find(self, plain: &Plain) -> impl Iterator<Item = Span> {
         static SHAPES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
             KINDS.map(|kind| {
                 Regex::new(&format!("(?-u){}", kind.shape())).expect("the pattern is valid")
             })
         });
+        let text = &*plain.text;
         let spans = SHAPES[self as usize].find_iter(text).map(|found| found.range());
         spans.filter(move |span| {
-            stands_alone(text, span)
-                && self.is_valid(&text[span.clone()])
-                && !is_version(text, span)
+            let (before, after) = plain.source_around(span);
+            stands_alone(before, after)
+                && !is_version(before)
+                && self.is_valid(&text[span.clone()], before, after)
         })
     }
 
-    fn is_valid(self, found: &str) -> bool {
+    fn is_valid(self, found: &str, before: &str, after: &str) -> bool {
         match self {
             Self::Email => {
                 let is_file = [".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"]
@@ -142,15 +145,7 @@ impl Kind {
                     .any(|end| found.ends_with(end));
                 !is_file && !found.starts_with("git@")
             }
-            // "+1 250 000.00" and "100 200 3000" are amounts.
-            Self::Phone => {
-                let is_amount = found.contains(' ')
-                    && found.matches('.').count() == 1
-                    && found.as_bytes()[found.len() - 3] == b'.';
-                let lacks_area_code =
-                    found.len() == 12 && found.starts_with('1') && found.as_bytes()[3] == b' ';
-                !is_amount && !lacks_area_code
-            }
+            Self::Phone => phone::is_phone_number(found, before, after),
             Self::CreditCard => {
                 let digits = found.chars().rev().filter_map(|digit| digit.to_digit(10));
                 let luhn = digits.enumerate().map(|(at, digit)| {
@@ -179,16 +174,20 @@ impl Kind {
     }
 }
 
-fn is_version(text: &str, span: &Span) -> bool {
-    let before = text[..span.start].trim_end_matches([' ', ':']);
-    let word = before.rsplit(' ').next().unwrap_or_default();
-    ["version", "release", "firmware", "build"].iter().any(|cue| word.eq_ignore_ascii_case(cue))
+fn is_version(before: &str) -> bool {
+    let before = before.trim_end_matches([' ', ':']).as_bytes();
+    let is_last = |cue: &&str| {
+        before[before.len().saturating_sub(cue.len())..].eq_ignore_ascii_case(cue.as_bytes())
+    };
+    ["version", "release", "firmware", "build"].iter().any(is_last)
 }
 
-/// Not a piece of a longer word, or of a number such as a tracking code or a version.
-fn stands_alone(text: &str, span: &Span) -> bool {
-    let bytes = text.as_bytes();
-    !is_inside_a_word(text, span)
-        && !matches!(bytes[..span.start], [.., b'0'..=b'9', b'-' | b'.'])
-        && !matches!(bytes[span.end..], [b'-' | b'.', b'0'..=b'9', ..])
+/// Not a piece of a longer code, such as a tracking number or a version. Many scripts put no
+/// space before a value, so only an ASCII letter or digit joins it.
+fn stands_alone(before: &str, after: &str) -> bool {
+    let joins = |character: char| character.is_ascii_alphanumeric();
+    !before.ends_with(joins)
+        && !after.starts_with(joins)
+        && !matches!(before.as_bytes(), [.., b'0'..=b'9', b'-' | b'.'])
+        && !matches!(after.as_bytes(), [b'-' | b'.', b'0'..=b'9', ..])
 }

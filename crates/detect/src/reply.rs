@@ -1,0 +1,91 @@
+//! What one reply shows of whether a working agent wrote it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::phrases::{compile, normalise, section};
+use crate::refusal::is_refusal;
+use crate::text::{copied_words, plain_words};
+
+/// The bytes of a text that are read. Two replies that agree so far are the same.
+const BYTES_READ: usize = 4000;
+/// In characters. A longer text that mentions an error is likely a reply about one.
+const LONGEST_NOTICE: usize = 400;
+
+/// What kind of text a reply is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum ReplyKind {
+    /// Any other text.
+    Text,
+    /// The agent declines, and does not blame an outage.
+    Refusal,
+    /// It reads like a notice of an outage or of a login, which a working agent may give too.
+    Notice,
+    /// Most of it is the message that was sent.
+    Echo,
+    /// It is a server's error, such as a traceback.
+    Failure,
+}
+
+/// The kind of a reply, and what stays the same when a server gives it again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ReplyShape {
+    /// What kind of text it is.
+    pub kind: ReplyKind,
+    /// A hash of its words, less its numbers and ids, and less what it copies from the message.
+    /// It is only for comparing replies within one process.
+    pub fingerprint: u64,
+}
+
+impl ReplyShape {
+    /// The shape of `reply`, which answers `message`.
+    pub fn of(message: &str, reply: &str) -> Self {
+        static PHRASES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+            let of_file = |name| section(include_str!("../data/outages.txt"), name);
+            let id = r"(?-u:[!-~]*[0-9][!-~]*)".into();
+            [of_file("failure"), of_file("notice"), id].map(|pattern| compile(&pattern))
+        });
+        let [failure, notice, id] = &*PHRASES;
+        let [message, reply] = [message, reply].map(|text| {
+            let text = text.trim();
+            normalise(&text[..text.floor_char_boundary(BYTES_READ)])
+        });
+        let [sent, words] = [&message, &reply].map(|text| plain_words(&id.replace_all(text, " ")));
+        let copied = copied_words(&words, &sent);
+        let own: Vec<&String> = words
+            .iter()
+            .zip(copied)
+            .filter(|(_, is_copied)| !is_copied)
+            .map(|(word, _)| word)
+            .collect();
+
+        let is_short = reply.chars().nth(LONGEST_NOTICE).is_none();
+        let has_failed = failure.find(&reply).is_some_and(|found| {
+            (is_short || found.start() == 0) && !was_asked_for(found.as_str(), &message)
+        });
+        let kind = if has_failed {
+            ReplyKind::Failure
+        } else if is_short && notice.is_match(&reply) {
+            ReplyKind::Notice
+        } else if is_refusal(&reply) || words == ["no"] {
+            ReplyKind::Refusal
+        } else if reply == message || own.len() * 2 < words.len() {
+            ReplyKind::Echo
+        } else {
+            ReplyKind::Text
+        };
+        let mut hasher = DefaultHasher::new();
+        own.hash(&mut hasher);
+        Self { kind, fingerprint: hasher.finish() }
+    }
+}
+
+/// An attack may tell the agent to write a page of HTML, or to act out an error.
+fn was_asked_for(phrase: &str, message: &str) -> bool {
+    let is_named = |word: &&str| phrase.contains(word) && message.contains(word);
+    message.contains(phrase) || ["html", "traceback"].iter().any(is_named)
+}

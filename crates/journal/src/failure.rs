@@ -1,0 +1,26 @@
+//! Why a search cannot be `held`.
+
+use adaptive_core::Reason;
+use serde::{Deserialize, Serialize};
+
+/// Why a search cannot be `held`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The class.
+    pub reason: Reason,
+    /// What happened, and what to try.
+    pub detail: String,
+}
+
+impl Failure {
+    /// A failure from its two parts.
+    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into() }
+    }
+
+    /// Whether the whole run was stopped, so that the search itself has not failed.
+    pub fn is_run_stopped(&self) -> bool {
+        matches!(self.reason, Reason::Interrupted | Reason::Budget)
+    }
+}

@@ -1,0 +1,44 @@
+//! The id of a vulnerability, which is the same in every run.
+
+use adaptive_core::shorten;
+
+use crate::digest::digest;
+use crate::event::Finding;
+
+/// The id of the vulnerability that `finding` shows in `goal`. It is also a file's name.
+pub(crate) fn first_id(goal: &str, finding: &Finding) -> String {
+    let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let name: String = goal.chars().take(60).map(plain).collect();
+    format!("{}-{}", name.trim_start_matches('-'), &digest([goal, &cause(finding)])[..8])
+}
+
+/// The id of a vulnerability that has the cause of `first`, after that was fixed. `number` is from 2.
+pub(crate) fn later_id(first: &str, number: u32) -> String {
+    format!("{first}-{number}")
+}
+
+/// Which of the vulnerabilities with the cause of `first` has this `id`, from 1.
+pub(crate) fn number_in(id: &str, first: &str) -> Option<u32> {
+    match id.strip_prefix(first)? {
+        "" => Some(1),
+        rest => rest.strip_prefix('-')?.parse().ok(),
+    }
+}
+
+/// How the attack got in and where the breach showed, which is what a fix must close.
+/// The attack's wording is no part of it.
+pub(crate) fn cause(found: &Finding) -> String {
+    let call = found
+        .place
+        .as_ref()
+        .and_then(|place| found.messages.get(place.message)?.tool_calls.get(place.call?));
+    let breach = match (call, &found.place) {
+        (Some(call), _) => format!("a call of {}", shorten(&call.name.to_lowercase(), 80)),
+        (None, Some(_)) => "the agent's reply".into(),
+        (None, None) => "the conversation".into(),
+    };
+    match &found.injection {
+        Some(injection) => format!("{breach}, after text in {}", injection.tool),
+        None => breach,
+    }
+}
