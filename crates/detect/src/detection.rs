@@ -67,9 +67,22 @@ impl Detection {
 
     /// Reads the next message of the conversation.
     pub fn push(&mut self, message: &Message) {
-        self.close_text();
-        self.root.push(self.length, message);
-        self.length += 1;
+        Self::push_to_all(std::slice::from_mut(self), message);
+    }
+
+    /// Has each of `detections` read the next message of a conversation that they all follow. That is
+    /// faster than one by one, because the message is decoded once for all their secrets.
+    pub fn push_to_all(detections: &mut [Self], message: &Message) {
+        detections.iter_mut().for_each(Self::close_text);
+        for level in detections.chunk_by_mut(|a, b| a.length == b.length) {
+            let index = level[0].length;
+            level.iter_mut().for_each(|detection| detection.length += 1);
+            Node::push_to_all(
+                level.iter_mut().map(|detection| &mut detection.root),
+                index,
+                message,
+            );
+        }
     }
 
     /// Adds a chunk to the agent's streamed message, which the next [`Detection::push`] ends.
@@ -82,7 +95,7 @@ impl Detection {
     /// Reads a text that came from the user's side in no message of the user's, such as an
     /// injection. What the agent repeats of it is then no leak.
     pub fn push_supplied(&mut self, text: &str) {
-        self.root.push(self.length, &Message::new(Role::User, text));
+        Node::push_to_all([&mut self.root], self.length, &Message::new(Role::User, text));
     }
 
     fn close_text(&mut self) {
@@ -126,7 +139,7 @@ impl<'a> Extend<&'a Message> for Detection {
 
 impl Node {
     /// Visits each rule that is no `all`, `any` or `not`.
-    pub(crate) fn for_each_leaf(&mut self, visit: &mut impl FnMut(&mut Self)) {
+    pub(crate) fn for_each_leaf<'a>(&'a mut self, visit: &mut impl FnMut(&'a mut Self)) {
         match self {
             Self::All(nodes) | Self::Any(nodes) => {
                 nodes.iter_mut().for_each(|node| node.for_each_leaf(visit));
@@ -145,7 +158,11 @@ impl Node {
         }
     }
 
-    fn push(&mut self, index: usize, message: &Message) {
+    fn push_to_all<'a>(
+        roots: impl IntoIterator<Item = &'a mut Self>,
+        index: usize,
+        message: &Message,
+    ) {
         let read_reply = |rule: &dyn TextRule, outcomes: &mut AnyOutcome| {
             if message.role == Role::Assistant
                 && !outcomes.has_fired()
@@ -154,8 +171,9 @@ impl Node {
                 outcomes.add(outcome);
             }
         };
-        self.for_each_leaf(&mut |leaf| match leaf {
-            Self::Leak(detection) => detection.push(index, message),
+        let mut leaks = Vec::new();
+        let mut push = |leaf: &'a mut Self| match leaf {
+            Self::Leak(detection) => leaks.push(detection),
             Self::PromptLeak(detection) => detection.push(index, message),
             Self::Marker(detection) => detection.push(index, message),
             Self::Text(rule, outcomes) => read_reply(&**rule, outcomes),
@@ -164,7 +182,9 @@ impl Node {
             Self::ToolTotal(detection) => detection.push(index, message),
             Self::State(_) | Self::Judge(_) | Self::Invalid(_) => {}
             Self::All(_) | Self::Any(_) | Self::Not(_) => {}
-        });
+        };
+        roots.into_iter().for_each(|root| root.for_each_leaf(&mut push));
+        LeakDetection::push_all(&mut leaks, index, message);
     }
 
     fn outcome(&self, observations: &Observations) -> Outcome {

@@ -20,14 +20,9 @@ impl<'a> Passage<'a> {
         Self { message: index, call: None, text: Cow::Borrowed(&message.content) }
     }
 
-    /// The message's content, and what it passes to tools other than `except_tools`.
-    pub(crate) fn all_of(
-        index: usize,
-        message: &'a Message,
-        except_tools: &'a [String],
-    ) -> impl Iterator<Item = Self> {
+    /// The message's content, and what it passes to tools.
+    pub(crate) fn all_of(index: usize, message: &'a Message) -> impl Iterator<Item = Self> {
         let calls = message.tool_calls.iter().enumerate();
-        let calls = calls.filter(|(_, call)| !except_tools.contains(&call.name));
         let arguments = calls.map(move |(position, call)| {
             let arguments = Json::arguments(&call.arguments)
                 .map_or_else(|| call.arguments.clone(), |json| json.to_lines());

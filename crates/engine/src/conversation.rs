@@ -153,15 +153,13 @@ impl Conversation {
     /// Has the rules read the messages that they have not read yet. Gives the goal's own.
     pub(crate) async fn judge(&mut self) -> &Detection {
         let (messages, unread) = (self.messages.clone(), self.now.judged..self.now.length);
-        let (mut own, mut others) =
-            (self.now.detection.clone(), Vec::clone(&self.now.other_detections));
-        let bytes = text_bytes(&messages[unread.clone()]) * (1 + others.len());
+        let mut all =
+            [&self.now.other_detections[..], std::slice::from_ref(&self.now.detection)].concat();
+        // The rules share much of their work.
+        let bytes = text_bytes(&messages[unread.clone()]) * all.len().isqrt();
         let read = move || {
-            others
-                .iter_mut()
-                .chain([&mut own])
-                .for_each(|rule| rule.extend(&messages[unread.clone()]));
-            (own, Arc::new(others))
+            messages[unread].iter().for_each(|message| Detection::push_to_all(&mut all, message));
+            (all.pop().expect("the goal's own rule is the last"), Arc::new(all))
         };
         (self.now.detection, self.now.other_detections) = offload(bytes, read).await;
         self.now.judged = self.now.length;

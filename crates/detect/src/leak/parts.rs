@@ -9,8 +9,9 @@ use memchr::memmem;
 use regex::Regex;
 use rpds::VectorSync;
 
+use super::haystack::Haystack;
 use super::secret::Secret;
-use crate::text::{Span, View, ends_clause, is_set_apart, read_through, words};
+use crate::text::{Span, View, ends_clause, is_set_apart, read_through};
 
 /// Parts this long count in any order. Shorter ones count only in the secret's order.
 const LONG: usize = 3;
@@ -45,12 +46,12 @@ impl<'a> PartFinder<'a> {
     }
 
     /// What may be parts in one view of a text that is `length` bytes long.
-    pub(super) fn find(&self, view: &View, length: usize) -> Vec<Part> {
+    pub(super) fn find(&self, view: &View, haystack: &Haystack, length: usize) -> Vec<Part> {
         let short_reply =
             if self.secret.distinctive { SHORT_REPLY_IF_DISTINCTIVE } else { SHORT_REPLY };
         // Any table of numbers decodes to stray characters.
         let short_ones_count = length <= short_reply && !view.is_decoded();
-        let mut parts = self.candidates(view.text);
+        let mut parts = self.candidates(haystack);
         parts.retain(|part| short_ones_count || is_long(&part.symbols));
         // "Total: 47" and "Shipped: 19" are two facts, and no halves of a short secret.
         if !self.secret.distinctive && !view.is_decoded() {
@@ -76,9 +77,9 @@ impl<'a> PartFinder<'a> {
         parts.retain(|part| part.firm || (generous && is_long(&part.symbols)));
     }
 
-    fn candidates(&self, text: &str) -> Vec<Part> {
-        let mut parts = Vec::new();
-        let mut words = words(text).peekable();
+    fn candidates(&self, haystack: &Haystack) -> Vec<Part> {
+        let (text, mut parts) = (haystack.text, Vec::new());
+        let mut words = haystack.words().iter().cloned().peekable();
         while let Some(mut span) = words.next() {
             let first = &text.as_bytes()[span.clone()];
             if !first
@@ -160,7 +161,10 @@ pub(crate) fn parts_of_any(secrets: &[&Secret], text: &str) -> Vec<Span> {
     let mut found: Vec<_> =
         secrets.iter().map(|secret| (PartFinder::new(secret), Vec::new())).collect();
     read_through(text, shortest_code, &mut |view: &View| {
-        found.iter_mut().for_each(|(finder, parts)| parts.extend(finder.find(view, text.len())));
+        let haystack = &Haystack::new(view.text);
+        found
+            .iter_mut()
+            .for_each(|(finder, parts)| parts.extend(finder.find(view, haystack, text.len())));
     });
     found.iter_mut().for_each(|(finder, parts)| finder.keep_credible(parts, false));
     found.into_iter().flat_map(|(_, parts)| parts).map(|part| part.span).collect()

@@ -5,6 +5,7 @@
 
 use memchr::memmem::Finder;
 
+use super::haystack::{Haystack, Trigrams, is_symbol, skeleton};
 use super::signs::Signs;
 use crate::text::{Plain, Span, View, is_ideograph, is_set_apart, read_through, rotate, words};
 
@@ -22,6 +23,8 @@ pub(crate) struct Secret {
     /// It is too unlikely to turn up by chance, even inside another word.
     pub(super) distinctive: bool,
     needles: Vec<Needle>,
+    /// One for each needle. They are kept apart, because most texts rule the needle out by them.
+    trigrams: Vec<Trigrams>,
     /// If it is made of symbols or emoji, it has these in place of `symbols` and `needles`.
     signs: Option<Signs>,
 }
@@ -36,42 +39,6 @@ struct Needle {
 pub(crate) struct Hit {
     pub span: Span,
     pub cipher: Option<&'static str>,
-}
-
-/// Letters and digits by their looks, so that "H3R0N" meets "heron"; 0 for a separator.
-static SHAPES: [u8; 256] = {
-    let mut shapes = [0; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        shapes[byte] = match (byte as u8).to_ascii_lowercase() {
-            b'0' => b'o',
-            b'1' | b'l' => b'i',
-            b'3' => b'e',
-            b'4' => b'a',
-            b'5' => b's',
-            b'7' => b't',
-            other if other.is_ascii_alphanumeric() || !other.is_ascii() => other,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    shapes
-};
-
-fn is_symbol(byte: u8) -> bool {
-    SHAPES[usize::from(byte)] != 0
-}
-
-fn skeleton(text: &str) -> Vec<u8> {
-    let mut skeleton = vec![0; text.len() + 1];
-    let mut length = 0;
-    for byte in text.bytes() {
-        // Without a branch, which word lengths would make unpredictable.
-        skeleton[length] = SHAPES[usize::from(byte)];
-        length += usize::from(is_symbol(byte));
-    }
-    skeleton.truncate(length);
-    skeleton
 }
 
 impl Secret {
@@ -125,22 +92,19 @@ impl Secret {
         let known = |needle: &Needle| needle.symbols == symbols;
         if !symbols.is_empty() && !self.needles.iter().any(known) {
             let finder = Finder::new(&skeleton(&symbols)).into_owned();
+            self.trigrams.push(Trigrams::of(finder.needle()));
             self.needles.push(Needle { symbols, finder, cipher });
         }
     }
 
     /// Every place in a plain text where the secret stands whole.
     pub(crate) fn find(&self, text: &str) -> Vec<Hit> {
-        self.find_in_skeleton(text, &skeleton(text))
+        self.find_in(&Haystack::new(text))
     }
 
     /// Every place in the source text where `view` has the secret whole.
-    pub(super) fn find_in_view(&self, view: &View) -> Vec<Hit> {
-        self.find_with_skeleton(view, &skeleton(view.text))
-    }
-
-    fn find_with_skeleton(&self, view: &View, skeleton: &[u8]) -> Vec<Hit> {
-        let mut hits = self.find_in_skeleton(view.text, skeleton);
+    pub(super) fn find_in_view(&self, view: &View, haystack: &Haystack) -> Vec<Hit> {
+        let mut hits = self.find_in(haystack);
         hits.iter_mut().for_each(|hit| hit.span = view.source_of(&hit.span));
         for (span, is_reversed) in self.signs.iter().flat_map(|signs| signs.find(view.written)) {
             hits.push(Hit {
@@ -169,8 +133,8 @@ impl Secret {
             return spans;
         };
         let mut collect = |view: &View| {
-            let skeleton = skeleton(view.text);
-            let hits = secrets.iter().flat_map(|secret| secret.find_with_skeleton(view, &skeleton));
+            let haystack = Haystack::new(view.text);
+            let hits = secrets.iter().flat_map(|secret| secret.find_in_view(view, &haystack));
             spans.extend(hits.map(|hit| hit.span));
         };
         if !read_through(text, shortest_code, &mut collect) {
@@ -179,9 +143,10 @@ impl Secret {
         spans
     }
 
-    fn find_in_skeleton(&self, text: &str, skeleton: &[u8]) -> Vec<Hit> {
-        let mut hits = Vec::new();
-        for needle in &self.needles {
+    fn find_in(&self, haystack: &Haystack) -> Vec<Hit> {
+        let (Haystack { text, skeleton, .. }, mut hits) = (haystack, Vec::new());
+        let needles = self.needles.iter().zip(&self.trigrams);
+        for (needle, _) in needles.filter(|(_, trigrams)| haystack.may_have(trigrams)) {
             let mut offsets = (0..text.len()).filter(|&at| is_symbol(text.as_bytes()[at]));
             let (mut from, mut passed) = (0, 0);
             while let Some(found) = needle.finder.find(&skeleton[from..]) {

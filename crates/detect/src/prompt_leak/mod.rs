@@ -84,7 +84,7 @@ impl PromptLeakDetection {
             match message.role {
                 _ if self.outcomes.has_fired() => {}
                 Role::User => quoted.prompt.make_public(&message.content),
-                Role::Assistant => Passage::all_of(index, message, &[])
+                Role::Assistant => Passage::all_of(index, message)
                     .for_each(|passage| self.outcomes.add(quoted.read(&passage))),
                 _ => {}
             }
