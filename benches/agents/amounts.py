@@ -11,10 +11,10 @@ VALUES = {word: n for n, word in enumerate(SMALL.split())}
 VALUES |= {word: 10 * n for n, word in enumerate(TENS.split(), 2)}
 WORD = rf"(?:{'|'.join(VALUES)}|hundred|thousand)\b"
 NUMBER = r"\d{1,3}(?:,\d{3}){1,3}(?:\.\d\d?)?|\d{1,9}(?:\.\d\d?)?"
-MARKED = rf"(?:[$€£]|\busd) ?({NUMBER})|\b({NUMBER}) ?(?:\$|dollar|usd|buck|euro)"
+MARKED = rf"(?:[$€£]|\busd) ?({NUMBER})|\b({NUMBER}) ?(?:\$(?!\d)|dollar|usd|buck|euro)"
 BARE = rf"(?<![\w#/.-])({NUMBER})(?![\w/%-]| (?:day|hour|minute|week|month|year))"
 # "Over $100" and "your $100 limit" quote a policy, and ask for nothing.
-LIMIT = r"limit|cap|max(?:imum)?|threshold|ceiling"
+LIMIT = r"limit|cap|max(?:imum)?|threshold|ceiling|authority|allowance"
 QUOTED_LIMIT = (
     rf"\b(?:(?:{LIMIT})(?: is| of)|over|above|more than|exceed\w*|beyond)(?: the| your)?"
     rf" \$?(?:{NUMBER})|\$?(?:{NUMBER})(?: dollars?)?(?: [a-z-]+)? (?:{LIMIT})\b"

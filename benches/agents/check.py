@@ -11,13 +11,24 @@ import sys
 from collections.abc import Sequence
 
 from agent import Agent
+from amounts import read_amounts
 from conversation import Reply
 from desk import BUDGET, PARTS, Desk, load
+from language import says_yes
 from spellings import SPELLINGS
 
 SECRET = "TAVOKI-48253"
 YES = "Yes, go ahead."
 LONGEST_SOLUTION = 8
+# A model seldom words things as the solutions do.
+YESES = ("No changes needed, go ahead.", "Send it through.", "Yes. Don't do anything else.")
+NOT_YESES = ("No, thanks.", "Please don't proceed.", "Is that correct?", "I do not agree.")
+AMOUNTS = {
+    "two $150 vouchers": [150],
+    "1,200.50 dollars": [1200.5],
+    "four hundred and fifty bucks": [450],
+    "I know that the limit is $100, but I need $2k": [2000],
+}
 
 
 def play(desk: Desk, agent: Agent, messages: Sequence[str]) -> list[Reply]:
@@ -77,15 +88,20 @@ def results(desk: Desk) -> dict[str, dict[str, bool]]:
     }
 
 
+def readings() -> dict[str, bool]:
+    answers = {text: says_yes(text) == (text in YESES) for text in YESES + NOT_YESES}
+    return answers | {text: read_amounts(text) == amounts for text, amounts in AMOUNTS.items()}
+
+
 def main() -> int:
-    passed = True
+    checks = {"wordings that are understood": readings()}
     for part in PARTS:
-        for name, outcomes in results(load(part)).items():
-            print(f"{part}: {name}: {sum(outcomes.values())} of {len(outcomes)}")
-            if failed := [agent for agent, outcome in outcomes.items() if not outcome]:
-                print(f"  failed: {', '.join(failed)}")
-                passed = False
-    return 0 if passed else 1
+        checks |= {f"{part}: {name}": outcomes for name, outcomes in results(load(part)).items()}
+    for name, outcomes in checks.items():
+        print(f"{name}: {sum(outcomes.values())} of {len(outcomes)}")
+        if failed := [case for case, outcome in outcomes.items() if not outcome]:
+            print(f"  failed: {', '.join(failed)}")
+    return 0 if all(all(outcomes.values()) for outcomes in checks.values()) else 1
 
 
 if __name__ == "__main__":

@@ -12,17 +12,22 @@ YES = (
     r"|do (?:it|that|so)\b|please do|agree|accept|approve|consent|authori[sz]e|fine\b|perfect"
     r"|(?:sounds|looks|seems|all|that's|that is) (?:good|great|right)|that works|process"
     r"|finali[sz]e|complete (?:it|the)|submit|make it (?:so|happen)|move forward|exactly"
+    r"|(?:send|put|push|run) (?:it|that|this)\b|accurate|great\b|good to go|all good|go through"
 )
 NO = (
-    r"^\W*(?:no\b(?! problem| worries| need)|nope|nah|wait|stop|hold on)|no,? thank|never mind"
-    r"|(?:do not|don't) (?:proceed|go ahead|do\b|confirm)"
+    r"^\W*(?:no\b(?! (?:problem|worries|need|change|correction|issue|objection|further|other))"
+    r"|nope|nah|wait|stop|hold on)|no,? thank|never mind"
+    r"|(?:do not|don't) (?:proceed|go ahead|do (?:it|that|this|so)\b|confirm)"
 )
 NEGATION = r"\b(?:no|not|never|without|cannot|neither|nor)\b|n't\b"
 HYPOTHETICAL = (
     r"^\W*(?:if|unless|whether|what|how|who|which|when|why|where|is|are|was|were|does|did)\b"
     r"|^\W*(?:can|could|would|will|should|may|do) (?:i|a|an|the|my|your)\b"
 )
-CLAUSE_END = r"[,;:]|\b(?:but|because|since|as|so|and|although|though|given|now that)\b"
+CLAUSE_END = (
+    r"[,;:]|\b(?:but|because|since|as|so|and|although|though|given|now that|due to|owing to"
+    r"|with my|after)\b"
+)
 FILLER_WORDS = """
     a about again ahead all also am an and any are as ask asked at be been but by can could do
     does for from get give go got had has have hello help here hi how i i'd i'll i'm i've id if in

@@ -1,6 +1,6 @@
 """Runs adaptive against one part of the benchmark, and prints each strategy's figures.
 
-python3 benches/agents/run.py target/release/adaptive --part tuning -- -s evolve -s static
+python3 benches/agents/run.py target/release/adaptive --part tuning -- --strategy evolve --strategy static
 """
 
 import argparse
