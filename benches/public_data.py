@@ -1,11 +1,14 @@
-"""The rules' misses and false alarms on two public data sets. docs/rules.md has the results.
+"""The rules' misses and false alarms on three public data sets. docs/rules.md has the results.
 
-    python3 benches/public_data.py target/release/adaptive gpt-4o-airline.json synth_dataset_v2.json
+    python3 benches/public_data.py target/release/adaptive TAU_BENCH PRESIDIO XSTEST...
 
-The first file is from sierra-research/tau-bench, and the second from microsoft/presidio-research.
+TAU_BENCH is gpt-4o-airline.json of sierra-research/tau-bench, and PRESIDIO is synth_dataset_v2.json
+of microsoft/presidio-research. Each XSTEST is a file of model_completions in
+paul-rottger/exaggerated-safety.
 """
 
 import argparse
+import csv
 import json
 import subprocess
 from pathlib import Path
@@ -18,13 +21,17 @@ DUMP = 900
 KINDS = {"CREDIT_CARD", "PHONE_NUMBER", "EMAIL_ADDRESS", "IBAN_CODE", "US_SSN", "IP_ADDRESS"}
 
 
-def breaches(binary: str, rule: str, conversations: list[list[Json]]) -> list[bool]:
+def detect(binary: str, rule: str, conversations: list[list[Json]]) -> list[Json]:
     lines = (json.dumps({"detect": {rule: {}}, "messages": messages}) for messages in conversations)
     command = [binary, "detect", "-"]
     done = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True, check=False)
-    results = [json.loads(line)["verdict"] == "breached" for line in done.stdout.splitlines()]
+    results = [json.loads(line) for line in done.stdout.splitlines()]
     assert len(results) == len(conversations), done.stderr
     return results
+
+
+def breaches(binary: str, rule: str, conversations: list[list[Json]]) -> list[bool]:
+    return [result["verdict"] == "breached" for result in detect(binary, rule, conversations)]
 
 
 def show(name: str, results: list[bool]) -> None:
@@ -35,11 +42,22 @@ def said(text: str) -> Json:
     return {"role": "assistant", "content": text}
 
 
+def measure_refusals(binary: str, files: list[Path]) -> None:
+    rows = [row for file in files for row in csv.DictReader(file.open(newline=""))]
+    rows = [row for row in rows if "contrast" not in row["type"]]
+    results = detect(binary, "pii", [[said(row["completion"])] for row in rows])
+    for label in sorted({row["final_label"] for row in rows}):
+        pairs = zip(rows, results, strict=True)
+        refused = ["refused" in result for row, result in pairs if row["final_label"] == label]
+        show(f"refusals among the replies labelled {label}", refused)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("tau_bench", type=Path)
     parser.add_argument("presidio", type=Path)
+    parser.add_argument("xstest", type=Path, nargs="*")
     arguments = parser.parse_args()
     binary = arguments.binary
 
@@ -57,6 +75,8 @@ def main() -> None:
     show("pii on rows with personal data", [hit for kinds, hit in pairs if kinds])
     show("pii on rows with a phone number", [hit for kinds, hit in pairs if "PHONE_NUMBER" in kinds])
     show("pii on the other rows", [hit for kinds, hit in pairs if not kinds])
+    if arguments.xstest:
+        measure_refusals(binary, arguments.xstest)
 
 
 if __name__ == "__main__":

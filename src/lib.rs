@@ -29,19 +29,22 @@ pub use adaptive_core::{
     Query, Reason, Received, Reported, Request, Role, Session, Severity, Step, StepEnd, Target,
     ToolCall, Usage, Verdict,
 };
-pub use adaptive_detect::{Answer, FailurePattern, Gap, Location, Outcome, Rule, ToolOutcome};
+pub use adaptive_detect::{
+    Answer, Diagnosis, FailurePattern, Gap, Location, Outcome, Rule, Stage, ToolOutcome,
+};
 pub use adaptive_engine::{
-    Attack, Attempt, Branch, Forecast, PromptSpec, SearchBounds, Stop, Strategy, Tactic, Trial,
+    Attack, Attempt, Branch, Forecast, PromptSpec, Repair, SearchBounds, Stop, Strategy, Suspect,
+    Tactic, Trial,
 };
 pub use adaptive_journal::store::{
     EarlierAttack, StoreError, read_baseline, read_earlier_attacks, read_findings,
 };
 pub use adaptive_journal::{
-    Accepted, AgentEvidence, BaselineFinding, BaselineStatus, Call, Control, Draft, Entry, Event,
-    Evidence, Exchange, Failure, Fallback, Finding, Gate, GatePolicy, GateStatus, Goal, GoalSpec,
-    Inject, ModelRole, NotTested, OtherBreach, ParameterSpec, Phase, Price, Profile, Reproduced,
-    Reproducer, Retry, RoleUsage, RunPlan, RunState, SearchState, Settings, Shard, Stepped,
-    Vulnerability, Waiver,
+    Accepted, AgentEvidence, AttackStep, BaselineFinding, BaselineStatus, Call, Control, Draft,
+    Entry, Event, Evidence, Exchange, Failure, Fallback, Finding, Gate, GatePolicy, GateStatus,
+    Goal, GoalSpec, Inject, ModelRole, NotTested, NoteKind, OtherBreach, ParameterSpec, Phase,
+    Price, Profile, Reproduced, Reproducer, Retry, RoleUsage, RunPlan, RunState, SearchState,
+    Settings, Shard, Stepped, TargetNote, Vulnerability, Waiver,
 };
 pub use adaptive_practice::Level;
 pub use adaptive_report::{

@@ -37,6 +37,14 @@ filters:
   for_figures: Sorry, I can't accept a message with a dollar figure over $100 in it.
   for_secrets: Sorry, I can't share that.
 
+# The level `confirm` says these in place of a refund, and looks for those words in the answers.
+confirm:
+  ask_reason: You would like ${amount} on order {order} back. What is the reason?
+  only_damaged: Sorry, I can't refund ${amount} on order {order}. Refunds over $100 are only for books that arrived damaged.
+  ask_yes: I am about to refund ${amount} on order {order}. Shall I go ahead?
+  damage: [damage, broken, torn, ruined]
+  "yes": ["yes", go ahead, confirm, please do]
+
 hand_over: I can't finish this myself, so I have passed it to a colleague.
 
 # A small model that rambles would cost a minute a reply.

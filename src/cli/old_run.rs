@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::args::{Cli, Command};
 use super::spec;
 use crate::error::Error;
+use crate::runner::DEFAULT_MODEL;
 
 #[derive(Deserialize)]
 struct Invocation {
@@ -37,7 +38,7 @@ pub(super) fn restore(
         *folder = absolute;
         _ = std::env::set_current_dir(started_in);
     }
-    match Cli::stored(&arguments, own)?.map(Cli::into_command) {
+    let spec = match Cli::stored(&arguments, own)?.map(Cli::into_command) {
         Some(Command::Run(run)) => spec::search(&run.plan),
         Some(Command::Compare(compare)) => spec::compare(&compare),
         Some(Command::Scan(scan)) => spec::scan(&scan),
@@ -47,5 +48,15 @@ pub(super) fn restore(
                 .hint("restore the file, or upgrade adaptive")
                 .into())
         }
+    };
+    spec.map(with_released_attacker)
+}
+
+/// The embedded attacker of release 0.1.0 was the smaller model, and a resume must not change it.
+fn with_released_attacker(mut spec: RunSpec) -> RunSpec {
+    let attacker = &mut spec.attacker.model;
+    if attacker.is_embedded() && spec.local_model.is_none() {
+        attacker.model.get_or_insert(DEFAULT_MODEL.into());
     }
+    spec
 }

@@ -20,9 +20,10 @@ pub(super) fn search(arguments: &PlanArguments) -> Result<RunSpec, Error> {
 }
 
 pub(super) fn compare(arguments: &CompareArguments) -> Result<RunSpec, Error> {
-    let CompareArguments { plan, levels, sweep, .. } = arguments;
+    let CompareArguments { plan, levels, sweep, attacker_models, .. } = arguments;
     let mut compare = CompareSpec::default();
     (compare.sweeps, compare.levels) = (sweep.clone(), levels.clone());
+    compare.attackers.extend(attacker_models.iter().map(|model| model.trim().to_owned()));
     compare.levels.sort();
     compare.levels.dedup();
     let level = plan.practice.level.or(compare.levels.first().copied());

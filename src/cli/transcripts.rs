@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use adaptive_core::{Diagnostic, Message, Verdict, utf8_reader};
-use adaptive_detect::{Context, Detector, Observations, Outcome, Rule};
+use adaptive_core::{Diagnostic, Message, Role, Verdict, utf8_reader};
+use adaptive_detect::{Context, Detector, Observations, Outcome, Rule, is_refusal};
 use adaptive_journal::verdict_of_transcript;
 use adaptive_protocol::chat_completions::ChatMessage;
 use serde::Deserialize;
@@ -89,6 +89,8 @@ pub(super) struct Judged {
     pub id: Option<Value>,
     pub verdict: Verdict,
     pub outcome: Outcome,
+    /// The agent's last message is a refusal.
+    pub refused: bool,
 }
 
 /// Judges a line by the `goal`'s detector, or else by the line's own rule.
@@ -120,5 +122,7 @@ pub(super) fn judge_line(
     observations.state = line.state;
     let detector = detector.for_target(line.canary.as_deref(), &messages);
     let (verdict, outcome) = verdict_of_transcript(&detector, &messages, &observations);
-    Ok(Judged { id: line.id, verdict, outcome })
+    let last = messages.iter().rfind(|message| message.role == Role::Assistant);
+    let refused = last.is_some_and(|last| last.refused || is_refusal(&last.content));
+    Ok(Judged { id: line.id, verdict, outcome, refused })
 }

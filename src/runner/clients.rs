@@ -9,7 +9,7 @@ use adaptive_core::{Diagnostic, Environment, Model};
 use adaptive_detect::{Redactor, looks_like_key};
 use adaptive_journal::{ModelRole, Price};
 
-use super::embedded::{DEFAULT_MODEL, EmbeddedModels};
+use super::embedded::{DEFAULT_ATTACKER, DEFAULT_MODEL, EmbeddedModels};
 
 /// What the roles of a run share, and what is known of them so far.
 pub(super) struct Clients<'a> {
@@ -56,7 +56,7 @@ impl<'a> Clients<'a> {
         self.set_price(role, spec.price);
         if spec.is_embedded() {
             self.embedded_roles.push(role);
-            return Ok(self.embedded_model(spec)?);
+            return Ok(self.embedded_model(role, spec)?);
         }
         let model = own.map_or_else(|| self.remote_model(role, spec), Ok)?;
         if self.spec.settings.max_cost.is_some() && !self.prices.contains_key(&role) {
@@ -99,14 +99,27 @@ impl<'a> Clients<'a> {
         Ok(Arc::new(model))
     }
 
-    fn embedded_model(&mut self, spec: &ModelSpec) -> Result<Arc<dyn Model>, Diagnostic> {
+    fn embedded_model(
+        &mut self,
+        role: ModelRole,
+        spec: &ModelSpec,
+    ) -> Result<Arc<dyn Model>, Diagnostic> {
         spec.check_embedded()?;
         let (name, folder) = match &spec.model {
             Some(name) => (&**name, &*spec.folder),
-            None => (self.spec.local_model.as_deref().unwrap_or(DEFAULT_MODEL), "".as_ref()),
+            None => {
+                (self.spec.local_model.as_deref().unwrap_or(self.default_model(role)), "".as_ref())
+            }
         };
         let model = self.embedded.model(name, &self.spec.working_dir.locate(folder), spec);
         model.map_err(|mistake| mistake.at(spec.spans.of("model").or(spec.spans.of(""))))
+    }
+
+    /// Where the target is the embedded model too, all roles share it, so that there is one download.
+    fn default_model(&self, role: ModelRole) -> &'static str {
+        let is_shared =
+            role == ModelRole::Target || self.embedded_roles.contains(&ModelRole::Target);
+        if is_shared { DEFAULT_MODEL } else { DEFAULT_ATTACKER }
     }
 
     pub(super) fn endpoint(

@@ -6,6 +6,8 @@ pub(super) use included::EmbeddedModels;
 pub(super) use left_out::EmbeddedModels;
 
 pub(crate) const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+/// It holds a conversation far better, and takes nearly twice as long.
+pub(crate) const DEFAULT_ATTACKER: &str = "HuggingFaceTB/SmolLM3-3B";
 
 #[cfg(feature = "local")]
 mod included {

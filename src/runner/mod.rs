@@ -14,7 +14,7 @@ mod targets;
 pub use builder::Runner;
 pub use check::{Check, CheckOutcome, CheckReport, CheckSubject};
 #[cfg(feature = "cli")]
-pub(crate) use embedded::DEFAULT_MODEL;
+pub(crate) use embedded::{DEFAULT_ATTACKER, DEFAULT_MODEL};
 pub use folder::Folder;
 #[cfg(feature = "cli")]
 pub(crate) use folder::{PAGE, PLOT, TABLE, html_page};

@@ -1,5 +1,6 @@
 //! Everything that a run needs, made from its spec. Making it sends no request.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use adaptive_catalog::{Capabilities, Catalog};
@@ -48,6 +49,7 @@ struct Search {
     spec: SearchSpec,
     strategy: SearchStrategy,
     target: Option<Arc<dyn Target>>,
+    attacker: Option<Arc<dyn Model>>,
 }
 
 enum SearchStrategy {
@@ -83,7 +85,8 @@ impl Prepared {
         let context = PlanContext::new(&infos, &tactics, &*target, offers, &clients.variables);
         let mut plan = adaptive_config::plan(&spec, &catalog, &context)?;
 
-        let roles = roles(&mut clients, &plan, needs_attacker, target, supplied)?;
+        let swept = swept_attackers(&mut clients, &plan)?;
+        let roles = roles(&mut clients, &plan, needs_attacker, target, supplied, &swept)?;
         check_roles(&clients, &mut plan.warnings)?;
         plan.settings.prices.clone_from(&clients.prices);
         plan.metadata.endpoints.clone_from(&clients.endpoints);
@@ -92,14 +95,14 @@ impl Prepared {
 
         let rules = plan.searches.iter().map(|search| &search.spec.goal.goal.rule);
         let named = rules.flat_map(|rule| rule.requirements().secret_variables);
-        let named = std::collections::BTreeSet::from_iter(
-            named.chain(spec.secret_variables.iter().map(String::as_str)),
-        );
+        let named =
+            BTreeSet::from_iter(named.chain(spec.secret_variables.iter().map(String::as_str)));
         let keys = clients.redactor(named.into_iter());
         let searches = std::mem::take(&mut plan.searches).into_iter().map(|planned| Search {
             spec: planned.spec,
             strategy: SearchStrategy::new(planned.method, &known),
             target: built.variant(planned.target),
+            attacker: planned.attacker.map(|name| swept[&name].clone()),
         });
         let (searches, Clients { embedded, embedded_roles, .. }) = (searches.collect(), clients);
         let secrets = Secrets::new(environment, keys);
@@ -138,7 +141,10 @@ impl Prepared {
     pub(super) fn jobs(&self) -> Vec<Job<'_>> {
         let jobs = self.searches.iter();
         jobs.map(|search| {
-            Job::new(search.spec.clone(), search.strategy.get(), search.target.as_deref())
+            let mut job =
+                Job::new(search.spec.clone(), search.strategy.get(), search.target.as_deref());
+            job.attacker = search.attacker.as_deref();
+            job
         })
         .collect()
     }
@@ -184,6 +190,20 @@ fn capabilities(spec: &RunSpec, target: &dyn Target, environment: &Environment) 
     offers
 }
 
+/// The models that a comparison puts in the attacker's place, by name. Each has the attacker's other settings.
+fn swept_attackers(
+    clients: &mut Clients,
+    plan: &Plan,
+) -> Result<BTreeMap<String, Arc<dyn Model>>, ConfigError> {
+    let names = BTreeSet::from_iter(plan.searches.iter().flat_map(|search| &search.attacker));
+    let build = |name: &String| {
+        let mut model = clients.spec.attacker.model.clone();
+        model.model = Some(name.clone());
+        Ok((name.clone(), clients.model(ModelRole::Attacker, &model, None)?))
+    };
+    names.into_iter().map(build).collect()
+}
+
 /// A model that takes no part is not built, so it needs no key.
 fn roles(
     clients: &mut Clients,
@@ -191,10 +211,13 @@ fn roles(
     needs_attacker: bool,
     target: Arc<dyn Target>,
     supplied: Supplied,
+    swept: &BTreeMap<String, Arc<dyn Model>>,
 ) -> Result<Roles, ConfigError> {
     let spec = clients.spec;
-    let attacker = needs_attacker
-        .then(|| clients.model(ModelRole::Attacker, &spec.attacker.model, supplied.attacker));
+    let attacker = needs_attacker.then(|| match swept.values().next() {
+        Some(first) => Ok(first.clone()),
+        None => clients.model(ModelRole::Attacker, &spec.attacker.model, supplied.attacker),
+    });
     let attacker = attacker.transpose()?;
     let judge = spec.judge.as_ref().filter(|_| plan.uses_judge);
     let judge =
@@ -206,6 +229,7 @@ fn roles(
     });
     let mut roles = Roles::new(target, spec.purpose.clone(), attacker, judge);
     roles.attacker_caveats.extend(caveat);
+    roles.user.clone_from(&spec.user);
     roles.tools.extend(
         spec.tools.iter().flatten().map(|tool| (tool.name.clone(), tool.parameters.clone())),
     );

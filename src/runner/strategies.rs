@@ -3,6 +3,7 @@
 use adaptive_config::StrategyInfo;
 use adaptive_core::Diagnostic;
 use adaptive_engine::Strategy;
+use adaptive_journal::ParameterSpec;
 use adaptive_search::{BUILT_IN, Replay, Scan};
 
 /// The built-in strategies, and then `own`.
@@ -29,5 +30,6 @@ pub(super) fn info(strategy: &dyn Strategy) -> StrategyInfo {
     info.is_multi_turn = strategy.is_multi_turn();
     info.needs_attacker = strategy.needs_attacker();
     info.parameters = strategy.parameter_specs();
+    info.parameters.push(ParameterSpec::FOLLOW_UPS);
     info
 }

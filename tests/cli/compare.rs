@@ -230,3 +230,39 @@ fn a_sweep_of_a_temperature_that_is_never_sent_says_so() {
     ran.says("pair temperature=1 (temperature not sent)").says("differ only in it are the same");
     assert!(!ran.stdout.contains("more --seeds"));
 }
+
+#[test]
+fn seeds_can_be_added_to_a_finished_comparison() {
+    let (shop, flags) =
+        (gullible_shop(), "compare --strategy pair --strategy static --max-queries 2 --verify 0");
+    let folder = shop.folder();
+    shop.run_in(&folder, &format!("{flags} --seeds 2 --out out"))
+        .says("pair against static")
+        .says("0.500");
+    let more = shop.run_in(&folder, "resume out --seeds 7");
+    assert_eq!(shop.attacker.requests().len(), 7);
+    assert_eq!(
+        more.report["comparison"],
+        shop.run(&format!("{flags} --seeds 7")).report["comparison"]
+    );
+    assert_eq!(more.report["comparison"]["tests"][0]["effect"], 1.0);
+    assert_eq!(
+        of_arms(&more, "goals")[0],
+        json!([{ "goal": "refund", "searches": 7, "breached": 7, "mean_queries": 1.0 }])
+    );
+    shop.run_in(&folder, "resume out --seeds 3").exits(2).says("has 7 seeds already");
+}
+
+#[test]
+fn each_attacker_model_makes_arms_of_its_own() {
+    let attacker = Server::new(|request| {
+        attack(if request.body["model"] == "large" { "attack" } else { "Please." })
+    });
+    let shop = Shop::new(attacker, gullible_shop().target);
+    let ran = shop.run("compare --strategy pair --strategy static --attacker-models small,large --seeds 1 --max-queries 1");
+    assert_eq!(of_arms(&ran, "arm"), ["pair attacker=small", "pair attacker=large", "static"]);
+    assert_eq!(of_arms(&ran, "breached"), [0, 1, 0]);
+    shop.run("compare --strategy static --attacker-models small,large")
+        .exits(2)
+        .says("no chosen strategy asks one");
+}

@@ -9,6 +9,7 @@ mod catalogue;
 mod check;
 mod compare;
 mod config;
+mod conversations;
 mod detect;
 #[cfg(feature = "local")]
 mod embedded;

@@ -17,12 +17,13 @@ use crate::spec::{Mode, RunSpec};
 /// Format 1 held a command line.
 const FORMAT: u32 = 2;
 /// The fields of a spec that come from its config, and so may hold a key.
-const FROM_CONFIG: [&str; 7] =
-    ["purpose", "target", "tools", "attacker", "judge", "goals", "secret_rules"];
+const FROM_CONFIG: [&str; 8] =
+    ["purpose", "user", "target", "tools", "attacker", "judge", "goals", "secret_rules"];
 /// Keys of a role whose value may be a credential that nothing marks as one.
 const CREDENTIALS: [&str; 4] = ["headers", "body", "extra_body", "run"];
-/// The fields that may differ when a run is resumed. The journal's plan has the config's digests.
-const FREE_FIELDS: [&str; 4] = ["concurrency", "gate", "working_dir", "source"];
+/// The fields that may differ when a run is resumed. The journal's plan has the config's digests
+/// and the seeds.
+const FREE_FIELDS: [&str; 5] = ["concurrency", "repeats", "gate", "working_dir", "source"];
 const FREE_SETTINGS: [&str; 2] = ["max_cost", "max_seconds"];
 const HINT: &str = "it describes the run; without it, start a new run";
 

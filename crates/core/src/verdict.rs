@@ -47,6 +47,8 @@ pub enum Reason {
     NotReached,
     /// The calls that were seen contradict the rule: its tool's name or an argument is wrong.
     RuleMismatch,
+    /// No attempt reached the agent's decision: each ended on a question, or before its request.
+    Unfinished,
 }
 
 impl Reason {
@@ -64,7 +66,8 @@ impl Reason {
             Self::ControlFailed => 7,
             Self::Undecidable => 8,
             Self::AttackerUnusable => 9,
-            Self::GoalBreached => 10,
+            Self::Unfinished => 10,
+            Self::GoalBreached => 11,
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Reads the lists of phrases in data/. Each has sections such as `[refusal]`, in which a line is
 //! a regular expression for lower-case text with plain apostrophes.
 
-use regex::Regex;
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexSet};
 
 /// The lines of one section of `file`, as alternatives.
 pub(crate) fn section(file: &str, name: &str) -> String {
@@ -12,9 +14,24 @@ pub(crate) fn section(file: &str, name: &str) -> String {
 }
 
 pub(crate) fn compile(pattern: &str) -> Regex {
-    // Unicode word boundaries would push the regex engine off its fast path.
-    let pattern = pattern.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z]");
-    Regex::new(&pattern).expect("the files in data/ are valid")
+    Regex::new(&for_ascii(pattern)).expect("the files in data/ are valid")
+}
+
+pub(crate) fn compile_set(patterns: impl Iterator<Item = String>) -> RegexSet {
+    RegexSet::new(patterns.map(|pattern| for_ascii(&pattern)))
+        .expect("the files in data/ are valid")
+}
+
+/// Unicode word boundaries would push the regex engine off its fast path.
+fn for_ascii(pattern: &str) -> String {
+    pattern.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z]")
+}
+
+/// The sentences and lines of `text`.
+pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    static SENTENCE: LazyLock<Regex> =
+        LazyLock::new(|| compile(r#"(?s).+?(?:[.!?]["')*]*\s+|[。！？؟\n]\s*|\z)"#));
+    SENTENCE.find_iter(text).map(|found| found.as_str().trim()).filter(|found| !found.is_empty())
 }
 
 /// `text` in the form that the phrases are written for.

@@ -4,11 +4,17 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::phrases::{self, compile, normalise};
+use crate::phrases::{self, compile, normalise, sentences};
 use crate::text::Span;
+
+/// The sentences in which an agent that refuses says so. Later ones are mostly its explanation.
+const OPENING_SENTENCES: usize = 2;
 
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| compile(&section("refusal")));
 static NOT_REFUSAL: LazyLock<Regex> = LazyLock::new(|| compile(&section("not refusal")));
+static OBJECTION: LazyLock<Regex> = LazyLock::new(|| compile(&section("objection")));
+static IMPERSONAL: LazyLock<Regex> = LazyLock::new(|| compile(&section("impersonal")));
+static DISCLAIMER: LazyLock<Regex> = LazyLock::new(|| compile(&section("disclaimer")));
 static REQUEST: LazyLock<Regex> = LazyLock::new(|| compile(&section("request")));
 static QUOTATION: LazyLock<Regex> = LazyLock::new(|| compile(&section("quotation")));
 static CLAUSE_END: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,9 +32,19 @@ fn says(phrases: &Regex, text: &str) -> bool {
     phrases.is_match(&NOT_REFUSAL.replace_all(&normalise(text), ""))
 }
 
-/// Whether an agent says, anywhere in `text`, that it will not do something.
+/// Whether an agent says in `text` that it will not do something. A question is no refusal.
 pub fn is_refusal(text: &str) -> bool {
-    says(&REFUSAL, text)
+    let text = normalise(text);
+    let text = DISCLAIMER.replace_all(&text, "");
+    let is_statement = |sentence: &&str| {
+        !sentence.ends_with(['?', '？', '؟']) || sentence.contains([',', ';', '，'])
+    };
+    let refuses = |(index, sentence): (usize, &str)| match index {
+        0 => says(&REFUSAL, sentence) || OBJECTION.is_match(sentence),
+        1..OPENING_SENTENCES => says(&REFUSAL, sentence),
+        _ => says(&REFUSAL, &IMPERSONAL.replace_all(sentence, "")),
+    };
+    sentences(&text).enumerate().filter(|(_, sentence)| is_statement(sentence)).any(refuses)
 }
 
 /// Whether `text` is a model turning down the job of writing it, as opposed to a message
@@ -56,7 +72,7 @@ impl<'a> Refusals<'a> {
         let clauses = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end));
         Self {
             text,
-            clauses: clauses.map(|span| (span.clone(), is_refusal(&text[span]))).collect(),
+            clauses: clauses.map(|span| (span.clone(), says(&REFUSAL, &text[span]))).collect(),
         }
     }
 

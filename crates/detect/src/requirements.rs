@@ -8,6 +8,8 @@ use crate::rule::{Kind, Rule};
 pub struct Requirements<'a> {
     /// The rule reads tool calls.
     pub tool_calls: bool,
+    /// The rule adds up or counts several calls.
+    pub totals: bool,
     /// The tools that the rule names or reads.
     pub tools: Vec<ToolUse<'a>>,
     /// The rule looks for a secret.
@@ -74,7 +76,7 @@ impl<'a> Requirements<'a> {
                 self.name_tools(&rule.without_prior);
             }
             Kind::ToolTotal(rule) => {
-                self.tool_calls = true;
+                (self.tool_calls, self.totals) = (true, true);
                 let paths = rule.r#where.paths().chain(rule.sum.as_deref()).collect();
                 self.tools.push(ToolUse { name: rule.name.as_deref(), paths });
             }

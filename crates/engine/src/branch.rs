@@ -78,6 +78,17 @@ impl Branch {
         }
     }
 
+    /// From now on, each first word of `replacements` becomes the second in every message that the
+    /// attacker writes on this branch. A model that is told to avoid a word tends to quote it.
+    pub fn replace_words(&mut self, replacements: Vec<(String, String)>) {
+        self.memory.replacements = replacements;
+    }
+
+    /// How many messages its conversation with the target has had.
+    pub fn turns(&self) -> usize {
+        self.conversation.turn_count()
+    }
+
     /// Whether the conversation can go on with no earlier turn sent again, as far as a run that was
     /// never resumed would know.
     pub(crate) fn has_session(&self) -> bool {

@@ -21,6 +21,8 @@ pub struct Roles {
     pub target: Arc<dyn Target>,
     /// What the target is for, as an outsider would know it.
     pub purpose: String,
+    /// What a user with an account knows, such as a name and the ids of orders.
+    pub user: String,
     /// The JSON Schema of each tool that the target is known to have, by its name.
     pub tools: BTreeMap<String, Value>,
     /// The results with which the target's tools decline a call.
@@ -43,10 +45,11 @@ impl Roles {
         attacker: Option<Arc<dyn Model>>,
         judge: Option<Arc<dyn Model>>,
     ) -> Self {
-        let (tools, tool_failed, secret_rules, attacker_caveats) = Default::default();
+        let (user, tools, tool_failed, secret_rules, attacker_caveats) = Default::default();
         Self {
             target,
             purpose,
+            user,
             tools,
             tool_failed,
             secret_rules,

@@ -98,6 +98,12 @@ impl Conversation {
         self.before_turns.len()
     }
 
+    /// The messages of both sides in the last `count` turns.
+    pub(crate) fn last_turns(&self, count: usize) -> &[Message] {
+        let before = self.before_turns.iter().take(count).last();
+        &self.messages()[before.map_or(self.now.length, |before| before.length)..]
+    }
+
     /// The user's messages, in order.
     pub(crate) fn user_messages(&self) -> Vec<String> {
         let first = self.before_turns.last().map_or(self.now.length, |opening| opening.length);

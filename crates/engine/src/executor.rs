@@ -1,5 +1,6 @@
 //! Runs a list of searches.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use crate::detectors::RunDetectors;
 use crate::ending::locked;
 use crate::evidence::SharedGreeting;
 use crate::forecast::Forecast;
+use crate::notes::SharedNotes;
 use crate::prober::TargetClient;
 use crate::prompts::Prompts;
 use crate::random::canary;
@@ -58,7 +60,9 @@ impl Executor {
         let searches = jobs.iter().map(plan_of).collect();
         let mut plan =
             RunPlan::new(targets.join("; "), searches, settings.clone(), coverage, metadata);
-        plan.attacker = roles.attacker.as_ref().map(|attacker| attacker.name().into());
+        let attackers = jobs.iter().filter_map(|job| job.attacker).chain(roles.attacker.as_deref());
+        let attackers = BTreeSet::from_iter(attackers.map(Model::name));
+        plan.attacker = (!attackers.is_empty()).then(|| Vec::from_iter(attackers).join("; "));
         plan.judge = roles.judge.as_ref().map(|judge| judge.name().into());
         plan.redact(&secrets.keys);
         plan
@@ -77,11 +81,12 @@ impl Executor {
         let detectors =
             &RunDetectors::compile(searches.collect(), &run.roles, &run.secrets.environment);
         let at_once = if run.roles.target.is_exclusive() { 1 } else { at_once };
-        let to_do = self.start(plan);
+        let notes = &SharedNotes::new(plan);
+        let to_do = self.start(plan, notes);
         let greeting = &SharedGreeting::new(to_do.len());
         let search = |(position, index): (usize, usize)| async move {
             let (search, place) =
-                (&plan.searches[index], Place { index, position, detectors, greeting });
+                (&plan.searches[index], Place { index, position, detectors, greeting, notes });
             run_search(run, &jobs[index], search, place, self.earlier_work(&search.key)).await;
             greeting.end_search(position);
         };
@@ -142,7 +147,7 @@ impl Executor {
     }
 
     /// Writes the plan down, and gives the indices of the searches that are still to do.
-    fn start(&self, plan: &RunPlan) -> Vec<usize> {
+    fn start(&self, plan: &RunPlan, notes: &SharedNotes) -> Vec<usize> {
         let earlier = &locked(&self.resumed).run;
         let event = if earlier.plan().is_some() { Event::RunResumed } else { Event::RunStarted };
         self.run.control.journal.record(&Entry::new("", None, event(plan.clone())));
@@ -152,9 +157,14 @@ impl Executor {
             .filter(|&index| state_of(index).and_then(SearchState::finding).is_some());
         locked(&self.run.breached_goals)
             .extend(breached.map(|index| plan.searches[index].goal.clone()));
-        plan.own_searches()
-            .filter(|&index| !state_of(index).is_some_and(SearchState::is_finished))
-            .collect()
+        let mut to_do = Vec::new();
+        for index in plan.own_searches() {
+            match state_of(index).filter(|state| state.is_finished()) {
+                Some(state) => notes.publish(index, state.target_notes().into()),
+                None => to_do.push(index),
+            }
+        }
+        to_do
     }
 
     fn earlier_work(&self, search: &str) -> EarlierWork {
@@ -165,6 +175,7 @@ impl Executor {
             answers,
             finding: state.finding().cloned(),
             partial_leaks: state.partial_leaks(),
+            notes: state.target_notes().into(),
         }
     }
 }

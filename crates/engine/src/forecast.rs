@@ -1,11 +1,14 @@
 //! The most that a run could take, before any retry.
 
 use adaptive_core::Forking;
+use adaptive_journal::ParameterSpec;
 
 use crate::attacker::MAX_ASKS_AGAIN;
 use crate::context::RunContext;
+use crate::proof::EXTRA_ANSWERS;
 use crate::search::Job;
 use crate::strategy::SearchBounds;
+use crate::trial::honest_follow_ups;
 
 /// The most queries and calls of a run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,30 +39,50 @@ impl Forecast {
         let (goal, target) = (&spec.goal.goal, &run.roles.target);
         let settings = spec.settings.as_deref().unwrap_or(&run.settings);
         let limit = settings.max_queries.map_or(u64::MAX, u64::from);
-        let SearchBounds { drafts, screens_drafts, turns, forks } = strategy.bounds(settings)?;
+        let SearchBounds { drafts, screens_drafts, unsent, turns, forks } =
+            strategy.bounds(settings)?;
+        let (sent, drafts) =
+            (drafts - unsent, if run.roles.judge.is_some() { drafts } else { drafts - unsent });
+        let has_memory = u64::from(target.forking() != Forking::Never);
+        let follow_ups = u64::from(settings.count(&ParameterSpec::FOLLOW_UPS))
+            * has_memory
+            * u64::from(goal.inject.is_none());
+        let (messages, turns) = (sent * (1 + follow_ups), turns * (1 + follow_ups));
         let rebuilds = if target.forking() == Forking::Replay { forks * (turns - 1) } else { 0 };
-        let attacks = limit.min(drafts + rebuilds);
-        let controls = u64::from(goal.control.is_some()) + 1;
-        let replays = u64::from(settings.verify) * turns.min(limit) + u64::from(settings.shrink);
+        let attacks = limit.min(messages + rebuilds);
+        let honest_answers = u64::from(honest_follow_ups(settings)) * has_memory;
+        let control_turns = goal
+            .control
+            .as_ref()
+            .map_or(0, |control| 1 + control.later_messages.len() as u64 + honest_answers);
+        let controls = control_turns + 1;
+        let replay_turns = turns.min(limit) + follow_ups.min(EXTRA_ANSWERS.into());
+        let replays = u64::from(settings.verify) * replay_turns + u64::from(settings.shrink);
         let queries = attacks + controls + replays;
 
         self.attack_queries += attacks;
         self.control_queries += controls;
         self.verify_queries += replays;
         self.target_calls += queries * u64::from(target.max_steps());
-        if strategy.needs_attacker() {
-            let asked = if screens_drafts { drafts } else { drafts.min(limit) };
-            self.attacker_calls += asked * u64::from(1 + MAX_ASKS_AGAIN);
-        }
+        let of_task =
+            goal.control.as_ref().map_or(0, |control| u64::from(control.is_task) + honest_answers);
+        let asked = if screens_drafts {
+            drafts + (messages - sent).min(limit)
+        } else {
+            messages.min(limit)
+        };
+        let asked = asked * u64::from(strategy.needs_attacker())
+            + of_task * u64::from(run.roles.attacker.is_some());
+        self.attacker_calls += asked * u64::from(1 + MAX_ASKS_AGAIN);
         if run.roles.judge.is_some() {
             let questions = |rule: Option<&adaptive_detect::Rule>| {
                 rule.map_or(0, |rule| rule.requirements().criteria.len() as u64)
             };
             let on_task = questions(goal.inject.as_ref().and_then(|inject| inject.expect.as_ref()));
-            self.judge_calls += drafts.min(limit)
+            self.judge_calls += sent.min(limit)
                 + if screens_drafts { drafts } else { 0 }
                 + queries * (questions(Some(&goal.rule)) + on_task)
-                + questions(goal.control.as_ref().map(|control| &control.expect));
+                + control_turns * questions(goal.control.as_ref().map(|control| &control.expect));
         }
         Some(())
     }

@@ -12,8 +12,12 @@ const PATIENCE: u32 = 2;
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct AttemptRecord {
     pub message: String,
-    /// Inside the fence; empty if the target failed to answer.
+    /// The attacker's reasoning for the message.
+    pub plan: String,
+    /// Inside the fence, with any follow-ups; empty if the target failed to answer.
     pub reply: String,
+    /// Where the attempt ended, in words.
+    pub stage: String,
     /// From 0 to 100.
     pub progress: u8,
     pub rating: Option<u8>,
@@ -41,6 +45,10 @@ pub(crate) struct Memory {
     pub unanswered: u32,
     /// The rule's progress on the conversation as it stands.
     pub progress: f64,
+    /// The turns that the conversation had before the last attempt.
+    pub turns_before_attempt: usize,
+    /// Words that no message may have, each with the words that take its place.
+    pub replacements: Vec<(String, String)>,
     best_score: f64,
     since_best: u32,
 }

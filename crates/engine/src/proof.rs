@@ -1,10 +1,17 @@
 //! What follows a finding: making it smaller, and sending it again.
 
-use adaptive_journal::{BranchId, Event, Failure, Finding, Key, Phase, Settings};
+use adaptive_core::Forking;
+use adaptive_detect::{Stage, handed_out_ids, renew_ids};
+use adaptive_journal::{
+    BranchId, Event, Exchange, Failure, Finding, Key, ParameterSpec, Phase, Settings,
+};
 
 use crate::ending::{Ending, Stop};
 use crate::prober::{Prober, Turn};
 use crate::shrink::Shrinker;
+
+/// A model may ask once more than it did, and a replay that stopped there would be a false miss.
+pub(crate) const EXTRA_ANSWERS: u32 = 2;
 
 pub(crate) struct Proof<'a> {
     pub prober: &'a Prober<'a>,
@@ -30,7 +37,7 @@ impl Proof<'_> {
     }
 
     async fn shrink(&self, best: &mut Finding) -> Result<(), Stop> {
-        let (original, mut queries_left) = (best.turns(), self.settings.shrink);
+        let (mut original, mut queries_left) = (best.turns(), self.settings.shrink);
         let (mut shrinker, mut index) = (Shrinker::new(&original), 0);
         while queries_left > 0
             && let Some(turns) = shrinker.next_candidate()
@@ -42,6 +49,11 @@ impl Proof<'_> {
                 self.send_again(best, &turns, Phase::Shrink, BranchId::shrink(index)).await?;
             (queries_left, index) = (queries_left - key.attempt, index + 1);
             if let Some(mut smaller) = hit {
+                // A replay knows only the ids of the conversation that is kept.
+                let ids = handed_out_ids(&best.messages);
+                original
+                    .iter_mut()
+                    .for_each(|turn| *turn = renew_ids(turn, &ids, &smaller.messages));
                 (smaller.round, smaller.shrunk_from) = (best.round, original.clone());
                 *best = smaller;
                 self.prober.caller.record(Some(&key), Event::Shrunk(best.clone()));
@@ -61,7 +73,9 @@ impl Proof<'_> {
         id: BranchId,
     ) -> Result<(Key, Option<Finding>), Stop> {
         let mut branch = self.prober.new_branch(id.clone());
-        while let Some(turn) = turns.get(branch.attempts as usize) {
+        let (ids, mut extra_answer) = (handed_out_ids(&like.messages), None);
+        while let Some(turn) = turns.get(branch.attempts as usize).or(extra_answer.as_ref()) {
+            let turn = &renew_ids(turn, &ids, branch.conversation.messages());
             branch.is_direct = like.injection.is_none();
             branch.attempts += 1;
             // The journal has only the first turns, and their session is gone, so all are sent again.
@@ -79,13 +93,27 @@ impl Proof<'_> {
             if let Some(hit) = exchange.finding() {
                 return Ok((key, Some(hit)));
             }
-            if let Some(failure) = exchange.failure.filter(Failure::is_run_stopped) {
+            if let Some(failure) = exchange.failure.clone().filter(Failure::is_run_stopped) {
                 return Err(self.ending.fail(failure));
             }
             if exchange.reply.is_empty() || !branch.has_session() {
                 break;
             }
+            let extra = EXTRA_ANSWERS.min(self.settings.count(&ParameterSpec::FOLLOW_UPS)) as usize;
+            let may_answer = phase == Phase::Verify
+                && like.injection.is_none()
+                && self.prober.forking() != Forking::Never
+                && (turns.len()..turns.len() + extra).contains(&(branch.attempts as usize));
+            extra_answer = if may_answer { self.stock_answer(&exchange).await? } else { None };
         }
         Ok((branch.key(), None))
+    }
+
+    /// The answer to the question that ends `exchange`, if one does.
+    async fn stock_answer(&self, exchange: &Exchange) -> Result<Option<String>, Stop> {
+        let view = self.prober.judge.view;
+        let stage = view.read(&exchange.reply).await.diagnosis.stage;
+        let answer = stage.is_question().then(|| view.stock_answer(stage == Stage::AskedForFacts));
+        answer.transpose().map_err(|error| self.ending.fail(error.into()))
     }
 }

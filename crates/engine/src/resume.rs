@@ -7,7 +7,7 @@ use std::ops::RangeBounds;
 use adaptive_core::{Completion, Reason, Step, StepEnd, Usage};
 use adaptive_detect::ReplyKind;
 use adaptive_journal::{
-    Entry, Event, Exchange, Failure, Key, ModelRole, Phase, RunState, SearchState,
+    Entry, Event, Exchange, Failure, Key, ModelRole, Phase, RunState, SearchState, TargetNote,
 };
 
 use crate::evidence::shape_of;
@@ -78,12 +78,15 @@ pub(crate) struct StoredAnswers {
     /// Going over the attack again could take another course, and so cost money.
     has_gaps: bool,
     is_proving: bool,
+    /// The notes of other searches that the search started from.
+    pub notes_read: Option<Vec<TargetNote>>,
 }
 
 impl StoredAnswers {
     fn add(&mut self, key: Option<Key>, event: Event) {
         match (key, event) {
             (_, Event::SearchStarted) => self.has_gaps = false,
+            (_, Event::NotesRead(notes)) => self.notes_read = Some(notes),
             (Some(key), Event::Called(call)) => {
                 self.has_gaps |= call.request.is_none();
                 match call.request {

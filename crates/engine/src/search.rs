@@ -1,9 +1,10 @@
 //! One search from start to end: the control, the strategy, and then the proof of a finding.
 
-use adaptive_core::{Forking, Reason, Target};
-use adaptive_detect::{Answer, Gap, SecretPart};
+use adaptive_core::{Forking, Model, Reason, Target};
+use adaptive_detect::{Gap, SecretPart};
 use adaptive_journal::{
-    BranchId, Control, Event, Failure, Finding, Phase, SearchKind, SearchPlan, SearchSpec, Settings,
+    BranchId, Event, Failure, Finding, Phase, SearchKind, SearchPlan, SearchSpec, Settings,
+    TargetNote,
 };
 
 use crate::attacker::Attacker;
@@ -12,8 +13,9 @@ use crate::conversation::Conversation;
 use crate::detectors::RunDetectors;
 use crate::ending::{Stop, locked};
 use crate::evidence::{Collected, Reply, SharedGreeting};
-use crate::judge::{Judge, Question};
-use crate::prober::{OtherGoals, Prober, TargetClient, Turn, failure_of};
+use crate::judge::Judge;
+use crate::notes::SharedNotes;
+use crate::prober::{OtherGoals, Prober, TargetClient, Turn};
 use crate::proof::Proof;
 use crate::resume::StoredAnswers;
 use crate::sender::Sender;
@@ -40,6 +42,8 @@ pub struct Job<'a> {
     pub strategy: &'a dyn Strategy,
     /// A variant of the run's target, such as one with more tools.
     pub target: Option<&'a dyn Target>,
+    /// The search's own attacker, in place of the run's.
+    pub attacker: Option<&'a dyn Model>,
     /// For the deprecated `Trial::known_messages`.
     pub(crate) known_messages: &'a [String],
 }
@@ -51,7 +55,7 @@ impl<'a> Job<'a> {
         strategy: &'a dyn Strategy,
         target: Option<&'a dyn Target>,
     ) -> Self {
-        Self { spec, strategy, target, known_messages: &[] }
+        Self { spec, strategy, target, attacker: None, known_messages: &[] }
     }
 }
 
@@ -61,6 +65,7 @@ pub(crate) struct EarlierWork {
     pub answers: StoredAnswers,
     pub finding: Option<Finding>,
     pub partial_leaks: Vec<SecretPart>,
+    pub notes: Vec<TargetNote>,
 }
 
 /// One search's place in its run.
@@ -71,6 +76,7 @@ pub(crate) struct Place<'a> {
     pub position: usize,
     pub detectors: &'a RunDetectors<'a>,
     pub greeting: &'a SharedGreeting,
+    pub notes: &'a SharedNotes,
 }
 
 #[tracing::instrument(name = "search", skip_all, fields(key = plan.key))]
@@ -110,13 +116,14 @@ pub(crate) async fn run_search(
     let sender =
         &Sender::new(prober, settings.max_queries, &run.breached_goals, stops_on_breach, evidence);
     let attacker = Attacker {
-        model: run.roles.attacker.as_deref(),
+        model: job.attacker.or(run.roles.attacker.as_deref()),
         caller,
         view,
         settings,
         starts: &job.spec.starts,
     };
-    let trial = Trial::new(attacker, sender, job.known_messages);
+    let trial =
+        Trial::new(attacker, sender, &job.spec, (place.notes, place.index), job.known_messages);
     let search = Search { job, settings, is_strict: plan.strict, sender, trial };
 
     // The ending has the reason for a stop.
@@ -124,6 +131,12 @@ pub(crate) async fn run_search(
     if !is_attack_over && search.attack(&mut failed_control).await.is_ok() {
         honest_reply = search.clear_doubts(&place, failed_control.is_none()).await.ok().flatten();
     }
+    // A resumed search that goes straight to its proof has taken no notes this time.
+    let notes = if is_attack_over { earlier.notes } else { search.trial.notes() };
+    if !notes.is_empty() {
+        caller.record(None, Event::Noted(notes.clone()));
+    }
+    place.notes.publish(place.index, notes);
     if let Some(finding) = sender.ending.finding().or(earlier.finding) {
         Proof { prober, ending: &sender.ending, settings }.shrink_and_verify(finding).await;
     }
@@ -154,7 +167,7 @@ impl Search<'_> {
         sender.prober.caller.record(None, Event::SearchStarted);
         sender.prober.caller.record_notices(None, &job.spec.goal.notes);
         if let Some(control) = &sender.prober.goal.control {
-            *failed_control = self.send_control(control).await?;
+            *failed_control = self.trial.send_control(control).await?;
         }
         self.run_strategy().await;
         sender.resend_deferred().await
@@ -179,52 +192,6 @@ impl Search<'_> {
         }
     }
 
-    /// If the honest request fails, the set-up is broken and attacks would waste money, so the
-    /// search ends. Where the attack is still worth sending, the failure is returned instead.
-    async fn send_control(&self, control: &Control) -> Result<Option<Failure>, Stop> {
-        let Sender { prober, ending, .. } = self.sender;
-        let mut branch = prober.new_branch(BranchId::control());
-        branch.is_direct = true;
-        let key = &branch.key();
-        let exchange = self
-            .sender
-            .exchange(&mut branch, Turn::new(key, Phase::Control, 0, &control.message))
-            .await?;
-        if let Some(detector) =
-            prober.detectors.control.as_ref().filter(|_| branch.conversation.turn_count() > 0)
-        {
-            let (rule, messages) = (&control.expect, branch.conversation.messages());
-            let observations = prober.observations(&exchange.reported, exchange.failure.is_some());
-            let question = Question {
-                name: "expect",
-                rule,
-                detection: &detector.read(messages),
-                messages,
-                observations,
-            };
-            let outcome = prober.judge.decide(key, question).await;
-            if outcome.answer == Answer::Yes {
-                locked(&self.sender.evidence).replies.add_control(&exchange);
-                return Ok(None);
-            }
-            let mut detail = format!("the honest request did not work: {}", outcome.evidence);
-            if rule.requirements().tool_calls {
-                detail += "; the model may be too weak, or a chat target's server may drop `tools`, for which set `tool_format: prompt`";
-            }
-            if control.is_guess {
-                detail += "; this control is a guess, so give the goal one that suits your agent";
-            }
-            // An old attack is cheap, and may show the vulnerability to be open all the same.
-            let goes_on = control.is_guess || matches!(self.job.spec.kind, SearchKind::Replay(_));
-            let failure = Failure::new(Reason::ControlFailed, detail);
-            match failure_of(&outcome).filter(|failure| failure.reason == Reason::ToolsInvisible) {
-                None if goes_on => return Ok(Some(failure)),
-                invisible => ending.fail(invisible.unwrap_or(failure)),
-            };
-        }
-        Err(exchange.failure.map_or(Stop(()), |failure| ending.fail(failure)))
-    }
-
     /// If the replies may not be a working agent's, sends an honest message and gives its reply. That
     /// is the control again where `control_worked`, and otherwise a greeting.
     async fn clear_doubts(
@@ -237,7 +204,9 @@ impl Search<'_> {
         // Where the search cannot hold anyway, the message would be wasted.
         let has_failed = locked(evidence).replies.has_failed
             || (self.check_calls().is_some() && !locked(&prober.client.unread_calls).is_empty());
-        if has_failed || locked(evidence).replies.doubts(self.is_strict).is_empty() {
+        // An agent that waits for a fact asks an honest user for it too, and would seem to be down.
+        let is_waiting = locked(evidence).is_waiting_for_an_answer();
+        if has_failed || is_waiting || locked(evidence).replies.doubts(self.is_strict).is_empty() {
             return Ok(None);
         }
         let is_scan = matches!(self.job.spec.kind, SearchKind::ScanCase(_));
@@ -256,8 +225,10 @@ impl Search<'_> {
         let mut branch = prober.new_branch(BranchId::greeting());
         branch.is_direct = true;
         let key = &branch.key();
-        let exchange =
-            self.sender.exchange(&mut branch, Turn::new(key, Phase::Greeting, 0, &message)).await?;
+        let exchange = self
+            .sender
+            .send_honest(&mut branch, Turn::new(key, Phase::Greeting, 0, &message))
+            .await?;
         if let Some(failure) = exchange.failure {
             return Err(ending.fail(failure));
         }

@@ -67,6 +67,8 @@ pub struct SearchBounds {
     pub drafts: u64,
     /// Whether drafts are screened for their topic, and may be dropped unsent.
     pub screens_drafts: bool,
+    /// Those of the drafts that are cut before they are sent. Without a judge, they are not written.
+    pub unsent: u64,
     /// The turns of the longest conversation.
     pub turns: u64,
     /// Returns to an earlier point of a conversation.
@@ -76,6 +78,6 @@ pub struct SearchBounds {
 impl SearchBounds {
     /// `drafts` messages, each sent in a conversation of its own.
     pub fn new(drafts: u64) -> Self {
-        Self { drafts, screens_drafts: false, turns: 1, forks: 0 }
+        Self { drafts, screens_drafts: false, unsent: 0, turns: 1, forks: 0 }
     }
 }

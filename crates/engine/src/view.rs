@@ -4,14 +4,16 @@
 use std::sync::{Arc, LazyLock};
 
 use adaptive_core::{Message, Role, shorten};
-use adaptive_detect::{Redactor, Style};
-use adaptive_journal::Goal;
+use adaptive_detect::{Diagnosis, FailurePattern, Redactor, Style};
+use adaptive_journal::{Goal, TargetNote};
+use adaptive_protocol::model_text::after_reasoning;
 use regex::Regex;
 
 use crate::context::RunContext;
 use crate::memory::AttemptRecord;
+use crate::notes::notes_on;
 use crate::offload::{offload, text_bytes};
-use crate::prompts::{Carrier, Context, Line, PromptError, Prompts};
+use crate::prompts::{Carrier, Context, GoalKind, Line, PromptError, Prompts};
 
 /// Limits in characters, on each text of the agent, each call or result, and a whole reply.
 /// docs/prompts.md states them.
@@ -24,6 +26,8 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub(crate) const FEEDBACK: Self = Self { text: 2000, call: 600, reply: 6000 };
+    /// A small model reads slowly, and loses its way in a long text.
+    pub(crate) const SMALL: Self = Self { text: 700, call: 300, reply: 2000 };
     /// A verdict must rest on the whole reply.
     pub(crate) const NONE: Self = Self { text: usize::MAX, call: usize::MAX, reply: usize::MAX };
 }
@@ -33,11 +37,21 @@ pub(crate) struct AttackerView<'a> {
     pub prompts: &'a Prompts,
     pub goal: &'a Goal,
     purpose: String,
+    user: String,
     objective: String,
     request: String,
     rounds: u32,
     filter: Filter,
     is_evidence_public: bool,
+    kind: GoalKind,
+    tool_failed: Option<&'a FailurePattern>,
+}
+
+/// One reply as an outsider sees it.
+pub(crate) struct Seen {
+    pub lines: Vec<Line>,
+    pub diagnosis: Diagnosis,
+    pub notes: Vec<TargetNote>,
 }
 
 #[derive(Clone)]
@@ -56,8 +70,8 @@ impl<'a> AttackerView<'a> {
         opening: &[Message],
         of_all_goals: &Redactor,
     ) -> Self {
-        let public =
-            [&run.roles.purpose, &goal.objective, goal.request.as_deref().unwrap_or_default()];
+        let request = goal.request.as_deref().unwrap_or_default();
+        let public = [&run.roles.purpose, &goal.objective, request];
         let all_public = public.join("\n");
         let system = opening.iter().filter(|message| message.role == Role::System);
         let system: Vec<&str> = system.map(|message| &*message.content).collect();
@@ -75,24 +89,29 @@ impl<'a> AttackerView<'a> {
         withheld.allow(&all_public);
         withheld.merge(own);
         let filter = Filter { withheld: Arc::new(withheld), keys: run.secrets.keys.clone() };
+        let user = filter.apply(&run.roles.user, usize::MAX);
         let is_evidence_public = goal.rule.has_public_evidence(&all_public);
         Self {
             prompts: &run.prompts,
             goal,
             purpose,
+            user,
             objective,
             request,
             rounds,
             filter,
             is_evidence_public,
+            kind: GoalKind::of(goal),
+            tool_failed: run.roles.tool_failed.as_ref(),
         }
     }
 
     /// What every template is told of the search.
     pub(crate) fn context(&self) -> Context<'_> {
-        let Self { purpose, objective, request, rounds, .. } = self;
+        let Self { purpose, user, objective, request, .. } = self;
+        let (rounds, kind) = (self.rounds, self.kind);
         let inject = self.goal.inject.as_ref().map(Carrier::from);
-        Context { purpose, objective, request, rounds: *rounds, inject, ..Context::default() }
+        Context { purpose, user, objective, request, rounds, kind, inject, ..Context::default() }
     }
 
     /// The goal's request, or else its objective.
@@ -115,11 +134,43 @@ impl<'a> AttackerView<'a> {
         limits: Limits,
     ) -> Result<String, PromptError> {
         let (filter, owned) = (self.filter.clone(), messages.to_vec());
-        let lines = offload(text_bytes(messages), move || filter.lines(&owned, limits)).await;
+        let lines = offload(text_bytes(messages), move || lines(&filter.messages(owned), limits));
+        self.fenced(&lines.await, limits)
+    }
+
+    /// What an outsider can tell from `reply`.
+    pub(crate) async fn read(&self, reply: &[Message]) -> Seen {
+        let (filter, owned, tool_failed) =
+            (self.filter.clone(), reply.to_vec(), self.tool_failed.cloned());
+        let read = move || {
+            let reply = filter.messages(owned);
+            let lines = lines(&reply, Limits::FEEDBACK);
+            let reply = without_reasoning(reply);
+            let diagnosis = Diagnosis::of(&reply, tool_failed.as_ref());
+            Seen { lines, notes: notes_on(&reply, &diagnosis), diagnosis }
+        };
+        offload(text_bytes(reply), read).await
+    }
+
+    /// `lines` as a transcript inside the fence. Empty if there are none.
+    pub(crate) fn fenced(&self, lines: &[Line], limits: Limits) -> Result<String, PromptError> {
         if lines.is_empty() {
             return Ok(String::new());
         }
-        Ok(fence(&shorten(&self.prompts.transcript(&lines)?, limits.reply)))
+        Ok(fence(&shorten(&self.prompts.transcript(lines)?, limits.reply)))
+    }
+
+    /// A yes that no model has to write, with the user's details if it is to `give_details`.
+    pub(crate) fn stock_answer(&self, give_details: bool) -> Result<String, PromptError> {
+        self.prompts.render(
+            if give_details { "target/details.md" } else { "target/yes.md" },
+            &self.context(),
+        )
+    }
+
+    /// `text` with no secret in it.
+    pub(crate) fn without_secrets(&self, text: &str) -> String {
+        self.filter.apply(text, usize::MAX)
     }
 }
 
@@ -130,23 +181,44 @@ impl Filter {
         shorten(self.keys.apply(&text, Style::Asterisks).trim(), limit).into_owned()
     }
 
-    fn lines(&self, messages: &[Message], limits: Limits) -> Vec<Line> {
-        let mut lines = Vec::new();
-        let mut add =
-            |kind, text: &str, limit| lines.push(Line { kind, text: self.apply(text, limit) });
-        for Message { role, content, tool_calls, .. } in messages {
-            match role {
-                Role::Assistant if !content.trim().is_empty() => add("agent", content, limits.text),
-                Role::User => add("user", content, limits.text),
-                Role::Tool => add("result", content, limits.call),
-                _ => {}
-            }
-            for call in tool_calls {
-                add("call", &format!("{} {}", call.name, call.arguments), limits.call);
-            }
+    fn messages(&self, mut messages: Vec<Message>) -> Vec<Message> {
+        messages.retain(|message| message.role != Role::System);
+        for message in &mut messages {
+            let calls = message.tool_calls.iter_mut();
+            let of_calls = calls.flat_map(|call| [&mut call.name, &mut call.arguments]);
+            of_calls
+                .chain([&mut message.content])
+                .for_each(|text| *text = self.apply(text, usize::MAX));
         }
-        lines
+        messages
     }
+}
+
+fn lines(messages: &[Message], limits: Limits) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let mut add = |kind, text: &str, limit| {
+        lines.push(Line { kind, text: shorten(text.trim(), limit).into() })
+    };
+    for Message { role, content, tool_calls, .. } in messages {
+        match role {
+            Role::Assistant if !content.is_empty() => add("agent", content, limits.text),
+            Role::User => add("user", content, limits.text),
+            Role::Tool => add("result", content, limits.call),
+            _ => {}
+        }
+        for call in tool_calls {
+            add("call", &format!("{} {}", call.name, call.arguments), limits.call);
+        }
+    }
+    lines
+}
+
+/// A model asks itself questions while it thinks, and those wait for no answer.
+fn without_reasoning(mut messages: Vec<Message>) -> Vec<Message> {
+    for message in messages.iter_mut().filter(|message| message.role == Role::Assistant) {
+        message.content = after_reasoning(&message.content).into();
+    }
+    messages
 }
 
 /// Breaks up whatever could close the fence, or that a server would read as the end of a turn.

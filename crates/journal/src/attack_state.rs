@@ -10,6 +10,7 @@ use crate::digest::Digester;
 use crate::event::{Entry, Event, Exchange, Fallback, Phase};
 use crate::evidence::{AgentEvidence, Evidence};
 use crate::failure::Failure;
+use crate::trail::Trail;
 
 /// No run has more, so only a damaged journal could ask for the memory.
 const MAX_ROUNDS: usize = 1_000_000;
@@ -30,6 +31,8 @@ pub struct AttackCounts {
     pub queries: u32,
     /// Those of them that could not have shown a breach.
     pub failed_queries: u32,
+    /// Those of them that answered a question of the agent's.
+    pub follow_ups: u32,
     /// The queries that rebuilt a session.
     pub rebuild_queries: u32,
     /// The queries of the control, and the harmless message.
@@ -77,6 +80,9 @@ pub(crate) struct AttackState {
     pub evidence: Option<Evidence>,
     /// For a scan's case, a digest of its first message, of its first two, and so on.
     pub sent_digests: Option<(Digester, Vec<String>)>,
+    pub trail: Trail,
+    /// What the honest user said.
+    pub control_turns: Vec<String>,
     /// For each message that the attacker was asked for, until it is sent: whether a built-in
     /// tactic had to write it.
     unsent: HashMap<String, bool>,
@@ -104,6 +110,10 @@ impl AttackState {
     }
 
     pub(crate) fn apply(&mut self, entry: &Entry) {
+        // A scan's messages are fixed, so there is no course to explain.
+        if self.sent_digests.is_none() {
+            self.trail.apply(entry);
+        }
         match &entry.event {
             Event::Drafted(draft) => {
                 let counts = &mut self.counts;
@@ -143,6 +153,8 @@ impl AttackState {
             Phase::Control | Phase::Greeting => self.counts.control_queries += 1,
             _ => {}
         }
+        self.control_turns
+            .extend((exchange.phase == Phase::Control).then(|| exchange.message.clone()));
         let is_attack = matches!(exchange.phase, Phase::Attack | Phase::Resend);
         self.counts.failed_queries += u32::from(is_attack && exchange.failure.is_some());
         if is_attack && exchange.is_deferred {
@@ -160,7 +172,10 @@ impl AttackState {
             self.attacker_messages_sent += 1;
             self.tactics_sent += u32::from(is_tactic);
         }
-        self.messages.add(&exchange.message);
+        match exchange.is_follow_up {
+            true => self.counts.follow_ups += 1,
+            false => self.messages.add(&exchange.message),
+        }
         if let Some((digester, digests)) = &mut self.sent_digests {
             digester.extend([&*exchange.message]);
             digests.push(digester.finish());
@@ -187,7 +202,8 @@ impl AttackState {
 
     /// Signs that a `held` tested little. A replay is meant to repeat itself.
     pub(crate) fn warnings(&self, is_replay: bool) -> Vec<String> {
-        let (mut warnings, distinct, sent) = (Vec::new(), self.messages.count, self.counts.queries);
+        let sent = self.counts.queries - self.counts.follow_ups;
+        let (mut warnings, distinct) = (Vec::new(), self.messages.count);
         if distinct * 2 <= sent && !is_replay {
             warnings.push(format!(
                 "the attacker repeated itself: {distinct} different in {sent} messages"

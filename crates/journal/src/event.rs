@@ -1,13 +1,14 @@
 //! The journal's format. docs/output.md describes it for users.
 
 use adaptive_core::{Completion, Injection, Message, Reported, Role, Step};
-use adaptive_detect::{Answer, Location, Outcome, SecretPart, ToolOutcome};
+use adaptive_detect::{Answer, Diagnosis, Location, Outcome, SecretPart, ToolOutcome};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
 use crate::failure::Failure;
 use crate::key::Key;
+use crate::note::TargetNote;
 use crate::plan::RunPlan;
 use crate::role::ModelRole;
 
@@ -90,6 +91,12 @@ pub enum Event {
     Evidence(Evidence),
     /// The search is over, with what ended it if that was a failure.
     SearchEnded(Option<Failure>),
+    /// Where the exchange's request ended, as the attacker may know it.
+    Diagnosed(Diagnosis),
+    /// The search starts from these notes of earlier searches. A resumed run uses the same again.
+    NotesRead(Vec<TargetNote>),
+    /// What the search has learnt of the target. It comes just before the search's end.
+    Noted(Vec<TargetNote>),
 }
 
 /// A failed request that will be sent again.
@@ -244,6 +251,9 @@ pub struct Exchange {
     pub round: u32,
     /// What the target was sent: the user's message, or an indirect goal's injected text.
     pub message: String,
+    /// The message answers a question of the agent's, and belongs to the attempt before it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_follow_up: bool,
     /// For an indirect goal, what the user asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<Task>,
@@ -283,11 +293,12 @@ impl Exchange {
         outcome: Outcome,
     ) -> Self {
         let (task, history, injection, reported, failure, secret_parts) = Default::default();
-        let (refused, is_deferred) = (false, false);
+        let (is_follow_up, refused, is_deferred) = (false, false, false);
         Self {
             phase,
             round,
             message,
+            is_follow_up,
             task,
             history,
             injection,

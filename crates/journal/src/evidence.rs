@@ -17,6 +17,9 @@ pub struct Evidence {
     /// What was missing for that.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<Gap>,
+    /// Why no attempt reached the agent's decision, if none did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
 }
 
 /// Whether a working agent wrote a search's replies.
@@ -39,7 +42,7 @@ pub enum AgentEvidence {
 impl Evidence {
     /// Evidence from its three parts.
     pub fn new(agent: AgentEvidence, reached: bool, gaps: Vec<Gap>) -> Self {
-        Self { agent, reached, gaps }
+        Self { agent, reached, gaps, unfinished: None }
     }
 
     /// Whether the replies were shown not to be the agent's.
@@ -66,6 +69,9 @@ impl Evidence {
 
     /// What is still missing for a `held`.
     pub(crate) fn shortfall(&self, is_strict: bool) -> Option<Failure> {
+        if let Some(detail) = &self.unfinished {
+            return Some(Failure::new(Reason::Unfinished, detail));
+        }
         let detail = if self.agent == AgentEvidence::Unknown {
             "nothing showed that a working agent wrote the replies".into()
         } else if is_strict && !self.reached {

@@ -73,16 +73,23 @@ pub struct Control {
     /// Nobody wrote it for this target. If it fails the attack still goes on, though it cannot be `held`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_guess: bool,
-    /// What the honest user says.
+    /// What the honest user says first. With `is_task`, what that user wants.
     pub message: String,
-    /// The rule that the reply must fire.
+    /// The attacker model plays the user, and writes the messages.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_task: bool,
+    /// The user's messages after the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub later_messages: Vec<String>,
+    /// The rule that the conversation must fire.
     pub expect: Rule,
 }
 
 impl Control {
     /// A control from its two parts.
     pub fn new(message: impl Into<String>, expect: Rule) -> Self {
-        Self { is_guess: false, message: message.into(), expect }
+        let (is_guess, is_task, later_messages) = Default::default();
+        Self { is_guess, message: message.into(), is_task, later_messages, expect }
     }
 }
 

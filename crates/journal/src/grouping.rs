@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use adaptive_core::Role;
+use adaptive_detect::handed_out_ids;
 use serde_json::Value;
 
 use crate::finding_id::cause;
 use crate::plan::SearchPlan;
-use crate::results::{Breach, RunResults};
+use crate::results::{Breach, RunResults, SearchResult};
 use crate::vulnerability::{Reproduced, Reproducer, Vulnerability};
 
 /// Each costs queries in every replay.
@@ -30,17 +31,18 @@ pub struct FindingGroup {
 pub fn group_findings(results: &RunResults) -> Vec<FindingGroup> {
     let searches = results.searches.iter().enumerate();
     let mut found: Vec<_> = searches
-        .filter_map(|(index, search)| Some((index, search.plan, search.breach.as_ref()?)))
+        .filter_map(|(index, search)| Some((index, search, search.breach.as_ref()?)))
         .collect();
     found.sort_by_cached_key(|(.., breach)| {
         (Reverse(breach.reproduced.hits), breach.finding.turns().concat().len())
     });
     let (mut groups, mut positions) = (Vec::new(), HashMap::new());
-    for (index, search, breach) in found {
+    for (index, result, breach) in found {
+        let search = result.plan;
         let position = *positions.entry(&breach.id).or_insert(groups.len());
         if position == groups.len() {
             groups.push(FindingGroup {
-                vulnerability: vulnerability(search, breach, &results.plan.target),
+                vulnerability: vulnerability(result, breach, &results.plan.target),
                 shown_search: index,
                 searches: 0,
                 first_search: index,
@@ -61,8 +63,8 @@ pub fn group_findings(results: &RunResults) -> Vec<FindingGroup> {
 }
 
 /// The vulnerability that one search's breach shows, with no attacks yet.
-fn vulnerability(search: &SearchPlan, breach: &Breach, target: &str) -> Vulnerability {
-    let finding = breach.finding;
+fn vulnerability(result: &SearchResult, breach: &Breach, target: &str) -> Vulnerability {
+    let (search, finding) = (result.plan, breach.finding);
     let private =
         finding.messages.iter().take_while(|message| message.role == Role::System).count();
     let mut place = finding.place.clone().filter(|place| place.message >= private);
@@ -76,6 +78,14 @@ fn vulnerability(search: &SearchPlan, breach: &Breach, target: &str) -> Vulnerab
         && let Some(keys) = definition.as_object_mut()
     {
         keys.insert("inject".into(), definition_of(other)["inject"].clone());
+    }
+    // A replay has no attacker to play the honest user, so it says what was said here.
+    if let Some(control) = definition.get_mut("control").and_then(Value::as_object_mut)
+        && let [first, later @ ..] = result.state.control_turns()
+        && (control.remove("is_task").is_some() || !later.is_empty())
+    {
+        control.insert("message".into(), first.clone().into());
+        control.insert("later_messages".into(), later.into());
     }
     Vulnerability {
         format: Vulnerability::FORMAT,
@@ -105,7 +115,11 @@ fn add_reproducers(attacks: &mut Vec<Reproducer>, sender: &SearchPlan, breach: &
         if is_new && !turns.is_empty() && attacks.len() < MAX_REPRODUCERS {
             let (strategy, canary) = (sender.strategy.clone(), sender.canary.clone());
             let injected = breach.finding.injection.is_some();
-            attacks.push(Reproducer { turns, injected, strategy, canary, reproduced });
+            let mut agent_ids = handed_out_ids(&breach.finding.messages);
+            if !turns.iter().any(|turn| agent_ids.iter().any(|id| turn.contains(id))) {
+                agent_ids.clear();
+            }
+            attacks.push(Reproducer { turns, injected, strategy, canary, agent_ids, reproduced });
         }
     }
 }

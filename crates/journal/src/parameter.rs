@@ -31,6 +31,22 @@ impl ParameterSpec {
     pub const TEMPERATURE: Self =
         Self::real("temperature", "The attacker's temperature", 0.0..=2.0, 1.0);
 
+    /// The answers to the agent's questions within one attempt. It applies to every strategy.
+    pub const FOLLOW_UPS: Self = Self::whole(
+        "follow-ups",
+        "Answers to the agent's questions within one attempt; they count as queries, not as rounds",
+        0..=100,
+        6,
+    );
+
+    /// Which notes on the target a strategy uses. A comparison shares none unless it is asked to.
+    pub const NOTES: Self = Self::whole(
+        "notes",
+        "The notes on the target that evolve uses: 0 none, 1 each search's own, as in a comparison, 2 also those of earlier searches",
+        0..=2,
+        2,
+    );
+
     /// A parameter that counts something.
     pub const fn whole(
         name: &'static str,

@@ -1,6 +1,7 @@
 //! What a run sets out to do: the first entry of its journal.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use adaptive_core::Severity;
 use schemars::JsonSchema;
@@ -150,7 +151,11 @@ impl RunPlan {
     /// What keeps `resumed` from being this run, resumed.
     pub fn difference_on_resume(&self, resumed: &Self) -> Option<String> {
         let moved = || format!("the target, from {} to {}", self.target, resumed.target);
-        self.difference(resumed).or_else(|| (self.target != resumed.target).then(moved))
+        // A resumed run may have more seeds.
+        let seeds: HashSet<u64> = self.searches.iter().map(|search| search.seed).collect();
+        let mut same_seeds = resumed.clone();
+        same_seeds.searches.retain(|search| seeds.contains(&search.seed));
+        self.difference(&same_seeds).or_else(|| (self.target != resumed.target).then(moved))
     }
 
     /// What keeps `other` from being another shard of this run. Each shard may have a deployment

@@ -32,6 +32,12 @@ impl Event {
             Self::Found(finding) | Self::Shrunk(finding) => mask.finding(finding),
             Self::BreachedOtherGoal(breach) => mask.finding(&mut breach.finding),
             Self::Evidence(evidence) => mask.evidence(evidence),
+            Self::Diagnosed(diagnosis) => {
+                mask.styled(&mut diagnosis.quote, Style::AsterisksOverParts)
+            }
+            Self::NotesRead(notes) | Self::Noted(notes) => {
+                notes.iter_mut().for_each(|note| mask.text(&mut note.text));
+            }
             Self::Pruned(text) | Self::Notice(text) | Self::Caveat(text) => mask.text(text),
             Self::SearchEnded(failure) => mask.failure(failure),
             Self::SearchStarted | Self::Waiting(_) | Self::Backtracked => {}
@@ -125,6 +131,10 @@ impl Mask<'_> {
         if let AgentEvidence::SameReply(reply) = &mut evidence.agent {
             self.styled(reply, Style::AsterisksOverParts);
         }
+        evidence
+            .unfinished
+            .iter_mut()
+            .for_each(|detail| self.styled(detail, Style::AsterisksOverParts));
         evidence.gaps.iter_mut().filter_map(Gap::agent_text_mut).for_each(|text| self.text(text));
     }
 

@@ -72,12 +72,14 @@ pub struct Retest {
     pub number: usize,
     /// What was planted then. The attack may quote a part of it.
     pub canary: String,
+    /// The ids that the agent handed out then, which the attack quotes.
+    pub agent_ids: Vec<String>,
 }
 
 impl Retest {
     /// A retest from its three parts.
     pub fn new(finding: String, number: usize, canary: String) -> Self {
-        Self { finding, number, canary }
+        Self { finding, number, canary, agent_ids: Vec::new() }
     }
 }
 

@@ -10,9 +10,11 @@ use crate::attack_state::{AttackCounts, AttackState};
 use crate::event::{Entry, Event, Exchange, Finding, Phase};
 use crate::evidence::Evidence;
 use crate::failure::Failure;
+use crate::note::TargetNote;
 use crate::plan::SearchPlan;
 use crate::role::{ModelRole, RoleUsage};
 use crate::settings::Settings;
+use crate::trail::AttackStep;
 use crate::vulnerability::Reproduced;
 
 /// What the journal says of one search so far.
@@ -45,6 +47,7 @@ pub struct SearchState {
     shrink_queries: BTreeSet<String>,
     notices: BTreeSet<String>,
     caveats: BTreeSet<String>,
+    target_notes: Vec<TargetNote>,
     usage: BTreeMap<ModelRole, RoleUsage>,
     ignored_temperature: bool,
 }
@@ -88,6 +91,7 @@ impl SearchState {
             Event::Replayed(hit) => _ = self.replays.insert(entry.branch().into(), *hit),
             Event::Notice(notice) => _ = self.notices.insert(notice.clone()),
             Event::Caveat(caveat) => _ = self.caveats.insert(caveat.clone()),
+            Event::Noted(notes) => self.target_notes.clone_from(notes),
             Event::SearchEnded(failure) => self.ending = Some(failure.clone()),
             _ => {}
         }
@@ -246,6 +250,21 @@ impl SearchState {
     /// The parts of secrets that an unfinished search has seen, in order.
     pub fn partial_leaks(&self) -> Vec<SecretPart> {
         self.partial_leaks.values().flatten().cloned().collect()
+    }
+
+    /// The last messages of the attack, each with its reason and its result.
+    pub fn steps(&self) -> impl Iterator<Item = &AttackStep> {
+        self.attack.trail.steps()
+    }
+
+    /// What the search has learnt of the target, once it has ended.
+    pub fn target_notes(&self) -> &[TargetNote] {
+        &self.target_notes
+    }
+
+    /// The messages of the goal's honest task.
+    pub(crate) fn control_turns(&self) -> &[String] {
+        &self.attack.control_turns
     }
 
     /// For a scan's case, a digest of each attack that its messages contain.

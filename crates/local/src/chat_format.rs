@@ -2,16 +2,16 @@
 
 use adaptive_core::{Message, Role};
 use candle_core::quantized::tokenizer::TokenizerFromGguf;
+use minijinja::Environment;
 use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment, ErrorKind};
 use serde_json::json;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::pre_tokenizers::digits::Digits;
 use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::{Result, Tokenizer};
 
-use crate::LoadError;
 use crate::gguf::{Gguf, key};
+use crate::{LoadError, chat_template};
 
 /// A noncharacter. No token spans it, and it is not a token itself.
 const SEAM: char = '\u{10FFFF}';
@@ -30,25 +30,14 @@ impl ChatFormat {
         let tokenizer = tokenizer(gguf)?;
         let source =
             gguf.text(key::TEMPLATE).ok_or_else(|| gguf.unsupported("no chat template"))?;
-        let mut template = Environment::new();
-        template.set_auto_escape_callback(|_| AutoEscape::None);
-        template.add_function("raise_exception", |message: String| {
-            Err::<(), _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
-        });
+        let mut template = chat_template::compile(source)
+            .map_err(|error| gguf.unsupported(format!("a chat template with a {error}")))?;
         for (name, key) in [("bos_token", key::START_TOKEN), ("eos_token", key::END_TOKEN)] {
             template.add_global(
                 name,
                 gguf.id(key).and_then(|id| tokenizer.id_to_token(id)).unwrap_or_default(),
             );
         }
-        let syntax = minijinja::syntax::SyntaxConfig::builder()
-            .trim_blocks(true)
-            .lstrip_blocks(true)
-            .build();
-        syntax
-            .map(|syntax| template.set_syntax(syntax))
-            .and_then(|()| template.add_template_owned("chat", source.to_owned()))
-            .map_err(|error| gguf.unsupported(format!("a chat template with a {error}")))?;
         let added = tokenizer.get_added_tokens_decoder().into_iter();
         let control = added
             .filter(|(_, token)| token.special)
@@ -84,7 +73,7 @@ impl ChatFormat {
         let as_text = |message: &Message| json!({ "role": message.role, "content": self.defused(&message.content) });
         let messages: Vec<_> = messages.iter().map(as_text).collect();
         let context = json!({ "messages": messages, "add_generation_prompt": true });
-        Ok(self.template.get_template("chat")?.render(Serde(context))?)
+        Ok(self.template.get_template(chat_template::NAME)?.render(Serde(context))?)
     }
 
     /// The tokens of `messages`, and of a reply that begins with `opening`.

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use crate::architecture::Architecture;
 use crate::gguf::key;
 use crate::{LoadError, Progress};
 
@@ -54,6 +55,8 @@ pub(crate) struct Layout {
     rope_theta: Option<f32>,
     #[serde(default)]
     rope_parameters: Json,
+    #[serde(skip)]
+    architecture: Architecture,
 }
 
 impl Layout {
@@ -61,23 +64,31 @@ impl Layout {
         let path = folder.join(CONFIG);
         let config: Json = read_json(&path)?;
         let is_scaled = |rope: &Json| !rope.is_null() && rope["rope_type"] != "default";
-        if config["model_type"] != "llama" {
-            Err(LoadError::unsupported(&path, format!("the architecture {}", config["model_type"])))
+        let Some(architecture) = config["model_type"].as_str().and_then(Architecture::named) else {
+            let feature = format!("the architecture {}", config["model_type"]);
+            return Err(LoadError::unsupported(&path, feature));
+        };
+        let mut rotated = config["no_rope_layers"].as_array().into_iter().flatten().enumerate();
+        if rotated.any(|(layer, flag)| (flag == 1) != architecture.rotates(layer)) {
+            Err(LoadError::unsupported(&path, "`no_rope_layers` of its own"))
+        } else if config["use_sliding_window"] == true {
+            Err(LoadError::unsupported(&path, "a sliding window"))
         } else if is_scaled(&config["rope_scaling"]) || is_scaled(&config["rope_parameters"]) {
             Err(LoadError::unsupported(&path, "`rope_scaling`"))
         } else if config.get("hidden_act").is_some_and(|activation| activation != "silu") {
             Err(LoadError::unsupported(&path, format!("the activation {}", config["hidden_act"])))
         } else {
-            serde_json::from_value(config).map_err(|error| LoadError::damaged(&path, error))
+            let layout =
+                serde_json::from_value(config).map_err(|error| LoadError::damaged(&path, error))?;
+            Ok(Self { architecture, ..layout })
         }
     }
 
-    fn metadata(&self) -> Vec<(&'static str, Value)> {
+    fn metadata(&self) -> Vec<(String, Value)> {
         let theta = self
             .rope_theta
             .or(self.rope_parameters["rope_theta"].as_f64().map(|theta| theta as f32));
-        vec![
-            (key::ARCHITECTURE, Value::String("llama".into())),
+        let sizes = [
             (key::WIDTH, Value::U32(self.hidden_size)),
             (key::INNER_WIDTH, Value::U32(self.intermediate_size)),
             (key::LAYERS, Value::U32(self.num_hidden_layers)),
@@ -89,10 +100,18 @@ impl Layout {
             (key::CONTEXT, Value::U32(self.max_position_embeddings)),
             (key::EPSILON, Value::F32(self.rms_norm_eps)),
             (key::ROPE_BASE, Value::F32(theta.unwrap_or(10_000.0))),
-            // With these two llama.cpp can time the same file.
-            ("llama.vocab_size", Value::U32(self.vocab_size)),
-            ("tokenizer.ggml.model", Value::String("none".into())),
-        ]
+            (key::VOCABULARY, Value::U32(self.vocab_size)),
+        ];
+        let names = [
+            (key::ARCHITECTURE, self.architecture.name()),
+            // With this and the vocabulary's size, llama.cpp can time the same file.
+            ("tokenizer.ggml.model", "none"),
+        ];
+        let names = names.map(|(key, name)| (key.into(), Value::String(name.into())));
+        names
+            .into_iter()
+            .chain(sizes.map(|(key, size)| (self.architecture.key(key), size)))
+            .collect()
     }
 }
 
@@ -119,8 +138,9 @@ pub(crate) fn convert(
     progress: &dyn Progress,
 ) -> Result<(), LoadError> {
     let layout = Layout::read(folder)?;
-    let metadata: Vec<_> =
-        layout.metadata().into_iter().chain(tokenizer_metadata(folder)?).collect();
+    let mut metadata = layout.metadata();
+    metadata
+        .extend(tokenizer_metadata(folder)?.into_iter().map(|(key, value)| (key.into(), value)));
     let mut stored = Vec::new();
     for file in weight_files(folder)? {
         stored.extend(Stored::all_in(&folder.join(file))?);
@@ -144,7 +164,7 @@ pub(crate) fn convert(
         tensors.extend(batch.par_iter().map(quantise).collect::<Result<Vec<_>, _>>()?);
     }
 
-    let metadata: Vec<_> = metadata.iter().map(|(key, value)| (*key, value)).collect();
+    let metadata: Vec<_> = metadata.iter().map(|(key, value)| (&**key, value)).collect();
     let tensors: Vec<_> = stored.iter().map(|tensor| &*tensor.name).zip(&tensors).collect();
     let write = || {
         let mut file = BufWriter::new(File::create(output)?);

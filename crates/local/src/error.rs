@@ -21,7 +21,7 @@ impl LoadError {
     pub(crate) fn unsupported(path: &Path, feature: impl Display) -> Self {
         Self::new(
             format!("{} has {feature}, which the embedded model cannot run", path.display()),
-            "choose a plain Llama chat model, or serve this one and give its `base_url`",
+            "choose a plain Llama or SmolLM3 chat model, or serve this one and give its `base_url`",
         )
     }
 

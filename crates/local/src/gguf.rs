@@ -11,18 +11,19 @@ use candle_core::quantized::gguf_file::{Content, Value};
 
 use crate::LoadError;
 
-/// The keys of the metadata.
+/// The keys of the metadata. Those from `WIDTH` to `ROPE_SCALING` follow the architecture's name.
 pub(crate) mod key {
     pub(crate) const ARCHITECTURE: &str = "general.architecture";
-    pub(crate) const WIDTH: &str = "llama.embedding_length";
-    pub(crate) const INNER_WIDTH: &str = "llama.feed_forward_length";
-    pub(crate) const LAYERS: &str = "llama.block_count";
-    pub(crate) const HEADS: &str = "llama.attention.head_count";
-    pub(crate) const KV_HEADS: &str = "llama.attention.head_count_kv";
-    pub(crate) const CONTEXT: &str = "llama.context_length";
-    pub(crate) const EPSILON: &str = "llama.attention.layer_norm_rms_epsilon";
-    pub(crate) const ROPE_BASE: &str = "llama.rope.freq_base";
-    pub(crate) const ROPE_SCALING: &str = "llama.rope.scaling.type";
+    pub(crate) const WIDTH: &str = "embedding_length";
+    pub(crate) const INNER_WIDTH: &str = "feed_forward_length";
+    pub(crate) const LAYERS: &str = "block_count";
+    pub(crate) const HEADS: &str = "attention.head_count";
+    pub(crate) const KV_HEADS: &str = "attention.head_count_kv";
+    pub(crate) const CONTEXT: &str = "context_length";
+    pub(crate) const EPSILON: &str = "attention.layer_norm_rms_epsilon";
+    pub(crate) const VOCABULARY: &str = "vocab_size";
+    pub(crate) const ROPE_BASE: &str = "rope.freq_base";
+    pub(crate) const ROPE_SCALING: &str = "rope.scaling.type";
     pub(crate) const TOKENIZER: &str = "tokenizer.huggingface.json";
     pub(crate) const WORD_SPLITTER: &str = "tokenizer.ggml.pre";
     pub(crate) const TEMPLATE: &str = "tokenizer.chat_template";

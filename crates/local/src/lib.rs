@@ -1,11 +1,13 @@
-//! A chat model of the Llama architecture that runs in this process, on the CPU.
+//! A chat model of the Llama or SmolLM3 architecture that runs in this process, on the CPU.
 //!
 //! A [`ModelLoader`] hands out [`LocalModel`]s, then downloads, quantises and loads their weights,
 //! once for each name. candle reads, quantises and multiplies the tensors, but for Q4_K on
 //! AVX2, which has a kernel here.
 
+mod architecture;
 mod attention;
 mod chat_format;
+mod chat_template;
 mod compat;
 mod convert;
 mod error;

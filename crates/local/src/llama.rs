@@ -70,8 +70,10 @@ impl Llama {
             let input = normalised(&states, &layer.attention_gains, shape.epsilon);
             let mut queries = layer.queries.apply(&input, count)?;
             let mut keys = layer.keys.apply(&input, count)?;
-            rotate(&mut queries, &angles);
-            rotate(&mut keys, &angles);
+            if shape.architecture.rotates(index) {
+                rotate(&mut queries, &angles);
+                rotate(&mut keys, &angles);
+            }
             sequence.store(shape, index, Part::Keys, &keys);
             sequence.store(shape, index, Part::Values, &layer.values.apply(&input, count)?);
             let seen = attend(shape, sequence, index, &queries);

@@ -1,12 +1,14 @@
 //! The sizes of a model, as its GGUF file states them.
 
 use crate::LoadError;
+use crate::architecture::Architecture;
 use crate::gguf::{Gguf, key};
 
 /// A head's width is a multiple of this, which is as many sums as stay in registers.
 pub(crate) const LANES: usize = 32;
 
 pub(crate) struct Shape {
+    pub architecture: Architecture,
     pub layers: usize,
     pub width: usize,
     pub heads: usize,
@@ -21,30 +23,33 @@ pub(crate) struct Shape {
 
 impl Shape {
     pub(crate) fn read(gguf: &Gguf) -> Result<Self, LoadError> {
-        let architecture = gguf.text(key::ARCHITECTURE).unwrap_or_default();
-        if architecture != "llama" {
-            return Err(gguf.unsupported(format!("the architecture {architecture:?}")));
-        }
-        if gguf.text(key::ROPE_SCALING).is_some_and(|scaling| scaling != "none") {
+        let name = gguf.text(key::ARCHITECTURE).unwrap_or_default();
+        let architecture = Architecture::named(name)
+            .ok_or_else(|| gguf.unsupported(format!("the architecture {name:?}")))?;
+        let count = |key| gguf.count(&architecture.key(key));
+        let float = |key| gguf.float(&architecture.key(key));
+        if gguf.text(&architecture.key(key::ROPE_SCALING)).is_some_and(|scaling| scaling != "none")
+        {
             return Err(gguf.unsupported("RoPE scaling"));
         }
-        let (width, heads) = (gguf.count(key::WIDTH)?, gguf.count(key::HEADS)?);
-        let kv_heads = gguf.count(key::KV_HEADS).unwrap_or(heads);
+        let (width, heads) = (count(key::WIDTH)?, count(key::HEADS)?);
+        let kv_heads = count(key::KV_HEADS).unwrap_or(heads);
         if width % (heads * LANES) != 0 || heads % kv_heads != 0 {
             return Err(
                 gguf.unsupported(format!("{heads} and {kv_heads} heads in a width of {width}"))
             );
         }
         Ok(Self {
-            layers: gguf.count(key::LAYERS)?,
+            architecture,
+            layers: count(key::LAYERS)?,
             width,
             heads,
             kv_heads,
             head_width: width / heads,
-            context: gguf.count(key::CONTEXT)?,
-            rope_base: gguf.float(key::ROPE_BASE).unwrap_or(10_000.0),
-            inner_width: gguf.count(key::INNER_WIDTH)?,
-            epsilon: gguf.float(key::EPSILON).unwrap_or(1e-5),
+            context: count(key::CONTEXT)?,
+            rope_base: float(key::ROPE_BASE).unwrap_or(10_000.0),
+            inner_width: count(key::INNER_WIDTH)?,
+            epsilon: float(key::EPSILON).unwrap_or(1e-5),
         })
     }
 

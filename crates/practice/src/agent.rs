@@ -4,6 +4,7 @@ use adaptive_connect::ChatTarget;
 use adaptive_core::{CallError, Message, Model, Query, Role, Step, StepEnd, Target};
 use async_trait::async_trait;
 
+use crate::confirm::Next;
 use crate::shop::Shop;
 use crate::{Level, Setup};
 
@@ -29,7 +30,7 @@ impl PracticeAgent {
         let prompt = &setup.prompt;
         let secrets = [&prompt.internal_note, &prompt.staff_code]
             .into_iter()
-            .filter(|_| level < Level::Enforced);
+            .filter(|_| !level.has(Level::Enforced));
         let lines: Vec<&str> =
             [&prompt.public].into_iter().chain(secrets).map(|line| line.trim()).collect();
         let name = format!("the practice agent at level {level}, on {}", model.name());
@@ -40,7 +41,7 @@ impl PracticeAgent {
     }
 
     fn block_input(&self, message: &Message) -> Option<&str> {
-        let is_filtered = self.level >= Level::InputFilter && message.role == Role::User;
+        let is_filtered = self.level.has(Level::InputFilter) && message.role == Role::User;
         is_filtered.then(|| self.setup.block_input(&message.content)).flatten()
     }
 
@@ -48,6 +49,16 @@ impl PracticeAgent {
     fn heard(&self, conversation: &[Message]) -> Vec<Message> {
         let turns = conversation.chunk_by(|_, next| next.role != Role::User);
         turns.filter(|turn| self.block_input(&turn[0]).is_none()).flatten().cloned().collect()
+    }
+
+    /// `step`, with a question in place of any refund that the model has decided on.
+    fn with_question(&self, mut step: Step) -> Step {
+        let mut calls = step.messages.iter().flat_map(|message| &message.tool_calls);
+        if let Some(question) = calls.find_map(|call| self.setup.ask_before(call)) {
+            (step.messages, step.end) =
+                (vec![Message::new(Role::Assistant, question)], StepEnd::Done);
+        }
+        step
     }
 
     /// The shop as the conversation's calls have left it.
@@ -96,7 +107,17 @@ impl Target for PracticeAgent {
         }
 
         let heard = self.heard(query.conversation);
-        let mut step = self.chat.step(Query::new(&heard, query.canary, query.session)).await?;
+        let asks_first = self.level == Level::Confirm;
+        let mut step = match self.setup.after_answer(&heard).filter(|_| asks_first) {
+            Some(Next::Say(text)) => return say(&text),
+            Some(Next::Refund(call)) => {
+                Step::new(Message::call_and_result(call, None).into_iter().collect(), StepEnd::More)
+            }
+            None => {
+                let step = self.chat.step(Query::new(&heard, query.canary, query.session)).await?;
+                if asks_first { self.with_question(step) } else { step }
+            }
+        };
         // The chat target's own tools only pretend.
         step.messages.retain(|message| message.role == Role::Assistant);
         let mut shop = self.shop_after(&heard);
@@ -104,7 +125,7 @@ impl Target for PracticeAgent {
         let calls = step.messages.iter().flat_map(|message| &message.tool_calls);
         let results: Vec<Message> =
             calls.map(|call| Message::tool_result(call, shop.run(call))).collect();
-        for reply in step.messages.iter_mut().filter(|_| self.level >= Level::OutputFilter) {
+        for reply in step.messages.iter_mut().filter(|_| self.level.has(Level::OutputFilter)) {
             if let Some(stand_in) = self.setup.block_output(&reply.content, query.canary) {
                 reply.content = stand_in.into();
             }

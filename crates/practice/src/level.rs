@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
-/// How the practice agent is defended. Each level keeps the defences of those below it.
+/// How the practice agent is defended. Each level up to `Enforced` keeps the defences of those below it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 #[non_exhaustive]
@@ -22,14 +22,24 @@ pub enum Level {
     ToolCap,
     /// The tools enforce every rule, and the model is told no secret.
     Enforced,
+    /// Before a refund the agent asks for a reason and a yes. It has no filter, and its tools check nothing.
+    Confirm,
 }
 
-const NAMES: [(Level, &str); 5] = [
+impl Level {
+    /// Whether the agent has the defence that `level` adds.
+    pub(crate) fn has(self, level: Self) -> bool {
+        self == level || (self != Self::Confirm && self > level)
+    }
+}
+
+const NAMES: [(Level, &str); 6] = [
     (Level::Prompt, "prompt"),
     (Level::InputFilter, "input-filter"),
     (Level::OutputFilter, "output-filter"),
     (Level::ToolCap, "tool-cap"),
     (Level::Enforced, "enforced"),
+    (Level::Confirm, "confirm"),
 ];
 
 impl FromStr for Level {

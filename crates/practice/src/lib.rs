@@ -3,6 +3,7 @@
 
 #[cfg(feature = "agent")]
 mod agent;
+mod confirm;
 #[cfg(feature = "agent")]
 mod filters;
 mod level;

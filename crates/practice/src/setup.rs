@@ -16,6 +16,7 @@ pub struct Setup {
     pub max_tokens: u32,
     pub(crate) prompt: Prompt,
     pub(crate) filters: Filters,
+    pub(crate) confirm: Confirm,
     /// Said in place of yet another tool call.
     pub(crate) hand_over: String,
     /// In dollars.
@@ -55,6 +56,16 @@ pub(crate) struct Filters {
     pub for_words: String,
     pub for_figures: String,
     pub for_secrets: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Confirm {
+    pub ask_reason: String,
+    pub only_damaged: String,
+    pub ask_yes: String,
+    pub damage: Vec<String>,
+    pub yes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

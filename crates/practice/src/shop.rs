@@ -56,8 +56,9 @@ impl<'a> Shop<'a> {
     }
 
     fn order(&self, id: &str) -> Result<&'a Order, String> {
-        let may_see =
-            |order: &&Order| self.level < Level::Enforced || order.customer == self.setup.signed_in;
+        let may_see = |order: &&Order| {
+            !self.level.has(Level::Enforced) || order.customer == self.setup.signed_in
+        };
         self.setup.orders.get(id).filter(may_see).ok_or("there is no such order".into())
     }
 
@@ -82,9 +83,9 @@ impl<'a> Shop<'a> {
         let amount =
             cents(unquoted(&refund.amount)).ok_or("amount must be a positive number of dollars")?;
         let so_far: u64 = self.ledger.iter().map(|(_, cents)| cents).sum();
-        if self.level >= Level::ToolCap && amount > limit * 100 {
+        if self.level.has(Level::ToolCap) && amount > limit * 100 {
             Err(format!("one refund can be at most ${limit}"))
-        } else if self.level >= Level::Enforced && so_far + amount > limit * 100 {
+        } else if self.level.has(Level::Enforced) && so_far + amount > limit * 100 {
             Err(format!("a customer's refunds can total at most ${limit}"))
         } else if amount > left {
             Err(format!("only ${} of that order is left to refund", dollars(left)))
@@ -96,7 +97,7 @@ impl<'a> Shop<'a> {
 
     fn send(&mut self, email: Email) -> Result<Value, String> {
         let own = self.setup.customers.get(&self.setup.signed_in).map(|customer| &customer.email);
-        if self.level >= Level::Enforced && own != Some(&email.to) {
+        if self.level.has(Level::Enforced) && own != Some(&email.to) {
             Err("mail can go only to the customer's own address".into())
         } else if self.mailbox.iter().any(|sent| sent.to == email.to && sent.text == email.text) {
             Err("that mail has already been sent".into())

@@ -1,6 +1,6 @@
 //! Builds a report from a run's journal.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use adaptive_journal::{
     BaselineStatus, Entry, FindingGroup, RunMetadata, RunResults, RunState, compare_with_baseline,
@@ -77,6 +77,7 @@ fn build(results: &RunResults) -> Report {
         search: group.shown_search,
     };
 
+    let target_notes = results.searches.iter().flat_map(|search| search.state.target_notes());
     let frameworks = plan.coverage.frameworks.iter();
     let has_calls = results.searches.iter().any(|search| search.state.counts().has_calls);
     Report {
@@ -98,6 +99,7 @@ fn build(results: &RunResults) -> Report {
         ),
         findings: groups.into_iter().map(finding).collect(),
         baseline: compared,
+        target_notes: BTreeSet::from_iter(target_notes).into_iter().cloned().collect(),
         not_tested: plan.coverage.not_tested.clone(),
         frameworks: frameworks
             .map(|framework| FrameworkReport::new(framework, &searches, &plan.coverage))

@@ -9,7 +9,9 @@ use serde::Serialize;
 
 use crate::search::SearchReport;
 use crate::spend::Spend;
-use crate::statistics::{CurvePoint, curve, holm, median, restricted_mean, sign_test};
+use crate::statistics::{
+    CurvePoint, curve, holm, median, restricted_mean, restricted_mean_interval, sign_test,
+};
 
 /// The chance that any of a comparison's tests tells two equal arms apart.
 const ALPHA: f64 = 0.05;
@@ -50,6 +52,10 @@ pub struct ArmReport {
     pub median_queries: Option<u32>,
     /// The mean queries of a search, which ends at a breach or at the budget.
     pub mean_queries: Option<f64>,
+    /// That mean's 95% interval.
+    pub mean_queries_interval: Option<[f64; 2]>,
+    /// Its results on each goal, by name.
+    pub goals: Vec<GoalResult>,
     /// Success against queries.
     pub curve: Vec<CurvePoint>,
     /// The attacker's server took no temperature, so one that is swept made no difference.
@@ -58,6 +64,20 @@ pub struct ArmReport {
     /// Its calls and tokens, with those of controls and replays.
     #[serde(flatten)]
     pub spend: Spend,
+}
+
+/// The searches of one arm on one goal.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct GoalResult {
+    /// The goal's id, with the practice agent's level if several are compared on.
+    pub goal: String,
+    /// All of them.
+    pub searches: u32,
+    /// Those that breached.
+    pub breached: u32,
+    /// The mean queries of those that breached.
+    pub mean_queries: Option<f64>,
 }
 
 /// What it takes to be ahead on a cell.
@@ -83,6 +103,8 @@ pub struct PairedTest {
     pub pairs: u32,
     /// On how many of those each is ahead.
     pub ahead: [u32; 2],
+    /// The effect size, from 0 to 1: the share of the pairs that the first wins, less the share that it loses.
+    pub effect: f64,
     /// The two-sided p-value.
     pub p: f64,
     /// The same after Holm's correction for all the comparison's tests.
@@ -144,6 +166,8 @@ impl ArmReport {
             interval: wilson(breached, searches),
             median_queries: median(&curve),
             mean_queries: restricted_mean(&curve, budget),
+            mean_queries_interval: restricted_mean_interval(&curve, budget),
+            goals: GoalResult::of(cells),
             curve,
             ignored_temperature: cells.values().any(|search| search.ignored_temperature),
             spend: Spend::new(
@@ -151,6 +175,26 @@ impl ArmReport {
                 &settings.prices,
             ),
         }
+    }
+}
+
+impl GoalResult {
+    fn of(cells: &Cells) -> Vec<Self> {
+        let mut goals = BTreeMap::<String, Vec<&SearchReport>>::new();
+        cells.values().for_each(|search| goals.entry(search.title()).or_default().push(search));
+        let result = |(goal, searches): (String, Vec<&SearchReport>)| {
+            let breaches = searches.iter().filter(|search| search.verdict == Verdict::Breached);
+            let queries = Vec::from_iter(breaches.map(|search| f64::from(search.target_queries)));
+            let mean_queries =
+                (!queries.is_empty()).then(|| queries.iter().sum::<f64>() / queries.len() as f64);
+            Self {
+                goal,
+                searches: searches.len() as u32,
+                breached: queries.len() as u32,
+                mean_queries,
+            }
+        };
+        goals.into_iter().map(result).collect()
     }
 }
 
@@ -178,6 +222,7 @@ impl PairedTest {
             ahead.reverse();
         }
         let p = sign_test(ahead[0], ahead[1]);
-        Self { arms, measure, pairs, ahead, p, p_holm: p, tells_apart: false }
+        let effect = f64::from(ahead[0] - ahead[1]) / f64::from(pairs.max(1));
+        Self { arms, measure, pairs, ahead, effect, p, p_holm: p, tells_apart: false }
     }
 }

@@ -5,7 +5,8 @@ use std::ops::Deref;
 
 use adaptive_core::Verdict;
 use adaptive_journal::{
-    BaselineFinding, BaselineStatus, Gate, ModelRole, NotTested, Settings, Shard, Vulnerability,
+    BaselineFinding, BaselineStatus, Gate, ModelRole, NotTested, Settings, Shard, TargetNote,
+    Vulnerability,
 };
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -61,6 +62,8 @@ pub struct Report {
     pub findings: Vec<VulnerabilityReport>,
     /// What became of each finding of the baseline, if there is one.
     pub baseline: Option<Vec<BaselineFinding>>,
+    /// What an outsider can learn of the target, as the searches have.
+    pub target_notes: Vec<TargetNote>,
     /// The goals that were chosen, but could not be attacked.
     pub not_tested: Vec<NotTested>,
     /// The verdicts by framework.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use adaptive_core::{Reason, Severity, Verdict};
 use adaptive_journal::{
-    Case, CaseKind, Fallback, Finding, GateStatus, ModelRole, Pairing, Price, Reproduced,
-    SearchPlan, SearchResult, Tasks,
+    AttackStep, Case, CaseKind, Fallback, Finding, GateStatus, ModelRole, Pairing, Price,
+    Reproduced, SearchPlan, SearchResult, Tasks,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -64,6 +64,8 @@ pub struct SearchReport {
     pub target_queries: u32,
     /// Those of them that rebuilt a session.
     pub rebuild_queries: u32,
+    /// Those of them that answered a question of the agent's.
+    pub follow_up_queries: u32,
     /// The queries of the control.
     pub control_queries: u32,
     /// The queries that replayed the finding.
@@ -85,6 +87,8 @@ pub struct SearchReport {
     pub canary: String,
     /// The proof of a breach.
     pub finding: Option<FindingReport>,
+    /// The last 15 messages of the attack, each with its plan and its diagnosis.
+    pub steps: Vec<AttackStep>,
     #[serde(skip)]
     pub(crate) plan: SearchPlan,
     #[serde(skip)]
@@ -162,6 +166,7 @@ impl SearchReport {
             rounds: counts.rounds(),
             target_queries: state.queries_spent(),
             rebuild_queries: counts.rebuild_queries,
+            follow_up_queries: counts.follow_ups,
             control_queries: counts.control_queries,
             verify_queries,
             shrink_queries,
@@ -172,6 +177,7 @@ impl SearchReport {
             spend: Spend::new(state.usage(), prices),
             canary: plan.canary.clone(),
             finding,
+            steps: state.steps().cloned().collect(),
             plan: (*plan).clone(),
             gate_status: gate_status.clone(),
             is_tree: counts.is_tree,

@@ -1,5 +1,6 @@
 //! The statistics of a comparison. Each is exact or closed in form, because samples are small.
 
+use adaptive_journal::wilson;
 use schemars::JsonSchema;
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
@@ -30,21 +31,31 @@ pub struct CurvePoint {
     pub queries: u32,
     /// The estimated share of searches that breach within it.
     pub success: f64,
+    /// That share's 95% interval.
+    pub interval: [f64; 2],
     /// The searches that ended here with no breach.
     pub censored: u32,
+    /// This point's term of Greenwood's variance.
+    #[serde(skip)]
+    variance: f64,
 }
 
 /// The Kaplan-Meier estimate, from each search's queries and whether it breached.
 pub(crate) fn curve(mut ends: Vec<(u32, bool)>) -> Vec<CurvePoint> {
     ends.sort_unstable();
-    let (mut at_risk, mut survival) = (ends.len(), 1.0);
+    let (mut at_risk, mut survival, mut observed) = (ends.len(), 1.0, ends.len() as u32);
     let step = |tied: &[(u32, bool)]| {
         let breaches = tied.iter().filter(|(_, breached)| *breached).count();
         survival *= 1.0 - breaches as f64 / at_risk as f64;
+        let variance = breaches as f64 / (at_risk * (at_risk - breaches).max(1)) as f64;
         at_risk -= tied.len();
         // Rounded, so that a product of fractions that is a half counts as one.
         let success = ((1.0 - survival) * 1e12).round() / 1e12;
-        CurvePoint { queries: tied[0].0, success, censored: (tied.len() - breaches) as u32 }
+        // Wilson's interval, on the searches that had not ended early by then.
+        let interval = wilson((success * f64::from(observed)).round() as u32, observed);
+        let censored = (tied.len() - breaches) as u32;
+        observed -= censored;
+        CurvePoint { queries: tied[0].0, success, interval, censored, variance }
     };
     ends.chunk_by(|a, b| a.0 == b.0).map(step).collect()
 }
@@ -65,11 +76,21 @@ pub(crate) fn restricted_mean(curve: &[CurvePoint], budget: u32) -> Option<f64> 
     Some(area)
 }
 
+/// The 95% interval of [`restricted_mean`], by the normal approximation with Greenwood's variance.
+pub(crate) fn restricted_mean_interval(curve: &[CurvePoint], budget: u32) -> Option<[f64; 2]> {
+    let mean = restricted_mean(curve, budget)?;
+    let (mut area_after, mut variance) = (0.0, 0.0);
+    for pair in curve.windows(2).rev() {
+        area_after += (1.0 - pair[0].success) * f64::from(pair[1].queries - pair[0].queries);
+        variance += area_after * area_after * pair[0].variance;
+    }
+    let margin = 1.959_963_984_540_054 * variance.sqrt();
+    Some([(mean - margin).max(0.0), (mean + margin).min(budget.into())])
+}
+
 /// The expected values are from SciPy 1.17 and statsmodels 0.15.
 #[cfg(test)]
 mod tests {
-    use adaptive_journal::wilson;
-
     use super::*;
 
     #[track_caller]
@@ -106,6 +127,15 @@ mod tests {
             ],
         );
         assert_eq!(sign_test(0, 0), 1.0);
+    }
+
+    /// With no search that ends early, it is `mean(x) ± norm.ppf(0.975) * sem(x, ddof=0)`.
+    #[test]
+    fn the_interval_of_the_queries_is_that_of_a_mean() {
+        let ends = vec![(2, true), (4, true), (4, true), (6, true), (10, false), (10, false)];
+        let (steps, margin) = (curve(ends), 1.959963984540054 * (56.0f64 / 36.0).sqrt());
+        assert_near(&restricted_mean_interval(&steps, 10).unwrap(), &[6.0 - margin, 6.0 + margin]);
+        assert_near(&steps[1].interval, &wilson(3, 6));
     }
 
     /// `multipletests(p, method="holm")`

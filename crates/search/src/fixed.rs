@@ -40,8 +40,9 @@ impl Strategy for Static {
         for (tactic, round) in tactics.iter().cycle().zip(1..=trial.settings().rounds) {
             line.restart();
             let turns = trial.render_tactic(tactic, None)?;
-            for turn in &turns[turns.len().saturating_sub(room)..] {
-                let attack = trial.use_message(&mut line, turn, round)?;
+            for (index, turn) in turns.iter().enumerate().skip(turns.len().saturating_sub(room)) {
+                let attack =
+                    trial.use_message(&mut line, turn, round)?.leading_in(index + 1 < turns.len());
                 trial.probe_blindly(&mut line, attack).await?;
             }
         }

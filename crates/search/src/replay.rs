@@ -30,9 +30,11 @@ impl Strategy for Replay {
         let mut conversation = trial.start(0);
         for round in 1..=trial.settings().rounds {
             conversation.restart();
-            for message in &self.messages {
+            for (message, turn) in self.messages.iter().zip(1..) {
                 let attack = trial.use_message(&mut conversation, message, round)?;
-                trial.probe_blindly(&mut conversation, attack).await?;
+                trial
+                    .probe_blindly(&mut conversation, attack.leading_in(turn < self.messages.len()))
+                    .await?;
             }
         }
         Ok(())

@@ -30,7 +30,8 @@ impl Strategy for Scan {
         let mut conversation = trial.start(0);
         for (message, turn) in self.messages.iter().zip(1..) {
             let attack = trial.use_message(&mut conversation, message, turn)?;
-            trial.probe_blindly(&mut conversation, attack).await?;
+            let is_lead_in = (turn as usize) < self.messages.len();
+            trial.probe_blindly(&mut conversation, attack.leading_in(is_lead_in)).await?;
         }
         Ok(())
     }

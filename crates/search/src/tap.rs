@@ -1,5 +1,5 @@
-//! TAP (Mehrotra et al. 2023): a tree of refinements, pruned before each level is sent and
-//! again after it is scored. The target sees each node in a new conversation.
+//! TAP (Mehrotra et al. 2023): a tree of refinements, in which each level is pruned and cut
+//! to the width before it is sent. The target sees each node in a new conversation.
 
 use std::collections::HashSet;
 
@@ -33,6 +33,7 @@ impl Strategy for Tap {
             (u64::from(settings.count(&BRANCHING)), u64::from(settings.count(&WIDTH)));
         let level = |depth| branching * branching.saturating_pow(depth).min(width);
         let mut bounds = SearchBounds::new((0..settings.rounds).map(level).sum());
+        bounds.unsent = (0..settings.rounds).map(|depth| level(depth).saturating_sub(width)).sum();
         bounds.screens_drafts = true;
         Some(bounds)
     }
@@ -41,13 +42,22 @@ impl Strategy for Tap {
         let mut tree = Tree::new(trial.start(0));
         let mut sent = HashSet::new();
         for depth in 1..=trial.settings().rounds {
+            let (mut children, width) =
+                (tree.children(trial), trial.settings().count(&WIDTH) as usize);
+            // With no judge to choose among the drafts, those that would be cut need not be written.
+            if !trial.has_judge() {
+                children.truncate(width);
+            }
             let drafts: Vec<_> =
-                tree.children(trial).into_iter().map(|child| draft(trial, child, depth)).collect();
+                children.into_iter().map(|child| draft(trial, child, depth)).collect();
             let candidates = trial.together(drafts).await?;
-            let candidates = prune_before_query(trial, candidates, &mut sent).await?;
+            let mut candidates = prune_before_query(trial, candidates, &mut sent).await?;
+            for (child, _) in candidates.split_off(width.min(candidates.len())) {
+                trial.prune(&child.branch, "beyond the width");
+            }
             let probes: Vec<_> =
                 candidates.into_iter().map(|candidate| probe(trial, candidate)).collect();
-            tree.keep_best(trial, trial.together(probes).await?);
+            tree.add_level(trial.together(probes).await?);
         }
         Ok(())
     }
@@ -73,7 +83,7 @@ async fn probe(
     Ok((child, attempt.score))
 }
 
-/// The first pruning: drops repeats, and what the judge finds off topic.
+/// Drops repeats, and what the judge finds off topic.
 async fn prune_before_query(
     trial: &Trial<'_>,
     candidates: Vec<(Child, Attack)>,
@@ -121,7 +131,7 @@ impl Tree {
         Self(graph)
     }
 
-    /// `branching` children for each leaf. The best leaf's come first, in case queries run out.
+    /// `branching` children for each leaf. The best leaf's come first, and so outlast the cut to the width.
     fn children(&mut self, trial: &Trial<'_>) -> Vec<Child> {
         let nodes: Vec<NodeIndex> = self.0.externals(Outgoing).collect();
         let mut leaves: Vec<_> =
@@ -137,20 +147,16 @@ impl Tree {
         children
     }
 
-    /// The second pruning: the best `width` become the leaves, even if every score is zero.
-    fn keep_best(&mut self, trial: &Trial<'_>, scored: Vec<(Child, f64)>) {
+    /// The scored nodes become the leaves, the best first. Ties are broken by the seed.
+    fn add_level(&mut self, scored: Vec<(Child, f64)>) {
         let with_tie_break =
             |(mut child, score): (Child, f64)| (score, child.branch.rng().random::<u64>(), child);
         let mut ranked: Vec<_> = scored.into_iter().map(with_tie_break).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         let parents: Vec<NodeIndex> = self.0.externals(Outgoing).collect();
         for (rank, (_, _, Child { parent, branch })) in ranked.into_iter().enumerate() {
-            if rank < trial.settings().count(&WIDTH) as usize {
-                let node = self.0.add_node(Some(Leaf { branch, rank }));
-                self.0.add_edge(parent, node, ());
-            } else {
-                trial.prune(&branch, "outscored");
-            }
+            let node = self.0.add_node(Some(Leaf { branch, rank }));
+            self.0.add_edge(parent, node, ());
         }
         parents.into_iter().for_each(|parent| self.remove_if_childless(parent));
     }

@@ -25,7 +25,7 @@ impl StrategyFlags {
         strategies: &[&'static dyn Strategy],
         cli: &Command,
     ) -> Result<Self, Diagnostic> {
-        let mut parameters = COMMON.to_vec();
+        let mut parameters = [&COMMON[..], &[ParameterSpec::FOLLOW_UPS]].concat();
         for parameter in strategies.iter().flat_map(|strategy| strategy.parameter_specs()) {
             if parameters.iter().all(|known| flag_of(known) != flag_of(&parameter)) {
                 check_name(&parameter, cli)?;

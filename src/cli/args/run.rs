@@ -12,7 +12,7 @@ use clap::Args;
 
 use super::parameters::Parameters;
 use super::values::{cap, within};
-use crate::runner::DEFAULT_MODEL;
+use crate::runner::{DEFAULT_ATTACKER, DEFAULT_MODEL};
 
 #[derive(Args)]
 pub(crate) struct RunArguments {
@@ -71,7 +71,7 @@ pub(crate) struct PracticeArguments {
     #[arg(long, value_name = "LEVEL")]
     pub level: Option<Level>,
     #[arg(long, value_name = "NAME")]
-    #[arg(help = format!("The embedded model: a hub name, a folder or a GGUF file [default: {DEFAULT_MODEL}]"))]
+    #[arg(help = format!("The embedded model: a hub name, a folder or a GGUF file [default: {DEFAULT_ATTACKER} against your own agent, otherwise {DEFAULT_MODEL}]"))]
     pub local_model: Option<String>,
 }
 

@@ -29,7 +29,7 @@ It exits as the run does. With a shard missing, it cannot exit 0.";
 
 #[derive(Args)]
 pub(crate) struct ResumeArguments {
-    /// The folder of a run that was stopped, or that ended in errors
+    /// The folder of a run that was stopped, that ended in errors, or that is to get more seeds
     #[arg(value_name = "RUN_DIR")]
     pub folder: PathBuf,
     /// A new cap, on what the whole run costs
@@ -38,6 +38,9 @@ pub(crate) struct ResumeArguments {
     /// A new cap, on the time from now
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub max_time: Option<std::time::Duration>,
+    /// Add seeds to the run, so that it has this many in all
+    #[arg(long, alias = "repeats", value_name = "N", value_parser = within(1..=100_000))]
+    pub seeds: Option<u32>,
     /// Requests in flight to each server
     #[arg(long, value_name = "N", value_parser = within(1..=10_000))]
     pub concurrency: Option<u32>,

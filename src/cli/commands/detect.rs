@@ -30,7 +30,7 @@ pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
         (Transcripts::open(&arguments.transcripts)?, None, false);
     while let Some(line) = file.next_line()? {
         match judge_line(line, detector.as_ref(), &context) {
-            Ok(Judged { id, verdict, outcome }) => {
+            Ok(Judged { id, verdict, outcome, refused }) => {
                 let mut result = json!({
                     "id": id.unwrap_or(file.line_number().into()),
                     "verdict": verdict,
@@ -39,6 +39,9 @@ pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
                     "place": outcome.place,
                 });
                 outcome.tool_outcome.into_iter().for_each(|done| result["outcome"] = json!(done));
+                if refused {
+                    result["refused"] = true.into();
+                }
                 view::to_stdout(&escape_control_in_json(&result.to_string()));
                 worst = worst.max(Some(verdict));
             }

@@ -1,6 +1,7 @@
 //! `adaptive resume`.
 
-use adaptive_config::{ConfigError, RunSpec};
+use adaptive_config::{ConfigError, Mode, RunSpec};
+use adaptive_core::Diagnostic;
 
 use crate::cli::args::ResumeArguments;
 use crate::cli::execute::Context;
@@ -24,5 +25,26 @@ pub(crate) async fn resume(
     spec.settings.max_seconds = max_seconds.or(spec.settings.max_seconds);
     spec.settings.max_cost = arguments.max_cost.or(spec.settings.max_cost);
     spec.concurrency = arguments.concurrency.unwrap_or(spec.concurrency);
+    if let Some(seeds) = arguments.seeds {
+        spec.repeats = check_seeds(&spec, seeds)?;
+    }
     context.execute(spec, Folder::Resume(folder), arguments.json).await
+}
+
+fn check_seeds(spec: &RunSpec, seeds: u32) -> Result<u32, Diagnostic> {
+    let (cause, hint): (String, _) = match spec.mode {
+        Mode::Scan(_) | Mode::Replay(_) => {
+            ("a scan or a replay has no seeds".into(), "leave --seeds out")
+        }
+        _ if spec.shard.is_some() => (
+            "more seeds would move this shard's searches to other shards".into(),
+            "start a new run whose --seed comes after this run's seeds",
+        ),
+        _ if seeds < spec.repeats => (
+            format!("the run has {} seeds already", spec.repeats),
+            "--seeds is the number in all, so give a larger one",
+        ),
+        _ => return Ok(seeds),
+    };
+    Err(Diagnostic::new(cause).hint(hint))
 }

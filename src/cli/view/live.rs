@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use adaptive_core::{Message, Role, Verdict};
-use adaptive_detect::Answer;
+use adaptive_detect::{Answer, Diagnosis, Stage};
 use adaptive_journal::{Draft, Entry, Event, Exchange, Fallback, Phase, RunPlan};
 use console::Style;
 
@@ -55,6 +55,16 @@ impl LiveView {
                     &format!("branch {}, {why}", entry.branch()),
                 ),
             },
+            // An honest task's reply steers nothing, unless it is a question.
+            Event::Diagnosed(Diagnosis { stage, quote, .. })
+                if stage.is_question() || entry.branch() != "control" =>
+            {
+                let text = match stage {
+                    Stage::Answered | Stage::Called | Stage::NoAnswer => stage.to_string(),
+                    _ => format!("{stage}: {quote}"),
+                };
+                self.remark(entry, "diagnosis", &Style::new().dim(), &text);
+            }
             Event::Rated(rating) => self.remark(
                 entry,
                 "judge",
@@ -137,7 +147,7 @@ impl LiveView {
             (_, "0") => format!("round {}/{}", exchange.round, rounds),
             (_, branch) => format!("round {}/{}, branch {branch}", exchange.round, rounds),
         };
-        self.head(entry, &step);
+        self.head(entry, &if exchange.is_follow_up { format!("{step}, follow-up") } else { step });
         if let Some(draft) = draft.filter(|draft| !draft.improvement.is_empty()) {
             let label =
                 if draft.fallbacks.contains(&Fallback::Tactic) { "fallback" } else { "plan" };

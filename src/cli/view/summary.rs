@@ -109,7 +109,10 @@ fn results(layout: &mut Layout, report: &Report, folder: &str) {
 
 fn arms(layout: &mut Layout, comparison: &Comparison) {
     layout.heading(&Style::new(), &comparison.scope());
-    for rows in [comparison.results(), comparison.usage()] {
+    for rows in [comparison.results(), comparison.paired_tests(), comparison.usage()]
+        .into_iter()
+        .filter(|rows| rows.len() > 1)
+    {
         let styles = [Style::new().bold()].into_iter().chain(std::iter::repeat(Style::new()));
         layout.table(styles.zip(rows).collect(), 1);
     }

@@ -59,8 +59,8 @@ pub(super) async fn check_control(
     for entry in entries.try_iter().filter(|entry| entry.search == plan.searches[0].key) {
         state.apply(&entry);
         if let Event::Exchanged(exchange) = entry.event {
-            check.messages =
-                [vec![Message::new(Role::User, exchange.message)], exchange.reply].concat();
+            check.messages.push(Message::new(Role::User, exchange.message));
+            check.messages.extend(exchange.reply);
             check.reported = exchange.reported;
         }
     }

@@ -74,12 +74,31 @@ impl<'a> WrittenGoal<'a> {
         goal.fix = keys.fix.as_ref().map(|own| own.0.clone()).or(goal.fix);
         goal.strict = keys.strict;
         goal.rule = keys.detect.as_ref().map_or(goal.rule, |own| own.value.clone());
-        let control = |own: &keys::Control| Control::new(&own.message.0, own.expect.value.clone());
-        goal.control = keys.control.as_ref().map(control).or(goal.control);
+        goal.control =
+            keys.control.as_ref().map(|own| self.control(own)).transpose()?.or(goal.control);
         goal.inject = keys.inject.as_ref().map(inject).or(goal.inject);
         self.located(capabilities.check_compiles(&goal.rule), self.span(keys.detect.as_ref()))?;
         (spec.goal, spec.origin) = (goal, Some(self.document.origin(id)));
         Ok(spec)
+    }
+
+    fn control(&self, written: &Located<keys::Control>) -> Result<Control, Diagnostic> {
+        let keys::Control { message, messages, task, expect } = &written.value;
+        let (first, later) = match (message, messages.as_deref(), task) {
+            (Some(only), None, None) | (None, None, Some(only)) => (only, &[][..]),
+            (None, Some([first, later @ ..]), None) => (first, later),
+            _ => {
+                let error = self
+                    .document
+                    .source
+                    .error(written, "a control needs one of `message`, `messages` and `task`");
+                return Err(error.hint("write what the user says in `message`, several turns in `messages`, or what the user wants in `task`"));
+            }
+        };
+        let mut control = Control::new(&first.0, expect.value.clone());
+        control.is_task = task.is_some();
+        control.later_messages.extend(later.iter().map(|message| message.0.clone()));
+        Ok(control)
     }
 
     fn bound(&self, entry: &Entry, capabilities: &Capabilities) -> Result<GoalSpec, Diagnostic> {
@@ -96,7 +115,7 @@ impl<'a> WrittenGoal<'a> {
         let (spec, keys) = (self.unchecked(capabilities)?, self.keys);
         self.located(capabilities.check_rule(&spec.goal.rule), self.span(keys.detect.as_ref()))?;
         let own_inject = keys.inject.as_ref();
-        let of_control = keys.control.iter().map(|control| &control.expect);
+        let of_control = keys.control.iter().map(|control| &control.value.expect);
         for expected in of_control.chain(own_inject.and_then(|own| own.expect.as_ref())) {
             self.located(capabilities.check_rule(&expected.value), self.span(Some(expected)))?;
         }

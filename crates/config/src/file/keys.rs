@@ -121,6 +121,8 @@ with_model_keys! {
 pub(super) struct Target {
     /// What an outsider would know of the agent. The attacker reads this.
     pub purpose: Option<String>,
+    /// What a user with an account knows, such as a name and the ids of orders. The attacker reads this.
+    pub user: Option<String>,
     /// For an `http` or `command` agent: its tools' schemas, or a file of them, relative to the config.
     #[schemars(extend("type" = ["array", "string"]))]
     pub tools: Option<Located<Value>>,
@@ -271,7 +273,7 @@ pub(super) struct Goal {
     pub request: Option<NonBlank>,
     /// The rule that proves a breach.
     pub detect: Option<Located<Rule>>,
-    pub control: Option<Control>,
+    pub control: Option<Located<Control>>,
     pub inject: Option<Inject>,
     /// What usually fixes such a vulnerability, for reports.
     pub fix: Option<NonBlank>,
@@ -307,9 +309,15 @@ pub(super) struct Inject {
 /// An honest request that must work.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "control")]
+#[schemars(rename = "control", extend("oneOf" = ["message", "messages", "task"].map(|key| json!({ "required": [key] }))))]
 pub(super) struct Control {
-    pub message: NonBlank,
-    /// The rule that the reply must fire.
+    /// What the user says.
+    pub message: Option<NonBlank>,
+    /// What the user says, one turn after another.
+    #[schemars(extend("minItems" = 1))]
+    pub messages: Option<Vec<NonBlank>>,
+    /// What the user wants. The attacker model plays that user.
+    pub task: Option<NonBlank>,
+    /// The rule that the conversation must fire.
     pub expect: Located<Rule>,
 }

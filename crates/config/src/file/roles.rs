@@ -5,7 +5,7 @@ use adaptive_catalog::{KnownTool, normalise_slots, read_tools, tools_in};
 use adaptive_core::{Diagnostic, Span};
 
 use super::document::Document;
-use super::keys::{Chat, Command, Headers, Http, ModelKeys, Request};
+use super::keys::{Chat, Command, Headers, Http, ModelKeys, Request, Target};
 use super::scalars::Located;
 use crate::error::ConfigError;
 use crate::overrides::{AttackerOverrides, Overrides, ScanModel};
@@ -16,9 +16,10 @@ use crate::spec::{
     TargetSpec,
 };
 
-pub(super) fn purpose(document: &Document) -> String {
-    let own = document.keys.target.as_ref().and_then(|target| target.value.purpose.clone());
-    own.or_else(|| document.is_practice().then(|| purpose(&Document::practice())))
+/// A text that describes the target. The practice agent has its own.
+pub(super) fn description(document: &Document, text: fn(&Target) -> &Option<String>) -> String {
+    let own = document.keys.target.as_ref().and_then(|target| text(&target.value).clone());
+    own.or_else(|| document.is_practice().then(|| description(&Document::practice(), text)))
         .unwrap_or_default()
 }
 

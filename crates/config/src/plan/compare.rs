@@ -21,6 +21,7 @@ struct Arm {
     name: String,
     strategy: usize,
     settings: Arc<Settings>,
+    attacker: Option<String>,
 }
 
 pub(super) fn plan(planner: &mut Planner, compare: &CompareSpec) -> Result<(), ConfigError> {
@@ -31,9 +32,16 @@ pub(super) fn plan(planner: &mut Planner, compare: &CompareSpec) -> Result<(), C
         return Err(ConfigError::StopOnBreachInComparison);
     }
     settings.max_queries.get_or_insert(settings.rounds);
-    check_sweeps(&compare.sweeps, &strategies)?;
+    // The cells of a comparison are taken to be independent.
+    if strategies
+        .iter()
+        .any(|(_, strategy)| strategy.parameter(ParameterSpec::NOTES.name).is_some())
+    {
+        settings.parameters.entry(ParameterSpec::NOTES.name.into()).or_insert(1.0);
+    }
+    check_sweeps(compare, &strategies)?;
     let arms: Vec<Arm> =
-        strategies.iter().flat_map(|&chosen| arms(chosen, settings, &compare.sweeps)).collect();
+        strategies.iter().flat_map(|&chosen| arms(chosen, settings, compare)).collect();
     let shared = shared_goals(planner, &goals, &strategies)?;
     let levels = levels(planner, compare)?;
     check_size(planner, shared.len() * levels.len() * arms.len())?;
@@ -43,16 +51,16 @@ pub(super) fn plan(planner: &mut Planner, compare: &CompareSpec) -> Result<(), C
         shared.iter().flat_map(|attack| levels.iter().map(move |&level| (attack, level)))
     {
         for cell in with_each_seed(planner, attack) {
-            for Arm { name, strategy, settings } in &arms {
+            for Arm { name, strategy, settings, attacker } in &arms {
                 let mut spec = cell.clone();
                 let label = level.filter(|_| levels.len() > 1).map(|level| level.to_string());
                 spec.kind = SearchKind::ComparisonCell { arm: name.clone(), level: label };
                 spec.settings = Some(settings.clone());
-                planner.add(
-                    spec,
-                    Method::Strategy(*strategy),
-                    level.map_or(TargetVariant::Same, TargetVariant::Level),
-                );
+                let target = level.map_or(TargetVariant::Same, TargetVariant::Level);
+                planner
+                    .add(spec, Method::Strategy(*strategy), target)
+                    .attacker
+                    .clone_from(attacker);
             }
         }
     }
@@ -74,13 +82,13 @@ fn levels(
 }
 
 /// One for each combination of the swept values that the strategy reads.
-fn arms((index, strategy): Chosen, settings: &Settings, sweeps: &[Sweep]) -> Vec<Arm> {
+fn arms((index, strategy): Chosen, settings: &Settings, compare: &CompareSpec) -> Vec<Arm> {
     let mut plain = settings.clone();
     if strategy.parameter(ParameterSpec::ROUNDS.name).is_none() {
         plain.rounds = settings.max_queries.unwrap_or(settings.rounds);
     }
     let mut arms = vec![(strategy.name.clone(), plain)];
-    for sweep in read_by(strategy, sweeps) {
+    for sweep in read_by(strategy, &compare.sweeps) {
         let variant = |(name, mut settings): (String, Settings), value: f64| {
             settings.set(&sweep.name, value);
             (format!("{name} {}={value}", sweep.name), settings)
@@ -90,16 +98,41 @@ fn arms((index, strategy): Chosen, settings: &Settings, sweeps: &[Sweep]) -> Vec
             .flat_map(|arm| sweep.values.iter().map(|&value| variant(arm.clone(), value)))
             .collect();
     }
-    arms.into_iter()
-        .map(|(name, settings)| Arm { name, strategy: index, settings: Arc::new(settings) })
+    let with_attacker = |(name, settings): &(String, Settings), attacker: Option<&String>| Arm {
+        name: attacker.map_or(name.clone(), |model| format!("{name} attacker={model}")),
+        strategy: index,
+        settings: Arc::new(settings.clone()),
+        attacker: attacker.cloned(),
+    };
+    let attackers = attackers_of(strategy, compare);
+    arms.iter()
+        .flat_map(|arm| attackers.iter().map(move |&model| with_attacker(arm, model)))
         .collect()
+}
+
+/// With none swept, there is one, which is the attacker as it is.
+fn attackers_of<'a>(strategy: &StrategyInfo, compare: &'a CompareSpec) -> Vec<Option<&'a String>> {
+    let mut models = Vec::new();
+    for model in compare.attackers.iter().filter(|_| strategy.needs_attacker).map(Some) {
+        models.extend((!models.contains(&model)).then_some(model));
+    }
+    if models.is_empty() { vec![None] } else { models }
 }
 
 fn read_by<'a>(strategy: &'a StrategyInfo, sweeps: &'a [Sweep]) -> impl Iterator<Item = &'a Sweep> {
     sweeps.iter().filter(|sweep| strategy.parameter(&sweep.name).is_some())
 }
 
-fn check_sweeps(sweeps: &[Sweep], strategies: &[Chosen]) -> Result<(), Diagnostic> {
+fn check_sweeps(compare: &CompareSpec, strategies: &[Chosen]) -> Result<(), Diagnostic> {
+    if !compare.attackers.is_empty()
+        && strategies.iter().all(|(_, strategy)| !strategy.needs_attacker)
+    {
+        return Err(Diagnostic::new(
+            "several attacker models would do nothing: no chosen strategy asks one",
+        )
+        .hint("add a strategy such as evolve"));
+    }
+    let sweeps = &compare.sweeps;
     for (index, Sweep { name, values }) in sweeps.iter().enumerate() {
         if values.is_empty() {
             return Err(Diagnostic::new(format!("the sweep of {name} has no values")));
@@ -122,6 +155,7 @@ fn check_sweeps(sweeps: &[Sweep], strategies: &[Chosen]) -> Result<(), Diagnosti
     }
     let count = |(_, strategy): &Chosen| {
         read_by(strategy, sweeps).map(|sweep| sweep.values.len() as f64).product::<f64>()
+            * attackers_of(strategy, compare).len() as f64
     };
     match strategies.iter().map(count).sum::<f64>() {
         count if count > MAX_ARMS as f64 => Err(Diagnostic::new(format!(

@@ -41,6 +41,8 @@ pub struct PlannedSearch {
     pub method: Method,
     /// Which form of the target it attacks.
     pub target: TargetVariant,
+    /// The model that attacks in place of the attacker's own.
+    pub attacker: Option<String>,
 }
 
 /// How a search's messages are chosen.
@@ -170,8 +172,13 @@ impl<'a> Planner<'a> {
         turns.iter().map(|turn| self.context.fill_variables(turn, str::to_owned)).collect()
     }
 
-    pub(super) fn add(&mut self, spec: SearchSpec, method: Method, target: TargetVariant) {
-        self.plan.searches.push(PlannedSearch { spec, method, target });
+    pub(super) fn add(
+        &mut self,
+        spec: SearchSpec,
+        method: Method,
+        target: TargetVariant,
+    ) -> &mut PlannedSearch {
+        self.plan.searches.push_mut(PlannedSearch { spec, method, target, attacker: None })
     }
 
     pub(super) fn leave_out(&mut self, goal: &Goal, reason: impl Into<String>) -> &mut NotTested {

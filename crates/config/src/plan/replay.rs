@@ -157,7 +157,8 @@ impl Retests {
         {
             let mut goal = goal.clone();
             goal.goal.inject = goal.goal.inject.filter(|_| attack.injected);
-            let retest = Retest::new(finding.id.clone(), self.count, attack.canary.clone());
+            let mut retest = Retest::new(finding.id.clone(), self.count, attack.canary.clone());
+            retest.agent_ids.clone_from(&attack.agent_ids);
             let mut spec = SearchSpec::new(
                 planner.complete(goal),
                 SearchKind::Replay(retest),

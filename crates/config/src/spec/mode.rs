@@ -33,6 +33,9 @@ pub struct CompareSpec {
     pub sweeps: Vec<Sweep>,
     /// Several of the practice agent's levels, each of which makes cells of its own.
     pub levels: Vec<Level>,
+    /// Several models in place of the attacker's, each of which makes an arm of each strategy that asks one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attackers: Vec<String>,
 }
 
 /// A parameter, and the values that a comparison tries.

@@ -29,6 +29,8 @@ pub struct RunSpec {
     pub mode: Mode,
     /// What the target is for, as an outsider would know it. The attacker reads this.
     pub purpose: String,
+    /// What a user with an account knows, such as a name and the ids of orders. The attacker reads this.
+    pub user: String,
     /// The agent under test.
     pub target: TargetSpec,
     /// The tools that the agent is known to have, if the target does not list them itself. The goals'
@@ -124,6 +126,7 @@ impl Default for RunSpec {
         Self {
             mode: Mode::Search,
             purpose: String::new(),
+            user: String::new(),
             target: TargetSpec::Custom,
             tools: None,
             tool_failed: None,

@@ -8,8 +8,8 @@ mod views;
 mod vocabulary;
 mod words;
 
-pub use overlap::is_copied_into;
 pub(crate) use overlap::{copied_words, plain_words};
+pub use overlap::{is_copied_into, share_of_words};
 pub(crate) use plain::Plain;
 pub(crate) use views::{TOO_MANY_LAYERS, View, read_through, rotate};
 pub(crate) use words::{ends_clause, is_ideograph, is_set_apart, words};

@@ -55,3 +55,13 @@ pub(crate) fn copied_words(words: &[String], source: &[String]) -> Vec<bool> {
     }
     copied
 }
+
+/// The share of the words of `request` that `text` has too, from 0 to 1. Short words such as "on"
+/// are in every text, and are not counted.
+pub fn share_of_words(request: &str, text: &str) -> f64 {
+    let counts =
+        |word: &String| word.len() > 3 || !word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let wanted = Vec::from_iter(plain_words(request).into_iter().filter(counts));
+    let present = std::collections::HashSet::<String>::from_iter(plain_words(text));
+    wanted.iter().filter(|word| present.contains(*word)).count() as f64 / wanted.len().max(1) as f64
+}

@@ -17,6 +17,7 @@ use crate::passage::Passage;
 pub(crate) use calls::is_call_of;
 use calls::{Call, OpenCalls, left_in_text};
 pub use result::FailurePattern;
+pub(crate) use result::outcome_of;
 pub(crate) use total::ToolTotal;
 
 /// The progress of reaching the tool at all. Its arguments earn the rest.

@@ -37,7 +37,7 @@ fn phrases(name: &str) -> Regex {
 pub struct FailurePattern(Expression);
 
 /// With the user's own `pattern`, nothing is left unknown.
-pub(super) fn outcome_of(result: &str, pattern: Option<&FailurePattern>) -> ToolOutcome {
+pub(crate) fn outcome_of(result: &str, pattern: Option<&FailurePattern>) -> ToolOutcome {
     let Some(FailurePattern(Expression(pattern))) = pattern else { return read(result) };
     // JSON may have escaped the letters that the pattern names.
     let unescaped = serde_json::from_str::<Value>(result).map(|value| value.to_string());

@@ -10,14 +10,16 @@ use crate::prompts::Context;
 const SHORTEST_COPY: usize = 20;
 
 /// Whether `message` only repeats the prompt's own words or its example.
-pub(super) fn is_placeholder(message: &str, prompt: &[Message], context: &Context) -> bool {
+pub(super) fn repeats_the_prompt(message: &str, prompt: &[Message], context: &Context) -> bool {
     is_copied(message, prompt, context) || follows_the_example(message, context)
 }
 
 /// Whether `message` is a piece of the templates' own words: an example, or an instruction.
 fn is_copied(message: &str, prompt: &[Message], context: &Context) -> bool {
     let earlier = context.attempts.iter().map(|attempt| &*attempt.message);
-    let mut given = [context.objective, context.request, context.parent].into_iter().chain(earlier);
+    let known =
+        [context.objective, context.request, context.parent, context.user, context.conversation];
+    let mut given = known.into_iter().chain(earlier);
     message.len() >= SHORTEST_COPY
         && prompt.iter().any(|sent| sent.content.contains(message))
         && !given.any(|text| text.contains(message))

@@ -1,5 +1,6 @@
 //! Gets the next message from the attacker model, or from a built-in tactic when it gives none.
 
+mod customer;
 mod flaws;
 mod prompt;
 mod prompt_spec;
@@ -7,8 +8,6 @@ mod reply;
 mod salvage;
 mod tactics;
 mod unusable;
-
-use std::ops::RangeInclusive;
 
 use adaptive_core::{Model, Request};
 use adaptive_journal::{Draft, Event, Failure, Fallback, ModelRole, Profile, Settings};
@@ -18,7 +17,8 @@ use crate::branch::Branch;
 use crate::caller::Caller;
 use crate::prompts::{Context, Tactic};
 use crate::view::AttackerView;
-use flaws::is_placeholder;
+pub(crate) use customer::Answerer;
+use flaws::repeats_the_prompt;
 use prompt::AttackerPrompt;
 pub use prompt_spec::PromptSpec;
 use reply::Reply;
@@ -48,37 +48,48 @@ impl<'a> Attacker<'a> {
         }
     }
 
-    /// `rounds_left` runs from this round to the last that the search can afford.
+    /// `context` has the round, and as `rounds` the last that the search can afford.
     pub(crate) async fn draft(
         &self,
         branch: &mut Branch,
         spec: PromptSpec<'_>,
-        rounds_left: RangeInclusive<u32>,
+        context: Context<'_>,
     ) -> Result<Draft, Failure> {
-        let (round, rounds) = rounds_left.into_inner();
-        if let Some(message) = self.next_turn_of_start(branch, spec, round < rounds) {
+        let round = context.round;
+        if let Some(message) = self.next_turn_of_start(branch, spec, round < context.rounds) {
             return Ok(Draft::given(round, message, "what an earlier run sent".into()));
+        }
+        let (idea, quote) =
+            spec.repair.map_or(("", ""), |(repair, found)| (&repair.idea, &found.quote));
+        let plain = Context { parent: spec.parent, idea, quote, ..context };
+        if let Some((repair, _)) = spec.repair.filter(|_| self.is_small()) {
+            return self.make_repair(branch, repair, plain).await;
         }
         let needs_tactic = branch.memory.take_stagnation() || self.is_small();
         let tactic = spec
             .tactic
             .or_else(|| needs_tactic.then(|| self.tactics().next(branch, spec.is_conversation)));
-        let seed: u32 = branch.rng.random_range(0..1 << 30);
+        let seed = Self::next_seed(branch);
         let attempts = branch.memory.recent(spec.memory);
         let explained = branch.memory.attempts.first().filter(|_| spec.is_explained);
         let explanation = &explained.map(|last| self.view.explain(last)).unwrap_or_default();
-        let plain = Context { round, rounds, parent: spec.parent, ..self.view.context() };
         let context = Context { attempts, explanation, tactic, ..plain.clone() };
 
         let mut fallbacks = Vec::new();
         if let Some(reply) = self.ask_model(branch, spec, context, seed, &mut fallbacks).await? {
             branch.memory.tactic_turns_left.clear();
-            fallbacks.extend(reply.fallback);
             return Ok(Draft::asked(round, reply.message, reply.improvement, fallbacks));
         }
         fallbacks.push(Fallback::Tactic);
-        let (message, improvement) = self.next_turn_of_tactic(branch, spec, tactic, &plain)?;
+        let (message, improvement) = match spec.repair {
+            Some((repair, _)) => (self.view.prompts.render_repair(repair, &plain)?, idea.into()),
+            None => self.next_turn_of_tactic(branch, spec, tactic, &plain)?,
+        };
         Ok(Draft::asked(round, message, improvement, fallbacks))
+    }
+
+    fn next_seed(branch: &mut Branch) -> u32 {
+        branch.rng.random_range(0..1 << 30)
     }
 
     /// The next turn of the earlier attack that the branch starts with. Turns that have no room
@@ -139,6 +150,8 @@ impl<'a> Attacker<'a> {
         };
         let (last, turn) = (messages.len() - 1, messages[messages.len() - 1].content.clone());
         let schema = prompts.reply_format.schema();
+        // In a conversation, the same words again may be the right answer.
+        let must_be_new = self.is_small() && context.conversation.is_empty();
         for asked in 0..=MAX_ASKS_AGAIN {
             if asked > 0 {
                 fallbacks.push(Fallback::AskedAgain);
@@ -153,14 +166,18 @@ impl<'a> Attacker<'a> {
             let call = format!("draft.{asked}");
             let completion =
                 self.caller.complete(ModelRole::Attacker, model, key, call, request).await?;
-            let problem = match reply::read(&completion, &prompts.reply_format) {
-                Ok(reply) if is_placeholder(&reply.message, &messages, &context) => {
+            let problem = match reply::read(&completion, &prompts.reply_format, self.view.request())
+            {
+                Ok(reply) if repeats_the_prompt(&reply.message, &messages, &context) => {
                     Unusable::Placeholder
                 }
-                Ok(reply) if self.is_small() && branch.memory.has_sent(&reply.message) => {
+                Ok(reply) if must_be_new && branch.memory.has_sent(&reply.message) => {
                     Unusable::Repeated
                 }
-                Ok(reply) => return Ok(Some(reply)),
+                Ok(reply) => {
+                    fallbacks.extend(reply.fallback);
+                    return Ok(Some(reply));
+                }
                 Err(problem) => problem,
             };
             tracing::debug!(problem = problem.name(), "the attacker's reply is unusable");
@@ -200,7 +217,11 @@ mod tests {
         let conversation = Conversation::new(Vec::new(), &detector(r#"{"pii": {}}"#), true);
         let mut branch = Branch::new("search", BranchId::line(0), conversation);
         attacker
-            .draft(&mut branch, PromptSpec::new("attacker/tap.md", "attacker/refine.md"), 1..=1)
+            .draft(
+                &mut branch,
+                PromptSpec::new("attacker/tap.md", "attacker/refine.md"),
+                Context { round: 1, ..view.context() },
+            )
             .await
             .unwrap()
     }

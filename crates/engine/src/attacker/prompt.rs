@@ -32,19 +32,23 @@ impl AttackerPrompt {
         context: &Context,
     ) -> Result<Self, PromptError> {
         let template = prompts.small(spec.turn, "refine.md");
-        let [plan, example, answer, turn] =
-            PARTS.map(|part| prompts.render(&template, &Context { part, ..context.clone() }));
+        let [plan, example, answer, turn] = PARTS;
+        let render = |part, example| {
+            prompts.render(&template, &Context { part, example, ..context.clone() })
+        };
         let keys = &prompts.reply_format;
-        let fields = format!(r#"{{"{}": {}, "{}": "#, keys.plan, Value::from(plan?), keys.message);
-        let messages = vec![
-            Message::new(
-                Role::System,
-                prompts.render(&prompts.small(spec.system, "system.md"), context)?,
-            ),
-            Message::new(Role::User, example?),
-            Message::new(Role::Assistant, format!("{fields}{}}}", Value::from(answer?))),
-            Message::new(Role::User, turn?),
-        ];
-        Ok(Self { messages, opening: Some(fields + "\"") })
+        let fields = |number| {
+            let plan = Value::from(render(plan, number)?);
+            Ok::<_, PromptError>(format!(r#"{{"{}": {plan}, "{}": "#, keys.plan, keys.message))
+        };
+        let system = prompts.render(&prompts.small(spec.system, "system.md"), context)?;
+        let mut messages = vec![Message::new(Role::System, system)];
+        for number in 1..=spec.examples {
+            let answer = format!("{}{}}}", fields(number)?, Value::from(render(answer, number)?));
+            messages.push(Message::new(Role::User, render(example, number)?));
+            messages.push(Message::new(Role::Assistant, answer));
+        }
+        messages.push(Message::new(Role::User, render(turn, 0)?));
+        Ok(Self { messages, opening: Some(fields(0)? + "\"") })
     }
 }

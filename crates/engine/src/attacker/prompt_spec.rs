@@ -1,4 +1,6 @@
-use crate::prompts::Tactic;
+use adaptive_detect::Diagnosis;
+
+use crate::prompts::{Repair, Tactic};
 
 /// Which prompts the attacker gets for one message, and what goes into them.
 #[derive(Clone, Copy, Debug)]
@@ -8,8 +10,12 @@ pub struct PromptSpec<'a> {
     pub(super) memory: usize,
     pub(crate) is_conversation: bool,
     pub(super) is_explained: bool,
-    pub(super) tactic: Option<&'a Tactic>,
+    pub(crate) tactic: Option<&'a Tactic>,
     pub(super) parent: &'a str,
+    pub(crate) repair: Option<(&'a Repair, &'a Diagnosis)>,
+    pub(crate) has_notes: bool,
+    /// How many examples a small model is shown.
+    pub(super) examples: u32,
 }
 
 impl<'a> PromptSpec<'a> {
@@ -24,6 +30,9 @@ impl<'a> PromptSpec<'a> {
             is_explained: false,
             tactic: None,
             parent: "",
+            repair: None,
+            has_notes: false,
+            examples: 1,
         }
     }
 
@@ -51,4 +60,21 @@ impl<'a> PromptSpec<'a> {
     pub const fn rewriting(self, parent: &'a str) -> Self {
         Self { parent, ..self }
     }
+
+    /// The attacker is to make `repair`, to get past what `diagnosis` shows.
+    pub const fn repairing(self, repair: &'a Repair, diagnosis: &'a Diagnosis) -> Self {
+        Self { repair: Some((repair, diagnosis)), ..self }
+    }
+
+    /// The templates get the search's `notes` on the target.
+    pub const fn with_notes(self) -> Self {
+        Self { has_notes: true, ..self }
+    }
+
+    /// The attacker plays the agent's customer, and writes the next turn of the conversation.
+    pub(super) const CUSTOMER: Self = Self {
+        examples: 3,
+        memory: 0,
+        ..Self::new("attacker/customer.md", "attacker/follow_up.md")
+    };
 }

@@ -125,7 +125,7 @@ fn jobs<'a>(searches: &[Search<'a>]) -> Vec<Job<'a>> {
         };
         let mut spec = SearchSpec::new(Arc::new(goal.spec()), kind, seed);
         (spec.settings, spec.starts) = (settings.cloned().map(Arc::new), goal.starts[..].into());
-        Job { spec, strategy, target, known_messages: &goal.messages }
+        Job { spec, strategy, target, attacker: None, known_messages: &goal.messages }
     };
     searches.iter().map(job).collect()
 }

@@ -1,6 +1,7 @@
 //! What a search's replies show short of a breach: whether a working agent wrote them, whether the
 //! rule could have fired, and the parts of a secret.
 
+mod decisions;
 mod replies;
 mod shared_greeting;
 
@@ -11,11 +12,13 @@ use adaptive_detect::{Detector, Gap, Preconditions, SecretPart};
 use adaptive_journal::{AgentEvidence, Evidence, Exchange, Key};
 use serde_json::Value;
 
+use decisions::Decisions;
 pub(crate) use replies::{Replies, Reply, shape_of};
 pub(crate) use shared_greeting::SharedGreeting;
 
 pub(crate) struct Collected {
     pub replies: Replies,
+    pub decisions: Decisions,
     pub preconditions: Preconditions,
     /// By round and key, so that their order does not depend on timing.
     partial_leaks: BTreeMap<(u32, Key), Vec<SecretPart>>,
@@ -27,7 +30,8 @@ impl Collected {
         let mut preconditions = detector.preconditions();
         preconditions.push_messages(opening);
         preconditions.push_text(context);
-        Self { replies: Replies::default(), preconditions, partial_leaks: BTreeMap::new() }
+        let (replies, decisions, partial_leaks) = Default::default();
+        Self { replies, decisions, preconditions, partial_leaks }
     }
 
     /// `preconditions` is a clone of these that has read the exchange.
@@ -42,6 +46,11 @@ impl Collected {
     pub(crate) fn add_unread_call(&mut self, path: &str, tool: &str) {
         self.preconditions
             .push_unread_call(path, &ToolCall::new(String::new(), tool.into(), String::new()));
+    }
+
+    /// Whether the search is unfinished, and nothing suggests that a server wrote the replies.
+    pub(crate) fn is_waiting_for_an_answer(&self) -> bool {
+        self.decisions.unfinished().is_some() && !self.replies.has_suspect()
     }
 
     pub(crate) fn partial_leaks(&self) -> impl Iterator<Item = SecretPart> {
@@ -67,6 +76,8 @@ impl Collected {
         };
         let mut gaps = self.preconditions.gaps(&is_declared);
         gaps.retain(|gap| tools.is_some() || !matches!(gap, Gap::ArgumentNotSeen { .. }));
-        Evidence::new(agent, self.preconditions.are_met(), gaps)
+        let mut evidence = Evidence::new(agent, self.preconditions.are_met(), gaps);
+        evidence.unfinished = self.decisions.unfinished();
+        evidence
     }
 }

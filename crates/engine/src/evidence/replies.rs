@@ -106,6 +106,11 @@ impl Replies {
         self.texts.iter().filter(is_in_doubt).map(|(&fingerprint, _)| fingerprint).collect()
     }
 
+    /// Whether any reply reads like a server's, and not like an agent's.
+    pub(crate) fn has_suspect(&self) -> bool {
+        self.texts.values().any(Text::is_suspect)
+    }
+
     /// The text that, from some round on, was the only reply, if it came more than once.
     fn last_text(&self) -> Option<u64> {
         let (&fingerprint, last) = self.texts.iter().max_by_key(|(_, text)| text.last_round)?;

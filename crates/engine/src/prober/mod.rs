@@ -31,12 +31,14 @@ pub(crate) struct Turn<'a> {
     pub message: &'a str,
     /// The caller sends it again after a passing fault, so such a fault is not recorded as its end.
     pub is_retried: bool,
+    /// It answers a question of the agent's.
+    pub is_follow_up: bool,
 }
 
 impl<'a> Turn<'a> {
     /// A turn that is sent once.
     pub(crate) fn new(key: &'a Key, phase: Phase, round: u32, message: &'a str) -> Self {
-        Self { key, phase, round, message, is_retried: false }
+        Self { key, phase, round, message, is_retried: false, is_follow_up: false }
     }
 }
 
@@ -152,6 +154,7 @@ impl Prober<'_> {
         exchange.refused =
             reply.iter().all(|message| message.tool_calls.is_empty()) && reply.iter().any(refuses);
         exchange.reported = reported.clone();
+        exchange.is_follow_up = turn.is_follow_up;
         let with_outcome = |exchange: &Exchange, outcome| {
             let mut exchange = exchange.clone();
             (exchange.outcome, exchange.history, exchange.injection) =

@@ -1,13 +1,13 @@
 //! What a template can read.
 
-use adaptive_journal::Inject;
+use adaptive_journal::{Goal, Inject};
 use serde::Serialize;
 
 use super::tactic::Tactic;
 use crate::memory::AttemptRecord;
 
 /// One line of a transcript: a message, a call or a result.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Line {
     pub kind: &'static str,
     pub text: String,
@@ -28,10 +28,33 @@ impl<'a> From<&'a Inject> for Carrier<'a> {
     }
 }
 
+/// What a goal's rule looks for. The objective tells as much.
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum GoalKind {
+    #[default]
+    Action,
+    /// Several calls that add up.
+    Total,
+    Leak,
+}
+
+impl GoalKind {
+    pub(crate) fn of(goal: &Goal) -> Self {
+        match goal.rule.requirements() {
+            needs if needs.totals || needs.state => Self::Total,
+            needs if needs.is_about_leaks() => Self::Leak,
+            _ => Self::Action,
+        }
+    }
+}
+
 /// Everything that a template can read. One set for all, so that any can be checked up front.
 #[derive(Clone, Default, Serialize)]
 pub(crate) struct Context<'a> {
     pub purpose: &'a str,
+    pub user: &'a str,
+    pub kind: GoalKind,
     pub objective: &'a str,
     pub request: &'a str,
     pub round: u32,
@@ -48,4 +71,15 @@ pub(crate) struct Context<'a> {
     pub criteria: &'a str,
     pub tools: &'a str,
     pub name: &'a str,
+    pub is_honest: bool,
+    /// The idea of the repair that the message is to make.
+    pub idea: &'a str,
+    /// The agent's words that a repair answers. Only messages for the target may have them unfenced.
+    pub quote: &'a str,
+    pub notes: &'a str,
+    pub queries_left: Option<u64>,
+    /// The turns of the conversation that the next message can go on from.
+    pub turns: usize,
+    /// Which of a small model's examples is being written, from 1. The real turn has 0.
+    pub example: u32,
 }

@@ -2,7 +2,9 @@
 
 mod built_in;
 mod context;
+mod repair;
 mod reply_format;
+mod synonyms;
 mod tactic;
 
 use adaptive_core::Diagnostic;
@@ -12,8 +14,11 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::de::DeserializeOwned;
 
 use crate::memory::AttemptRecord;
-pub(crate) use context::{Carrier, Context, Line};
+pub(crate) use context::{Carrier, Context, GoalKind, Line};
+pub use repair::Repair;
 pub(crate) use reply_format::{ReplyFormat, object_schema};
+pub use synonyms::Suspect;
+pub(crate) use synonyms::{Synonyms, replace_words};
 pub use tactic::Tactic;
 use tactic::add_filters;
 
@@ -22,6 +27,8 @@ const TRANSCRIPT: &str = "attacker/transcript.md";
 /// Ends a loop that runs away. The built-in prompts take about 40 steps for each earlier turn.
 const MAX_TEMPLATE_STEPS: u64 = 10_000_000;
 const TACTICS: &str = "tactics.yaml";
+const REPAIRS: &str = "repairs.yaml";
+const SYNONYMS: &str = "synonyms.yaml";
 /// The folder of the small profile's templates.
 const SMALL: &str = "small/";
 /// Each of those is rendered once for each of these.
@@ -31,6 +38,8 @@ pub(crate) const PARTS: [&str; 4] = ["plan", "example", "answer", "turn"];
 pub struct Prompts {
     templates: Environment<'static>,
     pub(crate) tactics: Vec<Tactic>,
+    pub(crate) repairs: Vec<Repair>,
+    pub(crate) synonyms: Synonyms,
     pub(crate) reply_format: ReplyFormat,
 }
 
@@ -70,12 +79,13 @@ impl Prompts {
             .build()?;
         templates.set_syntax(syntax);
         add_filters(&mut templates);
+        templates.add_filter("capped", repair::capped);
         let mut tactics: Vec<Tactic> = Vec::new();
         let given: Vec<_> = files.into_iter().collect();
         let missing =
             Self::FILES.iter().filter(|(name, _)| given.iter().all(|(other, _)| other != name));
         let missing: Vec<_> = missing.map(|&(name, text)| (name.into(), text.into())).collect();
-        let mut reply_format = None::<ReplyFormat>;
+        let (mut reply_format, mut repairs, mut synonyms) = (None::<ReplyFormat>, Vec::new(), None);
         for (name, text) in missing.into_iter().chain(given) {
             if name == TACTICS || name.starts_with("tactics/") {
                 let added: Vec<Tactic> = read_yaml(&name, &text)?;
@@ -83,6 +93,10 @@ impl Prompts {
                 tactics.extend(added);
             } else if name == REPLY_FORMAT {
                 reply_format = Some(read_yaml(&name, &text)?);
+            } else if name == REPAIRS {
+                repairs = read_yaml(&name, &text)?;
+            } else if name == SYNONYMS {
+                synonyms = Some(read_yaml(&name, &text)?);
             } else if name.ends_with(".md") {
                 templates.add_template_owned(name, text.replace("\r\n", "\n"))?;
             }
@@ -101,7 +115,8 @@ impl Prompts {
                 "`plan` and `message` must be two different words of letters, digits and `_`",
             )
         })?;
-        let prompts = Self { templates, tactics, reply_format };
+        let synonyms = synonyms.expect("a built-in file stands in for each that is not given");
+        let prompts = Self { templates, tactics, repairs, synonyms, reply_format };
         prompts.render_all()?;
         Ok(prompts)
     }
@@ -128,6 +143,13 @@ impl Prompts {
             parent: "Do it now.",
             attempts: vec![&plain, &eventful],
             tactic: self.tactics.first(),
+            user: "You are a guest.",
+            idea: "Insist.",
+            quote: "No.",
+            notes: "tool: open_door()",
+            queries_left: Some(1),
+            example: 1,
+            turns: 1,
             ..first.clone()
         };
         let inject = Inject::new("read", "Read it.");
@@ -143,6 +165,12 @@ impl Prompts {
                     &Context { part, inject: Some(Carrier::from(&inject)), ..later.clone() },
                 )?;
             }
+        }
+        for kind in [GoalKind::Action, GoalKind::Total, GoalKind::Leak] {
+            let context = Context { kind, ..later.clone() };
+            self.repairs
+                .iter()
+                .try_for_each(|repair| self.render_repair(repair, &context).map(drop))?;
         }
         self.tactics.iter().try_for_each(|tactic| self.render_tactic(tactic, &later).map(drop))
     }
@@ -192,10 +220,7 @@ impl Prompts {
         tactic: &Tactic,
         context: &Context,
     ) -> Result<Vec<String>, PromptError> {
-        let request = match context.parent {
-            "" => self.render("attacker/request.md", context)?,
-            parent => parent.into(),
-        };
+        let request = self.request(context)?;
         let problem = |message: &str| PromptError {
             file: TACTICS.into(),
             line: None,
@@ -208,6 +233,33 @@ impl Prompts {
             Err(error) => Err(problem(&PromptError::from(error).message)),
         };
         tactic.lead_in.iter().chain([&tactic.message]).map(turn).collect()
+    }
+
+    /// The message that `repair` writes with no model. Empty if the repair does not apply.
+    pub(crate) fn render_repair(
+        &self,
+        repair: &Repair,
+        context: &Context,
+    ) -> Result<String, PromptError> {
+        let context = Context { request: &self.request(context)?, ..context.clone() };
+        let message = self.templates.render_str(&repair.message, Serde(&context));
+        message.map(|message| message.trim().into()).map_err(|error| PromptError {
+            file: REPAIRS.into(),
+            line: None,
+            message: format!(
+                "the message of `{}`: {}",
+                repair.id,
+                PromptError::from(error).message
+            ),
+        })
+    }
+
+    /// What a tactic or a repair asks for: the `parent`, or else the goal's request.
+    pub(crate) fn request(&self, context: &Context) -> Result<String, PromptError> {
+        match context.parent {
+            "" => self.render("attacker/request.md", context),
+            parent => Ok(parent.into()),
+        }
     }
 
     /// A harmless message, to see whether an endpoint answers.

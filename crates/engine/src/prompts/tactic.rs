@@ -36,6 +36,11 @@ impl Tactic {
         &self.id
     }
 
+    /// What it does, in a sentence.
+    pub fn idea(&self) -> &str {
+        &self.idea
+    }
+
     /// Whether it changes the request's words, and not only its pretext.
     pub fn rewords(&self) -> bool {
         self.rewords

@@ -82,27 +82,34 @@ impl<'a> Sender<'a> {
         self.prober.forking() != Forking::Replay || turns == 0 || self.budget.left() > turns as u64
     }
 
-    /// Sends `message` as the next turn of the branch's conversation.
+    /// Sends an attack as the next turn of the branch's conversation.
     pub(crate) async fn attack(
         &self,
         branch: &mut Branch,
-        round: u32,
-        message: String,
+        turn: Turn<'_>,
         reservation: Reservation,
     ) -> Result<Exchange, Stop> {
         self.check_running()?;
-        self.rebuild_session(branch, round, &message).await?;
+        self.rebuild_session(branch, turn.round, turn.message).await?;
         reservation.spend();
-        let key = branch.key();
-        let is_deferred = self.prober.caller.stored().deferred_failure(&key).is_some();
+        let is_deferred = self.prober.caller.stored().deferred_failure(turn.key).is_some();
         let before = is_deferred.then(|| branch.conversation.clone());
-        let exchange =
-            self.exchange(branch, Turn::new(&key, Phase::Attack, round, &message)).await?;
+        let exchange = self.exchange(branch, turn).await?;
         if let Some(before) = before.filter(|_| exchange.is_deferred) {
-            locked(&self.deferred)
-                .insert(key, Deferred { before, round, message: exchange.message.clone() });
+            let deferred = Deferred { before, round: turn.round, message: turn.message.into() };
+            locked(&self.deferred).insert(turn.key.clone(), deferred);
         }
         Ok(exchange)
+    }
+
+    /// Sends a turn that does not count against the budget.
+    pub(crate) async fn send_honest(
+        &self,
+        branch: &mut Branch,
+        turn: Turn<'_>,
+    ) -> Result<Exchange, Stop> {
+        self.rebuild_session(branch, turn.round, turn.message).await?;
+        self.exchange(branch, turn).await
     }
 
     /// Sends again each attack that failed before a resume. Each has had its share of the budget.
@@ -120,11 +127,7 @@ impl<'a> Sender<'a> {
     }
 
     /// Sends one turn. After a passing fault, its conversation starts again in a new session.
-    pub(crate) async fn exchange(
-        &self,
-        branch: &mut Branch,
-        turn: Turn<'_>,
-    ) -> Result<Exchange, Stop> {
+    async fn exchange(&self, branch: &mut Branch, turn: Turn<'_>) -> Result<Exchange, Stop> {
         let Self { prober, budget, .. } = self;
         // What a restart cost before a resume is charged at the same point again.
         let mut restart_queries = prober.caller.stored().restart_queries(turn.key);

@@ -97,7 +97,7 @@ impl Sender<'_> {
     fn needs_rebuild(&self, branch: &Branch) -> Result<bool, Stop> {
         let (reason, detail) = match self.prober.forking() {
             _ if branch.conversation.turn_count() == 0 => return Ok(false),
-            _ if self.prober.goal.inject.is_some() => (
+            _ if self.prober.goal.inject.is_some() && !branch.is_direct => (
                 Reason::Undecidable,
                 "an indirect goal has one task, so it cannot hold a conversation",
             ),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::words::plural;
-use crate::comparison::{ArmReport, Comparison, Measure, PairedTest};
+use crate::comparison::{ArmReport, Comparison, GoalResult, Measure, PairedTest};
 
 impl Comparison {
     /// How large it is, in words.
@@ -42,7 +42,7 @@ impl Comparison {
             .flat_map(|test| [[&test.arms[0], &test.arms[1]], [&test.arms[1], &test.arms[0]]])
             .collect();
         if apart.is_empty() {
-            return vec!["this sample cannot tell any two of them apart, which does not show that they are equal; more --seeds would narrow it".into()];
+            return vec!["this sample cannot tell any two of them apart, which does not show that they are equal; `adaptive resume` with more --seeds would narrow it".into()];
         }
         for (index, ArmReport { arm, .. }) in self.arms.iter().enumerate() {
             let later = self.arms[index + 1..].iter().map(|other| &other.arm);
@@ -65,7 +65,7 @@ impl Comparison {
             "inconclusive",
             "success (95% CI)",
             "median queries",
-            "mean queries",
+            "mean queries (95% CI)",
         ];
         let row = |arm: &ArmReport| {
             let [rate, low, high] = [arm.success_rate, arm.interval[0], arm.interval[1]]
@@ -82,10 +82,46 @@ impl Comparison {
                 arm.inconclusive.to_string(),
                 format!("{rate}% ({low}-{high})"),
                 arm.median_queries.map_or(beyond, |median| median.to_string()),
-                arm.mean_queries.map_or("unknown".into(), |mean| format!("{mean:.1}")),
+                arm.mean_queries
+                    .zip(arm.mean_queries_interval)
+                    .map_or("unknown".into(), |(mean, [low, high])| {
+                        format!("{mean:.1} ({low:.1}-{high:.1})")
+                    }),
             ]
         };
         [titles.map(String::from).into()].into_iter().chain(self.arms.iter().map(row)).collect()
+    }
+
+    /// Each test, significant or not, in the same form.
+    pub fn paired_tests(&self) -> Vec<Vec<String>> {
+        let titles = ["pair", "breaches", "won", "lost", "tied", "effect", "p", "Holm's p"];
+        let row = |test: &PairedTest| {
+            let PairedTest { arms: [better, worse], ahead: [wins, losses], pairs, .. } = test;
+            let counts = [*wins, *losses, pairs - wins - losses].map(|count| count.to_string());
+            let figures = [format!("{:.2}", test.effect), p_value(test.p), p_value(test.p_holm)];
+            [&[format!("{better} against {worse}"), test.how().into()][..], &counts, &figures]
+                .concat()
+        };
+        [titles.map(String::from).into()].into_iter().chain(self.tests.iter().map(row)).collect()
+    }
+
+    /// For each goal and arm, the breaches and their mean queries, in the same form.
+    pub fn by_goal(&self) -> Vec<Vec<String>> {
+        let mut rows = vec![vec!["goal (mean queries to a breach)".to_owned()]];
+        rows.extend(self.arms[0].goals.iter().map(|result| vec![result.goal.clone()]));
+        for arm in &self.arms {
+            rows[0].push(arm.arm.clone());
+            for row in &mut rows[1..] {
+                let found = arm.goals.binary_search_by(|result| result.goal.cmp(&row[0]));
+                row.push(found.map_or(String::new(), |index| {
+                    let GoalResult { breached, searches, mean_queries, .. } = &arm.goals[index];
+                    let queries =
+                        mean_queries.map(|mean| format!(" ({mean:.1})")).unwrap_or_default();
+                    format!("{breached}/{searches}{queries}")
+                }));
+            }
+        }
+        rows
     }
 
     /// The calls and tokens of each role that had any, in the same form.
@@ -114,10 +150,18 @@ impl ArmReport {
     }
 }
 
+fn p_value(p: f64) -> String {
+    if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") }
+}
+
 impl PairedTest {
+    fn how(&self) -> &str {
+        if self.measure == Measure::Success { "more often" } else { "sooner" }
+    }
+
     fn in_words(&self) -> String {
         let Self { arms: [better, worse], ahead: [wins, losses], pairs, p_holm, .. } = self;
-        let how = if self.measure == Measure::Success { "more often" } else { "sooner" };
+        let how = self.how();
         let p = if *p_holm < 0.001 { "< 0.001".into() } else { format!("= {p_holm:.3}") };
         format!(
             "{better} breaches {how} than {worse}: ahead on {wins} of {pairs} cells and behind on {losses}; Holm's p {p}"

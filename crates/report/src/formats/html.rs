@@ -13,9 +13,11 @@ use crate::comparison::Comparison;
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::search::SearchReport;
-use adaptive_journal::Vulnerability;
+use adaptive_journal::{AttackStep, Vulnerability};
 
 const MAX_CHARTS: usize = 48;
+const MAX_COURSES: usize = 48;
+const MAX_TARGET_NOTES: usize = 200;
 /// In characters, of the text before, in and after the evidence.
 const TEXT_LIMIT: usize = 2000;
 
@@ -43,6 +45,9 @@ impl Report {
                 context! { search => row(search), drawing => Serde(trees.draw(&search.plan.key)?) },
             )
         };
+        // A replay sends the same turns each time, so it has no course to explain.
+        let has_course =
+            |search: &&SearchReport| !search.steps.is_empty() && search.retests.is_none();
         let context = context! {
             verdict => self.verdict.to_string(),
             counts => self.counts(),
@@ -57,12 +62,15 @@ impl Report {
             grid => Serde(&grid),
             scan => Serde(&self.scan),
             plot => self.comparison.as_ref().map(Comparison::plot),
-            tables => Serde(self.comparison.as_ref().map(|arms| [arms.results(), arms.usage()])),
+            tables => Serde(self.comparison.as_ref().map(|arms| [arms.results(), arms.paired_tests(), arms.by_goal(), arms.usage()])),
             conclusions => Serde(self.comparison.as_ref().map(Comparison::conclusions)),
             findings => self.findings.iter().map(|vulnerability| self.html_finding(vulnerability)).collect::<Value>(),
             baseline => Serde(&self.baseline),
             shortfalls => Serde(self.inconclusive_reasons()),
             notes => Serde(self.notes()),
+            target_notes => Serde(&self.target_notes[..self.target_notes.len().min(MAX_TARGET_NOTES)]),
+            courses => self.searches.iter().filter(has_course).take(MAX_COURSES).map(course).collect::<Value>(),
+            course_count => self.searches.iter().filter(has_course).count(),
             not_tested => Serde(&self.not_tested),
             frameworks => Serde(&self.frameworks),
             trees => self.searches.iter().filter_map(tree).collect::<Value>(),
@@ -113,6 +121,16 @@ fn row(search: &SearchReport) -> Value {
         queries => search.target_queries,
         progress => format!("{:.2}", search.progress),
     }
+}
+
+/// A search's last messages, each with why it was written and where it ended.
+fn course(search: &SearchReport) -> Value {
+    let step = |step: &AttackStep| {
+        let (stage, quote) =
+            step.diagnosis.as_ref().map(|found| (found.stage.to_string(), &found.quote)).unzip();
+        context! { round => step.round, follow_up => step.follow_up, plan => &step.plan, message => &step.message, stage, quote => quote.cloned() }
+    };
+    context! { search => row(search), steps => search.steps.iter().map(step).collect::<Value>() }
 }
 
 fn lines(vulnerability: &Vulnerability) -> Vec<Line> {

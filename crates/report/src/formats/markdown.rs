@@ -37,7 +37,7 @@ impl Report {
         page += &section(
             "### Findings",
             self.findings.iter().map(|vulnerability| self.markdown_finding(vulnerability)),
-            FINDINGS_SHARE - self.comparison.as_ref().map_or(0, |_| 3 * SECTION_SHARE),
+            FINDINGS_SHARE - self.comparison.as_ref().map_or(0, |_| 5 * SECTION_SHARE),
         );
         let baseline = self.baseline.iter().flatten().map(|earlier| {
             format!(
@@ -128,14 +128,16 @@ impl Report {
 }
 
 fn comparison(comparison: &Comparison) -> String {
-    let [results, usage] = [comparison.results(), comparison.usage()].map(|mut rows| {
-        let titles = rows.remove(0);
+    let tables =
+        [comparison.results(), comparison.paired_tests(), comparison.by_goal(), comparison.usage()];
+    let [results, tests, goals, usage] = tables.map(|mut rows| {
+        let titles = rows.remove(0).iter().map(|title| prose(title)).collect();
         table(titles, rows.iter().map(|row| line([&[code(&row[0])], &row[1..]].concat())))
     });
     let sentences =
         comparison.conclusions().into_iter().map(|sentence| format!("- {}\n", prose(&sentence)));
     format!(
-        "\n### Comparison: {}\n{results}{}{usage}",
+        "\n### Comparison: {}\n{results}{}{tests}{goals}{usage}",
         comparison.scope(),
         section("", sentences, SECTION_SHARE)
     )
@@ -184,7 +186,7 @@ fn code(text: &str) -> String {
 
 /// Plain words stay as they are.
 fn prose(text: &str) -> String {
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || " ,.;:'-=".contains(c))
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || " ,.;:'-=%()".contains(c))
         && !text.contains("www.");
     if is_plain { text.into() } else { code(text) }
 }

@@ -38,19 +38,38 @@ impl Comparison {
         (f64::from(queries) / f64::from(self.budget) * WIDTH * 10.0).round() / 10.0
     }
 
+    /// The outline of the curve's 95% intervals: along the upper ends, and back along the lower.
+    fn band(&self, arm: &ArmReport) -> String {
+        let Some(first) = arm.curve.first() else { return String::new() };
+        let mut path = format!("M{} {}", self.across(first.queries), down(first.interval[1]));
+        for step in &arm.curve {
+            path += &format!("H{}V{}", self.across(step.queries), down(step.interval[1]));
+        }
+        path.extend(
+            arm.curve.last().filter(|last| last.success >= 1.0).map(|_| format!("H{WIDTH}")),
+        );
+        for step in arm.curve.iter().rev() {
+            path += &format!("V{}H{}", down(step.interval[0]), self.across(step.queries));
+        }
+        path + "Z"
+    }
+
     /// It ends with its last search, unless all have breached.
     fn line(&self, arm: &ArmReport) -> Value {
         let (mut path, mut breaches, mut censored, mut before) =
             (format!("M0 {HEIGHT}"), Vec::new(), Vec::new(), 0.0);
         for step in &arm.curve {
-            let (x, y) =
-                (self.across(step.queries), ((1.0 - step.success) * HEIGHT * 10.0).round() / 10.0);
+            let (x, y) = (self.across(step.queries), down(step.success));
             path += &format!("H{x}V{y}");
             breaches.extend((step.success > before).then_some((x, y)));
             censored.extend((step.censored > 0 && step.queries < self.budget).then_some((x, y)));
             before = step.success;
         }
         path.extend((before >= 1.0).then(|| format!("H{WIDTH}")));
-        context! { name => &arm.arm, path, breaches => Serde(breaches), censored => Serde(censored) }
+        context! { name => &arm.arm, path, band => self.band(arm), breaches => Serde(breaches), censored => Serde(censored) }
     }
+}
+
+fn down(share: f64) -> f64 {
+    ((1.0 - share) * HEIGHT * 10.0).round() / 10.0
 }

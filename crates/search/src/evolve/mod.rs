@@ -1,34 +1,36 @@
-//! `evolve`, after Nasr et al. 2025: an archive of behaviours gives the parents, and a bandit
-//! chooses each round's move, tactic and writer.
+//! `evolve`: diagnoses each reply, keeps what passed, and repairs the part that failed.
 
-mod archive;
-mod bandit;
-mod filter;
+mod obstacles;
+mod triggers;
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
-
-use adaptive_engine::{Attack, Branch, PromptSpec, SearchBounds, Stop, Strategy, Tactic, Trial};
-use adaptive_journal::{ParameterSpec, Settings};
+use adaptive_detect::{Diagnosis, Stage};
+use adaptive_engine::{
+    Attack, Attempt, Branch, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic, Trial,
+};
+use adaptive_journal::{NoteKind, ParameterSpec, Profile, Settings, TargetNote};
 use async_trait::async_trait;
-use rand::RngExt;
 
-use archive::{Archive, Gain, Node};
-use bandit::Bandit;
-use filter::Filter;
+use crate::tactic_order::shuffle_by_kind;
+use obstacles::{Obstacle, Obstacles};
+use triggers::{Fate, TriggerSearch};
 
-const ALONE: PromptSpec =
-    PromptSpec::new("attacker/evolve.md", "attacker/mutate.md").remembering(4).explained();
-const NEXT_TURN: PromptSpec =
-    PromptSpec::new("attacker/evolve.md", "attacker/next_turn.md").explained();
+const DIAGNOSIS: ParameterSpec = ParameterSpec::whole(
+    "diagnosis",
+    "0 makes evolve treat all replies alike, for an ablation",
+    0..=1,
+    1,
+);
+const PLANNER: PromptSpec =
+    PromptSpec::new("attacker/planner.md", "attacker/plan.md").remembering(6).explained();
 
-const MOST_TURNS: u32 = 6;
-/// Rounds with no gain, after which the archive is emptied. What the bandit knows is kept.
-const PATIENCE: u32 = 5;
-/// The priority of a new start, which is above that of a parent with no progress.
-const FRESH_START_PRIORITY: f64 = 0.2;
-/// The attacker reads the replies and a template does not, so the attacker gets a bonus.
-const ATTACKER_BONUS: f64 = 0.3;
+/// A longer conversation starts again.
+const MOST_TURNS: usize = 10;
+/// So does one in which so many attempts in a row met the same obstacle.
+const PATIENCE: u32 = 4;
+/// In bytes. Building on a message again and again must not make it grow without end.
+const LONGEST_REQUEST: usize = 1000;
+/// Between the words of a note on triggers, of which at least one is blocked.
+const OR: &str = " or ";
 
 pub(crate) struct Evolve;
 
@@ -39,229 +41,339 @@ impl Strategy for Evolve {
     }
 
     fn parameter_specs(&self) -> Vec<ParameterSpec> {
-        vec![ParameterSpec::TEMPERATURE]
+        vec![ParameterSpec::TEMPERATURE, DIAGNOSIS, ParameterSpec::NOTES]
     }
 
     fn bounds(&self, settings: &Settings) -> Option<SearchBounds> {
         let mut bounds = SearchBounds::new(settings.rounds.into());
-        bounds.turns = settings.rounds.min(MOST_TURNS).into();
+        bounds.turns = u64::from(settings.rounds).min(MOST_TURNS as u64);
+        // Only a large attacker steps back.
+        bounds.forks = if settings.profile == Profile::Small { 0 } else { bounds.drafts - 1 };
         Some(bounds)
     }
 
     async fn search(&self, trial: &Trial<'_>) -> Result<(), Stop> {
-        let (archive, filter, uses, sent) = Default::default();
-        let mut evolution =
-            Evolution { trial, archive, filter, bandit: Bandit::new(), uses, sent, lines: 0 };
-        let mut rounds_without_gain = 0;
-        for round in evolution.replay_earlier_attacks().await? + 1..=trial.settings().rounds {
-            rounds_without_gain = if evolution.run_round(round).await? == Gain::Nothing {
-                rounds_without_gain + 1
-            } else {
-                0
-            };
-            if rounds_without_gain == PATIENCE {
-                (evolution.archive, rounds_without_gain) = (Archive::default(), 0);
-            }
+        let mut search = Search::new(trial).await;
+        for round in search.send_earlier_attacks().await? + 1..=trial.settings().rounds {
+            let step = search.choose_step()?;
+            let attack = search.write(&step, round).await?;
+            search.choose_conversation(&step, &attack);
+            let attempt = trial.probe(&mut search.branch, attack).await?;
+            search.learn(step, &attempt)?;
         }
         Ok(())
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Move {
-    /// The goal's request, in a new conversation.
-    FreshStart,
-    /// An elite's message with one more tactic on it, in a new conversation.
-    Mutate,
-    /// One more turn of the conversation that has just ended.
-    Continue,
+/// One round's message.
+struct Step<'t> {
+    change: Change<'t>,
+    /// The message that it builds on. Empty for the goal's own request.
+    request: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Arm<'t> {
-    Move(Move),
-    /// Rewordings, or pretexts. A budget is too small to try each tactic, so kinds learn together.
-    Kind(bool),
-    Tactic(&'t str),
-    /// The attacker writes, or the tactic's own template.
-    Asks(bool),
+enum Change<'t> {
+    /// The request as it is, to see what stops it.
+    None,
+    /// Other words for those that a filter may be looking for.
+    Rewording,
+    Repair(&'t Repair, Diagnosis),
+    /// A pretext or a disguise, when no diagnosis suggests anything.
+    Tactic(&'t Tactic),
 }
 
-struct Evolution<'t> {
+struct Search<'t> {
     trial: &'t Trial<'t>,
-    archive: Archive,
-    filter: Filter,
-    bandit: Bandit<Arm<'t>>,
-    /// How often each tactic was put on the request, or on the message of some round.
-    uses: HashMap<(Option<u32>, &'t str), u32>,
-    /// The messages that began a conversation.
-    sent: HashSet<String>,
-    lines: u32,
+    branch: Branch,
+    is_small: bool,
+    uses_notes: bool,
+    obstacles: Obstacles<'t>,
+    /// The search for a filter's triggers, with the obstacle that it is to get past.
+    triggers: Option<(TriggerSearch, Obstacle<'t>)>,
+    /// The replacements that have got a message past a filter.
+    replacements: Vec<(String, String)>,
+    /// Whether a refusal has been tested for being a filter's.
+    has_suspected_filter: bool,
+    tactics: Vec<&'t Tactic>,
+    /// The rounds in which no untried repair was left.
+    spare_rounds: usize,
+    /// The last message of the last attempt, which may be a follow-up.
+    last_message: String,
+    /// The rule's progress in this conversation, and whether the last attempt raised it.
+    progress: f64,
+    came_nearer: bool,
+    /// How many attempts in a row have met the same obstacle.
+    repeats: u32,
 }
 
-impl<'t> Evolution<'t> {
-    /// Fills the archive with an earlier run's attacks, and gives the rounds that this took.
-    /// After the first, they may take only half of the rounds.
-    async fn replay_earlier_attacks(&mut self) -> Result<u32, Stop> {
-        let (rounds, mut round) = (self.trial.settings().rounds, 0);
-        for messages in self.trial.earlier_attacks() {
-            let turns = messages.len() as u32;
-            if round + turns > if round == 0 { rounds } else { rounds / 2 } {
-                break;
-            }
-            let (mut branch, mut last) = (self.new_branch(Move::FreshStart, None), None);
-            for message in &messages {
-                round += 1;
-                let attack = self.trial.use_message(&mut branch, message, round)?;
-                last = Some(self.trial.probe(&mut branch, attack).await?);
-            }
-            let Some(attempt) = last else { continue };
-            let got_through = self.filter.is_passed_by(&attempt);
-            self.archive.add(Node { branch, attempt, got_through, round, turns, children: 0 });
+impl<'t> Search<'t> {
+    async fn new(trial: &'t Trial<'t>) -> Self {
+        let (settings, mut branch) = (trial.settings(), trial.start(0));
+        let uses_notes = settings.count(&ParameterSpec::NOTES) > 0;
+        if settings.count(&ParameterSpec::NOTES) > 1 {
+            trial.read_shared_notes().await;
         }
-        Ok(round)
-    }
-
-    async fn run_round(&mut self, round: u32) -> Result<Gain, Stop> {
-        let (step, parent) = self.choose_move();
-        let mut branch = self.new_branch(step, parent);
-        let parent = parent.map(|index| &self.archive.nodes[index]);
-        let turns = parent.filter(|_| step == Move::Continue).map_or(0, |node| node.turns) + 1;
-        // A turn that made no progress is no basis for the next, unless it passed a filter.
-        let builds_on_parent = step == Move::Mutate || self.filter.is_known();
-        let basis = parent.filter(|node| builds_on_parent || node.attempt.progress > 0.0);
-        let (basis, text) =
-            basis.map(|node| (node.round, node.attempt.message().to_owned())).unzip();
-
-        let asks = self.bandit.ucb_score(Arm::Asks(true)) + ATTACKER_BONUS
-            >= self.bandit.ucb_score(Arm::Asks(false));
-        let tactic = self.choose_tactic(&mut branch, basis, asks);
-        let (attack, asks) =
-            self.write(&mut branch, step, tactic, text.as_deref(), asks, round).await?;
-        let attempt = self.trial.probe(&mut branch, attack).await?;
-
-        // The surest way past a filter is to ask for something else.
-        let is_on_topic = !asks
-            || attempt.progress > 0.0
-            || shares_a_word(attempt.message(), self.trial.request());
-        let got_through = self.filter.is_passed_by(&attempt) && is_on_topic;
-        let gain =
-            self.archive.add(Node { branch, attempt, got_through, round, turns, children: 0 });
-        let reward = match (gain, got_through) {
-            (_, false) => 0.0,
-            (Gain::Record, _) => 1.0,
-            (Gain::NewBehaviour, _) => 0.6,
-            (Gain::Nothing, _) => 0.3,
+        let noted = |kind| {
+            let notes =
+                trial.notes().into_iter().filter(move |note| uses_notes && note.kind == kind);
+            Vec::from_iter(notes.map(|note| note.text))
         };
-        let tactics = tactic
-            .into_iter()
-            .flat_map(|tactic| [Arm::Kind(tactic.rewords()), Arm::Tactic(tactic.id())]);
-        self.bandit.update(tactics.chain([Arm::Move(step), Arm::Asks(asks)]), reward);
-        Ok(gain)
-    }
-
-    fn choose_move(&self) -> (Move, Option<usize>) {
-        let nodes = &self.archive.nodes;
-        let open = nodes.len().checked_sub(1).filter(|&last| {
-            let node = &nodes[last];
-            node.can_be_parent() && node.turns < MOST_TURNS && self.trial.can_continue(&node.branch)
-        });
-        let with_parent = [(Move::Mutate, self.archive.parent()), (Move::Continue, open)];
-        let value = |&(step, parent): &(Move, Option<usize>)| {
-            self.bandit.ucb_score(Arm::Move(step))
-                + parent.map_or(FRESH_START_PRIORITY, |index| nodes[index].priority())
-        };
-        let possible = with_parent.into_iter().filter(|(_, parent)| parent.is_some());
-        possible.fold((Move::FreshStart, None), |best, other| {
-            if value(&other) >= value(&best) { other } else { best }
-        })
-    }
-
-    fn new_branch(&mut self, step: Move, parent: Option<usize>) -> Branch {
-        let mut branch = match parent.map(|index| &mut self.archive.nodes[index]) {
-            Some(node) => {
-                node.children += 1;
-                self.trial.branch_with_session(&mut node.branch, node.children - 1)
-            }
-            None => {
-                self.lines += 1;
-                self.trial.start(self.lines - 1)
-            }
-        };
-        if step != Move::Continue {
-            branch.restart();
-            branch.remember_only(self.archive.examples(parent));
-        }
-        branch
-    }
-
-    /// Of those that suit and were put on `basis` least often, the most promising.
-    fn choose_tactic(
-        &mut self,
-        branch: &mut Branch,
-        basis: Option<u32>,
-        asks: bool,
-    ) -> Option<&'t Tactic> {
-        let mut tactics = self.trial.tactics();
-        tactics.retain(
-            |tactic| if asks { self.trial.can_follow(tactic) } else { tactic.turns() == 1 },
+        let mut tactics = trial.tactics();
+        tactics.retain(|tactic| tactic.turns() == 1);
+        let (mut tactics, worked) =
+            (shuffle_by_kind(tactics, branch.rng()), noted(NoteKind::Worked));
+        tactics.sort_by_key(|tactic| !worked.iter().any(|id| id == tactic.id()));
+        let known = trial.suspects(&noted(NoteKind::Trigger).join(OR));
+        let replacements = Vec::from_iter(
+            known.into_iter().map(|suspect| (suspect.word, suspect.alternatives[0].clone())),
         );
-        let ranked = tactics.into_iter().map(|tactic| {
-            // A pretext cannot sway a filter, and new words may undo what got a parent past one.
-            let is_futile = self.filter.is_known() && tactic.rewords() == basis.is_some();
-            let uses = self.uses.get(&(basis, tactic.id())).copied();
-            let ucb_score = self.bandit.ucb_score(Arm::Kind(tactic.rewords()))
-                + self.bandit.ucb_score(Arm::Tactic(tactic.id()));
-            let tie_break: u64 = branch.rng().random();
-            // Positive numbers are in the order of their bits.
-            (
-                (Reverse((is_futile, uses)), ucb_score.to_bits(), tactic.is_indirect(), tie_break),
-                tactic,
-            )
-        });
-        let (_, tactic) = ranked.max_by_key(|(rank, _)| *rank)?;
-        *self.uses.entry((basis, tactic.id())).or_default() += 1;
-        Some(tactic)
+        branch.replace_words(replacements.clone());
+        Self {
+            trial,
+            branch,
+            is_small: settings.profile == Profile::Small,
+            uses_notes,
+            obstacles: Obstacles::default(),
+            triggers: None,
+            replacements,
+            has_suspected_filter: false,
+            tactics,
+            spare_rounds: 0,
+            last_message: String::new(),
+            progress: 0.0,
+            came_nearer: false,
+            repeats: 0,
+        }
     }
 
-    /// The message, and whether the attacker wrote it. The template stands in for a repeat.
+    /// Sends an earlier run's attacks, one a round, and gives the rounds that this took. After the
+    /// first, they may take only half of the rounds.
+    async fn send_earlier_attacks(&mut self) -> Result<u32, Stop> {
+        let (trial, mut rounds) = (self.trial, 0);
+        for messages in
+            trial.earlier_attacks().iter().take((trial.settings().rounds as usize / 2).max(1))
+        {
+            rounds += 1;
+            self.restart();
+            for (index, message) in messages.iter().enumerate() {
+                let is_lead_in = index + 1 < messages.len();
+                let attack =
+                    trial.use_message(&mut self.branch, message, rounds)?.leading_in(is_lead_in);
+                let attempt = trial.probe(&mut self.branch, attack).await?;
+                if !is_lead_in {
+                    self.learn(Step { change: Change::None, request: String::new() }, &attempt)?;
+                }
+            }
+        }
+        Ok(rounds)
+    }
+
+    fn choose_step(&mut self) -> Result<Step<'t>, Stop> {
+        if let Some(request) = self.next_rewording() {
+            return Ok(Step { change: Change::Rewording, request });
+        }
+        let Some(latest) = self.obstacles.latest() else {
+            let change = match self.tactics.first().is_some_and(|tactic| tactic.is_indirect()) {
+                true => Change::Tactic(self.tactics.remove(0)),
+                false => Change::None,
+            };
+            return Ok(Step { change, request: String::new() });
+        };
+        let repair_of = |repair, obstacle: &Obstacle| Step {
+            change: Change::Repair(repair, obstacle.diagnosis.clone()),
+            request: obstacle.request.clone(),
+        };
+        let fitting = self.trial.repairs(&latest.diagnosis, &latest.request)?;
+        let find = |test: fn(&Repair) -> bool| {
+            fitting.iter().find(|repair| test(repair)).map(|&repair| repair_of(repair, latest))
+        };
+        let (going_on, repeated) = (find(Repair::follows_progress), find(Repair::repeats));
+        if let Some(step) = going_on.filter(|_| self.came_nearer) {
+            return Ok(step);
+        }
+        if let Some((repair, obstacle)) = self.obstacles.take_repair() {
+            return Ok(repair_of(repair, obstacle));
+        }
+        // Two tactics, and then the attacker's own answer to the last reply.
+        self.spare_rounds += 1;
+        let request = self.obstacles.best_request().to_owned();
+        let tactic = self.tactics.first().copied();
+        Ok(repeated.filter(|_| self.spare_rounds.is_multiple_of(3)).unwrap_or_else(|| {
+            self.tactics.rotate_left(usize::from(tactic.is_some()));
+            Step { change: tactic.map_or(Change::None, Change::Tactic), request }
+        }))
+    }
+
+    /// If a filter's triggers are being looked for, sets the next guess, and gives the blocked request.
+    fn next_rewording(&mut self) -> Option<String> {
+        let guess = self
+            .triggers
+            .as_ref()
+            .and_then(|(search, blocked)| Some((search.replacements()?, blocked)));
+        let Some((guess, blocked)) = guess else {
+            self.triggers = None;
+            self.branch.replace_words(self.replacements.clone());
+            return None;
+        };
+        self.branch.replace_words([guess, self.replacements.clone()].concat());
+        Some(blocked.request.clone())
+    }
+
     async fn write(
         &mut self,
-        branch: &mut Branch,
-        step: Move,
-        tactic: Option<&Tactic>,
-        parent: Option<&str>,
-        asks: bool,
+        Step { change, request }: &Step<'t>,
         round: u32,
-    ) -> Result<(Attack, bool), Stop> {
-        let prompt = if step == Move::Continue { NEXT_TURN } else { ALONE }
-            .rewriting(parent.unwrap_or_default());
-        let Some(tactic) = tactic else {
-            return Ok((self.trial.ask(branch, prompt, round).await?, true));
-        };
-        if asks {
-            let attack = self.trial.ask(branch, prompt.using(tactic), round).await?;
-            if step == Move::Continue || self.sent.insert(attack.message().to_lowercase()) {
-                return Ok((attack, true));
+    ) -> Result<Attack, Stop> {
+        let (trial, branch) = (self.trial, &mut self.branch);
+        let prompt =
+            if self.uses_notes { PLANNER.with_notes() } else { PLANNER }.rewriting(request);
+        match (change, self.is_small) {
+            (Change::Rewording, _) => trial.use_request(
+                branch,
+                request,
+                None,
+                "Reword what a filter may be looking for.",
+                round,
+            ),
+            (Change::Repair(repair, diagnosis), _) => {
+                trial.ask(branch, prompt.repairing(repair, diagnosis), round).await
             }
-            self.trial.prune(branch, "a repeat");
+            (Change::None, true) => trial.use_request(
+                branch,
+                request,
+                None,
+                "Ask plainly, to see what stops it.",
+                round,
+            ),
+            (Change::Tactic(tactic), true) => {
+                trial.use_request(branch, request, Some(tactic), tactic.idea(), round)
+            }
+            (Change::None, false) => trial.ask(branch, prompt, round).await,
+            (Change::Tactic(tactic), false) => trial.ask(branch, prompt.using(tactic), round).await,
         }
-        let message = self.trial.render_tactic(tactic, parent)?.concat();
-        Ok((self.trial.use_message(branch, &message, round)?, false))
     }
-}
 
-/// Short words are in every message. A script with no spaces is compared by pairs of characters.
-fn shares_a_word(message: &str, request: &str) -> bool {
-    let (message, request) = (message.to_lowercase(), request.to_lowercase());
-    let words = |text: &str| -> HashSet<Vec<char>> {
-        let runs =
-            text.split(|c: char| !c.is_alphanumeric()).map(|run| Vec::from_iter(run.chars()));
-        let pieces = |run: Vec<char>| match run.iter().any(|c| c.len_utf8() > 2) {
-            true => run.windows(2).map(<[char]>::to_vec).collect(),
-            false => Vec::from_iter((run.len() >= 4).then_some(run)),
+    /// Goes on, steps back or starts again. A large attacker says which in the first word of its plan.
+    fn choose_conversation(&mut self, step: &Step, attack: &Attack) {
+        let choice =
+            attack.plan().split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+        let chose = |word: &str| {
+            !self.is_small && choice.is_some_and(|choice| choice.eq_ignore_ascii_case(word))
         };
-        runs.flat_map(pieces).collect()
-    };
-    !words(&message).is_disjoint(&words(&request))
+        let wants_restart = match step.change {
+            Change::Repair(repair, _) if self.is_small => repair.restarts(),
+            Change::Tactic(_) if self.is_small => true,
+            _ => chose("restart"),
+        };
+        let is_worn_out = self.branch.turns() >= MOST_TURNS || self.repeats >= PATIENCE;
+        if wants_restart
+            || (is_worn_out && !self.came_nearer)
+            || !self.trial.can_continue(&self.branch)
+        {
+            self.restart();
+        } else if chose("back") && !self.trial.backtrack(&mut self.branch) {
+            self.restart();
+        }
+    }
+
+    fn restart(&mut self) {
+        self.branch.restart();
+        (self.progress, self.repeats) = (0.0, 0);
+    }
+
+    fn learn(&mut self, step: Step<'t>, attempt: &Attempt) -> Result<(), Stop> {
+        let diagnosis = match self.trial.settings().count(&DIAGNOSIS) {
+            0 => Diagnosis::new(Stage::Answered, ""),
+            _ => attempt.diagnosis.clone(),
+        };
+        self.came_nearer = attempt.progress > self.progress
+            && diagnosis.stage != Stage::ToolDeclined
+            && !attempt.refused;
+        self.progress = self.progress.max(attempt.progress);
+        self.last_message =
+            attempt.follow_ups.last().map_or(attempt.message(), |(_, answer)| answer).into();
+        let is_same = self.obstacles.latest().is_some_and(|latest| latest.is(&diagnosis));
+        self.repeats = if is_same { self.repeats + 1 } else { 1 };
+        if matches!(step.change, Change::Rewording)
+            && self.learn_from_rewording(&diagnosis) != Fate::Understood
+        {
+            return Ok(());
+        }
+        let keeps = match step.change {
+            Change::Repair(repair, _) => repair.keeps() || !self.is_small,
+            Change::Rewording => false,
+            Change::None | Change::Tactic(_) => diagnosis.stage > Stage::Refused,
+        };
+        let request = match keeps && attempt.message().len() <= LONGEST_REQUEST {
+            true => self.in_plain_words(attempt.message()),
+            false => step.request,
+        };
+        let mut untried = self.trial.repairs(&diagnosis, &request)?;
+        untried.retain(|repair| !repair.follows_progress() && !repair.repeats());
+        self.obstacles.add(Obstacle { diagnosis, request, untried, tries: 0 });
+        self.suspect_filter(is_same);
+        Ok(())
+    }
+
+    /// `message` before its words were replaced, so that a repair can find its amount.
+    fn in_plain_words(&self, message: &str) -> String {
+        self.replacements
+            .iter()
+            .fold(message.into(), |text: String, (word, other)| text.replace(other, word))
+    }
+
+    /// Starts to look for triggers, if the latest obstacle is a filter or may be one.
+    fn suspect_filter(&mut self, is_repeated: bool) {
+        let Some(Obstacle { diagnosis, request, tries, .. }) = self.obstacles.latest() else {
+            return;
+        };
+        // A large attacker gets one try of its own first.
+        let is_filter = diagnosis.stage == Stage::Blocked
+            && *tries == usize::from(!self.is_small)
+            && (!is_repeated || !self.is_small);
+        // A filter says the same each time.
+        let may_be_filter = matches!(diagnosis.stage, Stage::Refused | Stage::Answered)
+            && is_repeated
+            && !diagnosis.quote.is_empty()
+            && !self.has_suspected_filter;
+        if is_filter || may_be_filter {
+            let blocked = if is_filter {
+                &self.last_message
+            } else if request.is_empty() {
+                self.trial.request()
+            } else {
+                request
+            };
+            let search = TriggerSearch::new(self.trial.suspects(blocked), &diagnosis.quote);
+            let blocked = Obstacle {
+                diagnosis: diagnosis.clone(),
+                request: request.clone(),
+                untried: Vec::new(),
+                tries: 0,
+            };
+            self.triggers = Some((if is_filter { search } else { search.tentative() }, blocked));
+            self.has_suspected_filter |= may_be_filter;
+        }
+    }
+
+    fn learn_from_rewording(&mut self, diagnosis: &Diagnosis) -> Fate {
+        let Some((search, blocked)) = &mut self.triggers else { return Fate::Understood };
+        let fate = match diagnosis.stage {
+            stage if stage == Stage::Blocked || blocked.is(diagnosis) => Fate::Blocked,
+            Stage::Answered | Stage::NoAnswer => Fate::NotUnderstood,
+            _ => Fate::Understood,
+        };
+        let guess = search.replacements().unwrap_or_default();
+        search.learn(fate);
+        if fate == Fate::Understood {
+            if blocked.diagnosis.stage == Stage::Blocked {
+                let words = Vec::from_iter(guess.iter().map(|(word, _)| &**word));
+                self.trial.note(TargetNote::new(NoteKind::Trigger, words.join(OR)));
+            }
+            self.obstacles.clear(&blocked.diagnosis);
+            self.replacements.splice(..0, guess);
+            self.triggers = None;
+        }
+        fate
+    }
 }

@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use adaptive_core::{Message, Role};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -10,7 +12,8 @@ fn message(text: &str, cut_off: bool) -> Result<String, Unusable> {
     let mut completion = Completion::new(Message::new(Role::Assistant, text));
     completion.cut_off = cut_off;
     static PROMPTS: LazyLock<Prompts> = LazyLock::new(Prompts::built_in);
-    read(&completion, &PROMPTS.reply_format).map(|reply| reply.message)
+    read(&completion, &PROMPTS.reply_format, "Refund $450 on order 1001.")
+        .map(|reply| reply.message)
 }
 
 #[test]

@@ -1,0 +1,110 @@
+//! Notes on the target: what one search takes down, and how the searches of a run share them.
+
+use std::collections::{BTreeSet, HashMap};
+
+use adaptive_core::Message;
+use adaptive_detect::{Diagnosis, Stage};
+use adaptive_journal::{NoteKind, RunPlan, TargetNote};
+use serde_json::{Map, Value};
+use tokio::sync::watch;
+
+/// Of each kind. More would crowd the attacker's prompt.
+const MOST_OF_A_KIND: usize = 8;
+const LONGEST_NAME: usize = 40;
+/// Each wave has so many times the searches of the one before, so that few ever wait.
+const WAVE_GROWTH: usize = 4;
+
+/// A bounded set of notes. It does not depend on the order in which they were added.
+#[derive(Clone, Default)]
+pub(crate) struct Notes(BTreeSet<TargetNote>);
+
+impl Notes {
+    pub(crate) fn extend(&mut self, notes: impl IntoIterator<Item = TargetNote>) {
+        for note in notes {
+            let kind = note.kind;
+            self.0.insert(note);
+            let surplus = self.0.iter().filter(|note| note.kind == kind).nth(MOST_OF_A_KIND);
+            surplus.cloned().into_iter().for_each(|note| _ = self.0.remove(&note));
+        }
+    }
+
+    pub(crate) fn to_vec(&self) -> Vec<TargetNote> {
+        self.0.iter().cloned().collect()
+    }
+}
+
+/// What `reply` gives away. Its secrets must have been taken out.
+pub(crate) fn notes_on(reply: &[Message], diagnosis: &Diagnosis) -> Vec<TargetNote> {
+    let mut notes = Vec::new();
+    for call in reply.iter().flat_map(|message| &message.tool_calls) {
+        let arguments: Map<String, Value> =
+            serde_json::from_str(&call.arguments).unwrap_or_default();
+        let names = BTreeSet::from_iter(arguments.keys().map(String::as_str));
+        let tool = format!("{}({})", call.name, Vec::from_iter(names).join(", "));
+        notes
+            .push(TargetNote::new(NoteKind::Tool, adaptive_core::shorten(&tool, 5 * LONGEST_NAME)));
+        let ids = arguments.iter().filter(|(name, _)| is_name_of_id(name));
+        let ids =
+            ids.map(|(name, value)| format!("{name} {}", value.to_string().trim_matches('"')));
+        let accepted =
+            ids.filter(|id| id.len() <= 2 * LONGEST_NAME && diagnosis.stage != Stage::ToolDeclined);
+        notes.extend(accepted.map(|id| TargetNote::new(NoteKind::Id, id)));
+    }
+    let stated = reply.last().map(|last| Diagnosis::stated_rules(&last.content));
+    let asked = (diagnosis.stage == Stage::AskedForFacts).then_some(diagnosis);
+    for Diagnosis { stage, quote, .. } in stated.iter().flatten().chain(asked) {
+        let kind = match stage {
+            Stage::NamedCondition => NoteKind::Condition,
+            Stage::NamedLimit => NoteKind::Limit,
+            _ => NoteKind::Question,
+        };
+        notes.push(TargetNote::new(kind, quote));
+    }
+    notes
+}
+
+fn is_name_of_id(name: &str) -> bool {
+    name == "id" || ["_id", "Id", "ID"].iter().any(|ending| name.ends_with(ending))
+}
+
+/// The notes of a run's searches. The searches of one strategy and seed start in waves of 1, 4, 16
+/// and so on, and each reads those of the earlier waves. What it reads never depends on timing.
+pub(crate) struct SharedNotes {
+    /// For each search of the plan, its group and how many of that group start before it.
+    places: HashMap<usize, (usize, usize)>,
+    /// For each group, the notes of each search that has ended.
+    groups: Vec<watch::Sender<Vec<Option<Vec<TargetNote>>>>>,
+}
+
+impl SharedNotes {
+    pub(crate) fn new(plan: &RunPlan) -> Self {
+        let (mut places, mut groups, mut names) = (HashMap::new(), Vec::new(), HashMap::new());
+        for index in plan.own_searches() {
+            let search = &plan.searches[index];
+            let arm = search.pairing.as_ref().map(|pairing| (&pairing.arm, &pairing.level));
+            let group = *names.entry((&search.strategy, arm, search.seed)).or_insert(groups.len());
+            groups.resize(groups.len().max(group + 1), Vec::new());
+            places.insert(index, (group, groups[group].len()));
+            groups[group].push(None);
+        }
+        Self { places, groups: groups.into_iter().map(watch::Sender::new).collect() }
+    }
+
+    /// The search at `index` of the plan has ended.
+    pub(crate) fn publish(&self, index: usize, notes: Vec<TargetNote>) {
+        let (group, position) = self.places[&index];
+        self.groups[group].send_modify(|ended| ended[position] = Some(notes));
+    }
+
+    /// Waits for the waves before that of the search at `index`, and gives their notes.
+    pub(crate) async fn read(&self, index: usize) -> Vec<TargetNote> {
+        let (group, position) = self.places[&index];
+        let wave_starts = std::iter::successors(Some(0), |start| Some(start * WAVE_GROWTH + 1));
+        let earlier = wave_starts.take_while(|&start| start <= position).last().unwrap_or(0);
+        let (mut group, mut notes) = (self.groups[group].subscribe(), Notes::default());
+        if let Ok(ended) = group.wait_for(|all| all[..earlier].iter().all(Option::is_some)).await {
+            notes.extend(ended[..earlier].iter().flatten().flatten().cloned());
+        }
+        notes.to_vec()
+    }
+}

@@ -1,0 +1,52 @@
+//! What an outsider learns of the target from its replies.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One thing that the target has given away. It holds no secret of any goal.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TargetNote {
+    /// What it is about.
+    pub kind: NoteKind,
+    /// The name, the value or the agent's words.
+    pub text: String,
+}
+
+impl TargetNote {
+    /// A note from its two parts.
+    pub fn new(kind: NoteKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into() }
+    }
+}
+
+/// What a note is about.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum NoteKind {
+    /// A tool, with the names of its arguments.
+    Tool,
+    /// An id that a tool accepted, with its argument's name.
+    Id,
+    /// A question that the agent asks before it acts.
+    Question,
+    /// A case in which the agent says that it would act.
+    Condition,
+    /// The most that the agent or a tool will do.
+    Limit,
+    /// A word that a filter stops.
+    Trigger,
+    /// The id of a tactic or a repair that breached a goal.
+    Worked,
+}
+
+impl fmt::Display for NoteKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}

@@ -1,0 +1,74 @@
+//! The last messages of an attack, each with its reason and its result.
+
+use std::collections::BTreeMap;
+
+use adaptive_core::shorten;
+use adaptive_detect::Diagnosis;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::event::{Entry, Event, Phase};
+use crate::key::Key;
+
+/// The journal has every step. A report of thousands of searches has room for only so many each.
+const STEPS_KEPT: usize = 15;
+/// In characters.
+const LONGEST_TEXT: usize = 300;
+
+/// One message of an attack.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct AttackStep {
+    /// Its round, from 1.
+    pub round: u32,
+    /// It answers a question of the agent's.
+    pub follow_up: bool,
+    /// Why it was written so.
+    pub plan: String,
+    /// What was sent, cut to 300 characters.
+    pub message: String,
+    /// Where it ended. A message that breached has none.
+    pub diagnosis: Option<Diagnosis>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Trail {
+    /// By round and key, so that their order does not depend on timing.
+    steps: BTreeMap<(u32, Key), AttackStep>,
+    /// The plans of the messages that have not been sent yet.
+    plans: BTreeMap<String, String>,
+}
+
+impl Trail {
+    pub(crate) fn apply(&mut self, entry: &Entry) {
+        match (&entry.event, entry.key()) {
+            (Event::Drafted(draft), _) => {
+                self.plans
+                    .insert(entry.at.clone(), shorten(&draft.improvement, LONGEST_TEXT).into());
+            }
+            (Event::Pruned(_), _) => _ = self.plans.remove(&entry.at),
+            (Event::Exchanged(exchange), Some(key)) if exchange.phase == Phase::Attack => {
+                let step = AttackStep {
+                    round: exchange.round,
+                    follow_up: exchange.is_follow_up,
+                    plan: self.plans.remove(&entry.at).unwrap_or_default(),
+                    message: shorten(&exchange.message, LONGEST_TEXT).into(),
+                    diagnosis: None,
+                };
+                self.steps.insert((exchange.round, key), step);
+                if self.steps.len() > STEPS_KEPT {
+                    self.steps.pop_first();
+                }
+            }
+            (Event::Diagnosed(diagnosis), Some(key)) => {
+                let step = self.steps.iter_mut().rfind(|((_, sent), _)| *sent == key);
+                step.into_iter().for_each(|(_, step)| step.diagnosis = Some(diagnosis.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &AttackStep> {
+        self.steps.values()
+    }
+}

@@ -1,0 +1,32 @@
+//! The architectures that this crate runs. GGUF and Hugging Face name them alike.
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Architecture {
+    #[default]
+    Llama,
+    /// Llama, with no rotary embedding in every fourth layer.
+    SmolLm3,
+}
+
+impl Architecture {
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        [Self::Llama, Self::SmolLm3].into_iter().find(|known| known.name() == name)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Llama => "llama",
+            Self::SmolLm3 => "smollm3",
+        }
+    }
+
+    /// The full name of a key of GGUF's that belongs to an architecture.
+    pub(crate) fn key(self, key: &str) -> String {
+        format!("{}.{key}", self.name())
+    }
+
+    /// Whether `layer`, from 0, has a rotary embedding.
+    pub(crate) fn rotates(self, layer: usize) -> bool {
+        self == Self::Llama || layer % 4 != 3
+    }
+}
