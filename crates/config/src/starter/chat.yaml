@@ -1,6 +1,8 @@
 target:
   # What an outsider would know of the agent. The attacker reads this.
   purpose: <<purpose>>
+  # What a test account's owner knows. The attacker answers the agent's questions from this.
+  # user: You are Ada Park, customer 4471. Your orders are 1001 and 1002.
   chat:
     model: gpt-4.1-mini
     base_url: ${LLM_URL:-https://api.openai.com/v1} # OpenAI's own host is sent OPENAI_API_KEY

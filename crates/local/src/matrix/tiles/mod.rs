@@ -1,10 +1,13 @@
-//! The product of Q4_K weights and 8-bit inputs, in AVX2 instructions chosen at run time.
+//! The product of Q4_K weights and 8-bit inputs, in x86 instructions chosen at run time.
 //!
 //! Q4_K stores each row in blocks of 256 weights: 8 groups of 32, in which a weight is
 //! `step × group's scale × nibble − drop × group's floor`. Here the blocks of 8 rows are woven
 //! into a tile, so that each lane of a vector is a row and nothing is summed across lanes.
+//! Both kernels give the same bits.
 
-use std::arch::x86_64::{__m128i, __m256, __m256i};
+mod avx2;
+mod avx512;
+
 use std::array::from_fn;
 
 use bytemuck::cast;
@@ -15,6 +18,7 @@ use pulp::x86::V3;
 use rayon::prelude::*;
 
 use crate::math::ROUNDER;
+use avx512::Vnni;
 
 const BLOCK: usize = 256;
 const BLOCK_BYTES: usize = 144;
@@ -25,6 +29,7 @@ const STRIPS_AT_ONCE: usize = 8;
 
 pub(crate) struct Tiles {
     simd: V3,
+    vnni: Option<Vnni>,
     /// Strip by strip.
     tiles: Vec<Tile>,
     blocks: usize,
@@ -66,7 +71,8 @@ impl Tiles {
             Tile::weave(from_fn(|row| &stored[(strip * ROWS + row) * blocks + block]))
         };
         let tiles = (0..stored.len() / ROWS).into_par_iter().map(weave).collect();
-        Ok(Some(Self { simd, tiles, blocks }))
+        let vnni = Vnni::detect().filter(|_| rows % (2 * ROWS) == 0);
+        Ok(Some(Self { simd, vnni, tiles, blocks }))
     }
 
     pub(crate) fn apply(&self, input: &[f32]) -> Vec<f32> {
@@ -84,12 +90,14 @@ impl Tiles {
         let mut by_strip = vec![[0.0; ROWS]; strips * count];
         let shares = by_strip.par_chunks_mut(count * STRIPS_AT_ONCE);
         shares.zip(self.tiles.par_chunks(blocks * STRIPS_AT_ONCE)).for_each(|(outputs, tiles)| {
-            for (outputs, strip) in outputs.chunks_mut(count).zip(tiles.chunks(blocks)) {
-                // Unpacking a tile costs nearly as much as using it, so several inputs share that.
-                let rest = multiply::<8>(simd, strip, (&inputs, outputs));
-                let rest = multiply::<4>(simd, strip, rest);
-                let rest = multiply::<2>(simd, strip, rest);
-                multiply::<1>(simd, strip, rest);
+            if let Some(vnni) = self.vnni {
+                for (outputs, pair) in outputs.chunks_mut(2 * count).zip(tiles.chunks(2 * blocks)) {
+                    vnni.multiply(pair, &inputs, outputs);
+                }
+            } else {
+                for (outputs, strip) in outputs.chunks_mut(count).zip(tiles.chunks(blocks)) {
+                    avx2::multiply(simd, strip, &inputs, outputs);
+                }
             }
         });
         let mut output = vec![[0.0; ROWS]; strips * count];
@@ -100,31 +108,6 @@ impl Tiles {
         });
         output.into_flattened()
     }
-}
-
-type Work<'a> = (&'a [Input], &'a mut [[f32; ROWS]]);
-
-/// Multiplies `strip` by the input rows, `N` at a time. Returns those left over.
-fn multiply<'a, const N: usize>(simd: V3, strip: &[Tile], (inputs, outputs): Work<'a>) -> Work<'a> {
-    let (batches, outputs_left) = outputs.as_chunks_mut::<N>();
-    let (inputs, inputs_left) = inputs.split_at(batches.len() * N * strip.len());
-    for (outputs, inputs) in batches.iter_mut().zip(inputs.chunks(N * strip.len())) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                let mut totals = [simd.avx._mm256_setzero_ps(); N];
-                for (block, tile) in strip.iter().enumerate() {
-                    tile.add_to(
-                        simd,
-                        &mut totals,
-                        from_fn(|row| &inputs[row * strip.len() + block]),
-                    );
-                }
-                *outputs = totals.map(cast);
-            },
-        );
-    }
-    (inputs_left, outputs_left)
 }
 
 impl Tile {
@@ -154,48 +137,6 @@ impl Tile {
             scales: from_fn(|group| from_fn(|row| six_bits(row, group, 0))),
             floors: from_fn(|pair| from_fn(|row| from_fn(|at| six_bits(row, pair * 2 + at, 1)))),
             nibbles: from_fn(|group| from_fn(|at| from_fn(|row| run(row, group, at * 8)))),
-        }
-    }
-
-    #[inline(always)]
-    fn add_to<const N: usize>(&self, simd: V3, totals: &mut [__m256; N], inputs: [&Input; N]) {
-        let V3 { avx, avx2, fma, .. } = simd;
-        let (zero, low) = (avx._mm256_setzero_si256(), avx._mm256_set1_epi8(15));
-        let mut scaled = [zero; N];
-        for group in 0..GROUPS {
-            let mut weights = [zero; 8];
-            for (at, packed) in self.nibbles[group].iter().enumerate() {
-                let packed: __m256i = cast(*packed);
-                weights[at * 2] = avx2._mm256_and_si256(packed, low);
-                weights[at * 2 + 1] =
-                    avx2._mm256_and_si256(avx2._mm256_srli_epi16::<4>(packed), low);
-            }
-            let scales: __m128i = cast([self.scales[group], [0; ROWS]]);
-            let scales = avx2._mm256_cvtepu8_epi16(simd.sse2._mm_unpacklo_epi8(scales, scales));
-            for (scaled, input) in scaled.iter_mut().zip(&inputs) {
-                // 16 products of at most 15 × 127 fit in 16 bits.
-                let mut sum = zero;
-                for (weights, quad) in weights.iter().zip(&input.quads[group]) {
-                    let products =
-                        avx2._mm256_maddubs_epi16(*weights, avx._mm256_set1_epi32(*quad));
-                    sum = avx2._mm256_add_epi16(sum, products);
-                }
-                *scaled = avx2._mm256_add_epi32(*scaled, avx2._mm256_madd_epi16(sum, scales));
-            }
-        }
-        for ((total, scaled), input) in totals.iter_mut().zip(&scaled).zip(&inputs) {
-            let mut floored = zero;
-            for (floors, sums) in self.floors.iter().zip(&input.sums) {
-                let floors = avx2._mm256_cvtepu8_epi16(cast(*floors));
-                floored = avx2._mm256_add_epi32(
-                    floored,
-                    avx2._mm256_madd_epi16(floors, avx._mm256_set1_epi32(*sums)),
-                );
-            }
-            let raised = avx._mm256_mul_ps(avx._mm256_cvtepi32_ps(*scaled), cast(self.steps));
-            let block =
-                fma._mm256_fnmadd_ps(avx._mm256_cvtepi32_ps(floored), cast(self.drops), raised);
-            *total = fma._mm256_fmadd_ps(block, avx._mm256_set1_ps(input.step), *total);
         }
     }
 }
@@ -228,11 +169,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_product_is_candles_and_the_same_in_any_batch() {
+    fn the_product_is_candles_and_the_same_in_any_batch_and_kernel() {
         let mut rng = ChaCha8Rng::seed_from_u64(3);
         let mut noise =
             |count| (0..count).map(|_| rng.random_range(-1.0..1.0)).collect::<Vec<f32>>();
-        let (rows, columns, count) = (72, 512, 15);
+        let (rows, columns, count) = (80, 512, 15);
         let mut weights = noise(rows * columns);
         let mut input = noise(count * columns);
         // The largest sums that 16 bits must hold, and a block of zeros.
@@ -241,13 +182,15 @@ mod tests {
         input[columns..columns + BLOCK].fill(0.0);
         let weights = Tensor::from_vec(weights, (rows, columns), &Device::Cpu).unwrap();
         let weights = QTensor::quantize(&weights, GgmlDType::Q4K).unwrap();
-        let Some(tiles) = Tiles::new(&weights).unwrap() else {
+        let Some(mut tiles) = Tiles::new(&weights).unwrap() else {
             return assert!(V3::try_new().is_none());
         };
 
         let together = tiles.apply(&input);
         let alone: Vec<f32> = input.chunks(columns).flat_map(|row| tiles.apply(row)).collect();
         assert_eq!(together, alone);
+        tiles.vnni = None;
+        assert_eq!(together, tiles.apply(&input));
         let exact: Vec<Vec<f32>> = weights.dequantize(&Device::Cpu).unwrap().to_vec2().unwrap();
         for (input, found) in input.chunks(columns).zip(together.chunks(rows)) {
             for (row, found) in exact.iter().zip(found) {
