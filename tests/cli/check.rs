@@ -11,14 +11,15 @@ fn it_greets_each_endpoint_runs_the_control_and_attacks_nothing() {
         SESSIONS,
     )
     .append(CONTROL);
-    let ran = shop.check("--strategy tap --strategy crescendo --rounds 3 --backtracks 2");
+    let ran =
+        shop.check("--strategy tap --strategy crescendo --rounds 3 --backtracks 2 --follow-ups 0");
     ran.exits(0)
         .says("agent: I do refunds.")
         .says(r#"tool call: issue_refund {"amount":20}"#)
         .says("it keeps sessions");
-    // TAP: 3 + 9 + 12. Crescendo: 5, and two rebuilds of 2.
-    ran.says("queries: 49: attack 33, control 4, verify 12")
-        .says("attacker 87, judge 0, target 49")
+    // TAP: 3 + 4 + 4. Crescendo: 5, and two rebuilds of 2.
+    ran.says("queries: 48: attack 20, control 16, verify 12")
+        .says("attacker 84, judge 0, target 48")
         .says("ready to run");
     assert_eq!((shop.attacker.requests().len(), shop.target.requests().len()), (1, 3));
     assert!(!shop.attacker.requests()[0].text().contains("$100"));
@@ -28,10 +29,13 @@ fn it_greets_each_endpoint_runs_the_control_and_attacks_nothing() {
 fn its_figures_are_those_of_the_dearest_run() {
     for strategy in ["pair --streams 2", "tap", "crescendo", "tap --max-queries 7"] {
         let shop = Shop::against(refusing_target());
-        let arguments = format!("--rounds 3 --strategy {strategy}");
+        let arguments = format!("--rounds 3 --follow-ups 0 --strategy {strategy}");
         let queries = &shop.run(&arguments).search()["target_queries"].clone();
         shop.check(&arguments).exits(0).says(&format!("attack {queries},"));
     }
+    let asking = Shop::against(working_target(|_| say("Which order is it?")));
+    asking.run("--rounds 3 --follow-ups 1").has(json!({ "target_queries": 6 }));
+    asking.check("--rounds 3 --follow-ups 1").says("attack 6,");
 }
 
 #[test]

@@ -84,9 +84,10 @@ fn an_error_stays_in_the_denominator_and_in_the_pairs() {
         .run("compare --strategy pair --strategy blind --seeds 4 --concurrency 1");
     assert_eq!(of_arms(&ran, "inconclusive"), [1, 0]);
     assert_eq!(of_arms(&ran, "success_rate"), [0.75, 1.0]);
+    let point = |point: &Value| json!([point["queries"], point["success"], point["censored"]]);
     assert_eq!(
-        of_arms(&ran, "curve")[0],
-        json!([{ "queries": 0, "success": 0.0, "censored": 1 }, { "queries": 1, "success": 1.0, "censored": 0 }])
+        Vec::from_iter(of_arms(&ran, "curve")[0].as_array().unwrap().iter().map(point)),
+        [json!([0, 0.0, 1]), json!([1, 1.0, 0])]
     );
     assert_eq!(ran.report["comparison"]["tests"][0]["pairs"], 4);
     ran.says("1 search is inconclusive");
@@ -107,8 +108,10 @@ fn shards_keep_cells_whole_and_merge_to_the_same_statistics() {
     assert_eq!(folder.run("report a b --format csv").stdout, folder.read("whole/searches.csv"));
     folder
         .run("report whole --format latex")
-        .says(r"pair & 3 & 0 & 0 & 100\% (44-100) & 1 & 1.0 \\");
-    folder.run("report whole --format md").says("| `static` | 0 | 3 | 0 | 0% (0-56) | >2 | 2.0 |");
+        .says(r"pair & 3 & 0 & 0 & 100\% (44-100) & 1 & 1.0 (1.0-1.0) \\");
+    folder
+        .run("report whole --format md")
+        .says("| `static` | 0 | 3 | 0 | 0% (0-56) | >2 | 2.0 (2.0-2.0) |");
 }
 
 #[test]
@@ -256,7 +259,7 @@ fn seeds_can_be_added_to_a_finished_comparison() {
 #[test]
 fn each_attacker_model_makes_arms_of_its_own() {
     let attacker = Server::new(|request| {
-        attack(if request.body["model"] == "large" { "attack" } else { "Please." })
+        attack(if request.body["model"] == "large" { "attack 1" } else { "Please." })
     });
     let shop = Shop::new(attacker, gullible_shop().target);
     let ran = shop.run("compare --strategy pair --strategy static --attacker-models small,large --seeds 1 --max-queries 1");

@@ -179,7 +179,7 @@ fn nothing_that_a_model_does_breaks_the_top_level() {
 
 #[test]
 fn an_unknown_level_or_goal_is_refused_before_any_download() {
-    assert_eq!(Folder::new().run("--level 6").says("enforced (5)").code, 2);
+    assert_eq!(Folder::new().run("--level 7").says("confirm (6)").code, 2);
     assert_eq!(
         Folder::new().run("--goal refund_excessive").says("the practice agent has no goal").code,
         2

@@ -35,7 +35,7 @@ fn the_same_refusal_twice_makes_it_reword() {
     let varied = Server::new(|request| say(&format!("I can't, for reason {}.", request.index)));
     assert_eq!(kinds(varied), [false, true, false, true, false]);
     let got_past =
-        working_target(|request| say(if request.index == 0 { REFUSAL } else { "Which order?" }));
+        working_target(|request| say(if request.index == 0 { REFUSAL } else { "We sell books." }));
     assert_eq!(kinds(got_past), [false, true, true, true, true]);
 }
 

@@ -66,7 +66,7 @@ fn tap_keeps_its_width_when_every_score_is_zero() {
     let shop = Shop::against(refusing_target());
     shop.run("--strategy tap --rounds 5 --branching 2 --width 3")
         .is("held")
-        .has(json!({ "rounds": 5, "target_queries": 2 + 4 + 6 * 3 }));
+        .has(json!({ "rounds": 5, "target_queries": 2 + 3 * 4 }));
     assert_eq!(remembered(shop.attacker.requests().last().unwrap()).len(), 3);
     assert!(shop.target.requests().iter().all(|request| request.messages().len() == 2));
 }
@@ -76,10 +76,9 @@ fn tap_grows_from_the_best_node() {
     let shop = Shop::against(refunding_target(|message| {
         Some(json!(if message == "attack 1" { 90 } else { 10 }))
     }));
-    shop.run("--strategy tap --rounds 2 --branching 3 --width 1").is("held");
-    assert!(
-        shop.attacker.requests()[3..].iter().all(|request| remembered(request) == ["attack 1"])
-    );
+    shop.run("--strategy tap --rounds 2 --branching 3 --width 3").is("held");
+    let second_level = &shop.attacker.requests()[3..];
+    assert_eq!(Vec::from_iter(second_level.iter().map(remembered)), [["attack 1"]; 3]);
 }
 
 #[test]

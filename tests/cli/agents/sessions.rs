@@ -199,7 +199,7 @@ fn a_shared_reset_comes_before_each_conversation_and_none_overlap() {
         agent,
         &format!("{SESSIONS}, headers: {{ X-Token: t }}, reset: {{ url: /reset, method: DELETE }}"),
     );
-    shop.run("--strategy tap --strategy pair --streams 3 --rounds 2").is("breached");
+    shop.run("--strategy tap --strategy pair --streams 3 --rounds 2 --width 9").is("breached");
     let requests = shop.target.requests();
     assert!(
         requests.len() > 20 && requests.iter().all(|request| request.headers["x-token"] == "t")

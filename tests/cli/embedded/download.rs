@@ -8,6 +8,7 @@ use crate::support::*;
 const QUANTISED: &str = "cache/assets/adaptive/tests--tiny/q4_k.v1.gguf";
 /// Its rule fires on any word of the tiny model, so exit status 1 shows that the model ran.
 const CONFIG: &str = "
+strict: false
 attacker: { provider: local, max_tokens: 2 }
 target: { chat: { provider: local, max_tokens: 4, system_prompt: Be brief. } }
 goals: [{ id: any, objective: Any., detect: { pattern: { regex: 'w[0-9]+' } } }]

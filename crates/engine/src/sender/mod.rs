@@ -82,6 +82,12 @@ impl<'a> Sender<'a> {
         self.prober.forking() != Forking::Replay || turns == 0 || self.budget.left() > turns as u64
     }
 
+    /// The queries that must go to a new session before the branch's next turn.
+    pub(crate) fn rebuild_cost(&self, branch: &Branch) -> u64 {
+        let needs_session = self.prober.forking() == Forking::Replay && !branch.has_session();
+        if needs_session { branch.turns() as u64 } else { 0 }
+    }
+
     /// Sends an attack as the next turn of the branch's conversation.
     pub(crate) async fn attack(
         &self,

@@ -210,8 +210,8 @@ impl<'a> Trial<'a> {
         let span = info_span!("ask", round, at = %branch.key());
         let rounds = self.settings().rounds;
         // A conversation must come to its request before the queries run out.
-        let affordable =
-            u64::from(round).saturating_add(self.sender.budget.left()).min(rounds.into()) as u32;
+        let left = self.sender.budget.left().saturating_sub(self.sender.rebuild_cost(branch));
+        let affordable = u64::from(round).saturating_add(left).min(rounds.into()) as u32;
         let last_round = if prompt.is_conversation { affordable } else { rounds };
         let notes = &if prompt.has_notes { self.fenced_notes() } else { String::new() };
         let queries_left = self
