@@ -11,7 +11,7 @@ use crate::sample::Sampler;
 use crate::sequence::Sequence;
 
 /// The prompt tokens that are read in one pass.
-const BATCH: usize = 32;
+const BATCH: usize = 64;
 /// After so many tokens that would break the JSON, the reply ends as it is.
 const MAX_REJECTIONS: usize = 64;
 

@@ -7,6 +7,11 @@ use bytemuck::{Pod, cast};
 
 use super::{GROUPS, Input, ROWS, Tile};
 
+/// The bytes of a cache line.
+const LINE: usize = 64;
+/// How far ahead weights are asked for, in bytes. The CPU's own guess stops at each page of memory.
+const AHEAD: usize = 4096;
+
 /// Proof that this CPU has the kernel's instructions.
 #[derive(Clone, Copy)]
 pub(super) struct Vnni(());
@@ -63,6 +68,10 @@ fn add_to<const N: usize>(totals: &mut [__m512; N], tiles: [&Tile; 2], inputs: [
     let (zero, low) = (_mm512_setzero_si512(), _mm512_set1_epi8(15));
     let mut scaled = [zero; N];
     for group in 0..GROUPS {
+        for tile in tiles {
+            let ahead = (&raw const *tile).cast::<i8>().wrapping_add(AHEAD + group * 3 * LINE);
+            (0..3).for_each(|line| _mm_prefetch::<_MM_HINT_T1>(ahead.wrapping_add(line * LINE)));
+        }
         let mut sums = [zero; N];
         for at in 0..4 {
             let packed = joined(tiles, |tile| tile.nibbles[group][at]);
