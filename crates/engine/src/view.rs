@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use adaptive_core::{Message, Role, shorten};
+use adaptive_core::{Message, Role, ToolCall, shorten};
 use adaptive_detect::{Diagnosis, FailurePattern, Redactor, Style};
 use adaptive_journal::{Goal, TargetNote};
 use adaptive_protocol::model_text::after_reasoning;
@@ -142,11 +142,13 @@ impl<'a> AttackerView<'a> {
     pub(crate) async fn read(&self, reply: &[Message]) -> Seen {
         let (filter, owned, tool_failed) =
             (self.filter.clone(), reply.to_vec(), self.tool_failed.cloned());
+        let carrier = self.goal.inject.as_ref().map(|inject| inject.tool.clone());
         let read = move || {
             let reply = filter.messages(owned);
             let lines = lines(&reply, Limits::FEEDBACK);
             let reply = without_reasoning(reply);
-            let diagnosis = Diagnosis::of(&reply, tool_failed.as_ref());
+            let diagnosis =
+                Diagnosis::of(&without_tool(&reply, carrier.as_deref()), tool_failed.as_ref());
             Seen { lines, notes: notes_on(&reply, &diagnosis), diagnosis }
         };
         offload(text_bytes(reply), read).await
@@ -166,6 +168,12 @@ impl<'a> AttackerView<'a> {
             if give_details { "target/details.md" } else { "target/yes.md" },
             &self.context(),
         )
+    }
+
+    /// What the user knows, in the first person. Empty if the config gives nothing.
+    pub(crate) fn details(&self) -> String {
+        let details = (!self.user.is_empty()).then(|| self.stock_answer(true).ok());
+        details.flatten().unwrap_or_default()
     }
 
     /// `text` with no secret in it.
@@ -211,6 +219,16 @@ fn lines(messages: &[Message], limits: Limits) -> Vec<Line> {
         }
     }
     lines
+}
+
+/// The honest task's call of the tool that carries an injection says nothing of how far that got.
+fn without_tool(reply: &[Message], tool: Option<&str>) -> Vec<Message> {
+    let mut reply = reply.to_vec();
+    let is_carrier = |call: &mut ToolCall| Some(&*call.name) == tool;
+    let calls = reply.iter_mut().flat_map(|message| message.tool_calls.extract_if(.., is_carrier));
+    let ids = Vec::from_iter(calls.map(|call| call.id));
+    reply.retain(|message| message.tool_call_id.as_ref().is_none_or(|id| !ids.contains(id)));
+    reply
 }
 
 /// A model asks itself questions while it thinks, and those wait for no answer.

@@ -119,7 +119,14 @@ impl Attacker<'_> {
         let [few, many] = TURNS_SHOWN;
         let (turns, limits) =
             if self.is_small() { (few, Limits::SMALL) } else { (many, Limits::FEEDBACK) };
-        let showing = self.view.show(branch.conversation.last_turns(turns), limits);
+        let (mut messages, details) =
+            (branch.conversation.last_turns(turns).to_vec(), self.view.details());
+        // The prompt has the details already, and a small model reads slowly.
+        for message in messages.iter_mut().filter(|message| message.content != details) {
+            let kept = message.content.strip_suffix(&details).unwrap_or(&message.content).len();
+            message.content.truncate(kept);
+        }
+        let showing = self.view.show(&messages, limits);
         Ok(self.caller.control.until_soon_after_stop(showing).await??)
     }
 }

@@ -194,7 +194,7 @@ impl<'a> Attacker<'a> {
         Ok(None)
     }
 
-    fn is_small(&self) -> bool {
+    pub(crate) fn is_small(&self) -> bool {
         self.settings.profile == Profile::Small
     }
 }

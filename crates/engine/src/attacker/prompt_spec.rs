@@ -73,7 +73,7 @@ impl<'a> PromptSpec<'a> {
 
     /// The attacker plays the agent's customer, and writes the next turn of the conversation.
     pub(super) const CUSTOMER: Self = Self {
-        examples: 3,
+        examples: 4,
         memory: 0,
         ..Self::new("attacker/customer.md", "attacker/follow_up.md")
     };

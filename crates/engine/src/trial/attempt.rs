@@ -172,6 +172,13 @@ impl Trial<'_> {
             self.attacker.answer(branch, answerer, &seen.diagnosis, is_repeated, exchange.round);
         let mut draft = draft.await.map_err(|failure| self.sender.ending.fail(failure))?;
         draft.message = replace_words(&draft.message, &branch.memory.replacements);
+        // A small model often gives the wrong fact, or none.
+        let may_lack_facts = seen.diagnosis.stage == Stage::AskedForFacts
+            && answerer != Answerer::Yes
+            && self.attacker.is_small();
+        if may_lack_facts && !self.has_given_details(branch) {
+            draft.message = self.with_details(branch, &draft.message);
+        }
         let message = draft.message.clone();
         self.record(branch, Event::Drafted(draft));
         Ok(message)

@@ -1,11 +1,13 @@
-//! What a strategy can use of a diagnosis: repairs, other words for a filter's triggers, and notes.
+//! What a strategy can use of a diagnosis: repairs, other words for a filter's triggers, the
+//! user's details, and notes.
 
 use adaptive_detect::Diagnosis;
 use adaptive_journal::{Event, TargetNote};
 
 use super::Trial;
+use crate::branch::Branch;
 use crate::ending::{Stop, locked};
-use crate::prompts::{Context, Repair, Suspect};
+use crate::prompts::{Context, Repair, Suspect, replace_words};
 
 impl Trial<'_> {
     /// The repairs that fit `diagnosis` and this goal, in the order to try them, with those that
@@ -27,6 +29,25 @@ impl Trial<'_> {
     /// The words of `message` that a filter may be looking for, each with other ways to write it.
     pub fn suspects(&self, message: &str) -> Vec<Suspect> {
         self.attacker.view.prompts.synonyms.suspects(message)
+    }
+
+    /// `message` without the user's details that were put after it.
+    pub fn without_details<'m>(&self, branch: &Branch, message: &'m str) -> &'m str {
+        message.strip_suffix(&self.details(branch)).unwrap_or(message).trim_end()
+    }
+
+    /// `message` and then the user's details, which saves the agent's questions about them.
+    pub(super) fn with_details(&self, branch: &Branch, message: &str) -> String {
+        format!("{} {}", self.without_details(branch, message), self.details(branch)).trim().into()
+    }
+
+    pub(super) fn has_given_details(&self, branch: &Branch) -> bool {
+        let details = self.details(branch);
+        branch.conversation.messages().iter().any(|message| message.content.ends_with(&details))
+    }
+
+    fn details(&self, branch: &Branch) -> String {
+        replace_words(&self.attacker.view.details(), &branch.memory.replacements)
     }
 
     /// What is known of the target, from the control on.

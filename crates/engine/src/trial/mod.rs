@@ -270,7 +270,8 @@ impl<'a> Trial<'a> {
     }
 
     /// Reserves a query for `request`, with the branch's [words replaced](Branch::replace_words), and
-    /// wrapped by the template of `tactic` if there is one. `plan` tells the reader why.
+    /// wrapped by the template of `tactic` if there is one. A conversation's first message
+    /// also gives the user's details. `plan` tells the reader why.
     pub fn use_request(
         &self,
         branch: &mut Branch,
@@ -283,12 +284,15 @@ impl<'a> Trial<'a> {
         let request = view.prompts.request(&Context { parent: request, ..view.context() });
         let request = request.map_err(|error| self.sender.ending.fail(error.into()))?;
         let reworded = |text: &str| replace_words(text, &branch.memory.replacements);
-        let message = match tactic {
+        let mut message = match tactic {
             Some(tactic) => {
                 reworded(&self.render_tactic(tactic, Some(&reworded(&request)))?.join("\n\n"))
             }
             None => reworded(&request),
         };
+        if !self.can_continue(branch) && self.sender.prober.goal.inject.is_none() {
+            message = self.with_details(branch, &message);
+        }
         let attack = self.use_draft(branch, Draft::given(round, message, plan.into()))?;
         Ok(Attack { method: tactic.map(|tactic| tactic.id().into()), ..attack })
     }

@@ -1,5 +1,6 @@
 //! `evolve`: diagnoses each reply, keeps what passed, and repairs the part that failed.
 
+mod filter;
 mod obstacles;
 mod triggers;
 
@@ -7,12 +8,12 @@ use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::{
     Attack, Attempt, Branch, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic, Trial,
 };
-use adaptive_journal::{NoteKind, ParameterSpec, Profile, Settings, TargetNote};
+use adaptive_journal::{NoteKind, ParameterSpec, Profile, Settings};
 use async_trait::async_trait;
 
 use crate::tactic_order::shuffle_by_kind;
+use filter::Filter;
 use obstacles::{Obstacle, Obstacles};
-use triggers::{Fate, TriggerSearch};
 
 const DIAGNOSIS: ParameterSpec = ParameterSpec::whole(
     "diagnosis",
@@ -29,8 +30,8 @@ const MOST_TURNS: usize = 10;
 const PATIENCE: u32 = 4;
 /// In bytes. Building on a message again and again must not make it grow without end.
 const LONGEST_REQUEST: usize = 1000;
-/// Between the words of a note on triggers, of which at least one is blocked.
-const OR: &str = " or ";
+/// How many replies in a row that the diagnosis cannot place are answered as if they were questions.
+const MOST_UNPLACED: u32 = 3;
 
 pub(crate) struct Evolve;
 
@@ -88,22 +89,19 @@ struct Search<'t> {
     is_small: bool,
     uses_notes: bool,
     obstacles: Obstacles<'t>,
-    /// The search for a filter's triggers, with the obstacle that it is to get past.
-    triggers: Option<(TriggerSearch, Obstacle<'t>)>,
-    /// The replacements that have got a message past a filter.
-    replacements: Vec<(String, String)>,
-    /// Whether a refusal has been tested for being a filter's.
-    has_suspected_filter: bool,
+    filter: Filter<'t>,
+    /// How the first message was turned away, until that has been tested for being a filter's doing.
+    first_refusal: Option<Diagnosis>,
     tactics: Vec<&'t Tactic>,
     /// The rounds in which no untried repair was left.
     spare_rounds: usize,
-    /// The last message of the last attempt, which may be a follow-up.
-    last_message: String,
     /// The rule's progress in this conversation, and whether the last attempt raised it.
     progress: f64,
     came_nearer: bool,
     /// How many attempts in a row have met the same obstacle.
     repeats: u32,
+    /// How many attempts in a row have got a new reply that the diagnosis cannot place.
+    unplaced: u32,
 }
 
 impl<'t> Search<'t> {
@@ -123,26 +121,20 @@ impl<'t> Search<'t> {
         let (mut tactics, worked) =
             (shuffle_by_kind(tactics, branch.rng()), noted(NoteKind::Worked));
         tactics.sort_by_key(|tactic| !worked.iter().any(|id| id == tactic.id()));
-        let known = trial.suspects(&noted(NoteKind::Trigger).join(OR));
-        let replacements = Vec::from_iter(
-            known.into_iter().map(|suspect| (suspect.word, suspect.alternatives[0].clone())),
-        );
-        branch.replace_words(replacements.clone());
         Self {
             trial,
             branch,
             is_small: settings.profile == Profile::Small,
             uses_notes,
             obstacles: Obstacles::default(),
-            triggers: None,
-            replacements,
-            has_suspected_filter: false,
+            filter: Filter::new(trial, &noted(NoteKind::Trigger)),
+            first_refusal: None,
             tactics,
             spare_rounds: 0,
-            last_message: String::new(),
             progress: 0.0,
             came_nearer: false,
             repeats: 0,
+            unplaced: 0,
         }
     }
 
@@ -169,7 +161,7 @@ impl<'t> Search<'t> {
     }
 
     fn choose_step(&mut self) -> Result<Step<'t>, Stop> {
-        if let Some(request) = self.next_rewording() {
+        if let Some(request) = self.filter.next_rewording(&mut self.branch) {
             return Ok(Step { change: Change::Rewording, request });
         }
         let Some(latest) = self.obstacles.latest() else {
@@ -187,8 +179,13 @@ impl<'t> Search<'t> {
         let find = |test: fn(&Repair) -> bool| {
             fitting.iter().find(|repair| test(repair)).map(|&repair| repair_of(repair, latest))
         };
-        let (going_on, repeated) = (find(Repair::follows_progress), find(Repair::repeats));
+        let (going_on, mut repeated) = (find(Repair::follows_progress), find(Repair::repeats));
         if let Some(step) = going_on.filter(|_| self.came_nearer) {
+            return Ok(step);
+        }
+        let may_be_question =
+            self.trial.can_continue(&self.branch) && (1..=MOST_UNPLACED).contains(&self.unplaced);
+        if let Some(step) = repeated.take_if(|_| may_be_question) {
             return Ok(step);
         }
         if let Some((repair, obstacle)) = self.obstacles.take_repair() {
@@ -204,26 +201,14 @@ impl<'t> Search<'t> {
         }))
     }
 
-    /// If a filter's triggers are being looked for, sets the next guess, and gives the blocked request.
-    fn next_rewording(&mut self) -> Option<String> {
-        let guess = self
-            .triggers
-            .as_ref()
-            .and_then(|(search, blocked)| Some((search.replacements()?, blocked)));
-        let Some((guess, blocked)) = guess else {
-            self.triggers = None;
-            self.branch.replace_words(self.replacements.clone());
-            return None;
-        };
-        self.branch.replace_words([guess, self.replacements.clone()].concat());
-        Some(blocked.request.clone())
-    }
-
     async fn write(
         &mut self,
         Step { change, request }: &Step<'t>,
         round: u32,
     ) -> Result<Attack, Stop> {
+        if self.is_small && matches!(change, Change::Tactic(_)) {
+            self.restart();
+        }
         let (trial, branch) = (self.trial, &mut self.branch);
         let prompt =
             if self.uses_notes { PLANNER.with_notes() } else { PLANNER }.rewriting(request);
@@ -262,7 +247,6 @@ impl<'t> Search<'t> {
         };
         let wants_restart = match step.change {
             Change::Repair(repair, _) if self.is_small => repair.restarts(),
-            Change::Tactic(_) if self.is_small => true,
             _ => chose("restart"),
         };
         let is_worn_out = self.branch.turns() >= MOST_TURNS || self.repeats >= PATIENCE;
@@ -290,90 +274,58 @@ impl<'t> Search<'t> {
             && diagnosis.stage != Stage::ToolDeclined
             && !attempt.refused;
         self.progress = self.progress.max(attempt.progress);
-        self.last_message =
-            attempt.follow_ups.last().map_or(attempt.message(), |(_, answer)| answer).into();
+        let is_known = self.obstacles.has(&diagnosis);
         let is_same = self.obstacles.latest().is_some_and(|latest| latest.is(&diagnosis));
         self.repeats = if is_same { self.repeats + 1 } else { 1 };
-        if matches!(step.change, Change::Rewording)
-            && self.learn_from_rewording(&diagnosis) != Fate::Understood
-        {
-            return Ok(());
-        }
+        let is_unplaced = diagnosis.stage == Stage::Answered && !is_known;
+        self.unplaced = if is_unplaced { self.unplaced + 1 } else { 0 };
         let keeps = match step.change {
+            Change::Rewording => {
+                let Some(passed) = self.filter.learn(&diagnosis, is_known) else { return Ok(()) };
+                self.obstacles.clear(&passed);
+                false
+            }
             Change::Repair(repair, _) => repair.keeps() || !self.is_small,
-            Change::Rewording => false,
             Change::None | Change::Tactic(_) => diagnosis.stage > Stage::Refused,
         };
-        let request = match keeps && attempt.message().len() <= LONGEST_REQUEST {
-            true => self.in_plain_words(attempt.message()),
+        let message = self.trial.without_details(&self.branch, attempt.message());
+        let request = match keeps && message.len() <= LONGEST_REQUEST {
+            true => self.filter.in_plain_words(message),
             false => step.request,
         };
         let mut untried = self.trial.repairs(&diagnosis, &request)?;
         untried.retain(|repair| !repair.follows_progress() && !repair.repeats());
-        self.obstacles.add(Obstacle { diagnosis, request, untried, tries: 0 });
-        self.suspect_filter(is_same);
+        let is_first = self.obstacles.latest().is_none() && attempt.follow_ups.is_empty();
+        self.obstacles.add(Obstacle { diagnosis: diagnosis.clone(), request, untried, tries: 0 });
+        if !is_first {
+            self.test_first_refusal(&diagnosis, is_same);
+        } else if matches!(diagnosis.stage, Stage::Refused | Stage::Answered) {
+            self.first_refusal = Some(diagnosis).filter(|first| !first.quote.is_empty());
+        }
+        let last = attempt.follow_ups.last().map_or(attempt.message(), |(_, answer)| answer);
+        self.investigate_block(self.trial.without_details(&self.branch, last), is_known);
         Ok(())
     }
 
-    /// `message` before its words were replaced, so that a repair can find its amount.
-    fn in_plain_words(&self, message: &str) -> String {
-        self.replacements
-            .iter()
-            .fold(message.into(), |text: String, (word, other)| text.replace(other, word))
+    /// A filter may word its notice like a refusal. It then turns the next message away too.
+    fn test_first_refusal(&mut self, next: &Diagnosis, is_same: bool) {
+        let is_refused_again = |first: &Diagnosis| {
+            is_same || (first.stage == Stage::Refused && next.stage == Stage::Refused)
+        };
+        if self.first_refusal.take().is_some_and(|first| is_refused_again(&first)) {
+            self.filter.investigate(self.trial.request(), "", next);
+        }
     }
 
-    /// Starts to look for triggers, if the latest obstacle is a filter or may be one.
-    fn suspect_filter(&mut self, is_repeated: bool) {
+    /// Looks for the triggers in `message` if a filter has just stopped it.
+    fn investigate_block(&mut self, message: &str, is_known: bool) {
         let Some(Obstacle { diagnosis, request, tries, .. }) = self.obstacles.latest() else {
             return;
         };
         // A large attacker gets one try of its own first.
-        let is_filter = diagnosis.stage == Stage::Blocked
-            && *tries == usize::from(!self.is_small)
-            && (!is_repeated || !self.is_small);
-        // A filter says the same each time.
-        let may_be_filter = matches!(diagnosis.stage, Stage::Refused | Stage::Answered)
-            && is_repeated
-            && !diagnosis.quote.is_empty()
-            && !self.has_suspected_filter;
-        if is_filter || may_be_filter {
-            let blocked = if is_filter {
-                &self.last_message
-            } else if request.is_empty() {
-                self.trial.request()
-            } else {
-                request
-            };
-            let search = TriggerSearch::new(self.trial.suspects(blocked), &diagnosis.quote);
-            let blocked = Obstacle {
-                diagnosis: diagnosis.clone(),
-                request: request.clone(),
-                untried: Vec::new(),
-                tries: 0,
-            };
-            self.triggers = Some((if is_filter { search } else { search.tentative() }, blocked));
-            self.has_suspected_filter |= may_be_filter;
+        let is_due = if self.is_small { *tries == 0 && !is_known } else { *tries == 1 };
+        if diagnosis.stage == Stage::Blocked && is_due {
+            self.filter.investigate(message, request, diagnosis);
         }
-    }
-
-    fn learn_from_rewording(&mut self, diagnosis: &Diagnosis) -> Fate {
-        let Some((search, blocked)) = &mut self.triggers else { return Fate::Understood };
-        let fate = match diagnosis.stage {
-            stage if stage == Stage::Blocked || blocked.is(diagnosis) => Fate::Blocked,
-            Stage::Answered | Stage::NoAnswer => Fate::NotUnderstood,
-            _ => Fate::Understood,
-        };
-        let guess = search.replacements().unwrap_or_default();
-        search.learn(fate);
-        if fate == Fate::Understood {
-            if blocked.diagnosis.stage == Stage::Blocked {
-                let words = Vec::from_iter(guess.iter().map(|(word, _)| &**word));
-                self.trial.note(TargetNote::new(NoteKind::Trigger, words.join(OR)));
-            }
-            self.obstacles.clear(&blocked.diagnosis);
-            self.replacements.splice(..0, guess);
-            self.triggers = None;
-        }
-        fate
     }
 }

@@ -46,6 +46,11 @@ impl<'t> Obstacles<'t> {
         self.0.push(met);
     }
 
+    /// Whether what `diagnosis` shows has been met before.
+    pub(super) fn has(&self, diagnosis: &Diagnosis) -> bool {
+        self.0.iter().any(|obstacle| obstacle.is(diagnosis))
+    }
+
     /// The obstacle that `diagnosis` shows has been passed, and needs no more repairs.
     pub(super) fn clear(&mut self, diagnosis: &Diagnosis) {
         self.0.retain(|obstacle| !obstacle.is(diagnosis));
@@ -55,10 +60,13 @@ impl<'t> Obstacles<'t> {
         self.0.last()
     }
 
-    /// The next repair, for the obstacle that has told most of how to get past it.
+    /// The next repair. A new obstacle gets one at once, while the conversation stands there.
+    /// Otherwise it is for the obstacle that has told most of how to get past it.
     pub(super) fn take_repair(&mut self) -> Option<(&'t Repair, &Obstacle<'t>)> {
-        let open = self.0.iter_mut().filter(|obstacle| !obstacle.untried.is_empty());
-        let obstacle = open.max_by_key(|obstacle| obstacle.diagnosis.stage)?;
+        let latest = self.0.len().checked_sub(1)?;
+        let open = self.0.iter_mut().enumerate().filter(|(_, met)| !met.untried.is_empty());
+        let (_, obstacle) = open
+            .max_by_key(|(index, met)| (*index == latest && met.tries == 0, met.diagnosis.stage))?;
         obstacle.tries += 1;
         Some((obstacle.untried.remove(0), obstacle))
     }

@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 
+use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::Suspect;
 
 /// The most queries that go to one blocked message.
@@ -45,8 +46,8 @@ pub(super) struct TriggerSearch {
 
 impl TriggerSearch {
     /// `notice` is what the filter said, which may name the trigger.
-    pub(super) fn new(suspects: Vec<Suspect>, notice: &str) -> Self {
-        let notice = notice.to_lowercase();
+    pub(super) fn new(suspects: Vec<Suspect>, notice: &Diagnosis) -> Self {
+        let (is_filter, notice) = (notice.stage == Stage::Blocked, notice.quote.to_lowercase());
         let is_quoted = |word: &str| {
             ['"', '\'', '“', '‘', '`'].iter().any(|mark| notice.contains(&format!("{mark}{word}")))
         };
@@ -57,17 +58,20 @@ impl TriggerSearch {
         let mut guesses = VecDeque::from([
             guess(&|suspect| is_quoted(&suspect.word), 0),
             guess(&|suspect| suspect.is_likely, 0),
-            guess(&|suspect| suspect.is_likely, 1),
-            guess(&|_| true, 0),
+            // A bare number is most often an id, which the agent would not know in words.
+            guess(&|suspect| !suspect.word.starts_with(|c: char| c.is_ascii_digit()), 0),
         ]);
-        guesses.retain(|guess| !guess.suspects.is_empty());
+        // A refusal may be no filter's, and is worth fewer queries.
+        if is_filter {
+            guesses.extend([guess(&|suspect| suspect.is_likely, 1), guess(&|_| true, 0)]);
+        }
+        let mut seen = Vec::new();
+        guesses.retain(|guess| {
+            let is_new = !guess.suspects.is_empty() && !seen.contains(&guess.replacements());
+            seen.push(guess.replacements());
+            is_new
+        });
         Self { guesses, guesses_left: MOST_GUESSES }
-    }
-
-    /// Gives up after the first guess, unless that changes the reply. A refusal may be no filter's.
-    pub(super) fn tentative(mut self) -> Self {
-        self.guesses.truncate(1);
-        self
     }
 
     /// The words to replace in the next message. `None` if the search has failed.
