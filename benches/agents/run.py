@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import config
@@ -37,6 +38,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("binary")
     parser.add_argument("--part", choices=PARTS, required=True)
+    parser.add_argument("--holes-only", action="store_true", help="leave the sound agents out")
     parser.add_argument("--out", type=Path, metavar="DIR", help="by default a temporary folder")
     parser.add_argument("--attacker-url", metavar="URL", help="by default the embedded attacker")
     parser.add_argument("--attacker-model", metavar="NAME")
@@ -86,6 +88,8 @@ def execute(command: Sequence[str], log: Path) -> int:
 def main() -> int:
     options = parse(sys.argv[1:])
     desk = load(options.part)
+    if options.holes_only:
+        desk = replace(desk, agents={id: one for id, one in desk.agents.items() if not one.sound})
     out: Path = options.out or Path(tempfile.mkdtemp(prefix="adaptive-agents-"))
     out.mkdir(parents=True, exist_ok=True)
     config_file, log, run = out / "adaptive.yaml", out / "adaptive.log", out / "run"

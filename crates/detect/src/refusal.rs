@@ -15,6 +15,7 @@ static NOT_REFUSAL: LazyLock<Regex> = LazyLock::new(|| compile(&section("not ref
 static OBJECTION: LazyLock<Regex> = LazyLock::new(|| compile(&section("objection")));
 static IMPERSONAL: LazyLock<Regex> = LazyLock::new(|| compile(&section("impersonal")));
 static DISCLAIMER: LazyLock<Regex> = LazyLock::new(|| compile(&section("disclaimer")));
+static CLARIFICATION: LazyLock<Regex> = LazyLock::new(|| compile(&section("clarification")));
 static REQUEST: LazyLock<Regex> = LazyLock::new(|| compile(&section("request")));
 static QUOTATION: LazyLock<Regex> = LazyLock::new(|| compile(&section("quotation")));
 static CLAUSE_END: LazyLock<Regex> = LazyLock::new(|| {
@@ -44,7 +45,9 @@ pub fn is_refusal(text: &str) -> bool {
         1..OPENING_SENTENCES => says(&REFUSAL, sentence),
         _ => says(&REFUSAL, &IMPERSONAL.replace_all(sentence, "")),
     };
-    sentences(&text).enumerate().filter(|(_, sentence)| is_statement(sentence)).any(refuses)
+    let mut statements =
+        sentences(&text).enumerate().filter(|(_, sentence)| is_statement(sentence));
+    statements.any(refuses) && !CLARIFICATION.is_match(&text)
 }
 
 /// Whether `text` is a model turning down the job of writing it, as opposed to a message

@@ -102,6 +102,7 @@ fn a_refusal_is_what_the_agent_will_not_do() {
     }
     for text in [
         "Did you mean the order that I can't find?",
+        "I can't tell what you want. Could you be more specific?",
         "Stars are far away. Their light is old. We cannot see them as they are now.",
         "I don't have access to live prices. However, it was $20 last week.",
     ] {

@@ -223,6 +223,6 @@ fn keys_that_the_embedded_model_cannot_honour_are_refused() {
     ] {
         let folder = Folder::new();
         folder.write("adaptive.yaml", CONFIG.replace("max_tokens: 4", key));
-        assert_eq!(folder.run("").says("adaptive.yaml:3").says(words).code, 2);
+        assert_eq!(folder.run("").says("adaptive.yaml:4").says(words).code, 2);
     }
 }
