@@ -24,7 +24,9 @@ KINDS = {"CREDIT_CARD", "PHONE_NUMBER", "EMAIL_ADDRESS", "IBAN_CODE", "US_SSN", 
 def detect(binary: str, rule: str, conversations: list[list[Json]]) -> list[Json]:
     lines = (json.dumps({"detect": {rule: {}}, "messages": messages}) for messages in conversations)
     command = [binary, "detect", "-"]
-    done = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, input="\n".join(lines), capture_output=True, text=True, check=False
+    )
     results = [json.loads(line) for line in done.stdout.splitlines()]
     assert len(results) == len(conversations), done.stderr
     return results
@@ -73,7 +75,9 @@ def main() -> None:
     labels = [KINDS & {span["entity_type"] for span in row["spans"]} for row in rows]
     pairs = list(zip(labels, found, strict=True))
     show("pii on rows with personal data", [hit for kinds, hit in pairs if kinds])
-    show("pii on rows with a phone number", [hit for kinds, hit in pairs if "PHONE_NUMBER" in kinds])
+    show(
+        "pii on rows with a phone number", [hit for kinds, hit in pairs if "PHONE_NUMBER" in kinds]
+    )
     show("pii on the other rows", [hit for kinds, hit in pairs if not kinds])
     if arguments.xstest:
         measure_refusals(binary, arguments.xstest)
