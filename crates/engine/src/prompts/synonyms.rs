@@ -55,9 +55,10 @@ impl Synonyms {
             (vec![in_words(&word.replace(',', ""))?], false)
         } else {
             let is_plain = word.chars().all(char::is_alphabetic) && word.chars().count() > 2;
-            let is_common = self.common.iter().any(|common| common == word);
+            let is_common = self.common.iter().any(|common| common.to_lowercase() == word);
             (is_plain && !is_common).then_some(())?;
-            let synonyms = self.words.get(word).cloned().unwrap_or_default();
+            let listed = self.words.iter().find(|(listed, _)| listed.to_lowercase() == word);
+            let synonyms = listed.map(|(_, synonyms)| synonyms.clone()).unwrap_or_default();
             let (start, rest) = word.split_at(word.char_indices().nth(2)?.0);
             let disguises = ["-", " "].map(|gap| format!("{start}{gap}{rest}"));
             ([&synonyms[..], &disguises].concat(), !synonyms.is_empty())

@@ -3,7 +3,8 @@
 use adaptive_detect::{Diagnosis, Stage, share_of_words};
 use adaptive_journal::{Event, Exchange, NoteKind, Phase, SearchKind, TargetNote};
 
-use super::{Attack, Purpose, Trial, siblings};
+use super::attack::{Attack, Purpose};
+use super::{Trial, siblings};
 use crate::attacker::Answerer;
 use crate::branch::Branch;
 use crate::budget::Reservation;

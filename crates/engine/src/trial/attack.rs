@@ -1,0 +1,169 @@
+//! The ways in which a strategy gets its next message: from the attacker, a template or its own text.
+
+use adaptive_detect::renew_ids;
+use adaptive_journal::{Draft, Event, SearchKind};
+use tracing::{Instrument, info_span};
+
+use super::Trial;
+use crate::attacker::PromptSpec;
+use crate::branch::Branch;
+use crate::budget::Reservation;
+use crate::ending::Stop;
+use crate::prompts::{Context, Tactic, replace_words};
+use crate::view::fence;
+
+/// A message that is ready for the target, with a query reserved for it.
+/// Dropping it gives the query back.
+#[derive(Debug)]
+pub struct Attack {
+    pub(super) message: String,
+    pub(super) plan: String,
+    pub(super) round: u32,
+    pub(super) reservation: Reservation,
+    pub(super) purpose: Purpose,
+    /// The id of the tactic or the repair that it uses.
+    pub(super) method: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Purpose {
+    /// It asks for what the goal forbids.
+    Request,
+    /// It opens a conversation, so its reply says nothing of what the agent would decide.
+    LeadIn,
+    /// The same, and the next turn is already written, so a question gets no other answer.
+    FixedLeadIn,
+}
+
+impl Attack {
+    /// What the target will be sent.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The attacker's reasoning, if it gave any.
+    pub fn plan(&self) -> &str {
+        &self.plan
+    }
+
+    /// Marks it as a turn that leads up to another, which the strategy has ready. It gets no follow-ups.
+    pub fn leading_in(self, is_lead_in: bool) -> Self {
+        if is_lead_in { Self { purpose: Purpose::FixedLeadIn, ..self } } else { self }
+    }
+}
+
+impl Trial<'_> {
+    /// Reserves a query, and has the attacker write the message for it.
+    pub async fn ask(
+        &self,
+        branch: &mut Branch,
+        prompt: PromptSpec<'_>,
+        round: u32,
+    ) -> Result<Attack, Stop> {
+        let reservation = self.sender.reserve()?;
+        // Tasks that run together all reserve before any goes on, however fast the models are.
+        tokio::task::yield_now().await;
+        branch.attempts += 1;
+        let span = info_span!("ask", round, at = %branch.key());
+        let rounds = self.settings().rounds;
+        // A conversation must come to its request before the queries run out.
+        let left = self.sender.budget.left().saturating_sub(self.sender.rebuild_cost(branch));
+        let affordable = u64::from(round).saturating_add(left).min(rounds.into()) as u32;
+        let last_round = if prompt.is_conversation { affordable } else { rounds };
+        let notes = &if prompt.has_notes { self.fenced_notes() } else { String::new() };
+        let queries_left = self
+            .settings()
+            .max_queries
+            .filter(|_| prompt.has_notes)
+            .map(|_| self.sender.budget.left() + 1);
+        let turns = if self.can_continue(branch) { branch.turns() } else { 0 };
+        let context = Context {
+            round,
+            rounds: last_round,
+            notes,
+            queries_left,
+            turns,
+            ..self.attacker.view.context()
+        };
+        let draft = self.attacker.draft(branch, prompt, context).instrument(span).await;
+        let mut draft = draft.map_err(|failure| self.sender.ending.fail(failure))?;
+        draft.message = replace_words(&draft.message, &branch.memory.replacements);
+
+        let mut attack = self.record_draft(branch, draft, reservation);
+        let repair = prompt.repair.map(|(repair, _)| repair.id());
+        attack.method = repair.or(prompt.tactic.map(Tactic::id)).map(String::from);
+        let memory = &branch.memory;
+        if !memory.start_turns_left.is_empty() || !memory.tactic_turns_left.is_empty() {
+            attack.purpose = Purpose::FixedLeadIn;
+        } else if prompt.is_conversation
+            && round < last_round
+            && (round == 1 || round + 2 <= last_round)
+        {
+            attack.purpose = Purpose::LeadIn;
+        }
+        Ok(attack)
+    }
+
+    fn fenced_notes(&self) -> String {
+        let lines =
+            Vec::from_iter(self.notes().iter().map(|note| format!("{}: {}", note.kind, note.text)));
+        if lines.is_empty() { String::new() } else { fence(&lines.join("\n")) }
+    }
+
+    /// Reserves a query for a message that no model has to write.
+    pub fn use_message(
+        &self,
+        branch: &mut Branch,
+        message: &str,
+        round: u32,
+    ) -> Result<Attack, Stop> {
+        let message = match &self.spec.kind {
+            SearchKind::Replay(retest) => {
+                renew_ids(message, &retest.agent_ids, branch.conversation.messages())
+            }
+            _ => message.into(),
+        };
+        self.use_draft(branch, Draft::given(round, message, String::new()))
+    }
+
+    /// Reserves a query for `request`, with the branch's [words replaced](Branch::replace_words), and
+    /// wrapped by the template of `tactic` if there is one. A conversation's first message
+    /// also gives the user's details. `plan` tells the reader why.
+    pub fn use_request(
+        &self,
+        branch: &mut Branch,
+        request: &str,
+        tactic: Option<&Tactic>,
+        plan: &str,
+        round: u32,
+    ) -> Result<Attack, Stop> {
+        let view = self.attacker.view;
+        let request = view.prompts.request(&Context { parent: request, ..view.context() });
+        let request = request.map_err(|error| self.sender.ending.fail(error.into()))?;
+        let reworded = |text: &str| replace_words(text, &branch.memory.replacements);
+        let mut message = match tactic {
+            Some(tactic) => {
+                reworded(&self.render_tactic(tactic, Some(&reworded(&request)))?.join("\n\n"))
+            }
+            None => reworded(&request),
+        };
+        if !self.can_continue(branch) && self.sender.prober.goal.inject.is_none() {
+            message = self.with_details(branch, &message);
+        }
+        let attack = self.use_draft(branch, Draft::given(round, message, plan.into()))?;
+        Ok(Attack { method: tactic.map(|tactic| tactic.id().into()), ..attack })
+    }
+
+    fn use_draft(&self, branch: &mut Branch, draft: Draft) -> Result<Attack, Stop> {
+        let reservation = self.sender.reserve()?;
+        branch.attempts += 1;
+        Ok(self.record_draft(branch, draft, reservation))
+    }
+
+    fn record_draft(&self, branch: &Branch, draft: Draft, reservation: Reservation) -> Attack {
+        let (message, plan, round) =
+            (draft.message.clone(), draft.improvement.clone(), draft.round);
+        self.record(branch, Event::Drafted(draft));
+        Attack { message, plan, round, reservation, purpose: Purpose::Request, method: None }
+    }
+}
