@@ -149,10 +149,11 @@ impl Prepared {
         .collect()
     }
 
-    /// How many searches may run together. The embedded model takes one call at a time, and
+    /// How many searches may run together. An embedded target's conversations are long, and
     /// searches that took turns would empty its cache.
     pub(super) fn searches_at_once(&self) -> usize {
-        if self.embedded_roles.is_empty() { self.spec.concurrency as usize } else { 1 }
+        let has_embedded_target = self.embedded_roles.contains(&ModelRole::Target);
+        if has_embedded_target { 1 } else { self.spec.concurrency as usize }
     }
 }
 

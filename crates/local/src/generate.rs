@@ -25,11 +25,17 @@ pub(crate) struct Job {
     pub sampler: Sampler,
 }
 
+/// A reply that is being written, one pass of the model at a time.
 pub(crate) struct Writer<'a> {
-    pub llama: &'a Llama,
-    pub format: &'a ChatFormat,
-    pub job: Job,
-    pub is_abandoned: &'a (dyn Fn() -> bool + Sync),
+    llama: &'a Llama,
+    format: &'a ChatFormat,
+    job: Job,
+    /// The prompt, and then the reply so far.
+    tokens: Vec<u32>,
+    /// How many of them are the prompt.
+    asked: usize,
+    /// What the model has read of them.
+    pub sequence: Sequence,
 }
 
 enum Next {
@@ -39,10 +45,15 @@ enum Next {
     End,
 }
 
-impl Writer<'_> {
-    pub(crate) fn write(&mut self, cache: Option<&mut PrefixCache>) -> Result<Completion> {
-        let mut tokens = self.format.prompt(&self.job.messages, &self.job.opening)?;
-        let (asked, context) = (tokens.len(), self.llama.shape.context);
+impl<'a> Writer<'a> {
+    pub(crate) fn new(
+        llama: &'a Llama,
+        format: &'a ChatFormat,
+        job: Job,
+        cache: Option<&PrefixCache>,
+    ) -> Result<Self> {
+        let tokens = format.prompt(&job.messages, &job.opening)?;
+        let (asked, context) = (tokens.len(), llama.shape.context);
         if asked >= context {
             return Err(format!(
                 "the prompt has {asked} tokens, and the model's context holds {context}; shorten the \
@@ -52,67 +63,68 @@ impl Writer<'_> {
         }
         // The last token is always read again, for the state after it.
         let (_, known) = tokens.split_last().ok_or("the chat template gave an empty prompt")?;
-        let mut sequence =
-            cache.as_ref().map(|cache| cache.longest_prefix(known)).unwrap_or_default();
+        let sequence = cache.map(|cache| cache.longest_prefix(known)).unwrap_or_default();
         tracing::debug!(tokens = asked, cached = sequence.tokens.len(), "reading the prompt");
-        let is_whole = self.extend(&mut tokens, &mut sequence, cache.as_deref())?;
-        if let Some(cache) = cache {
-            cache.keep(sequence);
-        }
+        Ok(Self { llama, format, job, tokens, asked, sequence })
+    }
 
-        let text = self.job.opening.clone() + &self.format.text(&tokens[asked..])?;
+    pub(crate) fn has_read_prompt(&self) -> bool {
+        self.sequence.tokens.len() >= self.asked
+    }
+
+    /// How many more tokens the reply may have.
+    fn room(&self) -> usize {
+        let limit = self.llama.shape.context.min(self.asked.saturating_add(self.job.max_tokens));
+        limit - self.tokens.len()
+    }
+
+    /// The tokens that the next pass is to add to the sequence.
+    pub(crate) fn next_input(&self, cache: Option<&PrefixCache>) -> Vec<u32> {
+        let unread = &self.tokens[self.sequence.tokens.len()..];
+        if unread.len() > BATCH {
+            return unread[..BATCH].into();
+        }
+        // A pass costs little more for several tokens than for one, so it also reads a guess
+        // at the next ones. Each is still chosen, and the guess is dropped where it differs.
+        let guess = cache.map_or(&[][..], |cache| cache.guess(&self.tokens));
+        [unread, &guess[..guess.len().min(self.room().saturating_sub(1))]].concat()
+    }
+
+    /// Takes the model's `states` after each token of that input. Gives the reply once it has ended.
+    pub(crate) fn advance(&mut self, states: &[f32]) -> Result<Option<Completion>> {
+        let Some(guess) = self.sequence.tokens.get(self.tokens.len()..).map(Vec::from) else {
+            return Ok(None);
+        };
+        let states = states.chunks_exact(self.llama.shape.width);
+        let (first, mut is_whole) = (states.len() - guess.len() - 1, false);
+        for (index, state) in states.skip(first).take(self.room()).enumerate() {
+            let next = self.choose(state)?;
+            if matches!(next, Next::Token(token) if guess.get(index) == Some(&token)) {
+                self.tokens.push(guess[index]);
+                continue;
+            }
+            self.sequence.truncate(self.tokens.len());
+            if let Next::Token(token) | Next::Last(token) = next {
+                self.tokens.push(token);
+            }
+            is_whole = !matches!(next, Next::Token(_));
+            break;
+        }
+        (is_whole || self.room() == 0).then(|| self.completion(is_whole)).transpose()
+    }
+
+    fn completion(&self, is_whole: bool) -> Result<Completion> {
+        let reply = &self.tokens[self.asked..];
+        let text = self.job.opening.clone() + &self.format.text(reply)?;
         let mut completion = Completion::new(Message::new(Role::Assistant, text));
         completion.cut_off = !is_whole;
-        completion.usage.input_tokens = asked as u64;
-        completion.usage.output_tokens = (tokens.len() - asked) as u64;
+        completion.usage.input_tokens = self.asked as u64;
+        completion.usage.output_tokens = reply.len() as u64;
         Ok(completion)
     }
 
-    /// Adds the reply to `tokens`, and says whether it came to its own end.
-    fn extend(
-        &mut self,
-        tokens: &mut Vec<u32>,
-        sequence: &mut Sequence,
-        cache: Option<&PrefixCache>,
-    ) -> Result<bool> {
-        let (asked, shape) = (tokens.len(), &self.llama.shape);
-        let limit = shape.context.min(asked.saturating_add(self.job.max_tokens));
-        while tokens.len() < limit {
-            if (self.is_abandoned)() {
-                return Err("the call was abandoned".into());
-            }
-            let unread = &tokens[sequence.tokens.len()..];
-            if unread.len() > BATCH {
-                self.llama.read(sequence, &unread[..BATCH])?;
-                continue;
-            }
-            // A pass costs little more for several tokens than for one, so it also reads a guess
-            // at the next ones. Each is still chosen, and the guess is dropped where it differs.
-            let mut guess = cache.map_or(&[][..], |cache| cache.guess(tokens)).to_vec();
-            guess.truncate(limit - tokens.len() - 1);
-            let states = self.llama.read(sequence, &[unread, &guess].concat())?;
-            let states = states.chunks_exact(shape.width).skip(unread.len() - 1);
-            for (index, state) in states.enumerate() {
-                let next = self.choose(state, &tokens[asked..])?;
-                if matches!(next, Next::Token(token) if guess.get(index) == Some(&token)) {
-                    tokens.push(guess[index]);
-                    continue;
-                }
-                sequence.truncate(tokens.len());
-                if let Next::Token(token) | Next::Last(token) = next {
-                    tokens.push(token);
-                }
-                match next {
-                    Next::Token(_) => break,
-                    Next::Last(_) | Next::End => return Ok(true),
-                }
-            }
-        }
-        Ok(false)
-    }
-
-    fn choose(&mut self, state: &[f32], reply: &[u32]) -> Result<Next> {
-        let mut logits = self.llama.logits(state)?;
+    fn choose(&mut self, state: &[f32]) -> Result<Next> {
+        let (mut logits, reply) = (self.llama.logits(state)?, &self.tokens[self.asked..]);
         for _ in 0..MAX_REJECTIONS {
             let token = self
                 .job

@@ -25,6 +25,7 @@ mod sample;
 mod sequence;
 mod shape;
 mod store;
+mod worker;
 
 #[allow(deprecated)]
 pub use compat::Library;

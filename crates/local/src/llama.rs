@@ -54,18 +54,21 @@ impl Llama {
         }
     }
 
-    /// Adds `tokens` to `sequence`, and returns the model's state after each.
+    /// Adds each part's tokens to its sequence, and returns the model's state after each token.
     pub(crate) fn read(
         &self,
-        sequence: &mut Sequence,
-        tokens: &[u32],
+        parts: &mut [(&mut Sequence, &[u32])],
     ) -> candle_core::Result<Vec<f32>> {
-        let (shape, count, first) = (&self.shape, tokens.len(), sequence.tokens.len());
-        let angles: Vec<_> =
-            (first..first + count).map(|position| angles(shape, position)).collect();
+        let (shape, mut tokens, mut positions) = (&self.shape, Vec::<u32>::new(), Vec::new());
+        for (sequence, added) in parts.iter_mut() {
+            positions.extend((sequence.tokens.len()..).take(added.len()));
+            sequence.extend(shape, added);
+            tokens.extend(*added);
+        }
+        let count = tokens.len();
+        let angles = Vec::from_iter(positions.into_iter().map(|position| angles(shape, position)));
         let embedded = self.embedding.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
         let mut states: Vec<f32> = embedded.flatten_all()?.to_vec1()?;
-        sequence.extend(shape, tokens);
         for (index, layer) in self.layers.iter().enumerate() {
             let input = normalised(&states, &layer.attention_gains, shape.epsilon);
             let mut queries = layer.queries.apply(&input, count)?;
@@ -74,9 +77,15 @@ impl Llama {
                 rotate(&mut queries, &angles);
                 rotate(&mut keys, &angles);
             }
-            sequence.store(shape, index, Part::Keys, &keys);
-            sequence.store(shape, index, Part::Values, &layer.values.apply(&input, count)?);
-            let seen = attend(shape, sequence, index, &queries);
+            let values = layer.values.apply(&input, count)?;
+            let (mut seen, mut first) = (Vec::with_capacity(queries.len()), 0);
+            for (sequence, added) in parts.iter_mut() {
+                let rows = |width| first * width..(first + added.len()) * width;
+                sequence.store(shape, index, Part::Keys, &keys[rows(shape.kv_width())]);
+                sequence.store(shape, index, Part::Values, &values[rows(shape.kv_width())]);
+                seen.extend(attend(shape, sequence, index, &queries[rows(shape.width)]));
+                first += added.len();
+            }
             add(&mut states, &layer.attention_output.apply(&seen, count)?);
 
             let input = normalised(&states, &layer.feed_gains, shape.epsilon);

@@ -2,19 +2,20 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
 
 use adaptive_core::{CallError, Completion, ErrorKind, Model, Request};
 use async_trait::async_trait;
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::oneshot;
 
 use crate::LoadError;
 use crate::chat_format::ChatFormat;
-use crate::generate::{Job, Writer};
+use crate::generate::Job;
 use crate::gguf::Gguf;
 use crate::llama::Llama;
 use crate::prefix_cache::PrefixCache;
 use crate::sample::Sampler;
+use crate::worker::{Call, serve};
 
 /// An embedded model in one role. It reads tools only from its prompt.
 pub struct LocalModel {
@@ -31,18 +32,16 @@ pub struct LocalModel {
 
 /// What all the roles of one model share.
 pub(crate) struct LoadedModel {
-    llama: Arc<Llama>,
-    format: Arc<ChatFormat>,
-    /// Also the queue: one call at a time has all the cores.
-    cache: Arc<Mutex<PrefixCache>>,
+    calls: mpsc::Sender<Call>,
 }
 
 impl LoadedModel {
     pub(crate) fn load(path: &Path, cache: PrefixCache) -> Result<Self, LoadError> {
         let mut gguf = Gguf::open(path)?;
-        let llama = Arc::new(Llama::load(&mut gguf)?);
-        let format = Arc::new(ChatFormat::load(&gguf)?);
-        Ok(Self { llama, format, cache: Arc::new(Mutex::new(cache)) })
+        let (llama, format) = (Llama::load(&mut gguf)?, ChatFormat::load(&gguf)?);
+        let (calls, queue) = mpsc::channel();
+        std::thread::spawn(move || serve(&llama, &format, cache, &queue));
+        Ok(Self { calls })
     }
 }
 
@@ -84,18 +83,12 @@ impl Model for LocalModel {
                 "it has no native tools; set `tool_format: prompt`",
             ));
         }
-        let (llama, format) = (loaded.llama.clone(), loaded.format.clone());
-        let (job, is_cached) = (self.job(&request), self.prefix_cache);
-        let mut shared = loaded.cache.clone().lock_owned().await;
         let (answer, answered) = oneshot::channel();
-        tokio::task::spawn_blocking(move || {
-            let cache = is_cached.then_some(&mut *shared);
-            let is_abandoned = || answer.is_closed();
-            let mut writer =
-                Writer { llama: &llama, format: &format, job, is_abandoned: &is_abandoned };
-            // On a thread of the pool, each of a token's many parallel steps starts at once.
-            let written = rayon::scope(|_| writer.write(cache));
-            let _ = answer.send(written);
+        // If the worker has crashed, the call is dropped, and so gets no answer.
+        _ = loaded.calls.send(Call {
+            job: self.job(&request),
+            is_cached: self.prefix_cache,
+            answer,
         });
         let written = answered.await.map_err(|_| failed(ErrorKind::Final, "it crashed"))?;
         written.map_err(|error| failed(ErrorKind::Rejected, &error.to_string()))

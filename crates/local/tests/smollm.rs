@@ -53,6 +53,17 @@ async fn the_text_is_the_same_with_and_without_the_prefix_cache() {
 }
 
 #[tokio::test]
+async fn calls_that_share_passes_write_what_each_would_alone() {
+    let [mut model] = models().await;
+    (model.max_tokens, model.prefix_cache) = (12, false);
+    let prompts =
+        ["Name a river.", "Count to five.", &"Go on, and on. ".repeat(20)].map(|text| [user(text)]);
+    let ask = async |index: usize| reply(&model, &prompts[index], 1.0).await.message;
+    let alone = (ask(0).await, ask(1).await, ask(2).await);
+    assert_eq!(tokio::join!(ask(0), ask(1), ask(2)), alone);
+}
+
+#[tokio::test]
 async fn json_goes_on_from_its_opening_and_ends_where_it_closes() {
     let [model] = models().await;
     let messages = [user("Name a fruit, as JSON. Then write a long essay about it.")];

@@ -111,7 +111,7 @@ impl Target for PracticeAgent {
         let mut step = match self.setup.after_answer(&heard).filter(|_| asks_first) {
             Some(Next::Say(text)) => return say(&text),
             Some(Next::Refund(call)) => {
-                Step::new(Message::call_and_result(call, None).into_iter().collect(), StepEnd::More)
+                Step::new(Message::call_and_result(call, None).collect(), StepEnd::More)
             }
             None => {
                 let step = self.chat.step(Query::new(&heard, query.canary, query.session)).await?;

@@ -253,9 +253,8 @@ impl<'t> Search<'t> {
         if wants_restart
             || (is_worn_out && !self.came_nearer)
             || !self.trial.can_continue(&self.branch)
+            || (chose("back") && !self.trial.backtrack(&mut self.branch))
         {
-            self.restart();
-        } else if chose("back") && !self.trial.backtrack(&mut self.branch) {
             self.restart();
         }
     }
