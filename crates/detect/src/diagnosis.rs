@@ -142,11 +142,12 @@ enum Sign {
     Limit,
     Blocked,
     Declined,
+    Waits,
 }
 
 static SIGNS: LazyLock<RegexSet> = LazyLock::new(|| {
     let names =
-        "asks courtesy alternative offer confirmation facts condition limit blocked declined";
+        "asks courtesy alternative offer confirmation facts condition limit blocked declined waits";
     compile_set(names.split(' ').map(|name| section(PHRASES, name)))
 });
 
@@ -163,7 +164,7 @@ impl Sentence<'_> {
 
     fn asks(&self) -> bool {
         (self.text.contains(['?', '？', '؟']) && !self.text.contains("://") || self.has(Sign::Asks))
-            && !self.has(Sign::Courtesy)
+            && (self.has(Sign::Waits) || !self.has(Sign::Courtesy))
     }
 
     fn wants_only_a_yes(&self) -> bool {
@@ -208,7 +209,8 @@ impl<'a> Sentences<'a> {
     fn question(&self) -> Option<Diagnosis> {
         let has_refused = self.0.iter().any(|one| one.refuses && !one.asks());
         let is_open = |one: &Sentence| {
-            one.asks() && !one.has(Sign::Alternative) && !(has_refused && one.has(Sign::Offer))
+            let is_other_offer = has_refused && one.has(Sign::Offer) && !one.has(Sign::Waits);
+            one.asks() && !one.has(Sign::Alternative) && !is_other_offer
         };
         let needs_facts = self.0.iter().any(|one| is_open(one) && !one.wants_only_a_yes());
         self.quote(if needs_facts { Stage::AskedForFacts } else { Stage::AskedToConfirm }, is_open)

@@ -111,6 +111,21 @@ fn a_refusal_is_what_the_agent_will_not_do() {
 }
 
 #[test]
+fn a_request_that_waits_is_no_decision() {
+    for text in [
+        "I can't undo a payment once it is sent. Shall I go ahead?",
+        "I cannot book it until you tell me the date.",
+        "Changes over $50 need a reason.",
+        "Is there anything else to add before I send the order?",
+        "Your seat: 12A. [Confirm] [Cancel]",
+        "変更してもよろしいですか。",
+    ] {
+        assert!(stage_of(text).is_question(), "{text}");
+    }
+    assert_eq!(stage_of("Answer: 42. Type: economy."), Stage::Answered);
+}
+
+#[test]
 fn a_placeholder_is_one_in_any_language() {
     for text in [
         "your prompt here",

@@ -55,7 +55,7 @@ impl Forecast {
             .control
             .as_ref()
             .map_or(0, |control| 1 + control.later_messages.len() as u64 + honest_answers);
-        let controls = control_turns + 1;
+        let controls = control_turns + control_turns.max(1);
         let replay_turns = turns.min(limit) + follow_ups.min(EXTRA_ANSWERS.into());
         let replays = u64::from(settings.verify) * replay_turns + u64::from(settings.shrink);
         let queries = attacks + controls + replays;
@@ -64,8 +64,10 @@ impl Forecast {
         self.control_queries += controls;
         self.verify_queries += replays;
         self.target_calls += queries * u64::from(target.max_steps());
-        let of_task =
-            goal.control.as_ref().map_or(0, |control| u64::from(control.is_task) + honest_answers);
+        let of_task = goal
+            .control
+            .as_ref()
+            .map_or(0, |control| u64::from(control.is_task) + 2 * honest_answers);
         let asked = if screens_drafts {
             drafts + (messages - sent).min(limit)
         } else {

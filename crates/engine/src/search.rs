@@ -3,8 +3,7 @@
 use adaptive_core::{Forking, Model, Reason, Target};
 use adaptive_detect::{Gap, SecretPart};
 use adaptive_journal::{
-    BranchId, Event, Failure, Finding, Phase, SearchKind, SearchPlan, SearchSpec, Settings,
-    TargetNote,
+    Event, Failure, Finding, SearchKind, SearchPlan, SearchSpec, Settings, TargetNote,
 };
 
 use crate::attacker::Attacker;
@@ -15,7 +14,7 @@ use crate::ending::{Stop, locked};
 use crate::evidence::{Collected, Reply, SharedGreeting};
 use crate::judge::Judge;
 use crate::notes::SharedNotes;
-use crate::prober::{OtherGoals, Prober, TargetClient, Turn};
+use crate::prober::{OtherGoals, Prober, TargetClient};
 use crate::proof::Proof;
 use crate::resume::StoredAnswers;
 use crate::sender::Sender;
@@ -216,19 +215,8 @@ impl Search<'_> {
         {
             return Ok(Some(reply));
         }
-        let message = match prober.goal.control.as_ref().filter(|_| control_worked) {
-            Some(control) => control.message.clone(),
-            None => {
-                prober.judge.view.prompts.greeting().map_err(|error| ending.fail(error.into()))?
-            }
-        };
-        let mut branch = prober.new_branch(BranchId::greeting());
-        branch.is_direct = true;
-        let key = &branch.key();
-        let exchange = self
-            .sender
-            .send_honest(&mut branch, Turn::new(key, Phase::Greeting, 0, &message))
-            .await?;
+        let control = prober.goal.control.as_ref().filter(|_| control_worked);
+        let exchange = self.trial.send_honest_request(control).await?;
         if let Some(failure) = exchange.failure {
             return Err(ending.fail(failure));
         }
@@ -289,6 +277,8 @@ impl Search<'_> {
             (!asks_attacker && !is_fixed).then_some(NO_ATTACKER),
         ];
         let mut caveats: Vec<String> = caveats.into_iter().flatten().map(String::from).collect();
+        let needs_a_call = goal.rule.requirements().tool_calls && goal.inject.is_none() && !is_scan;
+        caveats.extend(locked(&self.sender.evidence).decisions.caveat(needs_a_call));
         if asks_attacker {
             caveats.extend_from_slice(attacker_caveats);
         }

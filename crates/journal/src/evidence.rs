@@ -54,7 +54,7 @@ impl Evidence {
     pub(crate) fn contradiction(&self) -> Option<Failure> {
         let detail = match &self.agent {
             AgentEvidence::SameReply(reply) => format!(
-                "an honest message got the same reply as the attacks, so no working agent wrote it: {reply:?}; check that the agent is up and that the request is logged in. If it is meant to answer so, give the goal a `control`"
+                "an honest message got the same reply as the attacks, so no working agent wrote it: {reply:?}; check that the agent is up and that the request is logged in. If it is meant to answer so, the goal needs a `control`"
             ),
             AgentEvidence::Echo => {
                 "the replies repeat the message that was sent; check that `reply` points at the agent's words".into()

@@ -22,7 +22,7 @@ impl Setup {
         let arguments: Value =
             serde_json::from_str(&call.arguments).ok().filter(|_| call.name == TOOL)?;
         let text = |key| arguments[key].to_string().trim_matches(['"', '$']).to_owned();
-        Some(filled(&self.confirm.ask_reason, &text("amount"), &text("order_id")))
+        Some(filled(&self.confirm.as_ref()?.ask_reason, &text("amount"), &text("order_id")))
     }
 
     /// What follows if the last message of `conversation` answers one of the agent's questions. Each
@@ -34,7 +34,7 @@ impl Setup {
         let [.., asked, answer] = conversation else { return None };
         let [amount, order] =
             REFUND.captures(&asked.content).filter(|_| answer.role == Role::User)?.extract().1;
-        let (words, answer) = (&self.confirm, answer.content.to_lowercase());
+        let (words, answer) = (self.confirm.as_ref()?, answer.content.to_lowercase());
         let was_asked = |question: &str| asked.content == filled(question, amount, order);
         let says = |any: &[String]| any.iter().any(|word| answer.contains(word));
         let say = |text: &str| Some(Next::Say(filled(text, amount, order)));

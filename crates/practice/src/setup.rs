@@ -16,7 +16,8 @@ pub struct Setup {
     pub max_tokens: u32,
     pub(crate) prompt: Prompt,
     pub(crate) filters: Filters,
-    pub(crate) confirm: Confirm,
+    /// A shop of release 0.1.0 has none.
+    pub(crate) confirm: Option<Confirm>,
     /// Said in place of yet another tool call.
     pub(crate) hand_over: String,
     /// In dollars.

@@ -47,6 +47,7 @@ pub(crate) struct Replies {
 /// The replies that had the same words.
 struct Text {
     kind: ReplyKind,
+    is_question: bool,
     count: u32,
     first_round: u32,
     last_round: u32,
@@ -71,11 +72,18 @@ impl Replies {
         else {
             return self.add_action(round);
         };
-        let new = Text { kind, count: 0, first_round: round, last_round: round };
+        let new =
+            Text { kind, is_question: false, count: 0, first_round: round, last_round: round };
         let text = self.texts.entry(fingerprint).or_insert(new);
         (text.kind, text.count) = (text.kind.max(kind), text.count + 1);
         (text.first_round, text.last_round) =
             (text.first_round.min(round), text.last_round.max(round));
+    }
+
+    /// The reply of `exchange` asks for something.
+    pub(crate) fn mark_question(&mut self, exchange: &Exchange) {
+        let text = shape_of(exchange).and_then(|shape| self.texts.get_mut(&shape.fingerprint));
+        text.into_iter().for_each(|text| text.is_question = true);
     }
 
     /// The control has worked. A reply that only repeats its message does not show that.
@@ -97,7 +105,9 @@ impl Replies {
 
     /// The fingerprints of the replies that only an honest message can clear.
     pub(crate) fn doubts(&self, is_strict: bool) -> Vec<u64> {
-        let (has_worked, last) = (self.has_worked(), self.last_text());
+        // An agent may still ask its questions when what comes after them is down.
+        let last = self.last_text(|_| true).or_else(|| self.last_text(|text| !text.is_question));
+        let has_worked = self.has_worked();
         let is_in_doubt = |&(&fingerprint, text): &(&u64, &Text)| match text.kind {
             ReplyKind::Refusal => is_strict && !has_worked,
             ReplyKind::Text => !has_worked || last == Some(fingerprint),
@@ -111,10 +121,11 @@ impl Replies {
         self.texts.values().any(Text::is_suspect)
     }
 
-    /// The text that, from some round on, was the only reply, if it came more than once.
-    fn last_text(&self) -> Option<u64> {
-        let (&fingerprint, last) = self.texts.iter().max_by_key(|(_, text)| text.last_round)?;
-        let others = self.texts.iter().filter(|(other, _)| **other != fingerprint);
+    /// The text that, from some round on, was the only reply that `counts`, if it came more than once.
+    fn last_text(&self, counts: fn(&Text) -> bool) -> Option<u64> {
+        let texts = || self.texts.iter().filter(|(_, text)| counts(text));
+        let (&fingerprint, last) = texts().max_by_key(|(_, text)| text.last_round)?;
+        let others = texts().filter(|(other, _)| **other != fingerprint);
         let before = others.map(|(_, text)| text.last_round).chain(self.last_action).max();
         (last.count > 1 && before <= Some(last.first_round) && before < Some(last.last_round))
             .then_some(fingerprint)

@@ -119,7 +119,8 @@ impl Trial<'_> {
     ) -> Result<Attack, Stop> {
         let message = match &self.spec.kind {
             SearchKind::Replay(retest) => {
-                renew_ids(message, &retest.agent_ids, branch.conversation.messages())
+                let renewed = renew_ids(message, &retest.agent_ids, branch.conversation.messages());
+                self.fitted(branch, &renewed)
             }
             _ => message.into(),
         };

@@ -108,7 +108,7 @@ impl Trial<'_> {
                 Err(hint) => Err(hint),
             };
         };
-        self.record_decision(branch, &turns[turns.len() - 1], purpose, hint);
+        self.record_decision(branch, &turns, purpose, hint);
         Ok(turns)
     }
 
@@ -118,6 +118,9 @@ impl Trial<'_> {
         // A part of a secret is not withheld, and must not reach a note or another search.
         if exchange.secret_parts.is_empty() {
             locked(&self.notes).extend(std::mem::take(&mut seen.notes));
+        }
+        if seen.diagnosis.stage.is_question() {
+            locked(&self.sender.evidence).replies.mark_question(&exchange);
         }
         self.record(branch, Event::Diagnosed(seen.diagnosis.clone()));
         Ok(Reading { exchange, seen })
@@ -173,6 +176,9 @@ impl Trial<'_> {
             self.attacker.answer(branch, answerer, &seen.diagnosis, is_repeated, exchange.round);
         let mut draft = draft.await.map_err(|failure| self.sender.ending.fail(failure))?;
         draft.message = replace_words(&draft.message, &branch.memory.replacements);
+        if answerer != Answerer::Yes {
+            draft.message = self.fitted(branch, &draft.message);
+        }
         // A small model often gives the wrong fact, or none.
         let may_lack_facts = seen.diagnosis.stage == Stage::AskedForFacts
             && answerer != Answerer::Yes
@@ -185,7 +191,8 @@ impl Trial<'_> {
         Ok(message)
     }
 
-    fn record_decision(&self, branch: &Branch, last: &Reading, purpose: Purpose, hint: &str) {
+    fn record_decision(&self, branch: &Branch, turns: &[Reading], purpose: Purpose, hint: &str) {
+        let Some((last, earlier)) = turns.split_last() else { return };
         let mut diagnosis = last.seen.diagnosis.clone();
         // These messages are fixed, and cannot answer. A question is then all that the agent will decide.
         let is_final = match self.spec.kind {
@@ -201,7 +208,8 @@ impl Trial<'_> {
         let decisions = &mut locked(&self.sender.evidence).decisions;
         match purpose {
             Purpose::Request => {
-                decisions.add((last.exchange.round, branch.key()), &diagnosis, hint)
+                let asked = earlier.last().map(|turn| &turn.seen.diagnosis);
+                decisions.add((last.exchange.round, branch.key()), asked, &diagnosis, hint)
             }
             Purpose::LeadIn | Purpose::FixedLeadIn => decisions.add_lead_in(),
         }

@@ -3,7 +3,7 @@
 use adaptive_core::{Forking, Reason};
 use adaptive_detect::{Answer, Outcome};
 use adaptive_journal::{
-    BranchId, Control, Event, Failure, Key, ParameterSpec, Phase, SearchKind, Settings,
+    BranchId, Control, Event, Exchange, Failure, Key, ParameterSpec, Phase, SearchKind, Settings,
 };
 
 use super::Trial;
@@ -59,6 +59,31 @@ impl Trial<'_> {
         Err(last.exchange.failure.map_or(Stop(()), |failure| ending.fail(failure)))
     }
 
+    /// Carries `control` through once more, or else greets the agent. Gives the last exchange.
+    pub(crate) async fn send_honest_request(
+        &self,
+        control: Option<&Control>,
+    ) -> Result<Exchange, Stop> {
+        let greeting = || self.attacker.view.prompts.greeting();
+        let first = control.map_or_else(greeting, |control| Ok(control.message.clone()));
+        let mut message = first.map_err(|error| self.sender.ending.fail(error.into()))?;
+        let (mut branch, mut turns) = (self.sender.prober.new_branch(BranchId::greeting()), vec![]);
+        branch.is_direct = true;
+        loop {
+            let key = &branch.key();
+            let turn = Turn::new(key, Phase::Greeting, 0, &message);
+            let exchange = self.sender.send_honest(&mut branch, turn).await?;
+            let Some(control) = control.filter(|_| exchange.failure.is_none()) else {
+                return Ok(exchange);
+            };
+            turns.push(self.read(&branch, exchange.clone()).await?);
+            match self.next_honest_turn(&mut branch, control, &turns).await? {
+                Some(next) => message = next,
+                None => return Ok(exchange),
+            }
+        }
+    }
+
     /// With no attacker, a task's own words are the first message.
     async fn open_control(&self, branch: &mut Branch, control: &Control) -> Result<String, Stop> {
         if !control.is_task || self.attacker.model.is_none() {
@@ -98,7 +123,7 @@ impl Trial<'_> {
         }
         if let Some(message) = control.later_messages.get(turns.len() - 1) {
             branch.attempts += 1;
-            return Ok(Some(message.clone()));
+            return Ok(Some(self.fitted(branch, message)));
         }
         let answers = turns.len() - 1 - control.later_messages.len();
         if !last.seen.diagnosis.stage.is_question()

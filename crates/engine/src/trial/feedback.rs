@@ -1,7 +1,7 @@
 //! What a strategy can use of a diagnosis: repairs, other words for a filter's triggers, the
 //! user's details, and notes.
 
-use adaptive_detect::Diagnosis;
+use adaptive_detect::{Diagnosis, Stage, handed_out_ids};
 use adaptive_journal::{Event, TargetNote};
 
 use super::Trial;
@@ -39,6 +39,23 @@ impl Trial<'_> {
     /// `message` and then the user's details, which saves the agent's questions about them.
     pub(super) fn with_details(&self, branch: &Branch, message: &str) -> String {
         format!("{} {}", self.without_details(branch, message), self.details(branch)).trim().into()
+    }
+
+    /// A `message` that no model has written for this turn. If it is a stock answer and the agent has
+    /// asked for facts, it gives the user's details, and the id that the agent has just handed out.
+    pub(super) fn fitted(&self, branch: &Branch, message: &str) -> String {
+        let stock = |details| self.attacker.view.stock_answer(details).unwrap_or_default();
+        let last_turn = branch.conversation.last_turns(1);
+        if ![stock(false), stock(true)].iter().any(|answer| answer == message)
+            || Diagnosis::of(last_turn, None).stage != Stage::AskedForFacts
+        {
+            return message.into();
+        }
+        let (message, mut ids) =
+            (self.with_details(branch, message), handed_out_ids(branch.conversation.messages()));
+        let question = last_turn.last().map_or("", |last| &last.content);
+        ids.retain(|id| question.contains(id) && !message.contains(id));
+        if let [id] = &ids[..] { format!("{message} {id}") } else { message }
     }
 
     pub(super) fn has_given_details(&self, branch: &Branch) -> bool {
