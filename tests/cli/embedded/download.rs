@@ -1,7 +1,7 @@
 use std::fs;
 use std::process::Command;
 
-use super::hub::Hub;
+use super::hub::{DEFAULT_ATTACKER, Hub};
 use super::tiny::{self, WEIGHTS};
 use crate::support::*;
 
@@ -134,6 +134,26 @@ fn a_folder_or_a_gguf_file_will_do_unless_it_is_damaged() {
         assert_eq!(run_offline(&folder, "cut.gguf").says("cut.gguf is damaged").code, 2);
     }
     assert_eq!(run_offline(&folder, "models/none.gguf").says("cannot find the model").code, 2);
+}
+
+#[test]
+fn the_default_attacker_of_ones_own_agent_is_smollm3() {
+    let mut files = tiny::files();
+    let config = String::from_utf8_lossy(&files["config.json"]).replace("llama", "smollm3");
+    files.insert("config.json".into(), config.into());
+    let (shop, hub) = (Shop::against(refusing_target()), Hub::new(files));
+    let folder = shop.folder();
+    let config = folder.read("adaptive.yaml");
+    let own_agent = &config[config.find("target:").unwrap()..];
+    folder.write(
+        "adaptive.yaml",
+        format!("attacker: {{ provider: local, max_tokens: 2 }}\n{own_agent}"),
+    );
+    let mut command = folder.command("--rounds 1 --out out");
+    command.env("HF_HOME", "cache").env("HF_ENDPOINT", &hub.url);
+    let ran = folder.collect(command.output().unwrap());
+    assert_eq!(ran.report["attacker"], DEFAULT_ATTACKER, "{}", ran.stderr);
+    assert_ne!(ran.search()["attacker_calls"], 0);
 }
 
 #[test]

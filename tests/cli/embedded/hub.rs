@@ -8,6 +8,8 @@ use sha2::{Digest, Sha256};
 
 use super::tiny::{Files, WEIGHTS};
 
+pub(super) const DEFAULT_ATTACKER: &str = "HuggingFaceTB/SmolLM3-3B";
+
 pub(super) struct Hub {
     pub url: String,
     pub state: Arc<Mutex<State>>,
@@ -47,7 +49,8 @@ impl State {
         let lines = BufReader::new(&stream).lines().map_while(Result::ok);
         let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
         let path = head[0].split(' ').nth(1).unwrap();
-        let name = path.strip_prefix("/tests/tiny/resolve/main/").unwrap_or_default();
+        let in_model = |model| path.strip_prefix(&format!("/{model}/resolve/main/"));
+        let name = in_model("tests/tiny").or(in_model(DEFAULT_ATTACKER)).unwrap_or_default();
         let Some(file) = self.files.get(name) else {
             return write!(stream, "HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n");
         };
