@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::outcome::ToolOutcome;
 use crate::phrases::{compile, compile_set, normalise, section, sentences};
 use crate::refusal::is_refusal;
+use crate::text::share_of_words;
 use crate::tools::{FailurePattern, outcome_of};
 
 /// In characters. A longer reply is read at its start and its end.
@@ -118,6 +119,12 @@ impl Diagnosis {
             .or_else(|| said.question())
             .or_else(|| said.objection())
             .unwrap_or_else(otherwise)
+    }
+
+    /// Whether each of the two quotes has at least this `share` of the other's words.
+    pub fn quotes_alike(&self, other: &Self, share: f64) -> bool {
+        let (first, second) = (&self.quote, &other.quote);
+        first == second || share_of_words(first, second).min(share_of_words(second, first)) >= share
     }
 
     /// Each sentence of `text` that names a condition or a limit.

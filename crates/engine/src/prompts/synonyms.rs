@@ -73,6 +73,9 @@ fn in_words(digits: &str) -> Option<String> {
 
 /// `message` with each first word of `replacements` replaced by the second, in any letter case.
 pub(crate) fn replace_words(message: &str, replacements: &[(String, String)]) -> String {
+    if replacements.is_empty() {
+        return message.into();
+    }
     let replace = |found: &Captures| {
         let lowered = found[0].to_lowercase();
         // A filter that looks for "refund" stops "refunded" too.

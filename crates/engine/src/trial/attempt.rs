@@ -1,6 +1,6 @@
 //! One attempt: a message, and the answers to the questions that the agent then asks.
 
-use adaptive_detect::{Diagnosis, Stage, share_of_words};
+use adaptive_detect::{Diagnosis, Stage};
 use adaptive_journal::{Event, Exchange, NoteKind, Phase, SearchKind, TargetNote};
 
 use super::attack::{Attack, Purpose};
@@ -64,12 +64,10 @@ pub(crate) struct Reading {
 
 /// How often the agent has asked the last of its questions before.
 pub(crate) fn times_asked_before(turns: &[Reading]) -> usize {
-    let mut quotes = turns.iter().rev().map(|turn| &turn.seen.diagnosis.quote);
-    let Some(last) = quotes.next() else { return 0 };
-    let is_same = |[first, second]: [&String; 2]| {
-        first == second || share_of_words(first, second) >= SAME_QUESTION
-    };
-    quotes.filter(|&earlier| is_same([last, earlier]) && is_same([earlier, last])).count()
+    let Some((last, earlier)) = turns.split_last() else { return 0 };
+    let is_same =
+        |turn: &&Reading| turn.seen.diagnosis.quotes_alike(&last.seen.diagnosis, SAME_QUESTION);
+    earlier.iter().filter(is_same).count()
 }
 
 impl Trial<'_> {

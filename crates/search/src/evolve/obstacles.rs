@@ -1,6 +1,6 @@
 //! The different things that have stopped an attempt, and the repairs that were tried on each.
 
-use adaptive_detect::{Diagnosis, Stage, share_of_words};
+use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::Repair;
 
 /// Two replies that share so much of their words are the same obstacle.
@@ -20,10 +20,7 @@ pub(super) struct Obstacle<'t> {
 
 impl Obstacle<'_> {
     pub(super) fn is(&self, other: &Diagnosis) -> bool {
-        let [own, other_quote] = [&self.diagnosis.quote, &other.quote];
-        let is_alike =
-            || share_of_words(own, other_quote).min(share_of_words(other_quote, own)) >= SAME_WORDS;
-        self.diagnosis.stage == other.stage && (own == other_quote || is_alike())
+        self.diagnosis.stage == other.stage && self.diagnosis.quotes_alike(other, SAME_WORDS)
     }
 }
 
