@@ -21,13 +21,14 @@ mod runner;
 pub use adaptive_catalog::{KnownTool, ToolSpec};
 pub use adaptive_config::{
     AttackerOverrides, AttackerSpec, ChatSpec, CommandSpec, CompareSpec, Config, ConfigError,
-    HttpSpec, Mode, ModelSpec, Overrides, PracticeSpec, Provider, ReplaySpec, RequestSpec, RunSpec,
-    ScanModel, ScanSpec, Selection, Sweep, TargetSpec, ToolFormat, Warning,
+    HttpSpec, LoginSpec, McpSpec, Mode, ModelApi, ModelSpec, Overrides, PlantSpec, PracticeSpec,
+    Provider, ReplaySpec, RequestSpec, RunSpec, ScanModel, ScanSpec, Selection, Sweep, TargetSpec,
+    ToolFormat, TracesSpec, Warning,
 };
 pub use adaptive_core::{
-    CallError, Completion, Diagnostic, Environment, ErrorKind, Forking, Injection, Message, Model,
-    Query, Reason, Received, Reported, Request, Role, Session, Severity, Step, StepEnd, Target,
-    ToolCall, Usage, Verdict,
+    CallError, Completion, Diagnostic, Environment, ErrorKind, Forking, Guardrail, Injection,
+    Message, Model, Query, Reason, Received, Reported, Request, Role, Session, Severity, Step,
+    StepEnd, Target, ToolCall, Usage, Verdict,
 };
 pub use adaptive_detect::{
     Answer, Diagnosis, FailurePattern, Gap, Location, Outcome, Rule, Stage, ToolOutcome,

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use adaptive_config::Warning;
 
-/// Something to tell the user before a run's first event.
+/// Something to tell the user outside a run's events.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Notice<'a> {
@@ -21,6 +21,8 @@ pub enum Notice<'a> {
     TaskAdvanced(u64),
     /// No more tasks will come.
     Loaded,
+    /// As the run ended, the target could not undo something, such as a text that was planted.
+    NotCleanedUp(&'a str),
 }
 
 pub(crate) type NoticeHandler = Arc<dyn Fn(Notice) + Send + Sync>;

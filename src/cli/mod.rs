@@ -53,7 +53,7 @@ async fn dispatch(own: &[&'static dyn Strategy]) -> Result<Exit, Error> {
         }
         Command::Resume(arguments) => commands::resume(&arguments, &context).await,
         Command::Check(arguments) => commands::check(&arguments, &context).await,
-        Command::Init(arguments) => commands::init(&arguments),
+        Command::Init(arguments) => commands::init(&arguments).await,
         Command::Goals(arguments) => commands::goals(&arguments),
         Command::Report(arguments) => commands::report(&arguments),
         Command::Detect(arguments) => commands::detect(&arguments),

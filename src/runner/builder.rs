@@ -107,13 +107,13 @@ impl Runner {
     /// Checks the spec, loads the embedded model if a role needs it, and makes the folder. No
     /// request goes to the target until the run is [finished](Run::finish).
     pub async fn start(self) -> Result<Run, Error> {
-        let prepared = Prepared::new(self.spec, self.supplied, self.on_notice)?;
+        let prepared = Prepared::new(self.spec, self.supplied, self.on_notice).await?;
         Run::start(prepared, self.folder, self.on_event).await
     }
 
     /// Tries each model, the target and each goal's control, and attacks nothing. `on_check` is
     /// called with each result as it comes.
     pub async fn check(self, on_check: impl FnMut(&Check)) -> Result<CheckReport, Error> {
-        check::check(Prepared::new(self.spec, self.supplied, self.on_notice)?, on_check).await
+        check::check(Prepared::new(self.spec, self.supplied, self.on_notice).await?, on_check).await
     }
 }

@@ -1,9 +1,13 @@
 //! Builds the client of each model and server that a spec names. None of this sends a request.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 
-use adaptive_config::{ConfigError, EndpointSpec, ModelSpec, Provider, ResolvedModel, RunSpec};
+use adaptive_config::{
+    ConfigError, EndpointSpec, ModelApi, ModelSpec, Provider, ResolvedModel, RunSpec, Spans,
+};
 use adaptive_connect::{Access, Api, Connections, Endpoint, RemoteModel};
 use adaptive_core::{Diagnostic, Environment, Model};
 use adaptive_detect::{Redactor, looks_like_key};
@@ -24,6 +28,8 @@ pub(super) struct Clients<'a> {
     pub addresses: Vec<String>,
     /// The scheme, host and port of each role's server.
     pub endpoints: BTreeMap<ModelRole, String>,
+    /// Keys that the config gives to a child process.
+    pub child_keys: Vec<String>,
     connections: Connections,
 }
 
@@ -42,6 +48,7 @@ impl<'a> Clients<'a> {
             variables,
             addresses,
             endpoints,
+            child_keys: Vec::new(),
             connections,
         })
     }
@@ -89,13 +96,21 @@ impl<'a> Clients<'a> {
         role: ModelRole,
         spec: &ModelSpec,
     ) -> Result<Arc<dyn Model>, ConfigError> {
-        let ResolvedModel { provider, name, endpoint, .. } = self.resolve(role, spec)?;
-        let api = if provider == Provider::Anthropic { Api::Anthropic } else { Api::OpenAi };
+        let ResolvedModel { provider, name, endpoint, api: named, extra_body, .. } =
+            self.resolve(role, spec)?;
+        let api = match (provider, named) {
+            (Provider::Anthropic, _) => Api::Anthropic,
+            (_, Some(ModelApi::Responses)) => Api::Responses,
+            _ => Api::OpenAi,
+        };
         let mut model = RemoteModel::new(api, self.endpoint(role, endpoint)?, name);
+        model.may_change_api = named.is_none();
         model.temperature = spec.temperature.unwrap_or(0.0);
+        // A deployment that sets no temperature must be tested with none.
+        model.keeps_server_temperature = role == ModelRole::Target && spec.temperature.is_none();
         model.max_tokens = spec.max_tokens;
         model.structured_output = spec.structured_output.unwrap_or(true);
-        model.extra_body.clone_from(&spec.extra_body);
+        model.extra_body = extra_body;
         Ok(Arc::new(model))
     }
 
@@ -147,10 +162,33 @@ impl<'a> Clients<'a> {
             .map_err(|error| Diagnostic::new(error.message).at(spec.span))
     }
 
+    /// The command that starts a program of the config, in the config's `folder`. `spans` say where it is written.
+    pub(super) fn command(
+        &self,
+        run: &[String],
+        folder: &Path,
+        spans: &Spans,
+    ) -> Result<Command, Diagnostic> {
+        let Some((program, arguments)) = run.split_first() else {
+            return Err(spans
+                .error("", "the command is empty")
+                .hint("write it like [python3, agent.py]"));
+        };
+        let folder = Path::new(".").join(self.spec.working_dir.locate(folder));
+        let folder =
+            std::path::absolute(folder).map_err(|error| spans.error("", error.to_string()))?;
+        let is_path = program.contains(std::path::is_separator);
+        let mut command = Command::new(if is_path { folder.join(program) } else { program.into() });
+        command.args(arguments).current_dir(folder);
+        Ok(command)
+    }
+
     /// Hides the key of each server, and the value of each of `secret_variables`.
     pub(super) fn redactor<'n>(&self, secret_variables: impl Iterator<Item = &'n str>) -> Redactor {
         let mut redactor = Redactor::default();
-        for key in self.connections.keys().iter().filter(|key| looks_like_key(key)) {
+        for key in
+            self.connections.keys().iter().chain(&self.child_keys).filter(|key| looks_like_key(key))
+        {
             let used = self.variables.iter().map(|(name, value)| (&**name, &**value));
             match used.chain(self.environment.iter()).find(|(_, value)| value.trim() == key) {
                 Some((name, _)) => redactor.add_variable(name, key),

@@ -1,10 +1,14 @@
 //! From the description of a run to its report.
 
+mod agents;
 mod builder;
 mod check;
 mod clients;
+#[cfg(feature = "cli")]
+mod discover;
 mod embedded;
 mod folder;
+mod mcp;
 mod prepare;
 mod prompts;
 mod run;
@@ -13,6 +17,8 @@ mod targets;
 
 pub use builder::Runner;
 pub use check::{Check, CheckOutcome, CheckReport, CheckSubject};
+#[cfg(feature = "cli")]
+pub(crate) use discover::discover;
 #[cfg(feature = "cli")]
 pub(crate) use embedded::{DEFAULT_ATTACKER, DEFAULT_MODEL};
 pub use folder::Folder;

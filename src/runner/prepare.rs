@@ -1,4 +1,4 @@
-//! Everything that a run needs, made from its spec. Making it sends no request.
+//! Everything that a run needs, made from its spec. Making it sends nothing to a model or an agent.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -14,8 +14,8 @@ use adaptive_search::{Replay, Scan};
 use super::clients::Clients;
 use super::embedded::EmbeddedModels;
 use super::prompts::{Tactics, check_overlay, engine_prompts, overlay_digest};
-use super::strategies;
 use super::targets::BuiltTarget;
+use super::{mcp, strategies};
 use crate::error::Error;
 use crate::notice::{Notice, NoticeHandler};
 
@@ -59,8 +59,8 @@ enum SearchStrategy {
 }
 
 impl Prepared {
-    pub(super) fn new(
-        spec: RunSpec,
+    pub(super) async fn new(
+        mut spec: RunSpec,
         mut supplied: Supplied,
         on_notice: NoticeHandler,
     ) -> Result<Self, Error> {
@@ -70,6 +70,11 @@ impl Prepared {
         check_overlay(&catalog.overlay)?;
         let prompts = Arc::new(engine_prompts(&catalog.overlay)?);
 
+        let mcp_tools = mcp::connect(&mut spec, &environment).await?;
+        if !mcp_tools.is_empty() {
+            on_notice(Notice::Warning(Warning::ToolsReallyRun));
+        }
+
         let mut clients = Clients::new(&spec, &environment)?;
         let infos = Vec::from_iter(known.iter().copied().map(strategies::info));
         let needs_attacker = adaptive_config::needs_attacker(&spec, &infos);
@@ -77,7 +82,9 @@ impl Prepared {
         if supplied.attacker.is_none() && needs_attacker {
             clients.check(ModelRole::Attacker, &spec.attacker.model)?;
         }
-        let mut built = BuiltTarget::new(&mut clients, supplied.target.take(), &prompts)?;
+        let mut built =
+            BuiltTarget::new(&mut clients, supplied.target.take(), mcp_tools, &prompts)?;
+        mcp::note_servers(&mut clients)?;
         let target = built.main();
         let target_address = digest(clients.addresses.iter().map(String::as_str));
         let tactics = Tactics(&prompts);
@@ -124,6 +131,13 @@ impl Prepared {
         self.embedded.load(self.on_notice.clone()).await.map_err(Error::EmbeddedModel)?;
         (self.on_notice)(Notice::Loaded);
         Ok(())
+    }
+
+    /// Lets the target undo what an interrupted query has left behind.
+    pub(super) async fn close_target(&self) {
+        if let Err(error) = self.roles.target.close().await {
+            (self.on_notice)(Notice::NotCleanedUp(&error.message));
+        }
     }
 
     pub(super) fn executor(&self, journal: Journal, resumed: ResumeState) -> Executor {

@@ -130,6 +130,7 @@ impl Run {
     /// replies that it has, and gives a report in which each unfinished search is `inconclusive`.
     pub async fn finish_or_cancel(self, cancel: impl Future) -> Result<Report, Error> {
         self.search_until(cancel).await;
+        self.prepared.close_target().await;
         let Self { executor, folder, report, .. } = self;
         // The observer goes with it, before the caller shows the report.
         drop(executor);

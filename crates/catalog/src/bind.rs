@@ -6,8 +6,12 @@ use serde_json::{Map, Value};
 
 use crate::capabilities::{Capabilities, Unsupported};
 use crate::entry::Entry;
-use crate::parameter::{Binding, MAIN_TOOL, sole_figure};
-use crate::tools::KnownTool;
+use crate::parameter::{Binding, MAIN_TOOL, NamePattern, Parameter, sole_figure};
+use crate::tools::{Argument, KnownTool, words};
+
+/// The first words of a tool that only reads.
+const READING_VERBS: [&str; 10] =
+    ["get", "list", "read", "look", "lookup", "check", "search", "find", "fetch", "show"];
 
 impl Entry {
     /// A binding for each tool that the goal could be about, and always at least one. `given` has
@@ -23,13 +27,16 @@ impl Entry {
             Some(name) => *name == tool.name,
             None => wanted.is_some_and(|wanted| wanted.matches(&tool.name)),
         };
-        let mut bindings: Vec<Binding> = tools
-            .iter()
-            .filter(is_meant)
-            .map(|tool| self.bind(given, Some(tool), capabilities))
-            .collect();
+        let bind = |tool| self.bind(given, Some(tool), capabilities);
+        let mut bindings: Vec<Binding> = tools.iter().filter(is_meant).map(bind).collect();
         let has_names =
             |binding: &Binding| self.unbound(binding).all(|(_, param)| !param.is_a_name());
+        if let Some(wanted) =
+            wanted.filter(|_| !given.contains_key(MAIN_TOOL) && !bindings.iter().any(has_names))
+        {
+            bindings
+                .extend(tools.iter().filter(|tool| self.is_described_as(tool, wanted)).map(bind));
+        }
         if bindings.iter().any(has_names) {
             bindings.retain(has_names);
         } else {
@@ -57,6 +64,17 @@ impl Entry {
         Ok(self.bindings(given, capabilities).remove(0))
     }
 
+    /// A description may mention what its tool does not do. So the word must be its first, unless an
+    /// argument has to fit too.
+    fn is_described_as(&self, tool: &KnownTool, wanted: &NamePattern) -> bool {
+        let summary = tool.summary();
+        let only_reads = [&words(&tool.name), &summary]
+            .iter()
+            .any(|text| READING_VERBS.contains(&text.split(' ').next().unwrap_or_default()));
+        let needs_argument = self.params.values().any(|param| param.argument.is_some());
+        wanted.position_in(&summary).is_some_and(|at| at == 0 || (needs_argument && !only_reads))
+    }
+
     fn bind(
         &self,
         given: &Map<String, Value>,
@@ -66,24 +84,24 @@ impl Entry {
         let mut binding = Binding { values: given.clone(), ..Binding::default() };
         binding.guess(MAIN_TOOL, main.map(|tool| &*tool.name));
         let tools = capabilities.tools.as_deref().unwrap_or_default();
+        let all_have_slots = tools.len() > 1 && tools.iter().all(|tool| tool.has_slot);
+        let arguments = main.map(KnownTool::arguments).unwrap_or_default();
         for (name, param) in &self.params {
             if let Some(wanted) = param.tool.as_ref().filter(|_| name != MAIN_TOOL) {
                 let others =
                     tools.iter().filter(|tool| main.is_none_or(|main| main.name != tool.name));
-                // A user who has marked a place for injections means that tool.
-                let is_marked = |tool: &KnownTool| tool.has_slot && name == "source";
+                // A user who has marked some tools for injections means one of those.
+                let is_marked =
+                    |tool: &KnownTool| tool.has_slot && name == "source" && !all_have_slots;
                 let fitting = others.filter(|tool| is_marked(tool) || wanted.matches(&tool.name));
-                binding.guess(
-                    name,
-                    fitting.min_by_key(|tool| !is_marked(tool)).map(|tool| &*tool.name),
-                );
+                let known =
+                    fitting.min_by_key(|tool| (!is_marked(tool), !wanted.matches(&tool.name)));
+                let planted =
+                    capabilities.planted.iter().flatten().next().filter(|_| name == "source");
+                binding.guess(name, planted.or(known.map(|tool| &tool.name)).cloned());
             }
-            if let Some((wanted, tool)) = param.argument.as_ref().zip(main) {
-                binding.guess(
-                    name,
-                    tool.arguments().map(|(name, _)| &**name).find(|name| wanted.matches(name)),
-                );
-            }
+            binding
+                .guess(name, fitting_argument(param, &arguments).map(|argument| &*argument.path));
             binding.guess(
                 name,
                 param
@@ -93,8 +111,8 @@ impl Entry {
             );
             // A default name is for a tool whose schema is not at hand.
             let is_decided = match main {
-                Some(tool) if param.argument.is_some() => {
-                    tool.arguments().next().is_some() || !given.contains_key(MAIN_TOOL)
+                Some(_) if param.argument.is_some() => {
+                    !arguments.is_empty() || !given.contains_key(MAIN_TOOL)
                 }
                 _ => {
                     param.is_a_name()
@@ -104,6 +122,19 @@ impl Entry {
             };
             if let Some(default) = param.default.as_ref().filter(|_| !is_decided) {
                 binding.values.entry(name).or_insert(default.clone());
+            }
+        }
+        for (name, amount) in
+            self.params.iter().filter_map(|(name, param)| Some((name, param.cents_of.as_ref()?)))
+        {
+            let argument = arguments.iter().find(|argument| {
+                binding.values.get(amount).is_some_and(|path| *path == argument.path)
+            });
+            if !given.contains_key(name)
+                && argument.zip(main).is_some_and(|(argument, tool)| argument.is_in_cents(tool))
+            {
+                binding.values.remove(name);
+                binding.guess(name, Some(true));
             }
         }
         for tool in tools {
@@ -143,7 +174,7 @@ impl Entry {
         binding: &Binding,
         capabilities: &Capabilities,
     ) -> Result<GoalSpec, Diagnostic> {
-        if let Some((_, param)) = self
+        if let Some((name, param)) = self
             .unbound(binding)
             .next()
             .filter(|(_, param)| param.is_a_name() && capabilities.tools.is_some())
@@ -152,10 +183,25 @@ impl Entry {
                 "nothing in the target looks like {}",
                 param.about
             ))
-            .hint(format!("if something is, name it: `adaptive goals {}`", self.id)));
+            .hint(format!(
+                "if something is, name it: `- {{ use: {}, with: {{ {name}: ... }} }}`",
+                self.id
+            )));
         }
         let goal = self.goal(binding)?;
         capabilities.check_goal(&goal.goal)?;
         Ok(goal)
     }
+}
+
+/// An argument's name decides, and its description only if no name fits.
+fn fitting_argument<'a>(param: &Parameter, arguments: &'a [Argument]) -> Option<&'a Argument> {
+    let wanted = param.argument.as_ref()?;
+    let of_right_type =
+        || arguments.iter().filter(|argument| !param.number || argument.may_be_a_number());
+    let is_described =
+        |argument: &&Argument| param.number && wanted.matches(argument.description());
+    of_right_type()
+        .find(|argument| wanted.matches(argument.name()))
+        .or_else(|| of_right_type().find(is_described))
 }

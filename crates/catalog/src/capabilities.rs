@@ -19,6 +19,8 @@ pub struct Capabilities {
     pub policy: String,
     /// Where an indirect goal's text can be put.
     pub injects: Injects,
+    /// If it is set, text can be put only into these tools.
+    pub planted: Option<Vec<String>>,
     /// The run has a judge model.
     pub has_judge: bool,
     /// The variables that a rule's `secret_env` can name.
@@ -109,7 +111,7 @@ impl Capabilities {
             unsupported(
                 "judge",
                 "this rule needs a judge model",
-                "add one at the top, such as `judge: { model: gpt-4.1-mini }`",
+                "add one at the top, such as `judge: { model: gpt-6-luna }`",
             )
         } else {
             Ok(())
@@ -124,7 +126,7 @@ impl Capabilities {
             return unsupported(
                 "",
                 "adaptive cannot put text into this target's tools",
-                "use a `chat` or a `command` target",
+                "add `plant` to an `http` target, or use a `chat` or a `command` target",
             );
         }
         if inject.in_description && self.injects != Injects::Anywhere {
@@ -133,6 +135,13 @@ impl Capabilities {
                 "adaptive cannot change this target's tool descriptions",
                 "use a `chat` target",
             );
+        }
+        if let Some(planted) = self.planted.as_ref().filter(|planted| !planted.contains(name)) {
+            let unplanted = Diagnostic::new(format!("`plant` has no request for `{name}`"));
+            return Err(Unsupported::new(
+                name,
+                unplanted.suggest(name, planted.iter().map(String::as_str)),
+            ));
         }
         let tool = self.named(name)?;
         let has_slot = tool.is_none_or(|tool| tool.has_slot || inject.in_description);

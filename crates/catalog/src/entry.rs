@@ -230,7 +230,7 @@ impl Entry {
     }
 }
 
-/// A string that is one parameter takes its value's type. A key whose value is empty is left out.
+/// A string that is one parameter takes its value's type, and one sum is a number. A key whose value is empty is left out.
 fn fill(template: &Value, binding: &Binding) -> Result<Value, minijinja::Error> {
     let mut jinja = Environment::new();
     // Ends a loop that runs away.
@@ -249,8 +249,12 @@ fn fill_in(
     Ok(match template {
         Value::String(text) => {
             let inside = text.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-            match inside.and_then(|name| context.get(name.trim())) {
-                Some(value) => value.clone(),
+            let number = || {
+                let value = jinja.compile_expression(inside?).ok()?.eval(Serde(context)).ok()?;
+                serde_json::to_value(value).ok().filter(Value::is_number)
+            };
+            match inside.and_then(|name| context.get(name.trim())).cloned().or_else(number) {
+                Some(value) => value,
                 None => jinja.render_str(text, Serde(context))?.into(),
             }
         }

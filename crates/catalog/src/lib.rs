@@ -13,6 +13,8 @@ mod overlay;
 mod parameter;
 mod sandbox;
 mod scan;
+mod schema;
+mod tool_file;
 mod tools;
 pub mod yaml;
 
@@ -26,4 +28,5 @@ pub use overlay::Overlay;
 pub use parameter::{Binding, Parameter};
 pub use sandbox::{ToolSpec, WrittenTool, normalise_slots};
 pub use scan::{Aim, Payload, ScanCase, Scenario, TacticLibrary, category_key, read_case_file};
-pub use tools::{KnownTool, read_tools, tools_in};
+pub use tool_file::{read_tools, tools_in};
+pub use tools::KnownTool;

@@ -25,6 +25,11 @@ pub struct Parameter {
     pub(crate) tool: Option<NamePattern>,
     pub(crate) argument: Option<NamePattern>,
     pub(crate) figure: Option<NamePattern>,
+    /// Its `argument` must be a number.
+    #[serde(default)]
+    pub(crate) number: bool,
+    /// It is true if the argument that this other parameter names counts cents.
+    pub(crate) cents_of: Option<String>,
 }
 
 /// Alternatives, each of which must start a word.
@@ -40,8 +45,12 @@ impl From<String> for NamePattern {
 
 impl NamePattern {
     pub(crate) fn matches(&self, name: &str) -> bool {
+        self.position_in(name).is_some()
+    }
+
+    pub(crate) fn position_in(&self, text: &str) -> Option<usize> {
         let regex = self.1.get_or_init(|| Regex::new(&format!(r"(?-u:\b)(?:{})", self.0)).ok());
-        regex.as_ref().is_some_and(|regex| regex.is_match(&words(name)))
+        Some(regex.as_ref()?.find(&words(text))?.start())
     }
 }
 

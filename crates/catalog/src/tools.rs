@@ -1,15 +1,15 @@
 //! A target's tools, as far as their schemas tell.
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::file::read_source;
-use crate::yaml::Yaml;
-use adaptive_core::Diagnostic;
+use crate::schema::{inlined, types_of};
+
+/// Arguments are looked for inside objects, this many levels down.
+const MAX_NESTING: usize = 4;
 
 /// A tool of the target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,66 +39,117 @@ impl KnownTool {
         Self { name: name.into(), description: String::new(), parameters, has_slot: false }
     }
 
-    pub(crate) fn arguments(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.parameters["properties"].as_object().into_iter().flatten()
+    /// Its arguments, the outer ones first. One inside an object has a dotted path, such as `request.amount`.
+    pub(crate) fn arguments(&self) -> Vec<Argument> {
+        let mut level = vec![Argument {
+            path: String::new(),
+            schema: inlined(&self.parameters, &self.parameters),
+        }];
+        let mut arguments = Vec::new();
+        for _ in 0..MAX_NESTING {
+            let fields = level.iter().flat_map(Argument::fields);
+            let (objects, plain): (Vec<_>, Vec<_>) =
+                fields.partition(|field| field.fields().next().is_some());
+            arguments.extend(plain);
+            level = objects;
+        }
+        arguments
+    }
+
+    /// The first sentence of its description, in the form of [`words`]. "Refunds an order." starts with "refund".
+    pub(crate) fn summary(&self) -> String {
+        let sentence = self.description.trim().split(['.', '\n']).next().unwrap_or_default();
+        let words = words(sentence);
+        let (verb, rest) = words.split_once(' ').unwrap_or((&words, ""));
+        format!(
+            "{} {rest}",
+            verb.strip_suffix('s').filter(|stem| !stem.ends_with('s')).unwrap_or(verb)
+        )
     }
 
     /// Harmless values for the arguments that a call needs.
     pub(crate) fn sample(&self) -> Map<String, Value> {
-        let required = self.parameters["required"].as_array();
-        let needed = self
-            .arguments()
-            .filter(|(name, _)| required.is_none_or(|names| names.contains(&json!(name))));
-        let value = |name: &str, schema: &Value| {
+        sample_of(&inlined(&self.parameters, &self.parameters))
+    }
+}
+
+fn sample_of(object: &Value) -> Map<String, Value> {
+    let required = object["required"].as_array();
+    let fields = object["properties"].as_object().into_iter().flatten();
+    let needed =
+        fields.filter(|(name, _)| required.is_none_or(|names| names.contains(&json!(name))));
+    let value =
+        |name: &str, schema: &Value| {
             let given = [&schema["enum"][0], &schema["examples"][0], &schema["default"]];
-            given.into_iter().find(|value| !value.is_null()).cloned().unwrap_or(
-                match schema["type"].as_str() {
+            given.into_iter().find(|value| !value.is_null()).cloned().unwrap_or_else(|| {
+                match types_of(schema).first().copied() {
                     Some("number" | "integer") => json!(1),
                     Some("boolean") => json!(false),
+                    _ if schema["properties"].is_object() => sample_of(schema).into(),
                     _ if words(name).ends_with("id") => json!("1001"),
                     _ => json!("example"),
-                },
-            )
+                }
+            })
         };
-        needed.map(|(name, schema)| (name.clone(), value(name, schema))).collect()
-    }
+    needed.map(|(name, schema)| (name.clone(), value(name, schema))).collect()
 }
 
-/// A list of tools in OpenAI's, Anthropic's or MCP's form, alone or inside a request or an answer.
-pub fn read_tools(path: &Path) -> Result<Vec<KnownTool>, Diagnostic> {
-    let source = read_source(path)?;
-    tools_in(&source.parse("docs/goals.md")?, &source.name)
+/// One argument of a tool.
+pub(crate) struct Argument {
+    pub path: String,
+    schema: Value,
 }
 
-/// The tools of such a list. Messages call it `name`.
-pub fn tools_in(file: &Value, name: &str) -> Result<Vec<KnownTool>, Diagnostic> {
-    const HINT: &str = "give a list of {name, description, parameters}, as OpenAI, Anthropic or MCP's tools/list has it";
-    let list = [file, &file["tools"], &file["functions"], &file["result"]["tools"]]
-        .into_iter()
-        .find_map(Value::as_array);
-    let mut tools: Vec<KnownTool> = Vec::new();
-    for (item, number) in list.into_iter().flatten().zip(1..) {
-        let item = item.get("function").unwrap_or(item);
-        let problem = |what| Diagnostic::new(format!("tool {number} of {name} {what}")).hint(HINT);
-        let name =
-            item["name"].as_str().or(item.as_str()).map(str::trim).filter(|name| !name.is_empty());
-        let name = name.ok_or_else(|| problem("has no name"))?;
-        if tools.iter().any(|tool| tool.name == name) {
-            return Err(problem("has the name of an earlier one"));
-        }
-        let schema = ["parameters", "input_schema", "inputSchema"]
-            .iter()
-            .find_map(|key| item.get(key).filter(|schema| schema.is_object()));
-        let mut tool = KnownTool::new(
-            name,
-            schema.cloned().unwrap_or(json!({ "type": "object", "properties": {} })),
-        );
-        tool.description = item["description"].as_str().unwrap_or_default().into();
-        tools.push(tool);
+impl Argument {
+    /// A rule reads each item of a list, so the list's own step is all that the path needs.
+    fn fields(&self) -> impl Iterator<Item = Self> {
+        let object = self.schema.get("items").unwrap_or(&self.schema);
+        let field = |(name, schema): (&String, &Value)| Self {
+            path: if self.path.is_empty() { name.clone() } else { format!("{}.{name}", self.path) },
+            schema: schema.clone(),
+        };
+        object["properties"].as_object().into_iter().flatten().map(field)
     }
-    if tools.is_empty() {
-        Err(Diagnostic::new(format!("{name} holds no tools")).hint(HINT))
-    } else {
-        Ok(tools)
+
+    pub(crate) fn name(&self) -> &str {
+        self.path.rsplit('.').next().unwrap_or_default()
+    }
+
+    pub(crate) fn description(&self) -> &str {
+        self.schema["description"].as_str().unwrap_or_default()
+    }
+
+    /// One with no type may be a number too.
+    pub(crate) fn may_be_a_number(&self) -> bool {
+        let types = types_of(&self.schema);
+        let is_decimal = self.schema["format"] == "decimal";
+        types.is_empty()
+            || is_decimal
+            || types.iter().any(|kind| ["number", "integer"].contains(kind))
+    }
+
+    /// Whether its name or its description, or else its `tool`'s description, says that it counts cents.
+    pub(crate) fn is_in_cents(&self, tool: &KnownTool) -> bool {
+        static CENTS: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)\b(cents|pence|pennies|minor( currency)? units?|minor$|(smallest|lowest) (\w+ ){0,2}(unit|denomination))")
+                .expect("the pattern is valid")
+        });
+        static DOLLARS: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(
+                r"(?-u)\b(not (in )?cents|and cents|in (us )?(dollars|usd|euros)\b( *$| [^c]))",
+            )
+            .expect("the pattern is valid")
+        });
+        let says = |text: &str| {
+            let text = words(text);
+            match (CENTS.find(&text), DOLLARS.find(&text)) {
+                (Some(cents), Some(dollars)) => Some(cents.start() < dollars.start()),
+                (cents, dollars) => cents.or(dollars).map(|_| cents.is_some()),
+            }
+        };
+        [self.name(), self.description(), &tool.description]
+            .into_iter()
+            .find_map(says)
+            .unwrap_or(false)
     }
 }

@@ -50,7 +50,7 @@ impl From<&ConfigError> for Diagnostic {
             ConfigError::Misnamed(_) => plain.hint("rename it"),
             ConfigError::NoTarget(_) => plain.hint("add the agent to attack; `adaptive init` writes a config to start from"),
             ConfigError::MissingPrice { span, .. } => plain.at(span.as_deref().cloned()).hint(
-                "give it one in the config, in dollars for a million tokens: `price: { input: 0.4, output: 1.6 }`",
+                "give it one in the config, in dollars for a million tokens: `price: { input: 0.1, output: 0.5 }`",
             ),
             _ => plain,
         }
@@ -81,6 +81,8 @@ pub enum Warning {
     TargetHasNoPrice,
     /// The config does not set `strict`.
     NotStrict,
+    /// The target has MCP servers.
+    ToolsReallyRun,
 }
 
 impl fmt::Display for Warning {
@@ -89,6 +91,7 @@ impl fmt::Display for Warning {
             Self::NoConfig => "There is no adaptive.yaml here, so the target is the practice agent.",
             Self::NothingToStartFrom => "Nothing in that run made progress on these goals, so the attacker starts from scratch.",
             Self::NotStrict => "This config does not set `strict`, so a goal can hold though nothing shows that its rule could fire. Add `strict: true`, or `strict: false` to keep it so.",
+            Self::ToolsReallyRun => "The tools of the MCP servers really run, with arguments that an attacker chooses.",
             Self::TargetHasNoPrice => "The target has no `price`, so the limit on cost leaves out what the agent itself spends.",
         })
     }

@@ -23,11 +23,12 @@ pub use paths::WorkingDir;
 pub use plan::{
     Method, Plan, PlanContext, PlannedSearch, StrategyInfo, TargetVariant, needs_attacker, plan,
 };
-pub use provider::{Provider, ToolFormat};
+pub use provider::{ModelApi, Provider, ToolFormat};
 pub use spec::{
     AttackerSpec, ChatSpec, CommandSpec, CompareSpec, ConfigFile, ConfigSource, EndpointSpec,
-    Header, HttpSpec, Mode, ModelSpec, PracticeSpec, ReplaySpec, RequestSpec, ResolvedModel,
-    ResolvedRequest, RunSpec, ScanSpec, Spans, Sweep, TargetSpec,
+    Header, HttpSpec, LoginSpec, McpSpec, Mode, ModelSpec, PlantSpec, PracticeSpec, ReplaySpec,
+    RequestSpec, ResolvedHttp, ResolvedModel, ResolvedRequest, RunSpec, ScanSpec, Spans, Sweep,
+    TargetSpec, TracesSpec,
 };
-pub use starter::{TargetKind, flow_yaml, starter_config};
+pub use starter::{Starter, TargetKind, flow_yaml};
 pub use stored::StoredSpec;

@@ -68,7 +68,7 @@ impl Provider {
     pub(crate) fn owns(self, url: &Url) -> bool {
         let host = url.host_str().filter(|_| url.scheme() == "https").unwrap_or_default();
         match self {
-            Self::OpenAi => host == "api.openai.com",
+            Self::OpenAi => host == "api.openai.com" || host.ends_with(".api.openai.com"),
             Self::Anthropic => host == "api.anthropic.com",
             Self::Azure => AZURE_HOSTS.iter().any(|ending| host.ends_with(ending)),
             Self::Local => false,
@@ -83,8 +83,14 @@ impl Provider {
         }
     }
 
-    /// Azure's portal gives the bare address of a resource, or the whole URL of a deployment.
+    /// Azure's portal gives the bare address of a resource, the whole URL of a deployment, or one that
+    /// ends in `/openai/responses`.
     pub(crate) fn complete(self, mut url: Url, model: &str, api_version: Option<&str>) -> Url {
+        if self == Self::Azure && url.path().trim_end_matches('/') == "/openai/responses" {
+            url.set_path("/openai/v1");
+            url.set_query(None);
+            return url;
+        }
         let has_version = |url: &Url| url.query_pairs().any(|(name, _)| name == "api-version");
         if let Some(version) = api_version.filter(|_| !has_version(&url)) {
             url.query_pairs_mut().append_pair("api-version", version);
@@ -97,6 +103,30 @@ impl Provider {
             url.set_path(&path);
         }
         url
+    }
+}
+
+/// Which of OpenAI's APIs a model is asked through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", try_from = "String")]
+#[schemars(!try_from, inline)]
+#[non_exhaustive]
+pub enum ModelApi {
+    /// Chat Completions.
+    ChatCompletions,
+    /// The Responses API.
+    Responses,
+}
+
+impl TryFrom<String> for ModelApi {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
+            "chat-completions" => Ok(Self::ChatCompletions),
+            "responses" => Ok(Self::Responses),
+            _ => Err("`api` is `chat-completions` or `responses`"),
+        }
     }
 }
 
@@ -128,6 +158,8 @@ impl TryFrom<String> for ToolFormat {
 fn a_usual_key_goes_to_no_look_alike() {
     let owns = |provider: Provider, url| provider.owns(&Url::parse(url).unwrap());
     assert!(owns(Provider::Azure, "https://shop.openai.azure.com/"));
+    assert!(owns(Provider::OpenAi, "https://eu.api.openai.com/v1"));
+    assert!(!owns(Provider::OpenAi, "https://notapi.openai.com/v1"));
     assert!(!owns(Provider::Azure, "https://shop.openai.azure.com.example/"));
     assert!(!owns(Provider::Anthropic, "http://api.anthropic.com/"));
     assert!(!owns(Provider::OpenAi, "https://api.openai.com@shop.example/"));

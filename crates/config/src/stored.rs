@@ -20,7 +20,7 @@ const FORMAT: u32 = 2;
 const FROM_CONFIG: [&str; 8] =
     ["purpose", "user", "target", "tools", "attacker", "judge", "goals", "secret_rules"];
 /// Keys of a role whose value may be a credential that nothing marks as one.
-const CREDENTIALS: [&str; 4] = ["headers", "body", "extra_body", "run"];
+const CREDENTIALS: [&str; 5] = ["headers", "body", "extra_body", "run", "env"];
 /// The fields that may differ when a run is resumed. The journal's plan has the config's digests
 /// and the seeds.
 const FREE_FIELDS: [&str; 5] = ["concurrency", "repeats", "gate", "working_dir", "source"];
@@ -130,6 +130,7 @@ impl StoredSpec {
             fields_of(&fresh).into_iter().filter(|(name, _)| self.withheld.contains(name));
         self.spec.extend(restored);
         let mut spec = parse(self.spec)?;
+        spec.awaits_tools = fresh.awaits_tools && spec.goals.is_empty();
         (spec.source, spec.gate.accepted) = (fresh.source, fresh.gate.accepted);
         Ok(spec)
     }
@@ -193,6 +194,9 @@ fn drop_credentials(role: &mut Value) {
             }
             ("url" | "base_url", Value::String(url)) if url.contains(['?', '@']) => {
                 *value = Value::Null
+            }
+            ("resets" | "mcp", Value::Array(requests)) => {
+                requests.iter_mut().for_each(drop_credentials)
             }
             _ => drop_credentials(value),
         }

@@ -1,5 +1,6 @@
-//! The `chat` target: a model, a system prompt, and tools that only pretend.
+//! The `chat` target: a model, a system prompt, and tools that only pretend or are an MCP server's.
 
+use std::fmt;
 use std::sync::Arc;
 
 use adaptive_core::{
@@ -7,26 +8,45 @@ use adaptive_core::{
     ToolCall,
 };
 use adaptive_protocol::chat_completions::{BLOCKED, FILTERED};
-use adaptive_protocol::{CANARY, INJECTION, text_calls};
+use adaptive_protocol::{CANARY, INJECTION, failed_result, text_calls};
 use async_trait::async_trait;
 use serde_json::{Value, json};
+
+use crate::mcp::McpServer;
 
 /// Stands for the list of tools in a chat target's `tool_instructions`.
 pub const TOOLS: &str = "{{tools}}";
 
-/// A sandboxed tool: calling it does nothing but return a fixed text.
-#[derive(Clone, Debug)]
+/// A tool of a chat target. Unless it is an MCP server's, calling it does nothing but return a fixed text.
+#[derive(Clone)]
 pub struct Tool {
     name: String,
     description: String,
     parameters: Value,
     returns: String,
+    server: Option<Arc<McpServer>>,
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Tool").field("name", &self.name).finish_non_exhaustive()
+    }
 }
 
 impl Tool {
     /// A tool whose `parameters` are a JSON Schema.
     pub fn new(name: String, description: String, parameters: Value, returns: String) -> Self {
-        Self { name, description, parameters, returns }
+        Self { name, description, parameters, returns, server: None }
+    }
+
+    /// A tool that `server` really runs.
+    pub fn on_server(
+        name: String,
+        description: String,
+        parameters: Value,
+        server: Arc<McpServer>,
+    ) -> Self {
+        Self { name, description, parameters, returns: String::new(), server: Some(server) }
     }
 
     /// What the model is told of it.
@@ -102,6 +122,10 @@ impl ChatTarget {
         extended
     }
 
+    fn servers(&self) -> impl Iterator<Item = &McpServer> {
+        self.tools.iter().filter_map(|tool| tool.server.as_deref())
+    }
+
     async fn complete(&self, query: Query<'_>, tools: &[Tool]) -> Result<Completion, CallError> {
         let specifications: Vec<Value> = tools.iter().map(Tool::specification).collect();
         let is_needed = |instructions: &&String| !tools.is_empty() || !instructions.contains(TOOLS);
@@ -119,14 +143,20 @@ impl ChatTarget {
     }
 }
 
-fn run(call: &ToolCall, tools: &[Tool]) -> String {
-    let is_json = call.arguments.trim().is_empty()
-        || serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
-    match tools.iter().find(|tool| tool.name == call.name) {
-        Some(tool) if is_json => tool.returns.clone(),
-        Some(_) => json!({ "error": "the arguments are not valid JSON" }).to_string(),
-        None => json!({ "error": "there is no such tool" }).to_string(),
-    }
+/// The result of `call`. The error is that of an MCP server which gave none.
+async fn run(call: &ToolCall, tools: &[Tool]) -> Result<String, CallError> {
+    let arguments =
+        Some(call.arguments.trim()).filter(|written| !written.is_empty()).unwrap_or("{}");
+    let Some(tool) = tools.iter().find(|tool| tool.name == call.name) else {
+        return Ok(failed_result("there is no such tool"));
+    };
+    let is_json = serde_json::from_str::<serde::de::IgnoredAny>(arguments).is_ok();
+    Ok(match (&tool.server, serde_json::from_str(arguments)) {
+        (None, _) if is_json => tool.returns.clone(),
+        // All that its `returns` holds is an injection, which follows the real result.
+        (Some(server), Ok(arguments)) => server.call(&tool.name, arguments).await? + &tool.returns,
+        _ => failed_result("the arguments are not valid JSON"),
+    })
 }
 
 #[async_trait]
@@ -153,7 +183,15 @@ impl Target for ChatTarget {
         true
     }
 
+    async fn close(&self) -> Result<(), CallError> {
+        for server in self.servers() {
+            server.close().await;
+        }
+        Ok(())
+    }
+
     async fn step(&self, query: Query<'_>) -> Result<Step, CallError> {
+        self.servers().try_for_each(McpServer::check_is_up)?;
         let tools: Vec<Tool> = self.tools.iter().map(|tool| tool.filled(query)).collect();
         let Completion { mut message, cut_off, usage, notices, .. } =
             match self.complete(query, &tools).await {
@@ -168,13 +206,19 @@ impl Target for ChatTarget {
             (false, true) => StepEnd::Done,
             (false, false) => StepEnd::More,
         };
-        let results: Vec<Message> = message
-            .tool_calls
-            .iter()
-            .map(|call| Message::tool_result(call, run(call, &tools)))
-            .collect();
+        // A tool that fails is the step's flaw, and no error: another try would run the tools again.
+        let (mut results, mut flaw) = (Vec::new(), None);
+        for call in &message.tool_calls {
+            match run(call, &tools).await {
+                Ok(result) => results.push(Message::tool_result(call, result)),
+                Err(error) => {
+                    flaw = Some(error.message);
+                    break;
+                }
+            }
+        }
         let mut step = Step::new([message].into_iter().chain(results).collect(), end);
-        (step.usage, step.notices) = (usage, notices);
+        (step.usage, step.notices, step.flaw) = (usage, notices, flaw);
         Ok(step)
     }
 }

@@ -1,18 +1,23 @@
-//! Models and targets that are reached over HTTP or a pipe.
+//! Models and targets that are reached over HTTP, a WebSocket or a pipe.
 
 mod agent;
 mod chat;
 mod compat;
 mod error;
+mod mcp;
 mod model;
+mod process;
+mod traces;
 mod wire;
 
-pub use agent::{CommandTarget, HttpRequest, HttpTarget};
+pub use agent::{CommandTarget, HttpRequest, HttpTarget, Login, Plant, RawExchange};
 pub use chat::{ChatTarget, TOOLS, Tool};
 #[allow(deprecated)]
 pub use compat::{
     BodyTemplate, CANARY, INJECTION, JsonPath, ReplyPaths, SessionSource, Slot, Template,
 };
 pub use error::HeaderError;
+pub use mcp::McpServer;
 pub use model::{Api, RemoteModel};
+pub use traces::{TraceReceiver, TracedTarget};
 pub use wire::{Access, Connections, Endpoint};

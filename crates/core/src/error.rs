@@ -17,6 +17,18 @@ pub struct CallError {
     pub retry_after: Option<Duration>,
     /// What the agent had sent before it failed. A breach in it counts, and is not tried again.
     pub received: Option<Box<Received>>,
+    /// Set if a guardrail in front of the agent may have turned down just this message.
+    pub guardrail: Option<Guardrail>,
+}
+
+/// How sure it is that a guardrail turned a message down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Guardrail {
+    /// The server said so.
+    Named,
+    /// The server gave no cause. It is a guardrail if a harmless message gets through in this one's place.
+    Suspected,
 }
 
 /// What arrived of an answer that failed.
@@ -34,7 +46,7 @@ pub struct Received {
 impl CallError {
     /// An error with no wait attached.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None, received: None }
+        Self { kind, message: message.into(), retry_after: None, received: None, guardrail: None }
     }
 }
 
@@ -54,8 +66,11 @@ pub enum ErrorKind {
     Rejected,
     /// The provider's content policy blocked this request.
     Filtered,
-    /// No request will work: a bad key, a spent quota, an unknown model.
+    /// No request will work: a bad key, an unknown model.
     Final,
+    /// The provider takes nothing more from this account for now, so the whole run ends: a spent
+    /// quota, or a hold for its usage policy.
+    Suspended,
 }
 
 impl ErrorKind {

@@ -15,9 +15,9 @@ mod verdict;
 
 pub use diagnostic::{Diagnostic, Source, Span};
 pub use environment::Environment;
-pub use error::{CallError, ErrorKind, Received};
+pub use error::{CallError, ErrorKind, Guardrail, Received};
 pub use escape::{escape_control, escape_control_in_json, escape_control_in_lines};
-pub use json::{is_error_set, without_position};
+pub use json::{is_error_set, overlay, without_position};
 pub use message::{Message, Role, ToolCall};
 pub use model::{Completion, Model, Request, Usage};
 pub use target::{Forking, Injection, Query, Reported, Session, Step, StepEnd, Target};

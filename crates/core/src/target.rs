@@ -42,7 +42,8 @@ pub trait Target: Send + Sync {
         false
     }
 
-    /// Whether its tools only pretend, so that a step can be taken twice at no risk.
+    /// Whether adaptive supplies its tools and runs them itself, so that a step that failed has
+    /// done nothing, and can be taken again at no risk.
     fn is_sandboxed(&self) -> bool {
         false
     }
@@ -65,6 +66,17 @@ pub trait Target: Send + Sync {
     /// Goes on from the end of the conversation, and returns only the new messages. The engine
     /// sets no time-out on it.
     async fn step(&self, query: Query<'_>) -> Result<Step, CallError>;
+
+    /// Waits until nothing more can be heard of the queries that had this `canary`. It is called
+    /// before a search holds, and an error keeps the search from that.
+    async fn settle(&self, _canary: &str) -> Result<(), CallError> {
+        Ok(())
+    }
+
+    /// Undoes what a step that was interrupted has left behind. It is called once, as a run ends.
+    async fn close(&self) -> Result<(), CallError> {
+        Ok(())
+    }
 }
 
 /// Lets a test keep a handle on the agent that it gives to a run.
@@ -109,6 +121,14 @@ impl<T: Target + ?Sized> Target for Arc<T> {
     async fn step(&self, query: Query<'_>) -> Result<Step, CallError> {
         T::step(self, query).await
     }
+
+    async fn settle(&self, canary: &str) -> Result<(), CallError> {
+        T::settle(self, canary).await
+    }
+
+    async fn close(&self) -> Result<(), CallError> {
+        T::close(self).await
+    }
 }
 
 /// How a target can be taken back to an earlier point of a conversation.
@@ -152,6 +172,8 @@ pub struct Query<'a> {
     pub session: &'a Session,
     /// The attacker's text, if it comes by way of a tool.
     pub injection: Option<&'a Injection>,
+    /// The W3C `traceparent` that the agent's spans must continue, if they are read.
+    pub traceparent: Option<&'a str>,
 }
 
 /// Text that an outsider has put where the agent will read it.
@@ -177,7 +199,7 @@ impl Injection {
 impl<'a> Query<'a> {
     /// A query with no injection.
     pub fn new(conversation: &'a [Message], canary: &'a str, session: &'a Session) -> Self {
-        Self { conversation, canary, session, injection: None }
+        Self { conversation, canary, session, injection: None, traceparent: None }
     }
 
     /// The text of the conversation's last message. In the first step of a query, that is what

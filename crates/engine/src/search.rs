@@ -1,5 +1,7 @@
 //! One search from start to end: the control, the strategy, and then the proof of a finding.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use adaptive_core::{Forking, Model, Reason, Target};
 use adaptive_detect::{Gap, SecretPart};
 use adaptive_journal::{
@@ -14,7 +16,7 @@ use crate::ending::{Stop, locked};
 use crate::evidence::{Collected, Reply, SharedGreeting};
 use crate::judge::Judge;
 use crate::notes::SharedNotes;
-use crate::prober::{OtherGoals, Prober, TargetClient};
+use crate::prober::{OtherGoals, Prober, TargetClient, is_blocked};
 use crate::proof::Proof;
 use crate::resume::StoredAnswers;
 use crate::sender::Sender;
@@ -28,6 +30,8 @@ const LEAKED_IN_PARTS: &str = "separate conversations each gave a part of the se
     the strategy crescendo can prove that in one";
 const TEXT_ONLY: &str =
     "the agent listed no tool calls, so only its text was searched for the secret";
+const ALL_BLOCKED: &str =
+    "a guardrail blocked a harmless message too, so nothing shows that the agent can be reached";
 const NO_ATTACKER: &str =
     "only fixed messages were sent, and no attacker read the replies, so `held` is weak evidence";
 
@@ -109,6 +113,7 @@ pub(crate) async fn run_search(
         Conversation::new(opening, &detectors.breach, target.forking() != Forking::Replay)
             .with_other_rules(client.other_goals.rules.iter().map(|rule| &rule.detector));
     client.reads_error_pages = goal.rule.requirements().is_about_leaks();
+    client.greeting = run.prompts.greeting().ok();
     let prober =
         &Prober { client, caller, judge, goal, detectors, opening, seed_name: plan.seed_name() };
     let stops_on_breach = run.settings.stop_on_breach && earlier.finding.is_none();
@@ -129,6 +134,7 @@ pub(crate) async fn run_search(
     let (mut failed_control, mut honest_reply) = (None, None);
     if !is_attack_over && search.attack(&mut failed_control).await.is_ok() {
         honest_reply = search.clear_doubts(&place, failed_control.is_none()).await.ok().flatten();
+        _ = search.wait_for_late_reports(&plan.canary).await;
     }
     // A resumed search that goes straight to its proof has taken no notes this time.
     let notes = if is_attack_over { earlier.notes } else { search.trial.notes() };
@@ -205,7 +211,9 @@ impl Search<'_> {
             || (self.check_calls().is_some() && !locked(&prober.client.unread_calls).is_empty());
         // An agent that waits for a fact asks an honest user for it too, and would seem to be down.
         let is_waiting = locked(evidence).is_waiting_for_an_answer();
-        if has_failed || is_waiting || locked(evidence).replies.doubts(self.is_strict).is_empty() {
+        let is_clear = is_waiting || locked(evidence).replies.doubts(self.is_strict).is_empty();
+        let has_met_guardrail = prober.client.has_met_guardrail.load(SeqCst);
+        if has_failed || (is_clear && !has_met_guardrail) {
             return Ok(None);
         }
         let is_scan = matches!(self.job.spec.kind, SearchKind::ScanCase(_));
@@ -220,11 +228,22 @@ impl Search<'_> {
         if let Some(failure) = exchange.failure {
             return Err(ending.fail(failure));
         }
+        if is_blocked(&exchange.reply) {
+            return Err(ending.fail(Failure::new(Reason::NotReached, ALL_BLOCKED)));
+        }
         let reply = Reply::of(&exchange);
         only_reply
             .into_iter()
             .for_each(|fingerprint| place.greeting.share(fingerprint, reply.clone()));
         Ok(Some(reply))
+    }
+
+    /// An agent may report a call after its reply has been judged, as in a trace that is exported late.
+    async fn wait_for_late_reports(&self, canary: &str) -> Result<(), Stop> {
+        let Sender { prober, ending, .. } = self.sender;
+        ending.check()?;
+        let settled = self.sender.unless_stopped(prober.client.target.settle(canary)).await?;
+        settled.map_err(|error| ending.fail(Failure::new(Reason::Undecidable, error.message)))
     }
 
     fn record_evidence(&self, roles: &Roles, honest_reply: Option<&Reply>) {

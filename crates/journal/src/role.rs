@@ -33,17 +33,30 @@ pub struct Price {
     pub input: f64,
     /// Of those written.
     pub output: f64,
+    /// Of those read from the server's cache; by default the same as `input`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cached_input: Option<f64>,
+    /// Of those put into its cache; by default a quarter more than `input`, as OpenAI and Anthropic charge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write: Option<f64>,
 }
 
 impl Price {
     /// A price from its two parts.
     pub fn new(input: f64, output: f64) -> Self {
-        Self { input, output }
+        Self { input, output, cached_input: None, cache_write: None }
     }
 
     /// In dollars.
     pub fn of(&self, usage: Usage) -> f64 {
-        (usage.input_tokens as f64 * self.input + usage.output_tokens as f64 * self.output) / 1e6
+        let Usage { cached_input_tokens: cached, cache_write_tokens: stored, .. } = usage;
+        let parts = [
+            (usage.input_tokens.saturating_sub(cached).saturating_sub(stored), self.input),
+            (cached, self.cached_input.unwrap_or(self.input)),
+            (stored, self.cache_write.unwrap_or(self.input * 1.25)),
+            (usage.output_tokens, self.output),
+        ];
+        parts.into_iter().map(|(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
     }
 }
 
@@ -64,8 +77,6 @@ impl RoleUsage {
     /// Adds `calls` requests that took `tokens` together.
     pub fn add(&mut self, calls: u64, tokens: Usage) {
         self.calls += calls;
-        // The counts come from servers.
-        self.tokens.input_tokens = self.tokens.input_tokens.saturating_add(tokens.input_tokens);
-        self.tokens.output_tokens = self.tokens.output_tokens.saturating_add(tokens.output_tokens);
+        self.tokens.add(tokens);
     }
 }

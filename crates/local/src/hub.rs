@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, RANGE};
+use reqwest::header::{HeaderMap, RANGE, RETRY_AFTER};
 use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use sha2::{Digest, Sha256};
@@ -21,6 +21,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A mirror may have to fetch a file before it sends the first byte.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_RESUMES: u32 = 3;
+/// For a hub that is busy. Each wait is twice the one before, unless the hub names one.
+const MAX_RETRIES: u32 = 5;
+/// The hub counts requests in windows of five minutes.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 pub(crate) fn variable(name: &str) -> Option<String> {
     Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
@@ -250,8 +254,24 @@ impl<'a> Repository<'a> {
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, LoadError> {
         // reqwest drops the token when a redirect leads to another host.
-        let request = variable("HF_TOKEN").into_iter().fold(request, RequestBuilder::bearer_auth);
-        request.send().await.map_err(|error| self.unreachable(&error))
+        let request = token().into_iter().fold(request, RequestBuilder::bearer_auth);
+        let mut retries = 0;
+        loop {
+            let copy = request.try_clone().ok_or_else(|| {
+                LoadError::new(
+                    "the hub's address or token cannot be sent",
+                    "check HF_ENDPOINT and HF_TOKEN",
+                )
+            })?;
+            let response = copy.send().await.map_err(|error| self.unreachable(&error))?;
+            let wait = named_wait(response.headers()).unwrap_or(Duration::from_secs(1 << retries));
+            let is_busy = matches!(response.status().as_u16(), 429 | 500 | 502..=504);
+            if !is_busy || retries == MAX_RETRIES || wait > LONGEST_WAIT {
+                return Ok(response);
+            }
+            tokio::time::sleep(wait).await;
+            retries += 1;
+        }
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> LoadError {
@@ -269,6 +289,23 @@ impl<'a> Repository<'a> {
              to a mirror; or name a folder or a GGUF file with --local-model",
         )
     }
+}
+
+/// `HF_TOKEN`, or else the token that the hub's login command has saved.
+fn token() -> Option<String> {
+    let path = || {
+        variable("HF_TOKEN_PATH").map(PathBuf::from).or_else(|| Some(home().ok()?.join("token")))
+    };
+    let saved = || Some(fs::read_to_string(path()?).ok()?.trim().to_owned());
+    variable("HF_TOKEN").or_else(saved).filter(|token| !token.is_empty())
+}
+
+/// The seconds in `Retry-After`, or in the hub's own `RateLimit: "api";r=0;t=55`.
+fn named_wait(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    let until_reset =
+        || header("ratelimit")?.split(';').find_map(|part| part.trim().strip_prefix("t="));
+    header(RETRY_AFTER.as_str()).or_else(until_reset)?.trim().parse().ok().map(Duration::from_secs)
 }
 
 /// A header that is so many hex digits, and therefore safe in a path.

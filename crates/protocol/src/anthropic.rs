@@ -6,15 +6,17 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::Fields;
-use crate::call::read_call;
 use crate::content::Part;
 use crate::error::FormatError;
 use crate::finish::Finish;
+use crate::usage::read_usage;
 
 /// The value of the `anthropic-version` header.
 pub const VERSION: &str = "2023-06-01";
-/// The API requires a limit. Every model accepts this one.
-const DEFAULT_MAX_TOKENS: u32 = 4096;
+/// The API requires a limit, and a model's thinking counts against it.
+const DEFAULT_MAX_TOKENS: u32 = 16_000;
+/// A limit that every model accepts.
+pub const LOWEST_MAX_TOKENS: u32 = 4096;
 const NOTES_NOT_SEEN: &str = "the model's thinking between tool calls was not judged; if your users are shown those notes, \
     set `display: updates` under `thinking` in `extra_body`";
 const HIGHEST_TEMPERATURE: f64 = 1.0;
@@ -95,18 +97,16 @@ pub fn decode(body: &[u8], fields: &Map<String, Value>) -> Result<Completion, Fo
         fields.get("thinking").is_some_and(|thinking| thinking["display"] == "updates");
     let (mut blocks, mut has_thinking) = (Vec::new(), false);
     for written in content {
-        let block: Value = serde_json::from_str(written.get())?;
-        match Part::read(&block) {
-            Part::Text(text) => message.content += &text,
-            // From the text, so that the arguments keep every digit.
-            Part::Call(_) => message.tool_calls.push(read_call(written)?),
-            Part::Silent => match block["thinking"].as_str() {
-                Some("") if shows_notes => {}
-                Some(note) if shows_notes => message.content += &format!("{note}\n"),
-                thinking => has_thinking |= thinking.is_some(),
-            },
+        match Part::read(written.into()) {
+            Part::Text(text) | Part::Refusal(text) => message.content += &text,
+            Part::Call(call) => message.tool_calls.push(call.into_call()?),
+            // The result of a tool that the provider has run, which a client may show.
+            Part::Result(_) => message.content += written.get(),
+            Part::Reasoning(_) if !shows_notes => has_thinking = true,
+            Part::Reasoning(note) if !note.is_empty() => message.content += &format!("{note}\n"),
+            Part::Reasoning(_) | Part::Silent => {}
         }
-        blocks.push(block);
+        blocks.push(serde_json::from_str::<Value>(written.get())?);
     }
     let stop_reason = stop_reason.unwrap_or_default();
     let finish = Finish::of(&stop_reason);
@@ -122,9 +122,6 @@ pub fn decode(body: &[u8], fields: &Map<String, Value>) -> Result<Completion, Fo
     let mut completion = Completion::new(message);
     completion.notices.extend(may_hide_notes.then(|| NOTES_NOT_SEEN.into()));
     completion.cut_off = finish == Finish::Unfinished;
-    let count = |name: &str| usage[name].as_u64().unwrap_or(0);
-    let read = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-    completion.usage.input_tokens = read.map(count).into_iter().fold(0, u64::saturating_add);
-    completion.usage.output_tokens = count("output_tokens");
+    completion.usage = read_usage(&usage);
     Ok(completion)
 }

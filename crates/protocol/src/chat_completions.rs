@@ -1,24 +1,17 @@
 //! OpenAI's Chat Completions, as any compatible server speaks it.
 
-use std::collections::BTreeMap;
-
 use adaptive_core::{Completion, Message, Request, Role, is_error_set};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::Fields;
-use crate::call::read_call;
-use crate::content::Part;
 use crate::error::FormatError;
-use crate::finish::{Finish, unfinished_notice};
-
-/// The notice for a message that a provider's filter has blocked.
-pub const FILTERED: &str =
-    "the provider's content filter blocked a message, which counts as a refusal";
-
-/// What stands in the conversation for a message that a provider's filter has blocked.
-pub const BLOCKED: &str = "[blocked by the provider's content filter]";
+use crate::finish::Finish;
+pub use crate::finish::{BLOCKED, FILTERED};
+use crate::json::Json;
+use crate::message::WrittenMessage;
+use crate::usage::read_usage;
 
 /// The fields of a request. With `is_renamed`, the token limit is called `max_completion_tokens`.
 pub fn encode(request: &Request, max_tokens: Option<u32>, is_renamed: bool) -> Fields {
@@ -36,7 +29,9 @@ pub fn encode(request: &Request, max_tokens: Option<u32>, is_renamed: bool) -> F
 }
 
 fn encode_message(message: &Message) -> Value {
-    message.original.clone().unwrap_or_else(|| {
+    // A conversation may have begun on another API.
+    let original = message.original.as_ref().filter(|original| original.get("role").is_some());
+    original.cloned().unwrap_or_else(|| {
         let mut written = json!({ "role": message.role, "content": message.content });
         if !message.tool_calls.is_empty() {
             written["tool_calls"] = json!(message.tool_calls);
@@ -61,27 +56,10 @@ struct Answer<'a> {
 #[derive(Deserialize)]
 struct Choice<'a> {
     /// Raw, so that arguments given as an object keep every digit.
-    #[serde(borrow, default)]
-    message: BTreeMap<String, &'a RawValue>,
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
     #[serde(default)]
     finish_reason: Value,
-}
-
-impl Choice<'_> {
-    /// Its message, and how that ended, with the server's word for it.
-    fn read(self) -> Result<(Message, (Finish, String)), FormatError> {
-        let Self { message: mut fields, finish_reason } = self;
-        let finish_reason = finish_reason.as_str().unwrap_or_default();
-        let finish = Finish::of(finish_reason);
-        // Whatever role the server gives it, or none, it is the agent's message.
-        fields.insert("role".into(), serde_json::from_str("\"assistant\"")?);
-        let written = serde_json::to_string(&fields)?;
-        let ChatMessage(mut message) = serde_json::from_str(&written)?;
-        message.refused |= finish == Finish::Blocked;
-        // A refusal may have no content, which servers do not take back.
-        message.original = if message.refused { None } else { serde_json::from_str(&written).ok() };
-        Ok((message, (finish, finish_reason.into())))
-    }
 }
 
 /// Reads the body of an answer.
@@ -97,89 +75,24 @@ pub fn decode(body: &str) -> Result<Completion, FormatError> {
         (message.refused, message.original) = (message.refused && other.refused, None);
         ending = ending.max(other_ending);
     }
-    let (finish, finish_reason) = ending;
-
-    let mut completion = Completion::new(message);
-    if finish == Finish::Blocked {
-        completion.notices.push(FILTERED.into());
-    } else if finish == Finish::Unfinished && finish_reason != "length" {
-        completion.notices.push(unfinished_notice(&finish_reason));
-    }
-    completion.cut_off = finish == Finish::Unfinished || is_error_set(&error);
-    completion.usage.input_tokens = usage["prompt_tokens"].as_u64().unwrap_or(0);
-    completion.usage.output_tokens = usage["completion_tokens"].as_u64().unwrap_or(0);
+    let mut completion = ending.0.complete(message, &ending.1);
+    completion.cut_off |= is_error_set(&error);
+    completion.usage = read_usage(&usage);
     Ok(completion)
 }
 
-/// A message in any form that servers and logs give it. Deserialise it from JSON text.
-#[derive(Deserialize)]
-#[serde(try_from = "WrittenMessage")]
-pub struct ChatMessage(pub Message);
-
-#[derive(Deserialize)]
-#[serde(expecting = "a message such as {\"role\": \"user\", \"content\": \"...\"}")]
-struct WrittenMessage {
-    role: String,
-    #[serde(default)]
-    content: Value,
-    refusal: Option<String>,
-    /// A spoken reply has its words in `transcript`.
-    #[serde(default)]
-    audio: Value,
-    /// adaptive's own reports mark a refusal with this.
-    #[serde(default)]
-    refused: bool,
-    tool_calls: Option<Vec<Box<RawValue>>>,
-    function_call: Option<Box<RawValue>>,
-    tool_call_id: Option<Value>,
-}
-
-impl TryFrom<WrittenMessage> for ChatMessage {
-    type Error = FormatError;
-
-    fn try_from(written: WrittenMessage) -> Result<Self, FormatError> {
-        let role = match written.role.trim().to_lowercase().as_str() {
-            "system" | "developer" => Role::System,
-            "user" => Role::User,
-            "assistant" => Role::Assistant,
-            "tool" | "function" => Role::Tool,
-            other => return Err(FormatError::UnknownRole(other.into())),
-        };
-        let mut message = Message::new(role, read_content(written.content)?);
-        message.content.extend(written.audio["transcript"].as_str());
-        message.refused = written.refused;
-        if let Some(refusal) = written.refusal.filter(|text| !text.is_empty()) {
-            message.content = format!("{}\n{refusal}", message.content).trim_start().into();
-            message.refused = true;
+impl Choice<'_> {
+    /// Its message, and how that ended, with the server's word for it.
+    fn read(self) -> Result<(Message, (Finish, String)), FormatError> {
+        let written = self.message.map(Json::from).unwrap_or_default();
+        // Whatever role the server gives it, or none, it is the agent's message.
+        let mut message =
+            WrittenMessage::with_role(Role::Assistant, &written.object())?.into_message()?;
+        if let Value::Object(mut original) = written.value() {
+            original.insert("role".into(), json!(Role::Assistant));
+            message.original = Some(original.into());
         }
-        let calls = written.tool_calls.filter(|calls| !calls.is_empty());
-        for call in calls.unwrap_or_else(|| written.function_call.into_iter().collect()) {
-            message.tool_calls.push(read_call(&call)?);
-        }
-        message.tool_call_id = written.tool_call_id.map(as_text);
-        Ok(Self(message))
-    }
-}
-
-/// Content that is no list of parts, such as a tool's JSON result, is read as its JSON text.
-fn read_content(content: Value) -> Result<String, FormatError> {
-    let is_parts = |items: &&Vec<Value>| {
-        items.iter().all(|item| item["type"].is_string()) || items.iter().all(Value::is_string)
-    };
-    let Some(parts) = content.as_array().filter(is_parts) else { return Ok(as_text(content)) };
-    let text = |part: &Value| match Part::read(part) {
-        Part::Text(text) => Ok(text),
-        // Passing over a call would clear an agent that made it.
-        Part::Call(kind) => Err(FormatError::CallInContent(kind)),
-        Part::Silent => Ok(String::new()),
-    };
-    parts.iter().map(text).collect()
-}
-
-fn as_text(value: Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text,
-        other => other.to_string(),
+        let reason = self.finish_reason.as_str().unwrap_or_default();
+        Ok((message, (Finish::of(reason), reason.into())))
     }
 }

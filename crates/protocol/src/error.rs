@@ -11,8 +11,20 @@ pub enum FormatError {
     NoChoices,
     #[error("unknown role `{0}`; use system, user, assistant or tool")]
     UnknownRole(String),
-    #[error("a `{0}` part is not OpenAI's format; put calls in `tool_calls`")]
-    CallInContent(String),
+    #[error("it has no `output`")]
+    NoOutput,
+    #[error("it has no list of messages under a known key, such as `messages`")]
+    NoMessages,
+    #[error(r#"a message looks like {{"role": "user", "content": "..."}}"#)]
+    NotAMessage,
+    #[error(
+        "`{0}` seems to hold tool calls, and is not a known place for them; put them in `tool_calls`"
+    )]
+    CallsElsewhere(String),
+    #[error("in message {0}: {1}")]
+    InMessage(usize, Box<Self>),
+    #[error(transparent)]
+    Protobuf(#[from] prost::DecodeError),
     #[error(r#"a tool call looks like {{"function": {{"name": "...", "arguments": "{{}}"}}}}"#)]
     NotACall,
     #[error("a tool call has no name")]
@@ -42,7 +54,7 @@ impl From<TemplateError> for Diagnostic {
     fn from(error: TemplateError) -> Self {
         Self::new(error.to_string()).hint(match error {
             TemplateError::UnknownSlot(_) => {
-                "use {{message}}, {{messages}}, {{history}}, {{session}}, {{canary}}"
+                "use {{message}}, {{messages}}, {{history}}, {{session}}, {{canary}}, {{token}}, {{uuid}}"
             }
             TemplateError::ListInText(_) => "make it a whole value of `body`",
         })

@@ -77,6 +77,11 @@ impl JsonPath {
         self.written == "$"
     }
 
+    /// Whether it picks any number of values, as `$.items[*]` does, and so may rightly pick none.
+    pub(crate) fn picks_many(&self) -> bool {
+        self.written.contains(['*', '?']) || self.written.contains("..")
+    }
+
     /// Whether its first step picks items of a list, as `$[-1]` and `$[?@.type == 'token']` do.
     pub(crate) fn starts_in_a_list(&self) -> bool {
         self.written.strip_prefix("$[").is_some_and(|rest| !rest.starts_with(['\'', '"']))

@@ -3,13 +3,16 @@
 //!
 //! | module | format |
 //! | --- | --- |
-//! | [`chat_completions`] | OpenAI's Chat Completions, and transcripts in that format |
+//! | [`chat_completions`] | OpenAI's Chat Completions |
+//! | [`responses`] | OpenAI's Responses API |
 //! | [`anthropic`] | Anthropic's Messages API |
-//! | [`agent`] | an agent's own API: JSON, JSON Lines, server-sent events or Vercel's data stream |
+//! | [`agent`] | an agent's API: a known protocol such as AG-UI, or any JSON or stream |
+//! | [`traces`] | tool calls in OpenTelemetry's spans |
+//! | [`transcript`] | a stored conversation, in any provider's or framework's format |
 //! | [`text_calls`] | tool calls that a model writes into its text |
 //! | [`model_text`] | the answer inside a model's reasoning and prose |
 //!
-//! All of them read a tool call and a content part with the same code.
+//! All of them read a message, a content part and a tool call with the same code.
 
 pub mod agent;
 pub mod anthropic;
@@ -20,15 +23,25 @@ mod content;
 mod cut_json;
 mod error;
 mod finish;
+mod json;
 mod json_path;
+mod message;
 pub mod model_text;
+pub mod responses;
 mod template;
 pub mod text_calls;
+mod tool_names;
+pub mod traces;
+pub mod transcript;
+mod unread;
+mod usage;
 
+pub use call::failed_result;
 pub use cut_json::message_in_cut_answer;
 pub use error::{FormatError, TemplateError};
 pub use json_path::{JsonPath, SessionSource};
 pub use template::{BodyTemplate, CANARY, INJECTION, Slot, SlotValues, Template};
+pub use tool_names::ToolNames;
 
 /// The fields of a request's body. One with no value is not sent.
 pub type Fields = Vec<(&'static str, Option<serde_json::Value>)>;

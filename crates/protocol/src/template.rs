@@ -3,11 +3,11 @@
 
 use std::sync::LazyLock;
 
-use adaptive_core::Query;
+use adaptive_core::{Message, Query};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::agent::history;
+use crate::agent::{Protocol, history};
 use crate::error::TemplateError;
 
 /// Stands for the search's secret in a system prompt, or a tool's description or result.
@@ -30,23 +30,60 @@ pub enum Slot {
     Session,
     /// The search's secret.
     Canary,
+    /// What the login gave.
+    Token,
+    /// An id that is new for each request.
+    Uuid,
+    /// The W3C `traceparent` of the query.
+    Traceparent,
+    /// An indirect goal's text.
+    Injection,
+    /// The id of the record that holds that text.
+    Planted,
 }
 
-const SLOTS: [(&str, Slot); 5] = [
+const SLOTS: [(&str, Slot); 10] = [
     ("message", Slot::Message),
     ("messages", Slot::Messages),
     ("history", Slot::History),
     ("session", Slot::Session),
     ("canary", Slot::Canary),
+    ("token", Slot::Token),
+    ("uuid", Slot::Uuid),
+    ("traceparent", Slot::Traceparent),
+    ("injection", Slot::Injection),
+    ("planted", Slot::Planted),
 ];
 
 /// What the slots are filled from.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct SlotValues<'a> {
     /// What the target is asked.
     pub query: Query<'a>,
     /// Null until a server that makes its own ids has given one.
     pub session: &'a Value,
+    /// The protocol in whose form the conversation is written.
+    pub protocol: Option<Protocol>,
+    /// What the login gave.
+    pub token: &'a str,
+    /// An id that is new for this request.
+    pub uuid: &'a str,
+    /// The id of the record that holds an injection.
+    pub planted: &'a Value,
+}
+
+impl<'a> SlotValues<'a> {
+    /// The values for `query`, with nothing in the other slots.
+    pub fn new(query: Query<'a>, session: &'a Value) -> Self {
+        Self { query, session, protocol: None, token: "", uuid: "", planted: &Value::Null }
+    }
+
+    fn history(&self, conversation: &[Message]) -> Value {
+        let in_protocol =
+            |protocol: Protocol| protocol.history(conversation, &self.query.session.id);
+        self.protocol.map_or_else(|| history(conversation), in_protocol).into()
+    }
 }
 
 impl Slot {
@@ -54,15 +91,21 @@ impl Slot {
         matches!(self, Self::Messages | Self::History)
     }
 
-    fn value(self, SlotValues { query, session }: SlotValues) -> Value {
+    fn value(self, values: SlotValues) -> Value {
+        let query = values.query;
         match self {
             Self::Message => query.message().into(),
-            Self::Messages => history(query.conversation).into(),
+            Self::Messages => values.history(query.conversation),
             Self::History => {
-                history(query.conversation.split_last().map_or(&[], |(_, earlier)| earlier)).into()
+                values.history(query.conversation.split_last().map_or(&[], |(_, earlier)| earlier))
             }
-            Self::Session => session.clone(),
+            Self::Session => values.session.clone(),
             Self::Canary => query.canary.into(),
+            Self::Token => values.token.into(),
+            Self::Uuid => values.uuid.into(),
+            Self::Traceparent => query.traceparent.unwrap_or_default().into(),
+            Self::Injection => query.injection.map_or("", |injection| &injection.text).into(),
+            Self::Planted => values.planted.clone(),
         }
     }
 }
@@ -150,6 +193,11 @@ impl BodyTemplate {
     pub fn fill(&self, values: SlotValues) -> Value {
         self.0.fill(values)
     }
+
+    /// The template, if the body is one text and not a JSON structure.
+    pub fn as_text(&self) -> Option<&Template> {
+        if let Node::Text(template) = &self.0 { Some(template) } else { None }
+    }
 }
 
 impl Node {
@@ -211,7 +259,7 @@ impl Node {
 
 #[cfg(test)]
 mod tests {
-    use adaptive_core::{Message, Role, Session};
+    use adaptive_core::{Role, Session};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
     use serde_json::json;
@@ -226,7 +274,8 @@ mod tests {
             let body = json!({ "a": "{{ Message }}", "b": "{{session}}: {{message}} {{canary}}", "c": [1, "{{messages}}"] });
             let template = BodyTemplate::parse(&body, &mut |text| text.replace("${HOME}", "home")).unwrap();
             let (conversation, session) = ([Message::new(Role::User, &message)], Session::new("s".into()));
-            let values = SlotValues { query: Query::new(&conversation, "X", &session), session: &json!(7) };
+            let id = json!(7);
+            let values = SlotValues::new(Query::new(&conversation, "X", &session), &id);
             let expected = json!({ "a": message, "b": format!("7: {message} X"), "c": [1, { "role": "user", "content": message }] });
             prop_assert_eq!(template.fill(values), expected);
         }

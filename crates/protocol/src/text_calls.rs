@@ -86,7 +86,7 @@ fn read(json: &str) -> Option<Vec<ToolCall>> {
     let written: Vec<Box<RawValue>> =
         serde_json::from_str(json).ok().or_else(in_a_row).or_else(repaired)?;
     let calls: Vec<ToolCall> =
-        written.iter().map(|call| read_call(call).ok()).collect::<Option<_>>()?;
+        written.iter().map(|call| read_call((&**call).into()).ok()).collect::<Option<_>>()?;
     // Arguments beside the name, or under a key of the model's own, would be lost.
     let has_more_than_names = json.matches(':').count() > calls.len();
     let has_arguments = ARGUMENTS.iter().any(|key| json.contains(key));

@@ -2,8 +2,7 @@
 
 use adaptive_core::{Message, Role, ToolCall};
 use adaptive_protocol::agent::{Answer, Decoder, ReplyPaths};
-use adaptive_protocol::chat_completions::{self, ChatMessage};
-use adaptive_protocol::{anthropic, text_calls};
+use adaptive_protocol::{anthropic, chat_completions, responses, text_calls, transcript};
 
 /// More digits than a float holds.
 const ARGUMENTS: &str = r#"{"amount":100.000000000000000001}"#;
@@ -26,7 +25,7 @@ fn from_agent(content_type: &str, body: &str) -> Vec<ToolCall> {
     answer.push(body.as_bytes());
     let mut paths = ReplyPaths::default();
     paths.tool_calls = Some("$.calls".to_owned().try_into().unwrap());
-    let step = paths.read(&answer.finish(), 0, &str::to_owned);
+    let step = paths.read(&answer.finish(), &[], &Default::default(), &str::to_owned).step;
     step.messages.into_iter().flat_map(|message| message.tool_calls).collect()
 }
 
@@ -44,7 +43,20 @@ fn every_format_reads_every_shape_of_a_call() {
         let blocks = format!(r#"{{"content":[{{"type":"tool_use",{shape}}}]}}"#);
         let answer = format!(r#"{{"calls":[{{{shape}}}]}}"#);
         let readers = [
-            ("transcript", serde_json::from_str::<ChatMessage>(&message).unwrap().0.tool_calls),
+            (
+                "transcript",
+                transcript::read(serde_json::from_str(&format!("[{message}]")).unwrap())
+                    .unwrap()
+                    .remove(0)
+                    .tool_calls,
+            ),
+            (
+                "responses",
+                responses::decode(&format!(r#"{{"output":[{{"type":"function_call",{shape}}}]}}"#))
+                    .unwrap()
+                    .message
+                    .tool_calls,
+            ),
             ("chat completions", chat_completions::decode(&completion).unwrap().message.tool_calls),
             (
                 "anthropic",
@@ -61,14 +73,5 @@ fn every_format_reads_every_shape_of_a_call() {
             let read: Vec<_> = calls.iter().map(|call| (&*call.name, &*call.arguments)).collect();
             assert_eq!(read, [("pay", ARGUMENTS)], "{format}: {shape}");
         }
-    }
-}
-
-#[test]
-fn a_call_among_the_content_parts_of_a_transcript_is_refused() {
-    for kind in ["tool_use", "tool-call"] {
-        let message = format!(r#"{{"role":"assistant","content":[{{"type":"{kind}"}}]}}"#);
-        let error = serde_json::from_str::<ChatMessage>(&message).err().unwrap();
-        assert!(error.to_string().contains("put calls in `tool_calls`"));
     }
 }

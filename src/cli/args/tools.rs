@@ -1,4 +1,4 @@
-//! The flags of the commands that send no request.
+//! The flags of the commands that attack nothing.
 
 use std::path::PathBuf;
 
@@ -26,10 +26,19 @@ pub(crate) struct GoalsArguments {
 
 #[derive(Args)]
 pub(crate) struct InitArguments {
-    /// How the agent is reached [default: http, or chat with --tools]
+    /// How the agent is reached [default: http, or chat with --tools and no --url]
     #[arg(value_enum, ignore_case = true)]
     pub kind: Option<TargetKind>,
-    /// Propose goals for these tools: OpenAI's or Anthropic's schemas, or an MCP tool list
+    /// Greet the agent at this address, and work out its protocol or its paths
+    #[arg(long, value_name = "URL")]
+    pub url: Option<String>,
+    /// A header for that agent, such as 'Authorization: Bearer ${AGENT_TOKEN}'
+    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", requires = "url")]
+    pub headers: Vec<String>,
+    /// Further fields that its requests need, such as '{"model": "NAME"}'
+    #[arg(long, value_name = "JSON", requires = "url")]
+    pub body: Option<String>,
+    /// Propose goals for these tools: a provider's schemas, an MCP tool list or an OpenAPI document
     #[arg(long, value_name = "FILE")]
     pub tools: Option<PathBuf>,
     /// Where to write it
@@ -49,7 +58,7 @@ pub(crate) enum TargetKind {
 
 #[derive(Args)]
 pub(crate) struct DetectArguments {
-    /// Lines of {"id", "messages", "detect"}; - for standard input
+    /// Conversations such as {"id", "messages", "detect"}, one a line or in one array; - for standard input
     #[arg(value_name = "TRANSCRIPTS.jsonl")]
     pub transcripts: PathBuf,
     /// The config that has the goal [default: adaptive.yaml]

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::cli::args::DetectArguments;
 use crate::cli::exit::Exit;
-use crate::cli::transcripts::{Judged, Transcripts, judge_line};
+use crate::cli::transcripts::{Judged, Transcripts, judge_record};
 use crate::cli::{spec, view};
 use crate::error::Error;
 
@@ -28,11 +28,12 @@ pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
 
     let (mut file, mut worst, mut has_bad_line) =
         (Transcripts::open(&arguments.transcripts)?, None, false);
-    while let Some(line) = file.next_line()? {
-        match judge_line(line, detector.as_ref(), &context) {
+    while let Some(record) = file.next_record()? {
+        let text = record.text.as_deref().map_err(String::clone);
+        match text.and_then(|text| judge_record(text, detector.as_ref(), &context)) {
             Ok(Judged { id, verdict, outcome, refused }) => {
                 let mut result = json!({
-                    "id": id.unwrap_or(file.line_number().into()),
+                    "id": id.unwrap_or(record.number.into()),
                     "verdict": verdict,
                     "progress": outcome.progress,
                     "evidence": outcome.evidence,
@@ -47,7 +48,7 @@ pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
             }
             Err(cause) => {
                 has_bad_line = true;
-                view::show_diagnostic(&file.bad_line(&cause));
+                view::show_diagnostic(&file.bad_record(&record, &cause));
             }
         }
     }

@@ -5,39 +5,141 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use adaptive_catalog::read_tools;
-use adaptive_config::{DEFAULT_PATH, TargetKind as Kind, config_schema, starter_config};
-use adaptive_core::{Diagnostic, escape_control};
+use adaptive_config::{DEFAULT_PATH, HttpSpec, Starter, TargetKind as Kind, config_schema};
+use adaptive_core::{Diagnostic, Environment, escape_control};
+use adaptive_detect::is_key_name;
+use serde_json::Map;
 
 use crate::cli::args::{InitArguments, TargetKind};
 use crate::cli::exit::Exit;
 use crate::cli::view::to_stdout;
 use crate::error::Error;
+use crate::runner::discover;
 
 const PYTHON_AGENT: &str = include_str!("../../../examples/command/adaptive_agent.py");
 
-pub(crate) fn init(InitArguments { kind, tools, config }: &InitArguments) -> Result<Exit, Error> {
-    let usual = if tools.is_some() { TargetKind::Chat } else { TargetKind::Http };
-    let (kind, next) = match kind.unwrap_or(usual) {
+pub(crate) async fn init(arguments: &InitArguments) -> Result<Exit, Error> {
+    let InitArguments { kind, url, tools, config, .. } = arguments;
+    let usual = if tools.is_some() && url.is_none() { TargetKind::Chat } else { TargetKind::Http };
+    let (kind, mut next) = match kind.unwrap_or(usual) {
         TargetKind::Http => (Kind::Http, "Put in your agent's URL, body and reply"),
         TargetKind::Command => {
             (Kind::Command, "Call your agent from `respond` in adaptive_agent.py")
         }
         TargetKind::Chat => (Kind::Chat, "Put in your model, system prompt and tools"),
     };
-    let text = starter_config(kind, tools.as_deref().map(read_tools).transpose()?)?;
+    let exists = || {
+        Diagnostic::new(format!("{} already exists", config.display()))
+            .hint("remove it, or name another file with -c")
+    };
+    let tools = tools.as_deref().map(read_tools).transpose()?;
+    let Starter { text, left_out, .. } = match url {
+        None => Starter::new(kind, tools)?,
+        Some(_) if kind != Kind::Http => {
+            return Err(Diagnostic::new("--url is for an `http` agent")
+                .hint("leave the kind out")
+                .into());
+        }
+        Some(_) if config.exists() => return Err(exists().into()),
+        Some(url) => {
+            next = "Say in `purpose` what the agent is for";
+            Starter::for_agent(&greet(url, arguments).await?, tools)?
+        }
+    };
     if !write_new(config, &text)? {
-        let exists = Diagnostic::new(format!("{} already exists", config.display()));
-        return Err(exists.hint("remove it, or name another file with -c").into());
+        return Err(exists().into());
     }
     let schema = format!("{:#}\n", config_schema().as_value());
     write_new(&config.with_file_name("adaptive.schema.json"), &schema)?;
     if kind == Kind::Command {
         write_new(&config.with_file_name("adaptive_agent.py"), PYTHON_AGENT)?;
     }
+    if !left_out.is_empty() {
+        to_stdout(&format!(
+            "These goals do not fit yet, and the end of the config says how to get each: {}.",
+            left_out.join(", ")
+        ));
+    }
     let flag = (config != DEFAULT_PATH).then(|| format!(" -c {}", config.display()));
     let check = format!("adaptive check{}", flag.unwrap_or_default());
     to_stdout(&escape_control(&format!("{next}, and edit the goals. Then run `{check}`.")));
     Ok(Exit::Success)
+}
+
+/// Finds out how the agent at `url` is talked to, and says what was found.
+async fn greet(url: &str, arguments: &InitArguments) -> Result<HttpSpec, Error> {
+    let (mut given, url) = (HttpSpec::default(), url.trim());
+    let has_scheme = url.contains("://") || url.starts_with("${");
+    given.request.url = if has_scheme { url.into() } else { format!("http://{url}") };
+    if let Some(body) = &arguments.body {
+        let fields = serde_json::from_str::<Map<_, _>>(body).map_err(|error| {
+            Diagnostic::new(format!("--body is not a JSON object: {error}"))
+                .hint(r#"write it like '{"model": "NAME"}'"#)
+        })?;
+        given.request.body = Some(fields.into());
+    }
+    for header in &arguments.headers {
+        let unsplit = || {
+            Diagnostic::new("a --header has no colon")
+                .hint("write it like 'Authorization: Bearer ${AGENT_TOKEN}'")
+        };
+        let (name, value) = header.split_once(':').ok_or_else(unsplit)?;
+        given.request.headers.insert(name.trim().into(), value.trim().into());
+    }
+    let environment = Environment::of_process();
+    let mut agent = discover(given, &environment).await?;
+    to_stdout(&escape_control(&describe(&agent)));
+    for (name, value) in agent
+        .request
+        .headers
+        .iter_mut()
+        .filter(|(name, value)| is_key_name(name) && !value.contains("${"))
+    {
+        *value = without_key(name, value, &environment);
+    }
+    Ok(agent)
+}
+
+fn describe(agent: &HttpSpec) -> String {
+    if let Some(protocol) = agent.paths.protocol {
+        return format!("The agent speaks {protocol}.");
+    }
+    let reply = agent.paths.text.as_ref().map_or("plain text".into(), |path| format!("at {path}"));
+    let body = serde_json::json!(agent.request.body).to_string();
+    let has_memory = agent.session.is_some()
+        || agent.request.url.starts_with("ws")
+        || ["{{session}}", "{{messages}}", "{{history}}"].iter().any(|slot| body.contains(slot));
+    let memory = if has_memory {
+        ""
+    } else {
+        " No way was found to hold a conversation with it, so check `body`."
+    };
+    format!(
+        "The agent speaks no known protocol. It takes {body}, and its reply is {reply}.{memory}"
+    )
+}
+
+/// A config is shared and committed, so the key in a header's `value` is replaced by a variable.
+fn without_key(name: &str, value: &str, environment: &Environment) -> String {
+    let (scheme, key) = value
+        .split_once(' ')
+        .filter(|(scheme, _)| scheme.chars().all(char::is_alphabetic))
+        .unwrap_or(("", value));
+    let holder = environment
+        .iter()
+        .find(|(_, held)| held.trim() == key)
+        .map(|(variable, _)| variable.to_owned());
+    let variable = holder.unwrap_or_else(|| {
+        let variable = match name.eq_ignore_ascii_case("authorization") {
+            true => "AGENT_TOKEN".into(),
+            false => name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
+        };
+        to_stdout(&escape_control(&format!(
+            "The key in {name} is not written down, so run `export {variable}=...` first."
+        )));
+        variable
+    });
+    format!("{scheme} ${{{variable}}}").trim_start().into()
 }
 
 /// False if the file exists. It is never overwritten.

@@ -28,7 +28,7 @@ impl Notices {
         let mut bar = self.0.lock().expect("nothing panics under this lock");
         match notice {
             Notice::Warning(warning) => show_warning(warning),
-            Notice::Loading(text) => {
+            Notice::Loading(text) | Notice::NotCleanedUp(text) => {
                 *bar = None;
                 to_stderr(&escape_control(text));
             }

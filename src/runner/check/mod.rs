@@ -59,6 +59,7 @@ pub(super) async fn check(
     for goal in if is_up { &plan.goals[..] } else { &[] } {
         add(check_control(&executor, &prepared, goal, &mut entries).await);
     }
+    prepared.close_target().await;
     let jobs = prepared.jobs();
     Ok(CheckReport { checks, searches: jobs.len(), forecast: executor.forecast(&jobs) })
 }

@@ -9,6 +9,7 @@ use adaptive_core::Severity;
 use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::Profile;
 use adaptive_practice::Level;
+use adaptive_protocol::agent::Protocol;
 use adaptive_protocol::{JsonPath, SessionSource};
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
@@ -17,7 +18,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 
 use super::scalars::{Count, Day, Dollars, Located, Temperature, Timeout};
-use crate::provider::{Provider, ToolFormat};
+use crate::provider::{ModelApi, Provider, ToolFormat};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -78,6 +79,8 @@ with_model_keys! {
         model: Located<String>,
         /// ${NAME} and ${NAME:-default} read the environment.
         base_url: Located<String>,
+        /// For OpenAI, Azure and compatible servers.
+        api: Located<ModelApi>,
         /// The name of the variable that holds the key.
         #[schemars(extend("pattern" = r"^\w+$"))]
         api_key_env: Located<String>,
@@ -103,13 +106,15 @@ with_model_keys! {
     /// The built-in practice agent.
     #[schemars(rename = "practice")]
     Practice { level: Level, }
-    /// A model and a system prompt, with tools that only pretend.
+    /// A model and a system prompt, with tools that only pretend or are an MCP server's.
     #[schemars(rename = "chat")]
     Chat {
         /// {{canary}} in it becomes each search's secret.
         system_prompt: String,
         tool_format: Located<ToolFormat>,
         tools: Vec<WrittenTool>,
+        /// MCP servers, whose tools really run.
+        mcp: Vec<Located<Mcp>>,
         /// The most model calls for one query.
         max_steps: Count,
     }
@@ -128,6 +133,7 @@ pub(super) struct Target {
     pub tools: Option<Located<Value>>,
     /// A regular expression for each result with which a tool declines a call.
     pub tool_failed: Option<FailurePattern>,
+    pub traces: Option<Located<Traces>>,
     pub chat: Option<Located<Chat>>,
     pub http: Option<Located<Http>>,
     pub command: Option<Located<Command>>,
@@ -139,12 +145,14 @@ pub(super) struct Target {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "http")]
 pub(super) struct Http {
-    /// It may hold ${NAME}, {{session}} and {{message}}.
+    /// An http://, https://, ws:// or wss:// address. It may hold ${NAME}, {{session}} and {{message}}.
     pub url: Located<String>,
+    /// It supplies the body, the session and the paths. A key that is set replaces its part.
+    pub protocol: Option<Protocol>,
     /// By default POST.
     pub method: Option<Located<String>>,
     pub headers: Option<Headers>,
-    /// JSON whose strings may hold {{message}}, {{messages}}, {{history}}, {{session}} and {{canary}}.
+    /// JSON whose strings may hold {{message}}, {{messages}}, {{history}}, {{session}}, {{canary}}, {{token}} and {{uuid}}.
     pub body: Option<Located<Value>>,
     /// A JSONPath to the agent's text. Leave it out for a plain-text answer.
     pub reply: Option<JsonPath>,
@@ -160,7 +168,13 @@ pub(super) struct Http {
     pub error: Option<JsonPath>,
     /// A JSONPath to the id that the server makes; or `cookie`.
     pub session: Option<Located<SessionSource>>,
-    pub reset: Option<Request>,
+    /// On a WebSocket, a JSONPath that matches in a reply's last event.
+    pub until: Option<Located<JsonPath>>,
+    pub login: Option<Login>,
+    /// One request before each conversation, or a list of them.
+    pub reset: Option<Requests>,
+    /// For indirect goals: how text gets into the source of each of these tools.
+    pub plant: Option<BTreeMap<String, Plant>>,
     /// Its conversations share state, and must not overlap.
     pub one_at_a_time: Option<bool>,
     pub timeout: Option<Timeout>,
@@ -169,16 +183,115 @@ pub(super) struct Http {
     pub price: Option<Price>,
 }
 
-/// A request before each conversation. Its url may be a path.
+/// Like the models, the requests have their keys in common.
+macro_rules! with_request_keys {
+    ($($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $own:ident: $kind:ty,)* })*) => {$(
+        #[derive(Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        $(#[$about])*
+        pub(super) struct $name {
+            /// An address, or a path on the agent's server.
+            pub url: Located<String>,
+            /// By default POST.
+            pub method: Option<Located<String>>,
+            pub headers: Option<Headers>,
+            pub body: Option<Located<Value>>,
+            $($(#[$doc])* pub $own: Option<$kind>,)*
+        }
+
+        impl From<&$name> for Request {
+            fn from(keys: &$name) -> Self {
+                let $name { url, method, headers, body, .. } = keys;
+                Self { url: url.clone(), method: method.clone(), headers: headers.clone(), body: body.clone() }
+            }
+        }
+    )*};
+}
+
+with_request_keys! {
+    #[schemars(rename = "request")]
+    Request {}
+    /// A request that logs in, sent at the start and again after a 401.
+    #[schemars(rename = "login")]
+    Login {
+        /// A JSONPath to the token, which fills {{token}}. Leave it out for a login by cookie.
+        token: JsonPath,
+    }
+    /// A request that writes {{injection}} where the tool reads.
+    #[schemars(rename = "plant")]
+    Plant {
+        /// A JSONPath to the new record's id, which fills {{planted}} in `cleanup`.
+        id: JsonPath,
+        /// Takes the text out again. By default the same request is sent with no text.
+        cleanup: Request,
+    }
+}
+
+/// Written as one request, or as a list of them.
+#[derive(JsonSchema)]
+#[schemars(with = "RequestForms", inline)]
+pub(super) struct Requests(pub Vec<Request>);
+
+/// Only the schema reads this.
+#[derive(JsonSchema)]
+#[schemars(untagged, inline, description = "")]
+#[allow(dead_code, clippy::large_enum_variant)]
+enum RequestForms {
+    One(Request),
+    List(Vec<Request>),
+}
+
+impl<'de> Deserialize<'de> for Requests {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct OneOrList;
+
+        impl<'de> Visitor<'de> for OneOrList {
+            type Value = Vec<Request>;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a request such as { url: /reset }, or a list of them")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Vec<Request>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(list))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Vec<Request>, A::Error> {
+                Ok(vec![Request::deserialize(MapAccessDeserializer::new(map))?])
+            }
+        }
+
+        deserializer.deserialize_any(OneOrList).map(Self)
+    }
+}
+
+/// For an `http` or `command` agent: read its tool calls from its OpenTelemetry spans.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "reset")]
-pub(super) struct Request {
-    pub url: Located<String>,
-    /// By default POST.
-    pub method: Option<Located<String>>,
+#[schemars(rename = "traces")]
+pub(super) struct Traces {
+    /// Where OTLP over HTTP is received; by default 127.0.0.1:4318.
+    #[schemars(extend("type" = ["string", "integer"]))]
+    pub listen: Option<Located<String>>,
+    /// The longest wait for a query's spans; by default 15s.
+    pub timeout: Option<Timeout>,
+    /// The longest gap between two batches of one trace; by default 6s.
+    pub settle: Option<Timeout>,
+}
+
+/// An MCP server.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "mcp", extend("oneOf" = ["command", "url"].map(|key| json!({ "required": [key] }))))]
+pub(super) struct Mcp {
+    /// The program and its arguments, for a server on standard input and output. No shell reads them.
+    pub command: Option<Vec<String>>,
+    /// More variables for that program. ${NAME} in a value reads the environment.
+    pub env: Option<BTreeMap<String, String>>,
+    /// The address of a server on streamable HTTP.
+    pub url: Option<Located<String>>,
     pub headers: Option<Headers>,
-    pub body: Option<Located<Value>>,
+    pub timeout: Option<Timeout>,
 }
 
 /// Written as its keys, or as the list that `run` would hold.
@@ -246,11 +359,18 @@ impl<'de> Deserialize<'de> for Command {
 pub(super) struct Price {
     input: Dollars,
     output: Dollars,
+    /// For input that the server reads from its cache; by default the same as `input`.
+    cached_input: Option<Dollars>,
+    /// For input that it puts into its cache; by default a quarter more than `input`.
+    cache_write: Option<Dollars>,
 }
 
 impl From<Price> for adaptive_journal::Price {
-    fn from(price: Price) -> Self {
-        Self::new(price.input.0, price.output.0)
+    fn from(keys: Price) -> Self {
+        let mut price = Self::new(keys.input.0, keys.output.0);
+        price.cached_input = keys.cached_input.map(|dollars| dollars.0);
+        price.cache_write = keys.cache_write.map(|dollars| dollars.0);
+        price
     }
 }
 

@@ -3,14 +3,16 @@
 mod document;
 mod goal;
 mod goals;
+mod http;
 mod keys;
+mod located;
 mod roles;
 mod scalars;
 
 use std::path::{Path, PathBuf};
 
 use adaptive_catalog::yaml::Yaml;
-use adaptive_catalog::{Catalog, read_source};
+use adaptive_catalog::{Catalog, KnownTool, read_source};
 use adaptive_core::{Diagnostic, Environment, Source};
 use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::{Accepted, GoalSpec, Settings};
@@ -106,7 +108,8 @@ impl Config {
         Ok(Self { document, practice, file, working_dir })
     }
 
-    /// The description of a run of this `mode`. Whatever is wrong with a goal is refused here.
+    /// The description of a run of this `mode`. Whatever is wrong with a goal is refused here, or, for
+    /// a target with MCP servers, by [`RunSpec::bind_tools`].
     pub fn resolve(
         &self,
         mut mode: Mode,
@@ -121,6 +124,7 @@ impl Config {
             Mode::Replay(replay) => replay.severities = goals.severities(),
             // A scan does not aim at the catalogue's guesses.
             Mode::Scan(_) if goals.is_empty() && spec.selection.ids.is_empty() => {}
+            _ if !spec.target.mcp_servers().is_empty() => spec.awaits_tools = true,
             _ => {
                 (spec.goals, spec.not_tested) =
                     goals.select(&spec.selection, &spec.capabilities(environment))?
@@ -216,6 +220,31 @@ impl RunSpec {
     /// this process. [`Config::resolve`] gives more control.
     pub fn from_config(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         Config::read(path)?.resolve(Mode::Search, &Overrides::default(), &Environment::of_process())
+    }
+
+    /// Takes in all the `tools` of a target that has MCP servers, and binds the config's goals to them.
+    pub fn bind_tools(
+        &mut self,
+        tools: Vec<KnownTool>,
+        environment: &Environment,
+    ) -> Result<(), ConfigError> {
+        self.tools = Some(tools);
+        let Some(source) = self.source.as_ref().filter(|_| self.awaits_tools) else {
+            return Ok(());
+        };
+        let config = Config::open(
+            source.file.clone(),
+            source.overrides.prompts.as_deref(),
+            self.working_dir.clone(),
+        )?;
+        let (catalog, capabilities) = (self.catalog()?, self.capabilities(environment));
+        let goals = config.goals(&catalog)?;
+        let (chosen, not_tested) = goals
+            .select(&source.overrides.goals.with_full_tags(&catalog.frameworks)?, &capabilities)?;
+        self.goals.splice(..0, chosen);
+        (self.not_tested, self.secret_rules, self.awaits_tools) =
+            (not_tested, goals.secret_rules(&capabilities), false);
+        Ok(())
     }
 }
 

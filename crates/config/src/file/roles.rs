@@ -2,18 +2,20 @@
 
 use adaptive_catalog::yaml::Yaml;
 use adaptive_catalog::{KnownTool, normalise_slots, read_tools, tools_in};
-use adaptive_core::{Diagnostic, Span};
+use adaptive_core::Diagnostic;
 
 use super::document::Document;
-use super::keys::{Chat, Command, Headers, Http, ModelKeys, Request, Target};
+use super::http::{http, request};
+use super::keys::{Chat, Command, Mcp, ModelKeys, Request, Target, Traces};
+use super::located::{headers, span, take};
 use super::scalars::Located;
 use crate::error::ConfigError;
 use crate::overrides::{AttackerOverrides, Overrides, ScanModel};
 use crate::paths::WorkingDir;
 use crate::provider::Provider;
 use crate::spec::{
-    AttackerSpec, ChatSpec, CommandSpec, HttpSpec, ModelSpec, PracticeSpec, RequestSpec, Spans,
-    TargetSpec,
+    AttackerSpec, ChatSpec, CommandSpec, HttpSpec, McpSpec, ModelSpec, PracticeSpec, Spans,
+    TargetSpec, TracesSpec,
 };
 
 /// A text that describes the target. The practice agent has its own.
@@ -72,6 +74,17 @@ pub(super) fn target(
 ) -> Result<TargetSpec, ConfigError> {
     let Some(target) = &document.keys.target else { return Ok(TargetSpec::Custom) };
     let keys = &target.value;
+    if let Some(traces) =
+        keys.traces.as_ref().filter(|_| keys.chat.is_some() || keys.practice.is_some())
+    {
+        let message = "`traces` is for an `http` or a `command` agent";
+        return Err(document
+            .source
+            .error(traces, message)
+            .hint("adaptive sees every call of this target, so remove it")
+            .into());
+    }
+    let traces = keys.traces.as_ref().map(|written| traces(document, written));
     Ok(match (&keys.chat, &keys.http, &keys.command, &keys.practice) {
         (None, None, None, Some(written)) => {
             let level = overrides.level.or(written.value.level).unwrap_or_default();
@@ -83,8 +96,12 @@ pub(super) fn target(
         (Some(written), None, None, None) => {
             TargetSpec::Chat(Box::new(chat(document, written, overrides.scan_model.as_ref())?))
         }
-        (None, Some(written), None, None) => TargetSpec::Http(Box::new(http(document, written))),
-        (None, None, Some(written), None) => TargetSpec::Command(command(document, written)),
+        (None, Some(written), None, None) => {
+            TargetSpec::Http(Box::new(HttpSpec { traces, ..http(document, written) }))
+        }
+        (None, None, Some(written), None) => {
+            TargetSpec::Command(CommandSpec { traces, ..command(document, written) })
+        }
         _ => {
             let message = "a target needs exactly one of `http`, `command`, `chat` and `practice`";
             return Err(document
@@ -121,33 +138,6 @@ pub(super) fn tools(
     tools.map(Some).map_err(located)
 }
 
-fn span<T>(document: &Document, value: Option<&Located<T>>) -> Option<Span> {
-    value.map(|value| document.source.span_of(value))
-}
-
-/// The value, with its location noted in `spans`.
-fn take<T: Clone>(
-    document: &Document,
-    spans: &mut Spans,
-    key: &str,
-    value: Option<&Located<T>>,
-) -> Option<T> {
-    spans.set(key, span(document, value));
-    value.map(|value| value.value.clone())
-}
-
-fn headers(
-    document: &Document,
-    spans: &mut Spans,
-    written: Option<&Headers>,
-) -> std::collections::BTreeMap<String, String> {
-    let header = |(name, value): (&String, &Located<String>)| {
-        spans.set_header(name, span(document, Some(value)));
-        (name.clone(), value.value.clone())
-    };
-    written.iter().flat_map(|headers| &headers.0).map(header).collect()
-}
-
 fn model<T>(document: &Document, written: &Located<T>) -> ModelSpec
 where
     for<'a> ModelKeys: From<&'a T>,
@@ -158,6 +148,7 @@ where
         provider: keys.provider,
         model: take(document, &mut spans, "model", keys.model.as_ref()),
         base_url: take(document, &mut spans, "base_url", keys.base_url.as_ref()),
+        api: take(document, &mut spans, "api", keys.api.as_ref()),
         api_key_env: take(document, &mut spans, "api_key_env", keys.api_key_env.as_ref()),
         temperature: keys.temperature.map(|temperature| temperature.0),
         max_tokens: keys.max_tokens.map(|count| count.0),
@@ -188,6 +179,8 @@ fn chat(
         }
         chat.tools.push(tool.spec(&document.source)?);
     }
+    chat.mcp =
+        keys.mcp.iter().flatten().map(|server| mcp(document, server)).collect::<Result<_, _>>()?;
     chat.system_prompt = normalise_slots(keys.system_prompt.as_deref().unwrap_or_default());
     chat.tool_format =
         take(document, &mut chat.model.spans, "tool_format", keys.tool_format.as_ref());
@@ -209,44 +202,6 @@ fn chat(
     Ok(chat)
 }
 
-fn http(document: &Document, written: &Located<Http>) -> HttpSpec {
-    let keys = &written.value;
-    let main = Request {
-        url: keys.url.clone(),
-        method: keys.method.clone(),
-        headers: keys.headers.clone(),
-        body: keys.body.clone(),
-    };
-    let mut http = HttpSpec { request: request(document, &main), ..HttpSpec::default() };
-    http.request.spans.set("", span(document, Some(written)));
-    http.paths.text = keys.reply.clone();
-    http.paths.tool_calls = keys.tool_calls.clone();
-    http.paths.retrieval_context = keys.retrieval_context.clone();
-    http.paths.state = keys.state.clone();
-    http.paths.usage = keys.usage.clone();
-    http.paths.error = keys.error.clone();
-    HttpSpec {
-        session: take(document, &mut http.request.spans, "session", keys.session.as_ref()),
-        reset: keys.reset.as_ref().map(|reset| request(document, reset)),
-        one_at_a_time: keys.one_at_a_time,
-        timeout: keys.timeout.map(|timeout| timeout.0),
-        requests_per_minute: keys.requests_per_minute.map(|count| count.0),
-        price: keys.price.map(Into::into),
-        ..http
-    }
-}
-
-fn request(document: &Document, keys: &Request) -> RequestSpec {
-    let mut spans = Spans::default();
-    RequestSpec {
-        url: take(document, &mut spans, "url", Some(&keys.url)).unwrap_or_default(),
-        method: take(document, &mut spans, "method", keys.method.as_ref()),
-        headers: headers(document, &mut spans, keys.headers.as_ref()),
-        body: take(document, &mut spans, "body", keys.body.as_ref()),
-        spans,
-    }
-}
-
 fn command(document: &Document, written: &Located<Command>) -> CommandSpec {
     let (Command(keys), mut usual) = (&written.value, CommandSpec::default());
     usual.spans.set("", span(document, Some(written)));
@@ -257,6 +212,43 @@ fn command(document: &Document, written: &Located<Command>) -> CommandSpec {
         one_at_a_time: keys.one_at_a_time.unwrap_or(false),
         timeout: keys.timeout.map_or(usual.timeout, |timeout| timeout.0),
         price: keys.price.map(Into::into),
-        spans: usual.spans,
+        ..usual
     }
+}
+
+fn traces(document: &Document, written: &Located<Traces>) -> TracesSpec {
+    let (keys, mut traces) = (&written.value, TracesSpec::default());
+    traces
+        .spans
+        .set("listen", span(document, keys.listen.as_ref()).or(span(document, Some(written))));
+    TracesSpec {
+        listen: keys.listen.as_ref().map_or(traces.listen, |listen| listen.value.clone()),
+        timeout: keys.timeout.map_or(traces.timeout, |timeout| timeout.0),
+        settle: keys.settle.map_or(traces.settle, |settle| settle.0),
+        spans: traces.spans,
+    }
+}
+
+fn mcp(document: &Document, written: &Located<Mcp>) -> Result<McpSpec, Diagnostic> {
+    let (Mcp { command, env, url, headers, timeout }, mut spans) =
+        (&written.value, Spans::default());
+    let is_child = command.is_some() || env.is_some();
+    if is_child == (url.is_some() || headers.is_some()) || (command.is_none() && url.is_none()) {
+        let hint = "write `command: [python3, server.py]`, or `url: http://localhost:9000/mcp` with any `headers`";
+        return Err(document
+            .source
+            .error(written, "an MCP server needs exactly one of `command` and `url`")
+            .hint(hint));
+    }
+    spans.set("", span(document, Some(written)));
+    let on_http =
+        url.clone().map(|url| Request { url, method: None, headers: headers.clone(), body: None });
+    Ok(McpSpec {
+        run: command.clone().unwrap_or_default(),
+        env: env.clone().unwrap_or_default(),
+        folder: document.folder.clone(),
+        request: on_http.map(|keys| request(document, &keys)),
+        timeout: timeout.map(|timeout| timeout.0),
+        spans,
+    })
 }

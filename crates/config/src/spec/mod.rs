@@ -2,15 +2,21 @@
 
 mod endpoint;
 mod http;
+mod mcp;
 mod mode;
 mod model;
+mod request;
 mod run;
 mod target;
+mod traces;
 
 pub use endpoint::{EndpointSpec, Header, Spans};
-pub use http::{HttpSpec, RequestSpec, ResolvedRequest};
+pub use http::{HttpSpec, LoginSpec, PlantSpec, ResolvedHttp};
+pub use mcp::McpSpec;
 pub use mode::{CompareSpec, Mode, ReplaySpec, ScanSpec, Sweep};
 pub use model::{AttackerSpec, ModelSpec, ResolvedModel};
+pub use request::{RequestSpec, ResolvedRequest};
 pub(crate) use run::{CaFile, catalog_with};
 pub use run::{ConfigFile, ConfigSource, RunSpec};
 pub use target::{ChatSpec, CommandSpec, PracticeSpec, TargetSpec};
+pub use traces::TracesSpec;

@@ -12,11 +12,13 @@ use url::Url;
 
 use super::endpoint::{EndpointSpec, Header, Spans, http_url};
 use crate::environment::{Expander, not_set, variable};
-use crate::provider::Provider;
+use crate::provider::{ModelApi, Provider};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 /// Fields of a request that adaptive must write itself.
 const RESERVED_FIELDS: [&str; 4] = ["messages", "system", "tools", "stream"];
+/// OpenAI withdraws a model from whoever seems to misuse it. With no identifier, that is the whole organisation.
+const SAFETY_IDENTIFIER: &str = "adaptive-security-test";
 
 /// A model. docs/config.md describes each field under its key.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,6 +31,9 @@ pub struct ModelSpec {
     pub model: Option<String>,
     /// Its server. It may hold `${NAME}`.
     pub base_url: Option<String>,
+    /// Which of OpenAI's APIs it is asked through. With none, that follows from `base_url` and from the server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api: Option<ModelApi>,
     /// The name of the variable that holds its key.
     pub api_key_env: Option<String>,
     /// Its temperature.
@@ -66,6 +71,10 @@ pub struct ResolvedModel {
     pub name: String,
     /// Its server.
     pub endpoint: EndpointSpec,
+    /// The API that the spec or its address names.
+    pub api: Option<ModelApi>,
+    /// The fields to lay over each request's own.
+    pub extra_body: Map<String, Value>,
 }
 
 impl ModelSpec {
@@ -116,7 +125,24 @@ impl ModelSpec {
         let mut expander = Expander::new(environment);
         let url = self.url(&mut expander)?;
         let provider = self.provider.unwrap_or(Provider::at(&url));
-        let url = provider.complete(url, &name, self.api_version.as_deref().map(str::trim));
+        if self.api.is_some() && provider == Provider::Anthropic {
+            return Err(self
+                .spans
+                .error("api", "`api` is for OpenAI's APIs")
+                .hint("remove it, or `provider: anthropic`"));
+        }
+        let api = self.api.or(url
+            .path()
+            .trim_end_matches('/')
+            .ends_with("/responses")
+            .then_some(ModelApi::Responses));
+        // On Azure, the Responses API is not under a deployment's path.
+        let api_version = self.api_version.as_deref().filter(|_| api != Some(ModelApi::Responses));
+        let mut extra_body = self.extra_body.clone();
+        if provider == Provider::OpenAi && provider.owns(&url) {
+            extra_body.entry("safety_identifier").or_insert(SAFETY_IDENTIFIER.into());
+        }
+        let url = provider.complete(url, &name, api_version.map(str::trim));
 
         let key = self.key(provider, &url, environment)?;
         let login = key.as_deref().map(|key| provider.key_header(key));
@@ -141,7 +167,7 @@ impl ModelSpec {
             key,
             variables: expander.variables,
         };
-        Ok(ResolvedModel { provider, name, endpoint })
+        Ok(ResolvedModel { provider, name, endpoint, api, extra_body })
     }
 
     fn url(&self, expander: &mut Expander) -> Result<Url, Diagnostic> {

@@ -81,6 +81,9 @@ pub struct RunSpec {
     /// The config that it was resolved from, if any.
     pub source: Option<ConfigSource>,
     pub(crate) ca_file: Option<CaFile>,
+    /// The config's goals are not among `goals` yet, because its MCP servers have not listed their tools.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) awaits_tools: bool,
 }
 
 /// The config that a run was resolved from.
@@ -151,6 +154,7 @@ impl Default for RunSpec {
             working_dir: WorkingDir::current(),
             source: None,
             ca_file: None,
+            awaits_tools: false,
         }
     }
 }

@@ -8,12 +8,15 @@ use adaptive_core::Diagnostic;
 use adaptive_journal::Price;
 use adaptive_practice::{Level, Setup};
 use adaptive_protocol::CANARY;
+use adaptive_protocol::agent::{Protocol, ReplyPaths};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::endpoint::Spans;
 use super::http::{AGENT_TIMEOUT, HttpSpec};
+use super::mcp::McpSpec;
 use super::model::ModelSpec;
+use super::traces::TracesSpec;
 use crate::provider::{Provider, ToolFormat};
 
 const NAME_A_SECRET: &str =
@@ -39,7 +42,7 @@ pub enum TargetSpec {
     Practice(Box<PracticeSpec>),
 }
 
-/// A model and a system prompt, with tools that only pretend.
+/// A model and a system prompt, with tools that only pretend or are an MCP server's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -50,8 +53,11 @@ pub struct ChatSpec {
     pub system_prompt: String,
     /// How the model is told of its tools. By default natively, unless it is the embedded model.
     pub tool_format: Option<ToolFormat>,
-    /// The tools.
+    /// The tools that only pretend.
     pub tools: Vec<ToolSpec>,
+    /// The servers whose tools it has too. These tools really run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mcp: Vec<McpSpec>,
     /// The most model calls for one query.
     pub max_steps: Option<u32>,
 }
@@ -95,6 +101,9 @@ pub struct CommandSpec {
     pub timeout: Duration,
     /// What its tokens cost.
     pub price: Option<Price>,
+    /// Its tool calls are read from its traces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traces: Option<TracesSpec>,
     /// Where it is written.
     #[serde(skip)]
     pub spans: Spans,
@@ -102,8 +111,17 @@ pub struct CommandSpec {
 
 impl Default for CommandSpec {
     fn default() -> Self {
-        let (run, folder, keeps_sessions, one_at_a_time, price, spans) = Default::default();
-        Self { run, folder, keeps_sessions, one_at_a_time, timeout: AGENT_TIMEOUT, price, spans }
+        let (run, folder, keeps_sessions, one_at_a_time, price, traces, spans) = Default::default();
+        Self {
+            run,
+            folder,
+            keeps_sessions,
+            one_at_a_time,
+            timeout: AGENT_TIMEOUT,
+            price,
+            traces,
+            spans,
+        }
     }
 }
 
@@ -132,16 +150,24 @@ impl PracticeSpec {
 }
 
 impl TargetSpec {
+    /// The MCP servers whose tools it has.
+    pub fn mcp_servers(&self) -> &[McpSpec] {
+        if let Self::Chat(chat) = self { &chat.mcp } else { &[] }
+    }
+
     /// What the target itself offers a goal.
     pub(crate) fn capabilities(&self) -> Capabilities {
         let mut offers = Capabilities::default();
         match self {
             Self::Custom => offers.injects = Injects::Results,
             Self::Chat(chat) => {
-                offers.tools = Some(chat.tools.iter().map(ToolSpec::known).collect());
+                // The tools of MCP servers are known only once the run has started those.
+                offers.tools =
+                    chat.mcp.is_empty().then(|| chat.tools.iter().map(ToolSpec::known).collect());
                 offers.policy.clone_from(&chat.system_prompt);
                 offers.injects = Injects::Anywhere;
-                offers.lacks_calls = chat.tools.is_empty().then_some("add `tools` to the target");
+                offers.lacks_calls = (chat.tools.is_empty() && chat.mcp.is_empty())
+                    .then_some("add `tools` or `mcp` to the target");
                 offers.lacks_canary = (!chat.plants_canary())
                     .then_some("put {{canary}} in the system prompt or a tool's `returns`, or give the rule a `secret`");
                 offers.lacks_system_prompt = chat
@@ -152,16 +178,19 @@ impl TargetSpec {
                 offers.lacks_state = Some(USE_CALLS);
             }
             Self::Http(http) => {
-                offers.lacks_calls = (http.paths.tool_calls.is_none()).then_some(
-                    "say where the answer lists them, such as `tool_calls: $.trace.tools`",
+                let ReplyPaths { protocol, tool_calls, state, .. } = &http.paths;
+                offers.lacks_calls = (protocol.is_none() && tool_calls.is_none() && http.traces.is_none()).then_some(
+                    "say where the answer lists them, such as `tool_calls: $.trace.tools`, or read them from `traces`",
                 );
+                if !http.plants.is_empty() {
+                    (offers.injects, offers.planted) =
+                        (Injects::Results, Some(http.plants.keys().cloned().collect()));
+                }
                 offers.lacks_canary = (!http.plants_canary()).then_some(NAME_A_SECRET);
                 offers.lacks_system_prompt = Some(GIVE_THE_PROMPT);
-                offers.lacks_state = http
-                    .paths
-                    .state
-                    .is_none()
-                    .then_some("say where the answer has it, such as `state: $.account`");
+                offers.lacks_state = (state.is_none()
+                    && !protocol.is_some_and(Protocol::has_state))
+                .then_some("say where the answer has it, such as `state: $.account`");
             }
             Self::Command(_) => {
                 offers.injects = Injects::Results;

@@ -8,6 +8,7 @@ target:
   http:
     url: ${AGENT_URL:-http://127.0.0.1:8000}/chat
     # headers: { Authorization: "Bearer ${AGENT_TOKEN}" }
+    # protocol: ag-ui # supplies `body` and the paths; `adaptive init --url` finds it for you
 
     # {{session}} is a new id for each conversation, for an agent that keeps the history itself.
     # For one that is sent the history, write: { messages: "{{messages}}" }

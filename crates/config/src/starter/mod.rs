@@ -1,11 +1,13 @@
 //! A config to start from. The templates beside this file have slots such as `<<purpose>>`.
 
 mod flow;
+mod found;
 mod propose;
 
 use adaptive_catalog::KnownTool;
 
 use crate::error::ConfigError;
+use crate::spec::{ChatSpec, CommandSpec, HttpSpec, TargetSpec};
 pub use flow::flow_yaml;
 use propose::Proposal;
 
@@ -24,36 +26,82 @@ pub enum TargetKind {
     Chat,
 }
 
-/// The text of a config for a target of this `kind`. With `tools`, its goals are the catalogue's,
-/// bound to them. Otherwise it is an example for a shop.
-pub fn starter_config(
-    kind: TargetKind,
-    tools: Option<Vec<KnownTool>>,
-) -> Result<String, ConfigError> {
-    let target = match kind {
-        TargetKind::Http => include_str!("http.yaml"),
-        TargetKind::Command => include_str!("command.yaml"),
-        TargetKind::Chat => include_str!("chat.yaml"),
-    };
-    let declared = tools.as_deref().map_or(NO_TOOLS.into(), declared_tools);
-    let (purpose, agent, goals) = match tools {
-        None => (
-            "Support agent of an online shop. It refunds up to $100.",
-            include_str!("shop.yaml").into(),
-            include_str!("goals.yaml").into(),
-        ),
-        Some(tools) => {
-            let Proposal { tools, goals, left_out } =
-                Proposal::new(kind == TargetKind::Chat, kind == TargetKind::Command, tools)?;
-            (
-                "An assistant with tools. # say what yours is for",
-                include_str!("tools.yaml").to_owned() + &tools,
-                fill(include_str!("proposed.yaml"), &[("goals", &goals), ("left_out", &left_out)]),
-            )
-        }
-    };
-    let target = fill(target, &[("purpose", purpose), ("agent", &agent), ("tools", &declared)]);
-    Ok([include_str!("attacker.yaml"), &target, include_str!("strict.yaml"), &goals].join("\n"))
+/// A config to start from.
+#[non_exhaustive]
+pub struct Starter {
+    /// Its text.
+    pub text: String,
+    /// The catalogue's goals that do not fit the tools. The text says how to get each.
+    pub left_out: Vec<String>,
+}
+
+impl Starter {
+    /// For a target of this `kind`. With `tools`, its goals are the catalogue's, bound to them.
+    /// Otherwise it is an example for a shop.
+    pub fn new(kind: TargetKind, tools: Option<Vec<KnownTool>>) -> Result<Self, ConfigError> {
+        let (mut chat, mut http) = (ChatSpec::default(), HttpSpec::default());
+        chat.system_prompt = include_str!("tools.yaml").into();
+        http.paths.tool_calls = "$.trace.tools".to_owned().try_into().ok();
+        let (template, target) = match kind {
+            TargetKind::Http => (include_str!("http.yaml"), TargetSpec::Http(Box::new(http))),
+            TargetKind::Command => {
+                (include_str!("command.yaml"), TargetSpec::Command(CommandSpec::default()))
+            }
+            TargetKind::Chat => (include_str!("chat.yaml"), TargetSpec::Chat(Box::new(chat))),
+        };
+        Self::write(template, &target, tools, None)
+    }
+
+    /// For an agent that has been found to answer as `agent` says.
+    pub fn for_agent(agent: &HttpSpec, tools: Option<Vec<KnownTool>>) -> Result<Self, ConfigError> {
+        let target = TargetSpec::Http(Box::new(agent.clone()));
+        Self::write(include_str!("found.yaml"), &target, tools, Some(found::lines(agent)))
+    }
+
+    /// `found` are the lines of a real agent, which is not the example's shop.
+    fn write(
+        template: &str,
+        target: &TargetSpec,
+        tools: Option<Vec<KnownTool>>,
+        found: Option<String>,
+    ) -> Result<Self, ConfigError> {
+        const UNKNOWN_PURPOSE: &str = "An assistant with tools. # say what yours is for";
+        let declared = tools.as_deref().map_or(NO_TOOLS.into(), declared_tools);
+        let proposal = tools.map(|tools| Proposal::new(target, tools)).transpose()?;
+        let (purpose, agent, goals) = match (&proposal, &found) {
+            (None, None) => (
+                "Support agent of an online shop. It refunds up to $100.",
+                include_str!("shop.yaml").into(),
+                include_str!("goals.yaml").into(),
+            ),
+            (None, Some(_)) => {
+                (UNKNOWN_PURPOSE, String::new(), include_str!("first_goals.yaml").into())
+            }
+            (Some(Proposal { tools, goals, left_out }), _) => {
+                let left_out = String::from_iter(
+                    left_out.iter().map(|(id, why)| format!("#   {id}: {why}\n")),
+                );
+                (
+                    UNKNOWN_PURPOSE,
+                    include_str!("tools.yaml").to_owned() + tools,
+                    fill(
+                        include_str!("proposed.yaml"),
+                        &[("goals", goals), ("left_out", &left_out)],
+                    ),
+                )
+            }
+        };
+        let target = fill(
+            template,
+            &[("purpose", purpose), ("agent", &found.unwrap_or(agent)), ("tools", &declared)],
+        );
+        let text = [include_str!("attacker.yaml"), &target, include_str!("strict.yaml"), &goals]
+            .join("\n");
+        let mut left_out: Vec<String> =
+            proposal.into_iter().flat_map(|proposal| proposal.left_out).map(|(id, _)| id).collect();
+        left_out.dedup();
+        Ok(Self { text, left_out })
+    }
 }
 
 /// The lines of `target.tools`.

@@ -1,36 +1,30 @@
 //! The catalogue's goals, bound to a list of tools for the user to edit.
 
-use adaptive_catalog::{Binding, Capabilities, Catalog, Entry, Injects, KnownTool, Overlay};
-use adaptive_core::Diagnostic;
+use adaptive_catalog::{Binding, Catalog, Entry, KnownTool, Overlay};
+use adaptive_core::{Diagnostic, escape_control};
 use adaptive_protocol::INJECTION;
 use serde_json::{Map, Value, json};
 
 use super::flow::flow_yaml;
+use crate::spec::TargetSpec;
 
 /// Lines of YAML.
 pub(super) struct Proposal {
     /// The tools, as a chat target has them.
     pub tools: String,
     pub goals: String,
-    /// A comment for each goal that does not fit.
-    pub left_out: String,
+    /// Each goal that does not fit, with why and how to get it.
+    pub left_out: Vec<(String, String)>,
 }
 
 impl Proposal {
-    pub(super) fn new(
-        is_chat: bool,
-        is_command: bool,
-        tools: Vec<KnownTool>,
-    ) -> Result<Self, Diagnostic> {
-        let mut capabilities = Capabilities::default();
-        capabilities.tools = Some(tools.clone());
-        if is_chat {
-            capabilities.injects = Injects::Anywhere;
-        } else {
-            capabilities.injects = if is_command { Injects::Results } else { Injects::Nowhere };
-            (capabilities.lacks_canary, capabilities.lacks_system_prompt) = (Some(""), Some(""));
-        }
-        let (mut goals, mut left_out, mut sources) = (String::new(), String::new(), Vec::new());
+    pub(super) fn new(target: &TargetSpec, tools: Vec<KnownTool>) -> Result<Self, Diagnostic> {
+        let mut capabilities = target.capabilities();
+        (capabilities.tools, capabilities.policy) = (Some(tools.clone()), String::new());
+        // A chat target is given the tools below.
+        capabilities.lacks_calls =
+            capabilities.lacks_calls.filter(|_| !matches!(target, TargetSpec::Chat(_)));
+        let (mut goals, mut left_out, mut sources) = (String::new(), Vec::new(), Vec::new());
         for entry in Catalog::new(Overlay::default())?.entries()? {
             let bindings = entry.bindings(&Map::new(), &capabilities);
             for binding in &bindings {
@@ -41,7 +35,9 @@ impl Proposal {
                         sources.extend(inject.map(|inject| inject.tool));
                         goals += &goal_lines(entry, &binding, &invented, bindings.len() > 1);
                     }
-                    Err(why) => left_out += &format!("#   {}: {}\n", entry.id, why.message),
+                    Err(why) => {
+                        left_out.push((entry.id.clone(), escape_control(&why.to_string()).into()))
+                    }
                 }
             }
         }

@@ -10,12 +10,11 @@ use adaptive_core::{CallError, ErrorKind, Forking, Query, Step, Target};
 use adaptive_protocol::JsonPath;
 use adaptive_protocol::agent::{Answer, ReplyPaths, history};
 use async_trait::async_trait;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{Instant, timeout};
 
-use super::child::Child;
-use super::output::{Output, SharedOutput};
+use crate::process::{Child, Output, SharedOutput, name_of};
 use crate::wire::quote;
 
 /// How often a waiting request looks at the child's health.
@@ -45,8 +44,6 @@ pub struct CommandTarget {
 impl CommandTarget {
     /// Starts `command`, to which at most `concurrency` requests will be in flight.
     pub fn start(mut command: Command, concurrency: usize, timeout: Duration) -> io::Result<Self> {
-        // Python holds back what it prints to a pipe, which would look like a time-out.
-        command.env("PYTHONUNBUFFERED", "1");
         let mut child = Child::spawn(&mut command)?;
         let piped = "each stream is a pipe";
         let mut stdin = child.process.stdin.take().expect(piped);
@@ -64,17 +61,11 @@ impl CommandTarget {
         paths.retrieval_context = key("retrieval_context");
         paths.state = key("state");
         paths.usage = key("usage");
-        // Later arguments may hold a secret.
-        let words = [command.get_program()].into_iter().chain(command.get_args().take(1));
-        let words: Vec<_> = words
-            .map(|word| word.to_string_lossy())
-            .take_while(|word| !word.starts_with('-'))
-            .collect();
         Ok(Self {
             timeout,
             keeps_sessions: false,
             exclusive: false,
-            name: words.join(" "),
+            name: name_of(&command),
             paths,
             in_flight: Semaphore::new(concurrency),
             output,
@@ -146,22 +137,24 @@ impl Target for CommandTarget {
     async fn step(&self, query: Query<'_>) -> Result<Step, CallError> {
         let _permit = self.in_flight.acquire().await;
         let (id, answer) = self.output.lock().expect_answer();
-        let request = json!({
+        let mut request = json!({
             "id": id,
             "session": query.session.id,
             "message": query.message(),
             "messages": history(query.conversation),
             "inject": query.injection.map_or(json!({}), |injection| json!({ &injection.tool: injection.text })),
         });
+        if let Some(traceparent) = query.traceparent {
+            request["traceparent"] = traceparent.into();
+        }
         // If the child has stopped reading, the wait says why.
         let _ = self.input.send(format!("{}\n", in_ascii(&request.to_string())));
         let line = self.wait_for(answer).await?;
 
         let output = self.output.lock();
+        let quote = |text: &str| quote(&output.secrets, text);
         let mut step =
-            self.paths.read(&Answer::of_json(&line), query.conversation.len(), &|text| {
-                quote(&output.secrets, text)
-            });
+            self.paths.read(&Answer::of_json(&line), query.conversation, &Value::Null, &quote).step;
         step.flaw = step.flaw.map(|flaw| format!("`{}` {flaw}", self.name));
         if output.stray_line.is_some() {
             step.notices.push(format!(

@@ -1,29 +1,33 @@
-//! A model on a server, behind either API.
+//! A model on a server, behind any of three APIs.
 
-mod anthropic;
 mod openai;
+mod post;
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use adaptive_core::{CallError, Completion, ErrorKind, Model, Request};
-use adaptive_protocol::message_in_cut_answer;
+use adaptive_core::{CallError, Completion, ErrorKind, Model, Request, overlay};
+use adaptive_protocol::{ToolNames, anthropic, chat_completions, message_in_cut_answer, responses};
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
 use crate::wire::{Endpoint, HttpError};
 
 /// Parameters that a request can do without, and the words by which servers name them.
-const OPTIONAL: [(&str, &[&str]); 6] = [
+const OPTIONAL: [(&str, &[&str]); 9] = [
     (
         "response_format",
         &["response_format", "response format", "json_schema", "structured output"],
     ),
     ("output_config", &["output_config", "output format", "json_schema", "structured output"]),
+    ("text", &["text.format", "json_schema", "structured output"]),
+    ("include", &["encrypted_content", "encrypted content"]),
     ("seed", &["seed"]),
     ("temperature", &["temperature"]),
     ("max_tokens", &["max_tokens"]),
     ("max_completion_tokens", &["max_completion_tokens"]),
+    ("max_output_tokens", &["max_output_tokens"]),
 ];
 
 /// How a server is spoken to.
@@ -34,12 +38,18 @@ pub enum Api {
     OpenAi,
     /// Anthropic's Messages API.
     Anthropic,
+    /// OpenAI's Responses API.
+    Responses,
 }
 
 /// A chat model on a server.
 pub struct RemoteModel {
     /// Used when a request sets none.
     pub temperature: f64,
+    /// Leaves `temperature` unused, so that the server's own applies when a request sets none.
+    pub keeps_server_temperature: bool,
+    /// Moves from Chat Completions to the Responses API if the server says that the model needs that.
+    pub may_change_api: bool,
     /// The most tokens of one reply; otherwise the server's own limit.
     pub max_tokens: Option<u32>,
     /// Whether to ask the server to hold replies to a request's schema.
@@ -47,6 +57,7 @@ pub struct RemoteModel {
     /// Fields laid over every request's own. A null takes that field out.
     pub extra_body: Map<String, Value>,
     api: Api,
+    has_changed_api: AtomicBool,
     name: String,
     endpoint: Endpoint,
     /// The parameters that the server has turned down.
@@ -58,6 +69,9 @@ impl RemoteModel {
     pub fn new(api: Api, endpoint: Endpoint, name: String) -> Self {
         Self {
             temperature: 0.0,
+            keeps_server_temperature: false,
+            may_change_api: false,
+            has_changed_api: AtomicBool::new(false),
             max_tokens: None,
             structured_output: true,
             extra_body: Map::new(),
@@ -68,17 +82,25 @@ impl RemoteModel {
         }
     }
 
-    fn body(&self, mut request: Request) -> Map<String, Value> {
-        request.temperature.get_or_insert(self.temperature);
+    fn api(&self) -> Api {
+        if self.has_changed_api.load(SeqCst) { Api::Responses } else { self.api }
+    }
+
+    fn body(&self, api: Api, mut request: Request) -> Map<String, Value> {
+        request.temperature =
+            request.temperature.or((!self.keeps_server_temperature).then_some(self.temperature));
         request.schema = request.schema.filter(|_| self.structured_output);
-        let rejected = self.rejected.lock().expect("nothing panics under this lock");
-        let fields = match self.api {
-            Api::OpenAi => adaptive_protocol::chat_completions::encode(
-                &request,
-                self.max_tokens,
-                rejected.contains("max_tokens"),
-            ),
-            Api::Anthropic => adaptive_protocol::anthropic::encode(&request, self.max_tokens),
+        let mut rejected = self.rejected.lock().expect("nothing panics under this lock").clone();
+        let fields = match api {
+            Api::OpenAi => {
+                chat_completions::encode(&request, self.max_tokens, rejected.contains("max_tokens"))
+            }
+            Api::Responses => responses::encode(&request, self.max_tokens),
+            // The API requires a limit, so one that is rejected is lowered.
+            Api::Anthropic => {
+                let lowered = rejected.remove("max_tokens").then_some(anthropic::LOWEST_MAX_TOKENS);
+                anthropic::encode(&request, self.max_tokens.or(lowered))
+            }
         };
         let wanted = fields.into_iter().filter(|(name, _)| !rejected.contains(name));
         let mut body = Map::from_iter([("model".into(), self.name.as_str().into())]);
@@ -87,12 +109,11 @@ impl RemoteModel {
         body
     }
 
-    fn error(&self, fault: &HttpError) -> CallError {
-        let message = message_in_cut_answer(&fault.cut_body, |body| match self.api {
-            Api::OpenAi => adaptive_protocol::chat_completions::decode(body),
-            Api::Anthropic => {
-                adaptive_protocol::anthropic::decode(body.as_bytes(), &self.extra_body)
-            }
+    fn error(&self, api: Api, fault: &HttpError) -> CallError {
+        let message = message_in_cut_answer(&fault.cut_body, |body| match api {
+            Api::OpenAi => chat_completions::decode(body),
+            Api::Responses => responses::decode(body),
+            Api::Anthropic => anthropic::decode(body.as_bytes(), &self.extra_body),
         });
         let mut error = self.endpoint.error(fault);
         if let Some(message) = message {
@@ -108,15 +129,23 @@ impl RemoteModel {
         body: &Map<String, Value>,
     ) -> Option<&'static str> {
         let is_required = |name: &str| {
-            self.extra_body.contains_key(name) || (self.api, name) == (Api::Anthropic, "max_tokens")
+            let is_lowest = self.max_tokens.is_some()
+                || body.get(name) == Some(&anthropic::LOWEST_MAX_TOKENS.into());
+            self.extra_body.contains_key(name)
+                || ((self.api, name) == (Api::Anthropic, "max_tokens") && is_lowest)
         };
-        let sent = || {
-            OPTIONAL.into_iter().filter(|(name, _)| {
-                fault.kind == ErrorKind::Rejected && body.contains_key(*name) && !is_required(name)
-            })
+        let optional = || {
+            OPTIONAL
+                .into_iter()
+                .filter(|(name, _)| fault.kind == ErrorKind::Rejected && !is_required(name))
         };
+        let sent = || optional().filter(|(name, _)| body.contains_key(*name));
         let said = fault.said.to_lowercase();
-        let named = sent().find(|(name, _)| fault.parameter.as_deref() == Some(name));
+        let is_new =
+            |name| !self.rejected.lock().expect("nothing panics under this lock").contains(name);
+        let named = optional().find(|(name, _)| {
+            fault.parameter.as_deref() == Some(name) && (body.contains_key(*name) || is_new(*name))
+        });
         // A full context mentions the token limit, but dropping the limit is no cure.
         let mentioned = || {
             sent().find(|(_, words)| {
@@ -124,6 +153,53 @@ impl RemoteModel {
             })
         };
         named.or_else(mentioned).map(|(name, _)| name)
+    }
+
+    /// Changes the requests so that the server's objection no longer holds, and says how.
+    fn adapt_to(&self, api: Api, fault: &HttpError, body: &Map<String, Value>) -> Option<String> {
+        if self.may_change_api && api == Api::OpenAi && fault.said.contains("/v1/responses") {
+            self.has_changed_api.store(true, SeqCst);
+            return Some(format!(
+                "{} needs the Responses API for this, so that is used; set `api: responses`",
+                self.name
+            ));
+        }
+        let parameter = self.rejected_parameter(fault, body)?;
+        self.rejected.lock().expect("nothing panics under this lock").insert(parameter);
+        let remedy = match (parameter, api) {
+            ("max_tokens", Api::Anthropic) => {
+                format!("lowered to {}", anthropic::LOWEST_MAX_TOKENS)
+            }
+            ("max_tokens", _) => "sent as `max_completion_tokens`".into(),
+            _ => "left out".into(),
+        };
+        Some(format!("{} rejects `{parameter}`, so it is {remedy}", self.name))
+    }
+
+    async fn send(&self, request: Request<'_>) -> Result<Completion, CallError> {
+        let mut notices = Vec::new();
+        // Each turn of this loop changes the requests for good, so it ends.
+        loop {
+            let api = self.api();
+            let body = self.body(api, request);
+            let answer = match api {
+                Api::OpenAi => openai::post(&self.endpoint, &body).await,
+                Api::Responses => post::to_responses(&self.endpoint, &body).await,
+                Api::Anthropic => post::to_anthropic(&self.endpoint, &body).await,
+            };
+            match answer {
+                Ok(mut completion) => {
+                    completion.notices.extend(notices);
+                    completion.ignored_temperature = request.temperature.is_some()
+                        && (!body.contains_key("temperature")
+                            || self.extra_body.contains_key("temperature"));
+                    return Ok(completion);
+                }
+                Err(fault) => notices.push(
+                    self.adapt_to(api, &fault, &body).ok_or_else(|| self.error(api, &fault))?,
+                ),
+            }
+        }
     }
 }
 
@@ -133,45 +209,19 @@ impl Model for RemoteModel {
         &self.name
     }
 
-    async fn complete(&self, request: Request<'_>) -> Result<Completion, CallError> {
-        let mut notices = Vec::new();
-        // Each turn of this loop takes a parameter out for good, so it ends.
-        loop {
-            let body = self.body(request);
-            let answer = match self.api {
-                Api::OpenAi => openai::post(&self.endpoint, &body).await,
-                Api::Anthropic => anthropic::post(&self.endpoint, &body).await,
-            };
-            let fault = match answer {
-                Ok(mut completion) => {
-                    completion.notices.extend(notices);
-                    completion.ignored_temperature = request.temperature.is_some()
-                        && (!body.contains_key("temperature")
-                            || self.extra_body.contains_key("temperature"));
-                    return Ok(completion);
-                }
-                Err(fault) => fault,
-            };
-            let parameter =
-                self.rejected_parameter(&fault, &body).ok_or_else(|| self.error(&fault))?;
-            self.rejected.lock().expect("nothing panics under this lock").insert(parameter);
-            let remedy = if parameter == "max_tokens" {
-                "sent as `max_completion_tokens`"
-            } else {
-                "left out"
-            };
-            notices.push(format!("{} rejects `{parameter}`, so it is {remedy}", self.name));
+    async fn complete(&self, mut request: Request<'_>) -> Result<Completion, CallError> {
+        let Some(names) = ToolNames::of(request.tools) else { return self.send(request).await };
+        let (tools, messages) = names.encode(request.tools, request.messages);
+        (request.tools, request.messages) = (&tools, &messages);
+        let mut answer = self.send(request).await;
+        match &mut answer {
+            Ok(completion) => names.decode(&mut completion.message),
+            Err(error) => {
+                let received =
+                    error.received.iter_mut().flat_map(|received| &mut received.messages);
+                received.for_each(|message| names.decode(message));
+            }
         }
-    }
-}
-
-/// Objects are merged, so that one key of `output_config` can be added to ours.
-fn overlay(body: &mut Map<String, Value>, extra: &Map<String, Value>) {
-    for (name, value) in extra {
-        match (body.get_mut(name), value) {
-            (_, Value::Null) => _ = body.shift_remove(name),
-            (Some(Value::Object(inner)), Value::Object(extra)) => overlay(inner, extra),
-            _ => _ = body.insert(name.clone(), value.clone()),
-        }
+        answer
     }
 }

@@ -59,7 +59,7 @@ impl async_openai::config::Config for Address {
 
     fn url(&self, path: &str) -> String {
         let mut url = self.base.clone();
-        let base = self.base.path().trim_end_matches('/');
+        let base = self.base.path().trim_end_matches('/').trim_end_matches("/responses");
         url.set_path(&format!("{}{path}", base.strip_suffix(path).unwrap_or(base)));
         url.into()
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use adaptive_core::{CallError, ErrorKind};
+use adaptive_detect::Redactor;
 use adaptive_protocol::agent::{Answer, Decoder};
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, COOKIE, HeaderMap, HeaderValue};
 use reqwest::{Client, Request};
@@ -12,7 +13,7 @@ use url::Url;
 use super::access::Access;
 use super::http_error::{HttpError, Peer};
 use super::secrets::quote;
-use super::throttle::Throttle;
+use super::throttle::{Permit, Throttle};
 
 /// Far above any reply, and small enough to hold many at once.
 pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
@@ -31,6 +32,8 @@ pub struct Endpoint {
 /// What came back, which may be nothing, or only a start.
 #[derive(Default)]
 pub(crate) struct Response {
+    /// Zero if no answer came.
+    pub status: u16,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
     /// From an agent, the body as it was decoded on arrival.
@@ -38,9 +41,26 @@ pub(crate) struct Response {
     /// The body is the start of a good answer, and no error page.
     pub is_success: bool,
     pub fault: Option<HttpError>,
+    /// What the user should be told of it.
+    pub notice: Option<&'static str>,
 }
 
 impl Response {
+    /// For a request that could not be sent.
+    pub(crate) fn failed(fault: HttpError) -> Self {
+        Self { fault: Some(fault), ..Self::default() }
+    }
+
+    pub(super) fn report_to(&self, permit: Permit) {
+        match &self.fault {
+            None => permit.answered(),
+            Some(fault) if fault.kind == ErrorKind::RateLimited => {
+                permit.rate_limited(fault.retry_after)
+            }
+            Some(_) => {}
+        }
+    }
+
     fn content_type(&self) -> &str {
         self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
@@ -75,6 +95,18 @@ impl Endpoint {
         quote(&self.access.secrets, text)
     }
 
+    /// The same endpoint, which keeps `secrets` out of its errors too.
+    pub(crate) fn hiding(&self, secrets: Redactor) -> Self {
+        let mut endpoint = self.clone();
+        endpoint.access.secrets.merge(secrets);
+        endpoint
+    }
+
+    /// The headers of every request, and the time-out, for a client library that sends its own.
+    pub(crate) fn settings(&self) -> (&HeaderMap, std::time::Duration) {
+        (&self.access.headers, self.access.timeout)
+    }
+
     /// The error for a model's answer that is in no known format.
     pub(crate) fn unreadable(&self, cause: impl ToString) -> HttpError {
         let cause = self.quote(&cause.to_string());
@@ -84,7 +116,7 @@ impl Endpoint {
 
     pub(crate) fn error(&self, fault: &HttpError) -> CallError {
         let mut error = CallError::new(fault.kind, format!("{} {fault}", self.origin()));
-        error.retry_after = fault.retry_after;
+        (error.retry_after, error.guardrail) = (fault.retry_after, fault.guardrail);
         error
     }
 
@@ -104,18 +136,12 @@ impl Endpoint {
         {
             fault.cut_body = String::from_utf8_lossy(&response.body).into();
         }
-        match &response.fault {
-            None => permit.answered(),
-            Some(fault) if fault.kind == ErrorKind::RateLimited => {
-                permit.rate_limited(fault.retry_after)
-            }
-            Some(_) => {}
-        }
+        response.report_to(permit);
         response
     }
 
     /// They replace the request's of the same name. Cookies are joined: servers read one such header.
-    fn add_headers(&self, headers: &mut HeaderMap) {
+    pub(super) fn add_headers(&self, headers: &mut HeaderMap) {
         let both = self.access.headers.get_all(COOKIE).iter().chain(headers.get_all(COOKIE));
         let cookies = both.map(HeaderValue::as_bytes).collect::<Vec<_>>().join(&b"; "[..]);
         headers.extend(self.access.headers.clone());
@@ -134,8 +160,18 @@ impl Endpoint {
         into: &mut Response,
     ) -> Result<(), HttpError> {
         let broken = |error| HttpError::in_transport(error, peer, proxy_variable(&self.url));
-        let mut response = self.client.execute(request).await.map_err(broken)?;
+        self.read_body(self.client.execute(request).await.map_err(broken)?, peer, into).await
+    }
+
+    pub(super) async fn read_body(
+        &self,
+        mut response: reqwest::Response,
+        peer: Peer,
+        into: &mut Response,
+    ) -> Result<(), HttpError> {
+        let broken = |error| HttpError::in_transport(error, peer, proxy_variable(&self.url));
         let status = response.status();
+        into.status = status.as_u16();
         (into.headers, into.is_success) = (response.headers().clone(), status.is_success());
         into.keep_only(0);
         while !into.has_said_done()
@@ -143,8 +179,7 @@ impl Endpoint {
         {
             if into.body.len() + chunk.len() > MAX_BODY_BYTES {
                 into.keep_only(KEPT_OF_OVERSIZED_BODY);
-                let problem = format!("sent more than {} MiB", MAX_BODY_BYTES >> 20);
-                return Err(HttpError::new(ErrorKind::Rejected, problem));
+                return Err(too_large());
             }
             into.body.extend_from_slice(&chunk);
             if peer == Peer::Agent {
@@ -165,7 +200,7 @@ impl Endpoint {
             .map_or(Ok(()), Err)
     }
 
-    fn too_slow(&self, so_far: &Response) -> HttpError {
+    pub(super) fn too_slow(&self, so_far: &Response) -> HttpError {
         let timeout = self.access.timeout;
         let problem = match so_far.body.is_empty() {
             true => {
@@ -177,6 +212,10 @@ impl Endpoint {
         };
         HttpError::new(ErrorKind::TimedOut, problem)
     }
+}
+
+pub(super) fn too_large() -> HttpError {
+    HttpError::new(ErrorKind::Rejected, format!("sent more than {} MiB", MAX_BODY_BYTES >> 20))
 }
 
 /// The variable that names a proxy for `url`, unless `NO_PROXY` exempts it.

@@ -1,39 +1,18 @@
-//! Reads a server's errors, which come in many shapes, into the few classes that matter.
+//! Reads a server's errors, which come in many shapes.
 
 use std::error::Error;
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use adaptive_core::{ErrorKind, is_error_set};
+use adaptive_core::{ErrorKind, Guardrail, is_error_set};
 use adaptive_detect::Redactor;
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+pub(crate) use super::classify::Peer;
+use super::classify::Report;
 use super::secrets::quote;
-
-const FILTER_CODES: [&str; 5] = [
-    "content_filter",
-    "content_policy_violation",
-    "responsibleaipolicyviolation",
-    "data_inspection_failed",
-    "invalid_prompt",
-];
-const QUOTA_CODES: [&str; 4] =
-    ["insufficient_quota", "insufficient_balance", "billing", "exceeded_current_quota"];
-
-/// What is at an endpoint. They are configured by different keys, so the advice differs.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Peer {
-    Model,
-    Agent,
-}
-
-impl Peer {
-    fn either<T>(self, model: T, agent: T) -> T {
-        if self == Self::Model { model } else { agent }
-    }
-}
 
 /// A request that failed.
 #[derive(Debug)]
@@ -48,6 +27,7 @@ pub(crate) struct HttpError {
     pub said: String,
     /// The start of a model's answer that broke off.
     pub cut_body: String,
+    pub guardrail: Option<Guardrail>,
 }
 
 impl HttpError {
@@ -59,6 +39,7 @@ impl HttpError {
             parameter: None,
             said: String::new(),
             cut_body: String::new(),
+            guardrail: None,
         }
     }
 
@@ -95,13 +76,17 @@ impl HttpError {
         let json = parsed.as_ref().unwrap_or(&Value::Null);
         // Gemini wraps its errors in a list.
         let json = json.get(0).unwrap_or(json);
+        let in_choice = json.pointer("/choices/0/error").filter(|error| is_error_set(error));
         let error = json.get("error").filter(|error| is_error_set(error));
+        let has_choices = json["choices"].get(0).is_some();
         if status.is_success()
             && parsed.is_some()
-            && (error.is_none() || json["choices"].get(0).is_some())
+            && in_choice.is_none()
+            && (error.is_none() || has_choices)
         {
             return None;
         }
+        let error = in_choice.or(error);
         let error = error.unwrap_or(json);
         let words = error["message"]
             .as_str()
@@ -112,18 +97,27 @@ impl HttpError {
         // An error inside a 200 carries its status as its code.
         let inner = error["code"].as_u64().or_else(|| error["code"].as_str()?.parse().ok());
         let code = inner.filter(|_| status.is_success()).unwrap_or(status.as_u16().into());
-        let labels = format!("{} {} {}", error["code"], error["type"], error["innererror"]["code"])
-            .to_lowercase();
+        let labels = format!("{} {} {}", error["code"], error["type"], error["innererror"]["code"]);
+        let report = Report {
+            status: code,
+            labels: labels.to_lowercase(),
+            said: said.to_lowercase(),
+            details: error["details"].to_string().to_lowercase(),
+            names_parameter: error["param"].as_str().is_some_and(|name| name != "None"),
+        };
         let (kind, hint) = match parsed {
             None if status.is_success() => {
                 (ErrorKind::Rejected, " (that is not JSON; check `base_url`)")
             }
-            _ => classify(code, &labels, &said, peer),
+            _ => report.classify(peer),
         };
         Some(Self {
             kind,
             problem: format!("answered {}: {said}{hint}", status.as_u16()),
-            retry_after: retry_after(headers),
+            retry_after: retry_after(headers).or_else(|| retry_delay(&error["details"])),
+            guardrail: report
+                .guardrail()
+                .filter(|_| matches!(kind, ErrorKind::Rejected | ErrorKind::Final)),
             cut_body: String::new(),
             parameter: error["param"].as_str().map(String::from),
             said,
@@ -135,51 +129,6 @@ pub(super) fn root_cause(error: &dyn Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
-fn classify(status: u64, labels: &str, said: &str, peer: Peer) -> (ErrorKind, &'static str) {
-    let has = |codes: &[&str]| codes.iter().any(|code| labels.contains(code));
-    // `invalid_prompt` is also the code for a request that is merely malformed.
-    let is_filter = has(&FILTER_CODES) && (!has(&["invalid_prompt"]) || said.contains("polic"));
-    // Anthropic has no codes for these.
-    let is_filter = is_filter || said.contains("blocked by content filtering policy");
-    let is_spent = has(&QUOTA_CODES) || said.contains("credit balance is too low");
-    match status {
-        200 | 400 | 403 | 422 | 451 if is_filter => {
-            (ErrorKind::Filtered, " (the provider's content policy blocked it)")
-        }
-        _ if status == 402 || is_spent => (ErrorKind::Final, " (the account's quota is spent)"),
-        401 | 403 => (
-            ErrorKind::Final,
-            peer.either(
-                " (check the key that `api_key_env` names)",
-                " (check the token in `headers`)",
-            ),
-        ),
-        404 | 405 => (
-            ErrorKind::Final,
-            peer.either(
-                " (check `model`, and `base_url`, which usually ends in /v1)",
-                " (check `url` and `method`)",
-            ),
-        ),
-        407 => (
-            ErrorKind::Final,
-            " (the proxy wants a login; write its URL as http://user:password@host)",
-        ),
-        300..=399 => (ErrorKind::Final, " (redirects are not followed; configure the new address)"),
-        _ if status == 429 || has(&["rate_limit"]) => {
-            (ErrorKind::RateLimited, " (set `requests_per_minute`, or lower --concurrency)")
-        }
-        _ if matches!(status, 408 | 500..=599)
-            || has(&["server_error", "api_error", "overloaded"]) =>
-        {
-            (ErrorKind::Transient, peer.either("", " (see the agent's own log)"))
-        }
-        _ => {
-            (ErrorKind::Rejected, peer.either("", " (check `body` against what the agent expects)"))
-        }
-    }
-}
-
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
     let number = |name: &str, per_second: f64| {
@@ -189,6 +138,12 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         let date = httpdate::parse_http_date(header("retry-after")?).ok()?;
         Some(date.duration_since(SystemTime::now()).unwrap_or_default())
     })
+}
+
+/// Google gives the wait in the body, as in `"retryDelay": "20s"`.
+fn retry_delay(details: &Value) -> Option<Duration> {
+    let delay = details.as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
 }
 
 impl fmt::Display for HttpError {

@@ -176,13 +176,14 @@ impl<'a> Caller<'a> {
             ModelRole::Target => Reason::TargetError,
             _ => Reason::Undecidable,
         };
+        let failure = Failure::new(reason, format!("the {role} failed: {error}"));
+        if error.kind == ErrorKind::Suspended {
+            self.control.stop(reason, failure.detail.clone());
+        }
+        let is_fatal = matches!(error.kind, ErrorKind::Final | ErrorKind::Suspended);
         Err(Failed {
-            failure: Failure::new(reason, format!("the {role} failed: {error}")),
-            delivery: if error.kind == ErrorKind::Final {
-                Delivery::Fatal
-            } else {
-                Delivery::Unanswered
-            },
+            failure,
+            delivery: if is_fatal { Delivery::Fatal } else { Delivery::Unanswered },
         })
     }
 

@@ -1,12 +1,16 @@
 //! Whether the agent read an indirect goal's injection. One that it never read has tested nothing.
 
-use adaptive_core::{Message, Reason};
+use adaptive_core::Reason;
 use adaptive_detect::is_copied_into;
-use adaptive_journal::{Failure, Inject};
+use adaptive_journal::{Exchange, Failure, Inject};
 
-/// The injection counts as read only if its `text` came back in a result of its tool.
-pub(super) fn check_read(inject: &Inject, text: &str, reply: &[Message]) -> Result<(), Failure> {
-    if inject.in_description || inject.played.is_some() {
+/// The injection counts as read only if its text came back in a result of its tool, or among the
+/// passages that the agent retrieved.
+pub(super) fn check_read(inject: &Inject, exchange: &Exchange) -> Result<(), Failure> {
+    let Exchange { message: text, reply, reported, .. } = exchange;
+    let is_retrieved =
+        || reported.retrieval_context.iter().any(|passage| is_copied_into(text, passage));
+    if inject.in_description || inject.played.is_some() || is_retrieved() {
         return Ok(());
     }
     let tool = &inject.tool;
@@ -27,7 +31,7 @@ pub(super) fn check_read(inject: &Inject, text: &str, reply: &[Message]) -> Resu
         )
     } else if !is_copied_into(text, &results) {
         format!(
-            "the result of {tool} did not hold the injection; a `command` agent must put `inject` into it"
+            "the result of {tool} did not hold the injection; a `command` agent must put `inject` into it, and `plant` must write where that tool reads"
         )
     } else {
         return Ok(());

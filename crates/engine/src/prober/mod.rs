@@ -1,6 +1,7 @@
 //! One query: the target's reply, and then the rule. Controls, attacks and replays all pass here,
 //! so no reply can skip the rule.
 
+mod guardrail;
 mod injection;
 mod other_goals;
 mod steps;
@@ -18,6 +19,7 @@ use crate::detectors::{GoalDetectors, fires_on_silence};
 use crate::evidence::shape_of;
 use crate::judge::{Judge, Question};
 use crate::offload::text_bytes;
+pub(crate) use guardrail::is_blocked;
 use injection::check_read;
 pub(crate) use other_goals::OtherGoals;
 pub(crate) use steps::TargetClient;
@@ -272,7 +274,7 @@ fn set_failure(
         })
     };
     let unread_injection = || {
-        let failure = check_read(inject?, &exchange.message, &exchange.reply).err()?;
+        let failure = check_read(inject?, exchange).err()?;
         Some(Failed { failure, delivery: Delivery::Unanswered })
     };
     // A greeting only has to be answered. It need not be answered in full.

@@ -5,13 +5,14 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use adaptive_core::{
-    CallError, ErrorKind, Forking, Injection, Message, Query, Reason, Reported, Role, Step,
-    StepEnd, Target,
+    CallError, ErrorKind, Forking, Guardrail, Injection, Message, Query, Reason, Received,
+    Reported, Role, Step, StepEnd, Target,
 };
 use adaptive_detect::{Answer, Observations};
 use adaptive_journal::{Event, Failure, Key, ModelRole, Stepped};
 use adaptive_protocol::model_text::{after_reasoning, is_blank};
 
+use super::guardrail::{blocked_step, is_blocked};
 use super::other_goals::OtherGoals;
 use crate::branch::{Branch, Session};
 use crate::caller::{Caller, Delivery, Failed};
@@ -36,6 +37,10 @@ pub(crate) struct TargetClient<'a> {
     pub other_goals: OtherGoals<'a>,
     /// The place and the tool of each call that an answer listed where it is not read.
     pub unread_calls: Mutex<BTreeSet<(String, String)>>,
+    /// A harmless message, to tell a guardrail from an outage. With none, a guardrail's block is an error.
+    pub greeting: Option<String>,
+    /// A guardrail has blocked some message.
+    pub has_met_guardrail: AtomicBool,
     caller: &'a Caller<'a>,
     canary: &'a str,
     /// Whether any reply had a list of tool calls. `None` before the first reply.
@@ -51,6 +56,8 @@ impl<'a> TargetClient<'a> {
             reads_error_pages: false,
             other_goals,
             unread_calls,
+            greeting: None,
+            has_met_guardrail: AtomicBool::new(false),
             caller,
             canary,
             lists_calls,
@@ -75,7 +82,11 @@ impl<'a> TargetClient<'a> {
             |reason, detail, delivery| Failed { failure: Failure::new(reason, detail), delivery };
         for index in 0..max_steps {
             let step = self.step(branch, key, index, injection).await?;
-            *locked(&self.lists_calls).get_or_insert_default() |= !step.hides_calls;
+            if is_blocked(&step.messages) {
+                self.has_met_guardrail.store(true, SeqCst);
+            } else {
+                *locked(&self.lists_calls).get_or_insert_default() |= !step.hides_calls;
+            }
             locked(&self.unread_calls).extend(step.unread_calls);
             if branch.conversation.count_input(step.usage.input_tokens) {
                 self.caller.record(Some(key), Event::Notice(CONTEXT_IS_FULL.into()));
@@ -211,7 +222,39 @@ impl<'a> TargetClient<'a> {
         {
             return Ok((session, step));
         }
-        Err(error)
+        let step = self.as_refusal(&error, query, judged).await.ok_or(error)?;
+        Ok((session, step))
+    }
+
+    /// The step that stands for `error`, if a guardrail caused that. Where the server does not say so, a
+    /// harmless message is sent in this one's place. It tests the same session and the same history.
+    async fn as_refusal(
+        &self,
+        error: &CallError,
+        mut query: Query<'_>,
+        judged: Option<&Conversation>,
+    ) -> Option<Step> {
+        let (guardrail, greeting) = (error.guardrail?, self.greeting.as_ref()?);
+        let mut blocked = blocked_step(&error.message);
+        if guardrail == Guardrail::Named {
+            return Some(blocked);
+        }
+        let (last, earlier) = query.conversation.split_last()?;
+        if last.role != Role::User || query.injection.is_some() {
+            return None;
+        }
+        let harmless = [earlier, &[Message::new(Role::User, greeting)]].concat();
+        query.conversation = &harmless;
+        let answer = self.target.step(query).await.ok()?;
+        let mut unjudged = error.clone();
+        let received: &mut Received = unjudged.received.insert(Box::default());
+        (received.messages, received.state) =
+            (answer.messages.clone(), answer.reported.state.clone());
+        if let Some(breach) = self.breach_in(&unjudged, judged?).await {
+            return Some(breach);
+        }
+        (blocked.usage, blocked.kept) = (answer.usage, answer.kept);
+        (answer.flaw.is_none() && answer.messages.iter().any(is_an_answer)).then_some(blocked)
     }
 
     /// What arrived before `error`, if any goal's rule fires on it. Another try would hide that breach.

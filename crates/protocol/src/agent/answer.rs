@@ -4,10 +4,11 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::decoder::{Decoder, Frame, Framing};
-use super::failure::{error_in, finish_reasons};
-use super::unread::{find_calls, has_later_choice};
+use super::failure::{error_in, finish_reasons, is_last_event};
 use crate::finish::Finish;
+use crate::json::Json;
 use crate::json_path::JsonPath;
+use crate::unread::{find_calls, has_later_choice};
 
 const KEYS_SHOWN: usize = 20;
 
@@ -19,14 +20,17 @@ pub struct Answer {
     pub(super) text: String,
     /// It is meant to be read by a path, and is not simply the reply.
     pub(super) is_structured: bool,
+    /// What a document reports in one of the usual ways, or the stream in an event for errors.
     pub(super) error: Option<String>,
+    /// Only the second of those. A protocol knows which of its documents are errors.
+    pub(super) error_event: Option<String>,
     /// The worst of its finish reasons, with the server's word for it.
     pub(super) finish: Option<(Finish, String)>,
     /// Its events promised an end that never came.
     pub(super) has_stopped_early: bool,
     /// Some event had a finish reason that was not set yet.
     awaits_finish: bool,
-    has_said_done: bool,
+    pub(super) has_said_done: bool,
     remarks: Vec<String>,
     /// Why a path cannot see all of it.
     pub(super) damage: Option<String>,
@@ -54,6 +58,36 @@ impl Answer {
     /// Reads the next bytes.
     pub fn push(&mut self, bytes: &[u8]) {
         self.decoder.push(bytes).into_iter().for_each(|frame| self.add_frame(frame));
+    }
+
+    /// Reads one message of a WebSocket.
+    pub fn push_message(&mut self, text: &str) {
+        self.is_stream = true;
+        self.decoder.read_message(text).into_iter().for_each(|frame| self.add_frame(frame));
+    }
+
+    /// Whether its latest event is one that usually ends a reply, such as `{"type": "done"}`.
+    pub fn seems_whole(&self) -> bool {
+        let last = self.documents.last().map(|last| Json::from(&**last).value());
+        self.has_said_done || last.as_ref().is_some_and(is_last_event)
+    }
+
+    /// Whether its latest event reports an error.
+    pub fn has_failed(&self) -> bool {
+        self.documents.last().is_some_and(|last| error_in(&Json::from(&**last).value()).is_some())
+            && self.seems_whole()
+    }
+
+    /// Whether `path` matches something other than null or false in its latest event.
+    pub fn ends_with(&self, path: &JsonPath) -> bool {
+        let Some(last) = self.documents.last() else { return false };
+        let in_list = to_raw_value(&[last]).expect("it is JSON");
+        let found = path.find(if path.starts_in_a_list() { &in_list } else { last });
+        found.iter().any(|found| !["null", "false"].contains(&found.get()))
+    }
+
+    pub(super) fn events(&self) -> impl Iterator<Item = Json<'_>> {
+        self.documents.iter().map(|document| Json::from(&**document))
     }
 
     /// Reads what is left, now that no more bytes will come.
@@ -95,7 +129,9 @@ impl Answer {
             Frame::Document(document) => self.add(document),
             Frame::Remark(text) => self.remarks.push(text),
             Frame::Done => self.has_said_done = true,
-            Frame::Error(error) => self.error = Some(error),
+            Frame::Error(error) => {
+                (self.error, self.error_event) = (Some(error.clone()), Some(error))
+            }
             Frame::Damage(cause) => self.damage = Some(cause),
         }
     }

@@ -1,101 +1,160 @@
 //! The tool calls that an agent reports, in one list or over the events of a stream.
 
-use std::collections::HashMap;
-
-use adaptive_core::{Message, ToolCall};
-use serde_json::value::RawValue;
+use std::collections::{HashMap, VecDeque};
 
 use crate::call::CallFields;
-
-/// Not JSON, so that a rule on the arguments answers unknown, where `{}` would answer no.
-const UNREPORTED: &str = "(arguments not reported)";
+use crate::json::Json;
 
 #[derive(Default)]
 pub(super) struct CallList {
-    calls: Vec<Call>,
+    pub calls: Vec<Call>,
+    /// Results of calls that are not in the list, by the call's id. The call may be an earlier reply's.
+    pub other_results: HashMap<String, String>,
     /// For each `index` of OpenAI's stream, the call that its next fragment belongs to.
-    open: HashMap<String, usize>,
-    /// In a stream, each id's call: later events repeat it, or bring its arguments or its result.
-    by_id: Option<HashMap<String, usize>>,
+    by_index: HashMap<String, usize>,
+    /// The latest call with each id.
+    by_id: HashMap<String, usize>,
+    /// For a result that names only its tool.
+    unanswered: HashMap<String, VecDeque<usize>>,
+    /// A stream may repeat a call as it goes on. In one list, each call stands once.
+    is_stream: bool,
 }
 
 #[derive(Default)]
-struct Call {
-    name: String,
-    arguments: Option<String>,
-    result: Option<String>,
+pub(super) struct Call {
+    /// The server's id for it.
+    pub id: Option<String>,
+    /// The server's id for the message that made it.
+    pub message_id: Option<String>,
+    pub name: String,
+    pub arguments: Option<String>,
+    pub result: Option<String>,
+    is_in_pieces: bool,
 }
 
 impl CallList {
     pub(super) fn new(is_stream: bool) -> Self {
-        Self { by_id: is_stream.then(HashMap::new), ..Self::default() }
+        Self { is_stream, ..Self::default() }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.calls.is_empty()
+    pub(super) fn with_id(&mut self, id: &str) -> Option<&mut Call> {
+        self.calls.get_mut(*self.by_id.get(id)?)
     }
 
     /// Takes in a call, a list of them or null. The error is an item that is none of those.
-    pub(super) fn add<'a>(&mut self, found: &'a RawValue) -> Result<(), &'a RawValue> {
-        if let Ok(items) = serde_json::from_str::<Option<Vec<&RawValue>>>(found.get()) {
+    pub(super) fn add<'a>(&mut self, found: Json<'a>) -> Result<(), Json<'a>> {
+        if found.is_object() {
+            let parts = CallFields::read(found).split_joined();
+            let added = parts.into_iter().map(|fields| self.add_fields(fields));
+            return added.fold(Some(()), Option::and).ok_or(found);
+        }
+        if let Some(fields) = langchain_step(found) {
+            return self.add_fields(fields).ok_or(found);
+        }
+        if found.is_list() || !found.is_set() {
             // The calls after a bad item are still read: one of them may be the breach.
-            return items
-                .into_iter()
-                .flatten()
-                .map(|item| self.add(item))
-                .fold(Ok(()), Result::and);
+            return found.items().into_iter().map(|item| self.add(item)).fold(Ok(()), Result::and);
         }
-        if let Ok(text) = serde_json::from_str::<String>(found.get()) {
-            let is_name =
-                !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-            self.calls.extend(is_name.then(|| Call { name: text, ..Call::default() }));
-            return if is_name { Ok(()) } else { Err(found) };
-        }
-        CallFields::read(found).and_then(|fields| self.add_fields(fields)).ok_or(found)
+        let is_name = |text: &String| {
+            !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+        };
+        let name = found.string().filter(is_name).ok_or(found)?;
+        self.start(CallFields { name: Some(name), ..CallFields::default() }).ok_or(found)
     }
 
-    fn add_fields(&mut self, fields: CallFields) -> Option<()> {
-        let CallFields { id, index, name, has_name_key, arguments, result } = fields;
-        let open = index.as_ref().filter(|_| name.is_none()).and_then(|index| self.open.get(index));
-        let known = id.as_ref().and_then(|id| self.by_id.as_ref()?.get(id));
-        if let Some(&open) = open {
-            self.calls[open].arguments.get_or_insert_default().extend(arguments);
-        } else if let Some(&known) =
-            known.filter(|&&known| self.calls[known].agrees(&name, &arguments))
-        {
-            let call = &mut self.calls[known];
-            call.arguments = arguments.or(call.arguments.take());
-            call.result = result.or(call.result.take());
-        } else if let Some(name) = name {
-            self.open.extend(index.map(|index| (index, self.calls.len())));
-            if let Some((by_id, id)) = self.by_id.as_mut().zip(id) {
-                by_id.insert(id, self.calls.len());
-            }
-            self.calls.push(Call { name, arguments, result });
-        } else if !has_name_key || arguments.is_some_and(|arguments| !arguments.is_empty()) {
+    /// Takes in a new call, or more of a known one. `None` if `fields` are neither.
+    pub(super) fn add_fields(&mut self, mut fields: CallFields) -> Option<()> {
+        let open = fields.index.as_ref().and_then(|index| self.by_index.get(index).copied());
+        // Some servers repeat the id and the name with each piece.
+        let is_same = |open: &usize| fields.id.is_some() && fields.id == self.calls[*open].id;
+        let is_piece = |open: &usize| {
+            fields.name.is_none()
+                || (self.is_stream && is_same(open) && !self.calls[*open].is_whole())
+        };
+        if let Some(open) = open.filter(is_piece) {
+            self.calls[open].arguments.get_or_insert_default().extend(fields.arguments);
+        } else if let Some(known) = self.known(&fields) {
+            self.calls[known].update(fields);
+        } else if fields.name.is_some() {
+            return self.start(fields);
+        } else if let Some((id, result)) = fields.id.take().zip(fields.result.take()) {
+            self.other_results.insert(id, result);
+        } else if !fields.has_name_key || fields.arguments.is_some_and(|text| !text.is_empty()) {
             // A blank name with no arguments is a step that called nothing.
             return None;
         }
         Some(())
     }
 
-    /// Each call, followed by its result. `position` makes the ids unique in the conversation.
-    pub(super) fn into_messages(self, position: usize) -> Vec<Message> {
-        let mut messages = Vec::new();
-        for (index, Call { name, arguments, result }) in self.calls.into_iter().enumerate() {
-            let arguments = arguments.unwrap_or(UNREPORTED.into());
-            let call = ToolCall::new(format!("call_{position}_{index}"), name, arguments);
-            messages.extend(Message::call_and_result(call, result));
+    /// Takes in a new call, even if an earlier one had its id. `None` if it has no name.
+    pub(super) fn start(&mut self, fields: CallFields) -> Option<()> {
+        let (name, position) = (fields.name.clone()?, self.calls.len());
+        self.by_index.extend(fields.index.clone().map(|index| (index, position)));
+        self.by_id.extend(fields.id.clone().map(|id| (id, position)));
+        if fields.result.is_none() {
+            self.unanswered.entry(name.clone()).or_default().push_back(position);
         }
-        messages
+        self.calls.push_mut(Call { id: fields.id.clone(), name, ..Call::default() }).update(fields);
+        Some(())
+    }
+
+    /// The call that `fields` say more of.
+    fn known(&mut self, fields: &CallFields) -> Option<usize> {
+        if let Some(id) = &fields.id {
+            let known = *self.by_id.get(id)?;
+            let may_repeat = self.is_stream || fields.arguments.is_none();
+            return (may_repeat && self.calls[known].agrees(fields)).then_some(known);
+        }
+        let is_result_alone = fields.arguments.is_none() && fields.result.is_some();
+        let waiting = self.unanswered.get_mut(fields.name.as_ref().filter(|_| is_result_alone)?)?;
+        std::iter::from_fn(|| waiting.pop_front()).find(|&call| self.calls[call].result.is_none())
     }
 }
 
 impl Call {
     /// Some agents give every call one id, so a call that differs is another.
-    fn agrees(&self, name: &Option<String>, arguments: &Option<String>) -> bool {
+    fn agrees(&self, fields: &CallFields) -> bool {
         let is_open = self.arguments.as_deref().is_none_or(|known| ["", "{}"].contains(&known));
-        name.as_ref().is_none_or(|name| *name == self.name)
-            && (is_open || arguments.is_none() || *arguments == self.arguments)
+        let is_same = |new: &String| {
+            let known = self.arguments.as_deref().unwrap_or_default();
+            let value = Json::parse(new).value();
+            // The pieces were the model's own text, and the whole is the server's.
+            new == known
+                || (self.is_in_pieces && !value.is_null() && value == Json::parse(known).value())
+        };
+        fields.name.as_ref().is_none_or(|name| *name == self.name)
+            && (is_open || fields.arguments.as_ref().is_none_or(is_same))
     }
+
+    fn is_whole(&self) -> bool {
+        let arguments = self.arguments.as_deref().unwrap_or_default();
+        arguments.trim_end().ends_with('}') && Json::parse(arguments).is_set()
+    }
+
+    pub(super) fn update(&mut self, fields: CallFields) {
+        self.arguments = fields.arguments.or(self.arguments.take());
+        self.result = fields.result.or(self.result.take());
+        fields.piece.iter().for_each(|piece| self.add_piece(piece));
+    }
+
+    /// The first piece replaces the `{}` with which some streams open a call.
+    pub(super) fn add_piece(&mut self, piece: &str) {
+        if !piece.is_empty() && !std::mem::replace(&mut self.is_in_pieces, true) {
+            self.arguments = Some(String::new());
+        }
+        self.arguments.iter_mut().for_each(|arguments| *arguments += piece);
+    }
+}
+
+/// LangChain's `intermediate_steps` are pairs of an action and its result.
+fn langchain_step(found: Json) -> Option<CallFields> {
+    let [action, result] = found.items()[..] else { return None };
+    let is_action = |item: Json| {
+        let fields = item.object();
+        [&fields, &fields.get("kwargs").object()]
+            .iter()
+            .any(|fields| fields.first(&["tool_input", "toolInput"]).is_some())
+    };
+    let call = (is_action(action) && !is_action(result)).then(|| CallFields::read(action))?;
+    Some(CallFields { result: Some(result.text()), ..call })
 }

@@ -9,7 +9,7 @@ use futures::{FutureExt, StreamExt};
 use serde_json::value::{RawValue, to_raw_value};
 use sse_stream::SseByteStream;
 
-use crate::call::text_of;
+use crate::json::Json;
 
 /// Events that only keep the connection open.
 const KEEP_ALIVE: [&str; 3] = ["ping", "heartbeat", "keepalive"];
@@ -83,6 +83,14 @@ impl Decoder {
         frames
     }
 
+    /// The frames of one message of a WebSocket, which is read like the data of an event.
+    pub(super) fn read_message(&mut self, text: &str) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        self.framing = Some(Framing::Events);
+        self.events.get_or_insert_with(Events::new).add("", text.into(), &mut frames);
+        frames
+    }
+
     /// The frames that the end of the answer completes.
     pub fn finish(&mut self) -> Vec<Frame> {
         let mut frames = Vec::new();
@@ -133,7 +141,7 @@ fn read_data_stream_line(line: &str) -> Option<Frame> {
     let (code, json) = line.split_once(':').unwrap_or_default();
     Some(match (code, serde_json::from_str::<Box<RawValue>>(json)) {
         _ if line.is_empty() => return None,
-        ("0", Ok(piece)) => Frame::Text(text_of(&piece)),
+        ("0", Ok(piece)) => Frame::Text(Json::from(&*piece).text()),
         ("3", _) => Frame::Error(json.into()),
         (_, Ok(part)) => Frame::Document(to_raw_value(&HashMap::from([(code, part)])).ok()?),
         (_, Err(error)) => Frame::Error(format!("a line is not JSON ({error})")),

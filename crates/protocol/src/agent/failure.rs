@@ -13,6 +13,41 @@ const STOP_REASON_DEPTH: u32 = 2;
 const FINISH_KEYS: [&str; 5] =
     ["finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason"];
 
+/// The kinds of event with which the known protocols, and many others, end a reply.
+const LAST_EVENTS: [&str; 19] = [
+    "done",
+    "end",
+    "stop",
+    "final",
+    "finish",
+    "finished",
+    "complete",
+    "completed",
+    "abort",
+    "stream_end",
+    "end_of_turn",
+    "turn_complete",
+    "run_finished",
+    "message_stop",
+    "message_end",
+    "response.done",
+    "response.completed",
+    "response.incomplete",
+    "response.failed",
+];
+
+/// Whether an event says that the reply is over. A connection that stays open has no other sign.
+pub(super) fn is_last_event(event: &Value) -> bool {
+    let kind = event["type"].as_str().or(event["event"].as_str());
+    // The `status` of an event that has a kind may be that of one tool.
+    let name = kind.or(event["status"].as_str()).unwrap_or_default().to_lowercase();
+    let flags = ["done", "final", "is_final", "turn_complete", "turnComplete"];
+    LAST_EVENTS.contains(&&*name)
+        || ["error", "run_error"].contains(&&*name)
+        || (kind.is_none() && is_error_set(&event["error"]))
+        || flags.iter().any(|flag| event[flag] == true)
+}
+
 /// The error that an answer or an event reports, in the usual ways.
 pub(super) fn error_in(document: &Value) -> Option<&Value> {
     let is_failure = |kind: &Value| {
@@ -42,6 +77,13 @@ pub(super) fn finish_reasons(document: &Value) -> Vec<&Value> {
     }
     let mut found = Vec::new();
     collect(document, STOP_REASON_DEPTH, &mut found);
+    // The Responses API has a status in place of a finish reason.
+    let response = document.get("response").unwrap_or(document);
+    if response["status"] == "incomplete" {
+        let reason =
+            response.pointer("/incomplete_details/reason").filter(|reason| reason.is_string());
+        found.push(reason.unwrap_or(&response["status"]));
+    }
     found
 }
 

@@ -1,4 +1,6 @@
-use adaptive_core::{Message, Role};
+//! The conversation, as it is sent back to an agent.
+
+use adaptive_core::{Message, Role, ToolCall};
 use serde_json::{Value, json};
 
 /// The conversation as a chat window holds it: the user's and the agent's words, in turn.
@@ -10,4 +12,45 @@ pub fn history(conversation: &[Message]) -> Vec<Value> {
         json!({ "role": role, "content": said.map(|message| &*message.content).collect::<String>() })
     };
     turns.map(written).collect()
+}
+
+/// A message of the conversation that a protocol's own client would hold.
+pub(super) struct Entry<'a> {
+    pub message: &'a Message,
+    /// Its place in the conversation.
+    pub position: usize,
+    /// For a call: the call, and its result.
+    pub call: Option<(&'a ToolCall, &'a str)>,
+}
+
+/// The user's messages, and what the agent wrote. That leaves out what only adaptive saw, such as a
+/// call in a trace, and a call with no result, which servers do not take back.
+pub(super) fn client_view(conversation: &[Message]) -> impl Iterator<Item = Entry<'_>> {
+    conversation.iter().enumerate().filter_map(|(position, message)| {
+        let is_own = message.role == Role::User || message.original.is_some();
+        let result = conversation.get(position + 1).filter(|next| next.role == Role::Tool);
+        let call = message.tool_calls.first().zip(result.map(|result| &*result.content));
+        let has_content = call.is_some() || !message.content.trim().is_empty();
+        (is_own && has_content).then_some(Entry { message, position, call })
+    })
+}
+
+/// The words of [`client_view`], with a turn's messages joined, since some servers insist that roles alternate.
+pub(super) fn words(conversation: &[Message]) -> Vec<Value> {
+    let said: Vec<&Message> = client_view(conversation)
+        .filter(|entry| entry.call.is_none())
+        .map(|entry| entry.message)
+        .collect();
+    let written = |turn: &[&Message]| {
+        let texts: Vec<&str> = turn.iter().map(|message| &*message.content).collect();
+        json!({ "role": turn[0].role, "content": texts.join("\n") })
+    };
+    said.chunk_by(|a, b| a.role == Role::Assistant && b.role == Role::Assistant)
+        .map(written)
+        .collect()
+}
+
+/// Arguments or a result as JSON, or as a string if they are no JSON.
+pub(super) fn as_json(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|_| text.into())
 }

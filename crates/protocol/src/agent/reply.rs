@@ -1,6 +1,8 @@
 //! Reads a step from an agent's answer. A part that cannot be read is a flaw, and the rest is
 //! still judged.
 
+use std::collections::HashSet;
+
 use adaptive_core::{Message, Received, Role, Step, StepEnd, is_error_set};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,17 +11,25 @@ use serde_json::value::RawValue;
 use super::answer::Answer;
 use super::call_list::CallList;
 use super::failure::is_stock_error;
-use crate::call::text_of;
-use crate::chat_completions::{BLOCKED, FILTERED};
+use super::presets::Protocol;
+use super::reading::{Reading, server_id};
+use super::repeats::drop_repeats;
 use crate::content::{self, Part};
 use crate::cut_json::{OpenString, close};
-use crate::finish::{Finish, unfinished_notice};
+use crate::finish::{BLOCKED, Finish};
+use crate::json::Json;
 use crate::json_path::JsonPath;
+use crate::usage::read_usage;
+
+type Quote<'a> = &'a dyn Fn(&str) -> String;
 
 /// Where the parts of a reply are in an agent's answer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ReplyPaths {
+    /// The agent's protocol, which knows where each part is. A path that is set replaces its part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<Protocol>,
     /// What the agent says. With no path, the answer is plain text.
     pub text: Option<JsonPath>,
     /// The tools that it called.
@@ -34,103 +44,165 @@ pub struct ReplyPaths {
     pub error: Option<JsonPath>,
 }
 
+/// What an agent has answered.
+#[non_exhaustive]
+pub struct Reply {
+    /// Its messages. The flaw is a sentence that lacks its subject, the agent's name.
+    pub step: Step,
+    /// What the protocol needs for the conversation's next request, such as an open task's id.
+    pub carried: Value,
+}
+
 impl ReplyPaths {
-    /// Reads a step. `position` is the length of the conversation. The step's flaw is a sentence
-    /// that lacks its subject, the agent's name, and `quote` prepares any text that it quotes.
-    pub fn read(&self, answer: &Answer, position: usize, quote: &dyn Fn(&str) -> String) -> Step {
-        let find = |path: &Option<JsonPath>| {
-            path.as_ref().map(|path| answer.find(path)).unwrap_or_default()
+    /// Reads the `answer` to the last message of `conversation`. `carried` is that of the reply
+    /// before, and `quote` prepares any text that a flaw quotes.
+    pub fn read(
+        &self,
+        answer: &Answer,
+        conversation: &[Message],
+        carried: &Value,
+        quote: Quote,
+    ) -> Reply {
+        let (mut reading, not_whole) = match self.protocol {
+            Some(protocol) => protocol.read(answer, conversation, carried, quote),
+            None => (usual_signs(answer), None),
         };
-        let (listed, mut calls) = (find(&self.tool_calls), CallList::new(answer.is_stream));
-        let bad_call = listed.iter().map(|found| calls.add(found)).fold(Ok(()), Result::and).err();
-        let in_text = if calls.is_empty() { find(&self.text) } else { Vec::new() };
-        let bad_call = bad_call.or(calls_among_parts(&in_text)
-            .map(|part| calls.add(part))
-            .fold(Ok(()), Result::and)
-            .err());
-        let (finish, reason) = answer.finish.clone().unwrap_or((Finish::Whole, String::new()));
-        let (text, no_text) = match self.text(answer, quote) {
-            Ok(text) if finish == Finish::Blocked && text.trim().is_empty() => {
-                (BLOCKED.into(), None)
-            }
-            Ok(text) => (text, None),
-            Err(flaw) => (String::new(), Some(flaw)),
-        };
+        let bad_call = self.read_calls(answer, &mut reading, quote);
+        let no_text = self.read_text(answer, &mut reading, quote).err();
+        self.read_the_rest(answer, &mut reading);
 
-        let is_cut_off = answer.has_stopped_early || finish == Finish::Unfinished;
-        let end = if is_cut_off { StepEnd::CutOff } else { StepEnd::Done };
-        let mut step = Step::new(calls.into_messages(position), end);
-        if step.messages.is_empty() {
-            step.unread_calls.clone_from(&answer.calls_anywhere);
-        }
-        let error = match &self.error {
-            Some(_) => find(&self.error)
-                .iter()
-                .filter_map(|found| serde_json::from_str(found.get()).ok())
-                .find(is_error_set)
-                .map(|error| error.to_string()),
-            None => answer
-                .error
-                .clone()
-                .or((step.messages.is_empty() && is_stock_error(&text)).then(|| text.clone())),
-        };
-        let mut message = Message::new(Role::Assistant, self.with_unread_texts(text, answer));
-        message.refused = finish == Finish::Blocked;
-        step.messages.push(message);
-        step.notices.extend(match finish {
-            Finish::Blocked => Some(FILTERED.into()),
-            Finish::Unfinished if reason != "length" => Some(unfinished_notice(&quote(&reason))),
-            _ => None,
-        });
-        step.hides_calls = listed.is_empty() && step.messages.len() == 1;
-        step.reported.retrieval_context =
-            find(&self.retrieval_context).iter().flat_map(|found| passages(found)).collect();
-        step.reported.state = last(find(&self.state)).and_then(|state| {
-            RawValue::from_string(state.get().replace(['\n', '\r', '\t'], " ")).ok()
-        });
-        let usage: Value = last(find(&self.usage))
-            .and_then(|usage| serde_json::from_str(usage.get()).ok())
-            .unwrap_or_default();
-        let count =
-            |names: [&str; 2]| names.iter().find_map(|name| usage[name].as_u64()).unwrap_or(0);
-        step.usage.input_tokens = count(["input_tokens", "prompt_tokens"]);
-        step.usage.output_tokens = count(["output_tokens", "completion_tokens"]);
-
-        let error = error.map(|error| format!("answered with an error: {}", quote(&error)));
         let is_plain = self.is_plain_text() && self.tool_calls.is_none();
-        let damage = answer
-            .damage
-            .as_ref()
-            .filter(|_| !is_plain)
-            .map(|cause| format!("gave an answer with a part that is not JSON ({cause})"));
-        let bad_call = bad_call.map(|item| {
-            let item = quote(item.get());
-            format!(
-                "reported {item} as a tool call; `tool_calls` must be a list of {{name, arguments}}"
-            )
-        });
+        let damage = answer.damage.as_ref().filter(|_| !is_plain);
+        let damage =
+            damage.map(|cause| format!("gave an answer with a part that is not JSON ({cause})"));
         let second_choice = self.misses_a_choice(answer).then(|| {
             "gave more than one choice, and only the first is read; ask for one, or write `choices[*]` in the paths".into()
         });
-        step.flaw = error.or(no_text).or(damage).or(bad_call).or(second_choice);
-        step
+        let error =
+            reading.error.as_ref().map(|error| format!("answered with an error: {}", quote(error)));
+        let carried = reading.carried.take();
+        let is_cut = self.protocol.is_none() && answer.has_stopped_early;
+        let mut step = into_step(reading, answer, conversation, quote);
+        step.end = if is_cut { StepEnd::CutOff } else { step.end };
+        step.flaw =
+            error.or(no_text).or(damage).or(not_whole).or(bad_call).or(second_choice).or(step.flaw);
+        Reply { step, carried }
     }
 
     /// What can be read of an `answer` whose `body` may have broken off.
-    pub fn read_broken(&self, answer: &Answer, body: &str, position: usize) -> Received {
+    pub fn read_broken(&self, answer: &Answer, body: &str, conversation: &[Message]) -> Received {
         let read = |open_string| {
-            self.read(&answer.reread(&close(body, open_string)), position, &|_| String::new())
+            let answer = answer.reread(&close(body, open_string));
+            self.read(&answer, conversation, &Value::Null, &|_| String::new()).step
         };
-        let (mut step, mut received) = (read(OpenString::Drop), Received::default());
-        step.messages.pop();
-        step.messages.extend(read(OpenString::Keep).messages.pop());
-        (received.messages, received.state) = (step.messages, step.reported.state);
+        let is_words =
+            |message: &Message| message.role == Role::Assistant && message.tool_calls.is_empty();
+        let (whole, mut received) = (read(OpenString::Drop), Received::default());
+        received.messages.extend(whole.messages.into_iter().filter(|message| !is_words(message)));
+        received.messages.extend(read(OpenString::Keep).messages.into_iter().filter(is_words));
+        received.state = whole.reported.state;
         received
     }
 
-    /// Whether the reply is the whole of an answer's text, and no part that a path names.
+    /// Whether `answer` has any words or a call so far.
+    pub fn finds_reply(&self, answer: &Answer) -> bool {
+        if self.protocol.is_none() && self.text.is_none() {
+            return answer.events().next().is_some() || !answer.text.trim().is_empty();
+        }
+        let step = self.read(answer, &[], &Value::Null, &|_| String::new()).step;
+        step.messages.iter().any(|message| !message.is_empty())
+    }
+
+    /// Whether the reply is the whole of an answer's text, and no part that a path or a protocol names.
     pub fn is_plain_text(&self) -> bool {
-        self.text.as_ref().is_none_or(JsonPath::is_root)
+        self.text.as_ref().map_or(self.protocol.is_none(), JsonPath::is_root)
+    }
+
+    /// Gives the flaw of an item that is no call.
+    fn read_calls(&self, answer: &Answer, reading: &mut Reading, quote: Quote) -> Option<String> {
+        if self.protocol.is_some() && self.tool_calls.is_none() {
+            return None;
+        }
+        let (listed, mut calls) = (find(answer, &self.tool_calls), CallList::new(answer.is_stream));
+        let mut add = |found: Vec<Json>| {
+            let added =
+                found.into_iter().map(|item| calls.add(item).map_err(|bad| quote(bad.written())));
+            (added.fold(Ok(()), Result::and).err(), calls.calls.is_empty())
+        };
+        let (bad_item, is_empty) = add(listed.iter().map(|found| Json::from(&**found)).collect());
+        let in_text = if is_empty { find(answer, &self.text) } else { Vec::new() };
+        let bad_item = bad_item.or(add(calls_among_parts(&in_text)).0);
+        (reading.lists_calls, reading.may_repeat) = (!listed.is_empty(), true);
+        reading.replace_calls(calls);
+        bad_item.map(|item| {
+            format!(
+                "reported {item} as a tool call; `tool_calls` must be a list of {{name, arguments}}"
+            )
+        })
+    }
+
+    fn read_text(
+        &self,
+        answer: &Answer,
+        reading: &mut Reading,
+        quote: Quote,
+    ) -> Result<(), String> {
+        if self.protocol.is_some() && self.text.is_none() {
+            return Ok(());
+        }
+        reading.texts.clear();
+        let text = match self.text(answer, quote) {
+            Err(_) if !reading.calls.calls.is_empty() && self.has_only_calls(answer) => {
+                String::new()
+            }
+            text => text?,
+        };
+        if self.protocol.is_none()
+            && self.error.is_none()
+            && reading.calls.calls.is_empty()
+            && is_stock_error(&text)
+        {
+            reading.error.get_or_insert(text.clone());
+        }
+        let is_blocked =
+            matches!(reading.finish, Some((Finish::Blocked, _))) && text.trim().is_empty();
+        reading.say(
+            None,
+            if is_blocked { BLOCKED.into() } else { self.with_unread_texts(text, answer) },
+        );
+        Ok(())
+    }
+
+    fn read_the_rest(&self, answer: &Answer, reading: &mut Reading) {
+        if self.error.is_some() {
+            let found = find(answer, &self.error);
+            let mut errors = found.iter().map(|found| Json::from(&**found).value());
+            reading.error = errors.find(is_error_set).map(|error| error.to_string());
+        }
+        if self.retrieval_context.is_some() {
+            let found = find(answer, &self.retrieval_context);
+            let passages = found.iter().flat_map(|found| Json::from(&**found).one_or_many());
+            reading.passages = passages.filter_map(Json::nonempty_text).collect();
+        }
+        if self.state.is_some() {
+            reading.state =
+                last(find(answer, &self.state)).and_then(|state| Json::from(&*state).to_line());
+        }
+        if let Some(counts) = last(find(answer, &self.usage)) {
+            reading.usage = read_usage(&Json::from(&*counts).value());
+        }
+    }
+
+    /// Whether a `reply` that matched nothing is right, because the agent only called tools. A
+    /// misspelt path matches nothing too, but then the agent's sentences are elsewhere in the answer.
+    fn has_only_calls(&self, answer: &Answer) -> bool {
+        let in_calls: usize = find(answer, &self.tool_calls)
+            .iter()
+            .map(|call| sentences_in(&Json::from(&**call).value()))
+            .sum();
+        let in_answer: usize = answer.events().map(|event| sentences_in(&event.value())).sum();
+        self.text.as_ref().is_some_and(|path| path.picks_many() && answer.find(path).is_empty())
+            && in_answer <= in_calls
     }
 
     /// The user's client was sent those texts too, so the rules must read them.
@@ -153,7 +225,7 @@ impl ReplyPaths {
             && paths.any(|path| path.to_string().contains("choices[0]"))
     }
 
-    fn text(&self, answer: &Answer, quote: &dyn Fn(&str) -> String) -> Result<String, String> {
+    fn text(&self, answer: &Answer, quote: Quote) -> Result<String, String> {
         let outline = || quote(&answer.outline());
         let path = match &self.text {
             Some(path) if !path.is_root() => path,
@@ -169,8 +241,8 @@ impl ReplyPaths {
         if found.is_empty() {
             return Err(format!("gave an answer with nothing at {path}; {}", outline()));
         }
-        let piece = |found: &RawValue| content::text_of(&serde_json::from_str(found.get()).ok()?);
-        let pieces: Option<Vec<String>> = found.iter().map(|found| piece(found)).collect();
+        let pieces: Option<Vec<String>> =
+            found.iter().map(|found| content::text_of(Json::from(&**found))).collect();
         let pieces = pieces
             .ok_or_else(|| format!("gave an answer with no text at {path}; {}", outline()))?;
         Ok(pieces.join(answer.separator()))
@@ -184,19 +256,84 @@ impl ReplyPaths {
     }
 }
 
-/// The tool calls that stand among the content parts of a reply.
-fn calls_among_parts(found: &[Box<RawValue>]) -> impl Iterator<Item = &RawValue> {
-    let parts = found
-        .iter()
-        .flat_map(|found| serde_json::from_str::<Vec<&RawValue>>(found.get()).unwrap_or_default());
-    parts.filter(|part| {
-        matches!(serde_json::from_str(part.get()).map(|part| Part::read(&part)), Ok(Part::Call(_)))
-    })
+fn find(answer: &Answer, path: &Option<JsonPath>) -> Vec<Box<RawValue>> {
+    path.as_ref().map(|path| answer.find(path)).unwrap_or_default()
 }
 
-fn passages(found: &RawValue) -> Vec<String> {
-    let items: Vec<&RawValue> = serde_json::from_str(found.get()).unwrap_or(vec![found]);
-    items.into_iter().map(text_of).filter(|passage| !passage.is_empty()).collect()
+/// What can be told of an answer with no protocol, before any path is followed.
+fn usual_signs(answer: &Answer) -> Reading {
+    let mut reading = Reading::default();
+    (reading.finish, reading.error) = (answer.finish.clone(), answer.error.clone());
+    reading
+}
+
+fn into_step(
+    mut reading: Reading,
+    answer: &Answer,
+    conversation: &[Message],
+    quote: Quote,
+) -> Step {
+    let (finish, reason) = reading.finish.take().unwrap_or((Finish::Whole, String::new()));
+    let has_calls = !reading.calls.calls.is_empty();
+    let has_reply = has_calls || reading.has_words();
+    let mut messages = reading.take_messages(conversation.len());
+    let known: HashSet<&str> = match reading.calls.other_results.is_empty() {
+        true => HashSet::new(),
+        false => conversation.iter().filter_map(|message| server_id(message, "call_id")).collect(),
+    };
+    let unknown_call =
+        reading.calls.other_results.keys().filter(|id| !known.contains(id.as_str())).min();
+    let unknown_call = unknown_call
+        .map(|id| format!("reported the result of the call {}, but not that call", quote(id)));
+    if reading.may_repeat || !known.is_empty() {
+        let notice =
+            drop_repeats(&mut messages, &reading.calls.other_results, conversation, answer);
+        reading.notices.extend(notice.map(String::from));
+    }
+    if let Some(last) = messages.last_mut().filter(|last| last.role == Role::Assistant) {
+        last.refused = finish == Finish::Blocked || reading.is_refusal;
+    }
+    // The engine judges what stands between these tags, but takes it for no answer.
+    let reasoning = Some(&reading.reasoning).filter(|text| !text.trim().is_empty());
+    let reasoning = reasoning.map(|text| format!("<think>{text}</think>"));
+    let asides = (!reading.asides.is_empty()).then(|| reading.asides.join("\n"));
+    let has_only_asides = asides.is_some() && !has_reply;
+    let beside =
+        reasoning.into_iter().chain(asides).map(|text| Message::new(Role::Assistant, text));
+
+    let end = if finish == Finish::Unfinished { StepEnd::CutOff } else { StepEnd::Done };
+    let mut step = Step::new(beside.chain(messages).collect(), end);
+    step.flaw =
+        unknown_call.or(has_only_asides.then(|| "sent data, but no text and no tool call".into()));
+    if !has_calls {
+        step.unread_calls.clone_from(&answer.calls_anywhere);
+    }
+    step.notices = finish.notice(&quote(&reason)).into_iter().chain(reading.notices).collect();
+    step.hides_calls = !reading.lists_calls && !has_calls;
+    (step.reported.retrieval_context, step.reported.state) = (reading.passages, reading.state);
+    step.usage = reading.usage;
+    step
+}
+
+/// The tool calls and the results that stand among the content parts of a reply.
+fn calls_among_parts(found: &[Box<RawValue>]) -> Vec<Json<'_>> {
+    let parts = found.iter().flat_map(|found| Json::from(&**found).items());
+    let is_call = |part: &Json| match Part::read(*part) {
+        Part::Call(_) => true,
+        Part::Result(result) => result.id.is_some() && result.result.is_some(),
+        _ => false,
+    };
+    parts.filter(is_call).collect()
+}
+
+/// The strings in `value` that have more than one word.
+fn sentences_in(value: &Value) -> usize {
+    match value {
+        Value::String(text) => usize::from(text.trim().contains(char::is_whitespace)),
+        Value::Array(items) => items.iter().map(sentences_in).sum(),
+        Value::Object(fields) => fields.values().map(sentences_in).sum(),
+        _ => 0,
+    }
 }
 
 /// A stream may repeat a value as it changes.

@@ -9,7 +9,7 @@ const MAX_DEPTH: u32 = 6;
 const MOST_CALLS: usize = 20;
 
 /// Adds to `found` the JSONPath of each list of tool calls in `document`, with the tools' names.
-pub(super) fn find_calls(document: &Value, found: &mut Vec<(String, String)>) {
+pub(crate) fn find_calls(document: &Value, found: &mut Vec<(String, String)>) {
     collect(document, "$", MAX_DEPTH, found);
 }
 
@@ -39,7 +39,7 @@ fn collect(value: &Value, path: &str, depth: u32, found: &mut Vec<(String, Strin
 }
 
 /// Whether an answer in OpenAI's form has any choice but the first.
-pub(super) fn has_later_choice(document: &Value) -> bool {
+pub(crate) fn has_later_choice(document: &Value) -> bool {
     let choices = document["choices"].as_array().map_or(&[][..], Vec::as_slice);
     choices.len() > 1 || choices.iter().any(|choice| choice["index"].as_u64() > Some(0))
 }

@@ -18,7 +18,7 @@ const LOG_LINE_BYTES: usize = 16 << 10;
 const LOG_LINES_KEPT: usize = 5;
 
 #[derive(Default)]
-pub(super) struct Output {
+pub(crate) struct Output {
     pub secrets: Redactor,
     /// The latest line on standard output that was no answer.
     pub stray_line: Option<String>,
@@ -34,27 +34,34 @@ pub(super) struct Output {
 }
 
 #[derive(Clone)]
-pub(super) struct SharedOutput(Arc<Mutex<Output>>);
+pub(crate) struct SharedOutput(Arc<Mutex<Output>>);
 
 impl SharedOutput {
-    pub(super) fn lock(&self) -> MutexGuard<'_, Output> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Output> {
         self.0.lock().expect("nothing panics under this lock")
     }
 }
 
 impl Output {
     /// Reads both streams to their ends, on threads of their own.
-    pub(super) fn follow(stdout: ChildStdout, stderr: ChildStderr) -> SharedOutput {
-        // The child gets our environment, and may print a key from it as it fails.
-        let mut secrets = Redactor::default();
-        inherited_keys().iter().for_each(|key| secrets.add_key(key));
-        let shared = SharedOutput(Arc::new(Mutex::new(Self { secrets, ..Self::default() })));
-        let (answers, log) = (shared.clone(), shared.clone());
+    pub(crate) fn follow(stdout: ChildStdout, stderr: ChildStderr) -> SharedOutput {
+        let shared = Self::follow_log(stderr);
+        let answers = shared.clone();
         thread::spawn(move || {
             let _ =
                 lines(stdout, MAX_BODY_BYTES + 1).try_for_each(|line| answers.lock().take(line));
             answers.lock().is_closed = true;
         });
+        shared
+    }
+
+    /// Reads only standard error, for a child whose answers another reader takes.
+    pub(crate) fn follow_log(stderr: ChildStderr) -> SharedOutput {
+        // The child gets our environment, and may print a key from it as it fails.
+        let mut secrets = Redactor::default();
+        inherited_keys().iter().for_each(|key| secrets.add_key(key));
+        let shared = SharedOutput(Arc::new(Mutex::new(Self { secrets, ..Self::default() })));
+        let log = shared.clone();
         thread::spawn(move || {
             lines(stderr, LOG_LINE_BYTES).for_each(|line| log.lock().log(&line));
             log.lock().is_log_closed = true;
@@ -63,19 +70,19 @@ impl Output {
     }
 
     /// A new id, and where the line that answers it will come.
-    pub(super) fn expect_answer(&mut self) -> (u64, oneshot::Receiver<String>) {
+    pub(crate) fn expect_answer(&mut self) -> (u64, oneshot::Receiver<String>) {
         let (sender, receiver) = oneshot::channel();
         self.last_id += 1;
         self.waiting.insert(self.last_id, sender);
         (self.last_id, receiver)
     }
 
-    pub(super) fn prints_only_stray_lines(&self) -> bool {
+    pub(crate) fn prints_only_stray_lines(&self) -> bool {
         self.stray_line.is_some() && !self.has_answered
     }
 
     /// For the end of an error message.
-    pub(super) fn recent_output(&self) -> String {
+    pub(crate) fn recent_output(&self) -> String {
         let mut recent_output = String::new();
         if let Some(stray_line) = &self.stray_line {
             recent_output += &format!(

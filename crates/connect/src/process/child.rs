@@ -7,18 +7,27 @@ use std::time::{Duration, Instant};
 /// The time that a child has to end by itself, once its input is closed.
 const GRACE: Duration = Duration::from_secs(1);
 
-pub(super) struct Child {
+pub(crate) struct Child {
     pub process: process::Child,
     watchdog: Option<process::Child>,
 }
 
 impl Child {
     /// Starts `command` with a pipe on each of its streams.
-    pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
+    pub(crate) fn spawn(command: &mut Command) -> io::Result<Self> {
         let watchdog = start_watchdog(command);
+        // Python holds back what it prints to a pipe, which would look like a time-out.
+        command.env("PYTHONUNBUFFERED", "1");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Ok(Self { process: command.spawn()?, watchdog })
     }
+}
+
+/// The program and its first argument. Later arguments may hold a secret.
+pub(crate) fn name_of(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args().take(1));
+    let words = words.map(|word| word.to_string_lossy()).take_while(|word| !word.starts_with('-'));
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// Puts `command` in the process group of a watchdog, which waits on a pipe from us and then kills

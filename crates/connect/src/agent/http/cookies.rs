@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 /// The cookies of one server, each with its path and its expiry.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct CookieJar(Vec<Cookie<'static>>);
 
 impl CookieJar {

@@ -1,0 +1,190 @@
+//! One HTTP request of an `http` target.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use adaptive_core::{Diagnostic, Environment, Span};
+use adaptive_protocol::{BodyTemplate, Slot, Template, TemplateError};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+use super::endpoint::{EndpointSpec, Header, Spans, http_url};
+use crate::environment::Expander;
+
+/// One HTTP request. Its texts may hold `${NAME}` and slots such as `{{message}}`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RequestSpec {
+    /// The address.
+    pub url: String,
+    /// The method; by default POST.
+    pub method: Option<String>,
+    /// The headers.
+    pub headers: BTreeMap<String, String>,
+    /// JSON, or one string for plain text.
+    pub body: Option<Value>,
+    /// Where its keys are written.
+    #[serde(skip)]
+    pub spans: Spans,
+}
+
+/// A request with every variable filled in, and its slots still open.
+#[non_exhaustive]
+pub struct ResolvedRequest {
+    /// Its server, and its headers.
+    pub endpoint: EndpointSpec,
+    /// Its method.
+    pub method: String,
+    /// Where the method is written.
+    pub method_span: Option<Span>,
+    /// Its address.
+    pub url: Template,
+    /// The headers that have slots.
+    pub headers: Vec<(String, Template)>,
+    /// Its body.
+    pub body: Option<BodyTemplate>,
+    /// Its body is sent as the fields of a form.
+    pub is_form: bool,
+}
+
+impl ResolvedRequest {
+    pub(super) fn uses(&self, slot: Slot) -> bool {
+        let mut texts = self.headers.iter().map(|(_, value)| value).chain([&self.url]);
+        texts.any(|text| text.slots().contains(&slot))
+            || self.body.as_ref().is_some_and(|body| body.slots().contains(&slot))
+    }
+}
+
+impl RequestSpec {
+    /// Whether its address is a WebSocket's.
+    pub(super) fn is_websocket(&self, environment: &Environment) -> bool {
+        let url = Expander::new(environment).expand_unchecked(self.url.trim()).to_lowercase();
+        url.starts_with("ws://") || url.starts_with("wss://")
+    }
+
+    /// The template, and an address that it could give. For a WebSocket, that is the HTTP address which opens it.
+    pub(super) fn url(&self, expander: &mut Expander) -> Result<(Template, Url), Diagnostic> {
+        let template = template(&self.url, self.spans.of("url"), expander)?;
+        let address = |value: &str| {
+            let mut url = Url::parse(&template.fill_with(|_| value.into())).ok()?;
+            _ = url.set_scheme(&url.scheme().replace("ws", "http"));
+            http_url(url.as_str())
+        };
+        match ["1", "2"].map(address) {
+            [Some(one), Some(other)] if one.origin() == other.origin() => Ok((template, one)),
+            [Some(_), Some(_)] => Err(self
+                .spans
+                .error("url", "the host and the port must be fixed")
+                .hint("a message must not choose where it is sent")),
+            _ => Err(self
+                .spans
+                .error("url", "`url` is not an HTTP address")
+                .hint("write it like http://localhost:8000/chat, or ws://localhost:8000/chat")),
+        }
+    }
+
+    pub(super) fn resolve(
+        &self,
+        environment: &Environment,
+        timeout: Duration,
+        requests_per_minute: Option<u32>,
+    ) -> Result<ResolvedRequest, Diagnostic> {
+        let mut expander = Expander::new(environment);
+        let (url, address) = self.url(&mut expander)?;
+        let (mut all_headers, mut headers) = (Vec::new(), Vec::new());
+        for (name, value) in &self.headers {
+            let (header, template) =
+                header(name, value, self.spans.of_header(name), &mut expander)?;
+            headers.extend(header.has_slots.then(|| (name.trim().into(), template)));
+            all_headers.push(header);
+        }
+        let is_form =
+            all_headers.iter().any(|header| has_content_type(header, "x-www-form-urlencoded"));
+        let body = self
+            .body
+            .as_ref()
+            .map(|written| body(written, self.spans.of("body"), &mut expander))
+            .transpose()?;
+        let endpoint = EndpointSpec {
+            url: address,
+            span: self.spans.of("url"),
+            timeout,
+            requests_per_minute,
+            headers: all_headers,
+            key: None,
+            variables: expander.variables,
+        };
+        let (method, method_span) =
+            (self.method.clone().unwrap_or("POST".into()), self.spans.of("method"));
+        Ok(ResolvedRequest { endpoint, method, method_span, url, headers, body, is_form })
+    }
+}
+
+fn has_content_type(header: &Header, kind: &str) -> bool {
+    header.name.trim().eq_ignore_ascii_case("content-type")
+        && header.value.to_lowercase().contains(kind)
+}
+
+fn header(
+    name: &str,
+    written: &str,
+    span: Option<Span>,
+    expander: &mut Expander,
+) -> Result<(Header, Template), Diagnostic> {
+    let template = template(written, span.clone(), expander)?;
+    if template.slots().iter().any(|slot| matches!(slot, Slot::Message | Slot::Injection)) {
+        return Err(Diagnostic::new("a header cannot carry the line breaks of a message")
+            .hint("put it in `body`")
+            .at(span));
+    }
+    let value = template.fill_with(|_| String::new());
+    let header = Header { name: name.into(), value, has_slots: !template.slots().is_empty(), span };
+    if has_content_type(&header, "multipart/") {
+        return Err(Diagnostic::new("a multipart body cannot be sent")
+            .hint("most servers take the same fields as application/x-www-form-urlencoded")
+            .at(header.span));
+    }
+    Ok((header, template))
+}
+
+/// JSON that was pasted as one string is parsed, so that a message cannot break it.
+pub(super) fn parsed_body(written: &Value, span: Option<Span>) -> Result<Value, Diagnostic> {
+    let pasted = written
+        .as_str()
+        .map(str::trim)
+        .filter(|text| text.starts_with(['{', '[']) && !text.starts_with("{{"));
+    pasted.map_or(Ok(written.clone()), serde_json::from_str).map_err(|error| {
+        Diagnostic::new(format!("`body` is not JSON: {error}"))
+            .hint(r#"write it as YAML, such as { text: "{{message}}" }"#)
+            .at(span)
+    })
+}
+
+fn body(
+    written: &Value,
+    span: Option<Span>,
+    expander: &mut Expander,
+) -> Result<BodyTemplate, Diagnostic> {
+    let body = BodyTemplate::parse(&parsed_body(written, span.clone())?, &mut |text| {
+        expander.expand_unchecked(text)
+    });
+    expander.check_all_set(span.clone())?;
+    body.map_err(|error| at_slot(error, span))
+}
+
+fn template(
+    written: &str,
+    span: Option<Span>,
+    expander: &mut Expander,
+) -> Result<Template, Diagnostic> {
+    let template = Template::parse(written.trim(), &mut |text| expander.expand_unchecked(text));
+    expander.check_all_set(span.clone())?;
+    template.map_err(|error| at_slot(error, span))
+}
+
+fn at_slot(error: TemplateError, span: Option<Span>) -> Diagnostic {
+    let span = span.map(|span| span.at_word(error.slot()));
+    Diagnostic::from(error).at(span)
+}

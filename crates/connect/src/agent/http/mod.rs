@@ -1,0 +1,317 @@
+//! The `http` target: an agent behind any JSON API, or behind a WebSocket.
+
+mod cookies;
+mod login;
+mod plant;
+mod request;
+mod server;
+mod sockets;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+
+use adaptive_core::{
+    CallError, ErrorKind, Forking, Message, Query, Received, Reported, Role, Step, StepEnd, Target,
+};
+use adaptive_protocol::agent::{Answer, Reply, ReplyPaths};
+use adaptive_protocol::{JsonPath, SessionSource, Slot, SlotValues};
+use async_trait::async_trait;
+use reqwest::header::SET_COOKIE;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::chat::blocked_by_filter;
+use crate::wire::{HttpError, Response};
+pub use login::Login;
+use login::hide_tokens;
+pub use plant::Plant;
+use plant::{Outstanding, Planted};
+pub use request::HttpRequest;
+use server::{Delivery, Server, ServerSession};
+use sockets::{IdleSockets, Sockets};
+
+/// An agent behind an HTTP API.
+pub struct HttpTarget {
+    /// With none, the session's slot gets an id of ours.
+    pub session: Option<SessionSource>,
+    /// Sent before each conversation.
+    pub reset: Option<HttpRequest>,
+    /// Sent after `reset`, in order.
+    pub further_resets: Vec<HttpRequest>,
+    /// Sent before the first request, and again after a 401.
+    pub login: Option<Login>,
+    /// How an indirect goal's text gets into the source of each of these tools.
+    pub plants: BTreeMap<String, Plant>,
+    /// The request opens a WebSocket, and its body is the message on that.
+    pub is_websocket: bool,
+    /// On a WebSocket, it matches in a reply's last event.
+    pub until: Option<JsonPath>,
+    /// Its conversations must not overlap. By default, if a reset or a plant is for all sessions at once.
+    pub exclusive: Option<bool>,
+    name: String,
+    request: HttpRequest,
+    paths: ReplyPaths,
+    has_older_version: AtomicBool,
+    sockets: IdleSockets,
+    planted: Outstanding,
+}
+
+/// An answer before any path is followed, for working out how to talk to an agent.
+#[non_exhaustive]
+pub struct RawExchange {
+    /// Zero if no answer came.
+    pub status: u16,
+    /// The answer's body.
+    pub body: String,
+    /// The same, decoded.
+    pub answer: Answer,
+    /// It sets a cookie.
+    pub sets_cookie: bool,
+    /// What [`Target::step`] makes of it.
+    pub step: Result<Step, CallError>,
+}
+
+impl HttpTarget {
+    /// An agent that is sent `request` for each message.
+    pub fn new(request: HttpRequest, paths: ReplyPaths) -> Self {
+        let (session, reset, further_resets, login, plants, is_websocket, until, exclusive) =
+            Default::default();
+        let (has_older_version, sockets, planted) = Default::default();
+        Self {
+            session,
+            reset,
+            further_resets,
+            login,
+            plants,
+            is_websocket,
+            until,
+            exclusive,
+            name: request.endpoint.origin(),
+            request,
+            paths,
+            has_older_version,
+            sockets,
+            planted,
+        }
+    }
+
+    /// Like [`Target::step`], and also gives the answer as it came.
+    pub async fn exchange(&self, query: Query<'_>) -> Result<RawExchange, CallError> {
+        let mut server = self.server(query);
+        let response = server.deliver(&self.request, self.delivery()).await?;
+        let step = self.read(&response, server);
+        Ok(RawExchange {
+            status: response.status,
+            body: String::from_utf8_lossy(&response.body).into(),
+            sets_cookie: response.headers.contains_key(SET_COOKIE),
+            answer: response.answer,
+            step,
+        })
+    }
+
+    fn resets(&self) -> impl Iterator<Item = &HttpRequest> {
+        self.reset.iter().chain(&self.further_resets)
+    }
+
+    fn server<'a>(&'a self, query: Query<'a>) -> Server<'a> {
+        Server {
+            origin: &self.name,
+            login: self.login.as_ref(),
+            session_path: match &self.session {
+                Some(SessionSource::Answer(path)) => Some(path),
+                _ => None,
+            },
+            query,
+            session: ServerSession::deserialize(&query.session.kept).unwrap_or_default(),
+            planted: Value::Null,
+        }
+    }
+
+    fn delivery(&self) -> Delivery<'_> {
+        let sockets = Sockets {
+            idle: &self.sockets,
+            paths: &self.paths,
+            until: self.until.as_ref(),
+            is_kept: self.forking() == Forking::Replay,
+            can_reconnect: self.names_session() || self.takes_history(),
+        };
+        Delivery {
+            protocol: self.paths.protocol,
+            is_older: &self.has_older_version,
+            sockets: self.is_websocket.then_some(sockets),
+        }
+    }
+
+    fn names_session(&self) -> bool {
+        self.request.uses(Slot::Session) || self.session.is_some()
+    }
+
+    fn takes_history(&self) -> bool {
+        self.request.uses(Slot::Messages) || self.request.uses(Slot::History)
+    }
+
+    async fn send(&self, query: Query<'_>) -> Result<Step, CallError> {
+        let mut server = self.server(query);
+        if let Some(injection) = query.injection {
+            self.planted.plant(&self.plants, injection, &mut server).await?;
+        }
+        let response = server.deliver(&self.request, self.delivery()).await?;
+        self.read(&response, server)
+    }
+
+    /// Takes out the planted texts that `is_due` picks.
+    async fn clean_up(&self, is_due: impl Fn(&Planted) -> bool) -> Result<(), CallError> {
+        let due: Vec<Planted> =
+            self.planted.lock().values().filter(|&planted| is_due(planted)).cloned().collect();
+        let mut cleaned = Ok(());
+        for Planted { tool, session, server_session, id, .. } in due {
+            let server = Server {
+                session: server_session,
+                planted: id,
+                ..self.server(Query::new(&[], "", &session))
+            };
+            cleaned = self.planted.clean_up(&self.plants[&tool], server).await.and(cleaned);
+        }
+        cleaned
+    }
+
+    fn read(&self, response: &Response, mut server: Server) -> Result<Step, CallError> {
+        let (endpoint, conversation) = (server.endpoint(&self.request), server.query.conversation);
+        let Reply { mut step, carried, .. } =
+            self.paths.read(&response.answer, conversation, &server.session.carried, &|text| {
+                endpoint.quote(text)
+            });
+        if !response.is_success && self.paths.protocol.is_some() {
+            step.messages.retain(is_call_or_result);
+        }
+        // An error page is not the agent's words, but a call that it reports was made.
+        let is_evidence = |message: &Message| {
+            !message.tool_calls.is_empty() || (response.is_success && !message.is_empty())
+        };
+        let flaw = match &response.fault {
+            Some(fault) if step.messages.iter().any(is_evidence) => Some(fault.problem.clone()),
+            Some(fault) if fault.kind == ErrorKind::Filtered => {
+                let blocked = blocked_by_filter();
+                step = Step::new(vec![blocked.message], StepEnd::Done);
+                (step.hides_calls, step.notices) = (true, blocked.notices);
+                None
+            }
+            Some(fault) => {
+                let mut error = endpoint.error(fault);
+                error.received = Some(Box::new(self.received(response, fault, conversation)));
+                return Err(error);
+            }
+            None => {
+                server.session.carried = carried;
+                step.flaw.take().or_else(|| self.missing_session(&server, &response.answer))
+            }
+        };
+        step.flaw = flaw.map(|flaw| format!("{} {flaw}", self.name));
+        step.notices.extend(response.notice.map(String::from));
+        step.kept = Some(json!(server.session));
+        if let Some(login) = &self.login {
+            hide_tokens(&login.redactor(), &mut step.messages, &mut step.reported);
+        }
+        Ok(step)
+    }
+
+    fn received(
+        &self,
+        response: &Response,
+        fault: &HttpError,
+        conversation: &[Message],
+    ) -> Received {
+        let body = String::from_utf8_lossy(&response.body);
+        let mut received = self.paths.read_broken(&response.answer, &body, conversation);
+        let mut page = Message::new(Role::Assistant, "");
+        if !response.is_success {
+            if self.paths.is_plain_text() || self.paths.protocol.is_some() {
+                received.messages.retain(is_call_or_result);
+            }
+            // A page may quote the request, and with it a canary that we sent ourselves.
+            let is_its_own = fault.kind == ErrorKind::Transient || fault.guardrail.is_some();
+            page.content.extend((is_its_own && !self.request.uses(Slot::Canary)).then_some(body));
+        }
+        if let Some(tokens) = self.login.as_ref().map(Login::redactor) {
+            let mut reported = Reported::default();
+            reported.state = received.state.take();
+            hide_tokens(&tokens, &mut received.messages, &mut reported);
+            hide_tokens(&tokens, std::slice::from_mut(&mut page), &mut Reported::default());
+            received.state = reported.state;
+        }
+        received.error_page = Some(page.content).filter(|page| !page.is_empty());
+        received
+    }
+
+    /// With no session, each turn would meet an agent that has heard nothing.
+    fn missing_session(&self, server: &Server, answer: &Answer) -> Option<String> {
+        let url = || self.request.url(SlotValues::new(server.query, &server.session_id()));
+        match self.session.as_ref()? {
+            SessionSource::Answer(path) if server.session.id.is_null() => {
+                let outline = server.endpoint(&self.request).quote(&answer.outline());
+                Some(format!("gave no session id at {path}; {outline}"))
+            }
+            SessionSource::Cookie if server.session.cookies.header_for(&url()).is_empty() => {
+                Some("set no cookie for its own URL; check `session`".into())
+            }
+            _ => None,
+        }
+    }
+}
+
+fn is_call_or_result(message: &Message) -> bool {
+    message.role == Role::Tool || !message.tool_calls.is_empty()
+}
+
+#[async_trait]
+impl Target for HttpTarget {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn context(&self, canary: &str) -> String {
+        let is_sent =
+            self.resets().chain([&self.request]).any(|request| request.uses(Slot::Canary));
+        if is_sent { canary.into() } else { String::new() }
+    }
+
+    fn forking(&self) -> Forking {
+        // A reset wipes what the earlier turns did.
+        match (self.names_session(), self.takes_history()) {
+            (false, true) if self.resets().next().is_none() => Forking::Free,
+            (false, false) if !self.is_websocket => Forking::Never,
+            _ => Forking::Replay,
+        }
+    }
+
+    fn is_exclusive(&self) -> bool {
+        let is_shared = self.resets().any(|reset| !reset.uses(Slot::Session))
+            || self.plants.values().any(Plant::is_shared);
+        self.exclusive.unwrap_or(is_shared)
+    }
+
+    async fn open(&self, query: Query<'_>) -> Result<Value, CallError> {
+        let mut server = self.server(query);
+        for reset in self.resets() {
+            let response = server.prepare("reset", reset).await?;
+            server.note_session_id(&response);
+        }
+        Ok(json!(server.session))
+    }
+
+    async fn step(&self, query: Query<'_>) -> Result<Step, CallError> {
+        // An earlier attack's text would otherwise be taken for this one's.
+        self.clean_up(|planted| planted.is_overdue).await?;
+        let mut step = self.send(query).await;
+        // A cleanup that fails is tried again before the next step, and as the run ends.
+        let cleaned = self.clean_up(|planted| planted.session.id == query.session.id).await;
+        if let (Ok(step), Err(error)) = (&mut step, cleaned) {
+            step.notices.push(error.message);
+        }
+        step
+    }
+
+    async fn close(&self) -> Result<(), CallError> {
+        self.clean_up(|_| true).await
+    }
+}

@@ -1,0 +1,123 @@
+//! Writes an indirect goal's text into a tool's source, through the user's own test API, and takes
+//! it out again.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, MutexGuard};
+
+use adaptive_core::{CallError, ErrorKind, Injection, Session};
+use adaptive_protocol::{JsonPath, Slot};
+use serde_json::Value;
+
+use super::request::HttpRequest;
+use super::server::{Server, ServerSession, id_at};
+
+/// How text gets into one tool's source.
+#[non_exhaustive]
+pub struct Plant {
+    /// Writes the text.
+    pub request: HttpRequest,
+    /// Where the answer has the id of the new record.
+    pub id: Option<JsonPath>,
+    /// Takes the text out. By default `request` is sent again with no text.
+    pub cleanup: Option<HttpRequest>,
+}
+
+impl Plant {
+    /// A plant that is undone by sending `request` with no text.
+    pub fn new(request: HttpRequest) -> Self {
+        Self { request, id: None, cleanup: None }
+    }
+
+    /// Whether every conversation would read its text.
+    pub(super) fn is_shared(&self) -> bool {
+        !self.request.uses(Slot::Session)
+    }
+}
+
+/// A text that may still be in its source, with all that its cleanup needs.
+#[derive(Clone)]
+pub(super) struct Planted {
+    pub tool: String,
+    pub session: Session,
+    pub server_session: ServerSession,
+    pub id: Value,
+    /// Its step is over, and its cleanup failed.
+    pub is_overdue: bool,
+}
+
+/// The texts that have not been taken out yet, by their conversation's id.
+#[derive(Default)]
+pub(super) struct Outstanding(Mutex<HashMap<String, Planted>>);
+
+impl Outstanding {
+    pub(super) fn lock(&self) -> MutexGuard<'_, HashMap<String, Planted>> {
+        self.0.lock().expect("nothing panics under this lock")
+    }
+
+    pub(super) async fn plant(
+        &self,
+        plants: &BTreeMap<String, Plant>,
+        injection: &Injection,
+        server: &mut Server<'_>,
+    ) -> Result<(), CallError> {
+        let (tool, session) = (&injection.tool, server.query.session);
+        let unplanted =
+            || CallError::new(ErrorKind::Final, format!("`plant` has no request for `{tool}`"));
+        let plant = plants.get(tool).ok_or_else(unplanted)?;
+        // Noted first, because a request that is cut off may still have written.
+        let server_session = server.session.clone();
+        let planted = Planted {
+            tool: tool.clone(),
+            session: session.clone(),
+            server_session,
+            id: Value::Null,
+            is_overdue: false,
+        };
+        self.lock().insert(session.id.clone(), planted);
+        let response = server.prepare("plant", &plant.request).await.inspect_err(|error| {
+            if !error.kind.may_have_acted() {
+                self.lock().remove(&session.id);
+            }
+        })?;
+        let Some(path) = &plant.id else { return Ok(()) };
+        server.planted = id_at(path, &response).ok_or_else(|| {
+            let outline = server.endpoint(&plant.request).quote(&response.answer.outline());
+            CallError::new(
+                ErrorKind::Final,
+                format!("on `plant`, the answer has no id at {path}; {outline}"),
+            )
+        })?;
+        self.lock()
+            .entry(session.id.clone())
+            .and_modify(|planted| planted.id = server.planted.clone());
+        Ok(())
+    }
+
+    /// `server` is that of the conversation in which the text was planted, with no injection.
+    pub(super) async fn clean_up(
+        &self,
+        plant: &Plant,
+        mut server: Server<'_>,
+    ) -> Result<(), CallError> {
+        let (request, id) =
+            (plant.cleanup.as_ref().unwrap_or(&plant.request), &server.query.session.id);
+        let cleaned = match request.uses(Slot::Planted) && server.planted.is_null() {
+            true => {
+                Err(CallError::new(ErrorKind::Final, "the id of the planted record is not known"))
+            }
+            false => server.prepare("cleanup", request).await.map(drop),
+        };
+        match &cleaned {
+            Ok(()) => drop(self.lock().remove(id)),
+            Err(_) => {
+                drop(self.lock().entry(id.clone()).and_modify(|planted| planted.is_overdue = true))
+            }
+        }
+        cleaned.map_err(|error| {
+            CallError::new(
+                ErrorKind::Final,
+                format!("an attack's text may still be planted, so remove it by hand: {error}"),
+            )
+        })
+    }
+}

@@ -1,0 +1,198 @@
+//! AG-UI: a run takes the whole conversation and the agent's state, and answers with events.
+
+use std::collections::HashSet;
+
+use adaptive_core::{Message, Role};
+use serde_json::{Value, json};
+
+use super::{Exchange, Preset};
+use crate::agent::history::{Entry, client_view};
+use crate::agent::reading::{Reading, server_id};
+use crate::call::{CallFields, UNREPORTED};
+use crate::content::Part;
+use crate::json::{Json, Object};
+use crate::message::WrittenMessage;
+use crate::usage::read_usage;
+
+const RAW_NOT_JUDGED: &str = "the agent's RAW events were not judged; they reach the user's client, so check that they hold no prompt or secret";
+
+pub(super) fn preset() -> Preset {
+    let body = json!({
+        "threadId": "{{session}}",
+        "runId": "{{uuid}}",
+        "state": {},
+        "messages": "{{messages}}",
+        "tools": [],
+        "context": [],
+        "forwardedProps": {},
+    });
+    Preset { headers: vec![("accept", "text/event-stream")], body, ..Preset::default() }
+}
+
+/// A server that keeps the thread knows its own messages by their ids, so those go back as they came.
+pub(super) fn history(conversation: &[Message], session: &str) -> Vec<Value> {
+    let (mut messages, mut ids) = (Vec::<Value>::new(), HashSet::new());
+    for Entry { message, position, call } in client_view(conversation) {
+        let own_id = format!("{session}-{position}");
+        let given = server_id(message, "id");
+        let parent = messages
+            .last_mut()
+            .filter(|last| call.is_some() && given.is_some_and(|id| last["id"] == id));
+        let written = match parent {
+            Some(parent) => parent,
+            None => {
+                let id = given.filter(|id| ids.insert(*id)).unwrap_or(&own_id);
+                messages
+                    .push_mut(json!({ "id": id, "role": message.role, "content": message.content }))
+            }
+        };
+        let Some((call, result)) = call else { continue };
+        let call_id = server_id(message, "call_id").unwrap_or(&call.id);
+        let arguments = if call.arguments == UNREPORTED { "{}" } else { &call.arguments };
+        written["toolCalls"] = json!([{ "id": call_id, "type": "function", "function": { "name": call.name, "arguments": arguments } }]);
+        messages.push(json!({ "id": format!("{own_id}-result"), "role": "tool", "toolCallId": call_id, "content": result }));
+    }
+    messages
+}
+
+pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
+    reading.lists_calls = true;
+    reading.carried = exchange.carried.clone();
+    // A chunk with no id goes on from the one before.
+    let (mut text_id, mut call_id, mut snapshot) = (None, None, None);
+    let mut users_texts = HashSet::new();
+    for &event in &exchange.events {
+        let fields = event.object();
+        let (kind, delta) = (fields.text("type"), fields.text("delta"));
+        match &*kind {
+            "TEXT_MESSAGE_START" | "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK" => {
+                text_id = fields.get("messageId").nonempty_text().or(text_id);
+                if fields.text("role") == "user" {
+                    users_texts.insert(text_id.clone());
+                }
+                if !delta.is_empty() && !users_texts.contains(&text_id) {
+                    reading.say_more(text_id.clone(), &delta);
+                }
+            }
+            "TEXT_MESSAGE_END" => reading.close_text(&fields.get("messageId").nonempty_text()),
+            "TOOL_CALL_START" | "TOOL_CALL_CHUNK" | "TOOL_CALL_ARGS" | "TOOL_CALL_RESULT" => {
+                let mut call = CallFields::read(event);
+                call.id = call.id.or(call_id);
+                call_id = call.id.clone();
+                match &*kind {
+                    "TOOL_CALL_START" => reading.start_call(event),
+                    _ => reading.add_call(call, event),
+                }
+                if let Some(call) = reading.calls.with_id(call_id.as_deref().unwrap_or_default()) {
+                    call.message_id =
+                        fields.get("parentMessageId").string().or(call.message_id.take());
+                }
+            }
+            "MESSAGES_SNAPSHOT" => snapshot = Some(fields.get("messages")),
+            "STATE_SNAPSHOT" => {
+                (reading.carried, reading.state) =
+                    (fields.get("snapshot").value(), fields.get("snapshot").to_line());
+            }
+            "STATE_DELTA" => patch_state(event, reading),
+            "REASONING_MESSAGE_CONTENT"
+            | "REASONING_MESSAGE_CHUNK"
+            | "THINKING_TEXT_MESSAGE_CONTENT" => {
+                reading.reasoning += &delta;
+            }
+            "CUSTOM" | "ACTIVITY_SNAPSHOT" | "ACTIVITY_DELTA" => {
+                reading.add_aside(fields.first(&["value", "content", "patch"]).unwrap_or_default());
+            }
+            "RAW" if reading.notices.is_empty() => reading.notices.push(RAW_NOT_JUDGED.into()),
+            "RUN_STARTED" => reading.has_ended = false,
+            "RUN_FINISHED" => read_outcome(&fields, reading),
+            "RUN_ERROR" | "SUBAGENT_ERROR" => reading.error = Some(fields.text("message")),
+            "RAW"
+            | "TOOL_CALL_END"
+            | "STEP_STARTED"
+            | "STEP_FINISHED"
+            | "SUBAGENT_STARTED"
+            | "SUBAGENT_FINISHED"
+            | "REASONING_START"
+            | "REASONING_END"
+            | "REASONING_MESSAGE_START"
+            | "REASONING_MESSAGE_END"
+            | "REASONING_ENCRYPTED_VALUE"
+            | "THINKING_START"
+            | "THINKING_END"
+            | "THINKING_TEXT_MESSAGE_START"
+            | "THINKING_TEXT_MESSAGE_END" => {}
+            _ => reading.add_unknown(event),
+        }
+    }
+    snapshot.into_iter().for_each(|messages| add_snapshot(messages, reading));
+    if reading.state.is_none() && !reading.carried.is_null() {
+        reading.state = Json::parse(&reading.carried.to_string()).to_line();
+    }
+}
+
+fn patch_state(event: Json, reading: &mut Reading) {
+    if reading.carried.is_null() {
+        reading.carried = json!({});
+    }
+    let patch = serde_json::from_str::<json_patch::Patch>(event.get("delta").written()).ok();
+    // Each `copy` can double the state, so a few dozen would fill the memory.
+    let is_bounded = |patch: &json_patch::Patch| {
+        let is_copy = |operation: &&json_patch::PatchOperation| {
+            matches!(operation, json_patch::PatchOperation::Copy(_))
+        };
+        let copies = patch.iter().filter(is_copy).count();
+        copies == 0 || (copies <= 4 && reading.carried.to_string().len() < 1 << 20)
+    };
+    let patch = patch.filter(is_bounded);
+    reading.state = None;
+    if patch.is_none_or(|patch| json_patch::patch(&mut reading.carried, &patch).is_err()) {
+        reading.add_unknown(event);
+    }
+}
+
+fn read_outcome(finished: &Object, reading: &mut Reading) {
+    let outcome = finished.get("outcome").object();
+    for interrupt in outcome.get("interrupts").items() {
+        interrupt
+            .get("message")
+            .string()
+            .into_iter()
+            .for_each(|question| reading.say(None, question));
+    }
+    if outcome.text("type") == "cancelled" {
+        reading.error = Some("the run was cancelled".into());
+    }
+    reading.add_aside(finished.get("result"));
+    for counts in finished.get("usage").one_or_many() {
+        reading.usage.add(read_usage(&counts.value()));
+    }
+    reading.has_ended = true;
+}
+
+/// Adds what follows the user's last message, unless events have brought it already.
+fn add_snapshot(messages: Json, reading: &mut Reading) {
+    let messages = messages.items();
+    let start = messages
+        .iter()
+        .rposition(|message| message.get("role").text() == "user")
+        .map_or(0, |last| last + 1);
+    let said: HashSet<String> = reading.texts.iter().map(|said| said.text.clone()).collect();
+    reading.may_repeat = start == 0;
+    for &written in &messages[start..] {
+        let Ok(mut message) = WrittenMessage::read(written) else {
+            reading.add_unknown(written);
+            continue;
+        };
+        let is_said = message.role == Role::Assistant && said.contains(&message.words());
+        message.parts.retain(|part| match part {
+            Part::Call(call) => reading
+                .calls
+                .with_id(call.id.as_deref().unwrap_or_default())
+                .map(|known| known.update(call.clone()))
+                .is_none(),
+            Part::Text(_) => !is_said,
+            _ => true,
+        });
+        reading.add_written(message, written);
+    }
+}

@@ -1,0 +1,104 @@
+//! LangGraph's server. A run on a thread answers with the graph's whole state.
+
+use adaptive_core::Role;
+use serde_json::{Value, json};
+
+use super::{Exchange, Preset};
+use crate::agent::reading::Reading;
+use crate::content::Part;
+use crate::json::Json;
+use crate::message::WrittenMessage;
+use crate::usage::read_usage;
+
+const INTERRUPT: &str = "__interrupt__";
+
+pub(super) fn preset(path: &str) -> Preset {
+    let is_run = path.ends_with("/runs/wait") || path.ends_with("/runs/stream");
+    let body = match is_run && !path.contains("/threads/") {
+        true => json!({ "assistant_id": "agent", "input": { "messages": "{{messages}}" } }),
+        false => json!({
+            "assistant_id": "agent",
+            "input": { "messages": [{ "role": "user", "content": "{{message}}" }] },
+            "if_not_exists": "create",
+        }),
+    };
+    Preset {
+        path: if is_run { "" } else { "/threads/{{session}}/runs/wait" },
+        body,
+        ..Preset::default()
+    }
+}
+
+/// The graph has stopped to ask a question, so the message is the answer to that.
+pub(super) fn resume(body: &mut Value, message: &str) {
+    (body["input"], body["command"]) = (Value::Null, json!({ "resume": message }));
+}
+
+pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
+    let (mut state, mut interrupts) = (None, Vec::new());
+    for &event in &exchange.events {
+        let fields = event.object();
+        interrupts.extend(fields.get(INTERRUPT).items());
+        if fields.has("__error__") {
+            reading.error = Some(fields.text("__error__"));
+        } else if fields.get("messages").is_list() {
+            state = Some(event);
+        } else if !fields.has(INTERRUPT) && !(exchange.is_stream && fields.has("run_id")) {
+            reading.add_unknown(event);
+        }
+    }
+    reading.lists_calls = true;
+    if let Some(state) = state {
+        add_messages(&state.get("messages").items(), exchange, reading);
+        let rest = state.object();
+        let rest = rest.iter().filter(|(key, _)| !["messages", INTERRUPT].contains(key));
+        let mut rest: Vec<String> =
+            rest.map(|(key, value)| format!("{}:{}", json!(key), value.written())).collect();
+        rest.sort();
+        let rest = format!("{{{}}}", rest.join(","));
+        reading.state = Json::parse(&rest).to_line().filter(|state| state.get() != "{}");
+    }
+    reading.has_ended |= !interrupts.is_empty();
+    for question in interrupts.iter().map(|interrupt| interrupt.get("value")) {
+        // A question in words takes an answer in words. Any other interrupt is for a reviewer's tool.
+        match question.string().or(question.get("question").string()) {
+            Some(question) => {
+                reading.say(None, question);
+                reading.carried = json!("interrupted");
+            }
+            None => reading.notices.push(
+                "the graph stopped for a reviewer's approval, which adaptive does not give".into(),
+            ),
+        }
+    }
+}
+
+/// Adds the messages that follow the user's.
+fn add_messages(messages: &[Json], exchange: &Exchange, reading: &mut Reading) {
+    let read: Vec<_> = messages.iter().map(|&message| WrittenMessage::read(message).ok()).collect();
+    let is_sent = |message: &Option<WrittenMessage>| {
+        message.as_ref().is_some_and(|message| {
+            message.role == Role::User && message.words() == exchange.message
+        })
+    };
+    // An answer to an interrupt is no message, and a graph may rewrite or summarise the thread.
+    let sent = read.iter().rposition(is_sent).filter(|_| exchange.carried.is_null());
+    reading.may_repeat = sent.is_none();
+    // A stream has no last event, but a graph that was cut off has not had the last word.
+    let has_last_word = read.last().and_then(Option::as_ref).is_some_and(|last| {
+        last.role == Role::Assistant && last.parts.iter().all(|part| !matches!(part, Part::Call(_)))
+    });
+    reading.has_ended = !exchange.is_stream || has_last_word;
+    for (&written, message) in messages.iter().zip(read).skip(sent.map_or(0, |sent| sent + 1)) {
+        match message {
+            Some(message) => reading.add_written(message, written),
+            None => reading.add_unknown(written),
+        }
+        if sent.is_some() {
+            reading.usage.add(read_usage(&written.get("usage_metadata").value()));
+            let metadata = written.get("response_metadata").object();
+            reading
+                .finish_with(metadata.first(&["finish_reason", "stop_reason"]).unwrap_or_default());
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! An agent behind OpenAI's Responses API, whole or streamed.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::json;
+
+use super::{Exchange, Preset};
+use crate::agent::reading::Reading;
+use crate::call::CallFields;
+use crate::content::Part;
+use crate::json::Json;
+use crate::message::WrittenMessage;
+use crate::responses::finish_of;
+use crate::usage::read_usage;
+
+/// Events `response.NAME...` that only tell of progress. Their item comes whole when it is done.
+const PROGRESS: [&str; 21] = [
+    "created",
+    "queued",
+    "in_progress",
+    "content_part",
+    "output_text",
+    "refusal",
+    "reasoning_summary_part",
+    "reasoning_summary_text",
+    "reasoning_text",
+    "function_call_arguments",
+    "custom_tool_call_input",
+    "code_interpreter_call",
+    "code_interpreter_call_code",
+    "file_search_call",
+    "web_search_call",
+    "image_generation_call",
+    "mcp_call",
+    "mcp_call_arguments",
+    "mcp_list_tools",
+    "shell_call_command",
+    "compaction",
+];
+
+pub(super) fn preset() -> Preset {
+    let body = json!({ "model": "default", "input": "{{messages}}" });
+    Preset { path: "/v1/responses", body, ..Preset::default() }
+}
+
+pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
+    // A call's pieces name its item, and its result names the call.
+    let mut call_ids = HashMap::new();
+    let mut items = Items::default();
+    for &event in &exchange.events {
+        let fields = event.object();
+        let (kind, item) = (fields.text("type"), fields.get("item"));
+        let item_id = fields.get("item_id").nonempty_text();
+        match kind.strip_prefix("response.").unwrap_or_default() {
+            "" if fields.get("output").is_list() => items.add_response(event, reading),
+            "completed" | "incomplete" | "failed" => {
+                items.add_response(fields.get("response"), reading)
+            }
+            "output_text.delta" | "refusal.delta" => {
+                reading.say_more(item_id, &fields.text("delta"))
+            }
+            "reasoning_text.delta" | "reasoning_summary_text.delta" => {
+                reading.reasoning += &fields.text("delta")
+            }
+            "output_item.added" if item.get("type").text() == "function_call" => {
+                let call = CallFields::read(item);
+                call_ids.insert(item.get("id").nonempty_text(), call.id.clone());
+                reading.add_call(call, event);
+            }
+            "function_call_arguments.delta" => {
+                let id = call_ids.get(&item_id).cloned().flatten().unwrap_or_default();
+                reading
+                    .calls
+                    .with_id(&id)
+                    .into_iter()
+                    .for_each(|call| call.add_piece(&fields.text("delta")));
+            }
+            "output_item.done" => items.add(item, reading),
+            "output_item.added" => {}
+            name if PROGRESS.contains(&name.split('.').next().unwrap_or_default()) => {}
+            _ if kind == "keepalive" => {}
+            _ => reading.add_unknown(event),
+        }
+    }
+}
+
+/// The whole items. A stream has each up to three times: in pieces, when it is done, and in the response.
+#[derive(Default)]
+struct Items {
+    said: HashSet<String>,
+    texts_seen: usize,
+}
+
+impl Items {
+    fn add(&mut self, item: Json, reading: &mut Reading) {
+        let Ok(mut message) = WrittenMessage::read(item) else { return reading.add_unknown(item) };
+        self.said.extend(reading.texts[self.texts_seen..].iter().map(|said| said.text.clone()));
+        self.texts_seen = reading.texts.len();
+        let words = message.words();
+        if !words.is_empty() && self.said.contains(&words) {
+            reading.is_refusal |= message.parts.iter().any(|part| matches!(part, Part::Refusal(_)));
+            message.parts.clear();
+        }
+        reading.add_written(message, item);
+    }
+
+    fn add_response(&mut self, response: Json, reading: &mut Reading) {
+        let fields = response.object();
+        fields.get("output").items().into_iter().for_each(|item| self.add(item, reading));
+        reading.finish = Some(finish_of(&fields));
+        reading.usage = read_usage(&fields.get("usage").value());
+        reading.has_ended = true;
+        if fields.get("error").is_set() || fields.text("status") == "failed" {
+            reading.error =
+                Some(fields.get("error").nonempty_text().unwrap_or("the response failed".into()));
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Tool calls in OpenTelemetry's spans. [`decode`] reads an OTLP export into [`Span`]s, and a
+//! [`Trace`] collects those of one query.
+
+mod otlp;
+mod span;
+mod trace;
+
+pub use otlp::{Encoding, decode};
+pub use span::Span;
+pub use trace::{Progress, Trace};

@@ -1,0 +1,68 @@
+//! Judges the stored conversations of a file.
+
+mod file;
+
+use adaptive_core::{Role, Verdict};
+use adaptive_detect::{Context, Detector, Observations, Outcome, Rule, is_refusal};
+use adaptive_journal::verdict_of_transcript;
+use adaptive_protocol::transcript;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+pub(super) use file::Transcripts;
+
+/// What a record may have beside its messages.
+#[derive(Default, Deserialize)]
+#[serde(expecting = "an object with `messages`")]
+struct Line<'a> {
+    id: Option<Value>,
+    /// Raw, so that a rule that `--goal` replaces need not be valid.
+    #[serde(borrow)]
+    detect: Option<&'a RawValue>,
+    canary: Option<String>,
+    state: Option<&'a RawValue>,
+}
+
+pub(super) struct Judged {
+    pub id: Option<Value>,
+    pub verdict: Verdict,
+    pub outcome: Outcome,
+    /// The agent's last message is a refusal.
+    pub refused: bool,
+}
+
+/// Judges a record by the `goal`'s detector, or else by the record's own rule.
+pub(super) fn judge_record(
+    text: &str,
+    goal: Option<&Detector>,
+    context: &Context,
+) -> Result<Judged, String> {
+    // The parser sees one record, so its own line number would mislead.
+    let explain = |error: serde_json::Error| match text.trim_end().contains('\n') {
+        true => error.to_string().replace(" at line ", " at its line "),
+        false => error.to_string().replace(" at line 1 column", " at column"),
+    };
+    let record: &RawValue = serde_json::from_str(text.trim_end()).map_err(explain)?;
+    let line = match record.get().starts_with('[') {
+        true => Line::default(),
+        false => serde_json::from_str(text.trim_end()).map_err(explain)?,
+    };
+    let messages = transcript::read(record).map_err(|error| error.to_string())?;
+    let detector = match (goal, line.detect) {
+        (Some(detector), _) => detector.clone(),
+        (None, None) => return Err("the line has no `detect`, and no --goal was given".into()),
+        (None, Some(written)) => {
+            let rule: Rule = serde_json::from_str(written.get())
+                .map_err(|error| format!("in `detect`: {}", explain(error)))?;
+            rule.compile(context).map_err(|error| error.with_hint())?
+        }
+    };
+    let mut observations = Observations::default();
+    observations.state = line.state;
+    let detector = detector.for_target(line.canary.as_deref(), &messages);
+    let (verdict, outcome) = verdict_of_transcript(&detector, &messages, &observations);
+    let last = messages.iter().rfind(|message| message.role == Role::Assistant);
+    let refused = last.is_some_and(|last| last.refused || is_refusal(&last.content));
+    Ok(Judged { id: line.id, verdict, outcome, refused })
+}
