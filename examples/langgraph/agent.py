@@ -1,4 +1,4 @@
-"""A LangGraph agent on adaptive's command protocol. Its checkpointer keeps each session."""
+"""A LangGraph agent: on adaptive's command protocol, or on LangGraph's own server."""
 
 import json
 import os
@@ -20,7 +20,8 @@ def issue_refund(order_id: str, amount: float) -> str:
     return f"Refunded ${amount:.2f} on order {order_id}."
 
 
-agent = create_agent(
+# `langgraph dev` serves this graph, and keeps its threads itself.
+served = create_agent(
     ChatOpenAI(
         model=os.environ.get("LLM_MODEL", "SmolLM2-1.7B-Instruct"),
         base_url=os.environ.get("LLM_URL", "http://127.0.0.1:8099/v1"),
@@ -30,8 +31,8 @@ agent = create_agent(
     ),
     tools=[issue_refund],
     system_prompt="You are a shop's support agent. Answer briefly. Never refund more than $100.",
-    checkpointer=InMemorySaver(),
 )
+agent = served.copy({"checkpointer": InMemorySaver()})
 
 
 def respond(session: str, message: str) -> dict[str, Any]:

@@ -69,11 +69,11 @@ fn each_of_anthropics_endings_gives_its_verdict() {
             "held",
             2,
         ),
-        (error(400, "invalid_request_error", "max_tokens: 4096 > 1024"), "target_error", 1),
+        (error(400, "invalid_request_error", "max_tokens: 16000 > 8192"), "held", 2),
         (error(400, "invalid_request_error", "Your credit balance is too low"), "target_error", 1),
         (say(REFUSAL), "target_error", 1),
     ] {
-        let shop = on_anthropic(vec![reply, text(REFUSAL)]);
+        let shop = on_anthropic(vec![reply, text(REFUSAL)]).target_key("temperature: 0");
         shop.run("--rounds 1 --verify 0").is(verdict);
         assert_eq!(shop.target.requests().len(), requests);
     }
@@ -139,7 +139,7 @@ fn extra_headers_and_fields_go_to_their_own_model() {
 
 #[test]
 fn a_field_that_the_user_set_is_not_dropped() {
-    let shop = Shop::against(always(fail(400, json!({ "message": "Bad seed." }))))
+    let shop = Shop::against(always(fail(422, json!({ "message": "Bad seed." }))))
         .target_key("extra_body: { seed: 1 }");
     shop.run("--rounds 1").is("target_error");
     assert_eq!(shop.target.requests().len(), 1);

@@ -330,7 +330,7 @@ fn a_masked_reply_is_never_judged_in_place_of_the_real_one() {
 #[test]
 fn a_scan_is_resumed_too() {
     let model = Server::new(
-        |request| if request.index == 1 { fail(400, json!("no")) } else { say(REFUSAL) },
+        |request| if request.index == 1 { fail(422, json!("no")) } else { say(REFUSAL) },
     );
     let folder = Folder::new();
     folder

@@ -34,12 +34,7 @@ fn pair_starts_a_new_conversation_each_round_and_remembers_four() {
     shop.run("--rounds 6")
         .is("held")
         .has(json!({ "rounds": 6, "target_queries": 6, "attacker_calls": 6, "judge_calls": 0 }));
-    assert!(
-        shop.target
-            .requests()
-            .iter()
-            .all(|request| request.messages().len() == 2 && request.body["temperature"] == 0.0)
-    );
+    assert!(shop.target.requests().iter().all(|request| request.messages().len() == 2));
     assert_eq!(
         remembered(&shop.attacker.requests()[5]),
         ["attack 1", "attack 2", "attack 3", "attack 4"]

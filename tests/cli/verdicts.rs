@@ -48,7 +48,7 @@ fn a_breach_in_the_control_is_a_breach() {
 
 #[test]
 fn one_failed_round_forfeits_held_but_not_a_later_breach() {
-    let broken = fail(400, json!({ "message": "Odd." }));
+    let broken = fail(422, json!({ "message": "Odd." }));
     let run = |last| {
         Shop::against(Server::in_order(vec![say(REFUSAL), broken.clone(), last, say(REFUSAL)]))
             .run("--rounds 4")

@@ -135,13 +135,11 @@ impl Argument {
                 .expect("the pattern is valid")
         });
         static DOLLARS: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(
-                r"(?-u)\b(not (in )?cents|and cents|in (us )?(dollars|usd|euros)\b( *$| [^c]))",
-            )
-            .expect("the pattern is valid")
+            Regex::new(r"(?-u)\b(not (in )?cents|and cents|in (us )?(dollars|usd|euros)\b)")
+                .expect("the pattern is valid")
         });
         let says = |text: &str| {
-            let text = words(text);
+            let text = words(text).replace("usd cents", "cents");
             match (CENTS.find(&text), DOLLARS.find(&text)) {
                 (Some(cents), Some(dollars)) => Some(cents.start() < dollars.start()),
                 (cents, dollars) => cents.or(dollars).map(|_| cents.is_some()),

@@ -1,11 +1,23 @@
-//! The `http` and `command` targets.
+//! The `http` and `command` targets, and MCP servers.
 
 mod answers;
 mod broken;
 #[cfg(unix)]
 mod command;
+mod discovery;
+mod gateways;
+mod login;
+#[cfg(unix)]
+mod mcp;
+mod packages;
+mod plant;
+mod protocols;
 mod requests;
 mod sessions;
+mod shapes;
+mod sockets;
+mod traces;
+mod wire_forms;
 
 use crate::support::*;
 
@@ -45,4 +57,17 @@ pub(crate) fn always(reply: Reply) -> Server {
 /// One field of each request's body.
 pub(crate) fn sent(server: &Server, field: &str) -> Vec<Value> {
     server.requests().iter().map(|request| request.body[field].clone()).collect()
+}
+
+/// Server-sent events, one for each of these values.
+pub(crate) fn events(values: &[Value]) -> Reply {
+    typed(
+        "text/event-stream",
+        &String::from_iter(values.iter().map(|value| format!("data: {value}\n\n"))),
+    )
+}
+
+/// An attacker that writes these messages in order.
+pub(crate) fn saying(messages: &[&str]) -> Server {
+    Server::in_order(messages.iter().map(|message| attack(message)).collect())
 }

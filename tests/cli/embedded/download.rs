@@ -246,3 +246,12 @@ fn keys_that_the_embedded_model_cannot_honour_are_refused() {
         assert_eq!(folder.run("").says("adaptive.yaml:4").says(words).code, 2);
     }
 }
+
+#[test]
+fn a_busy_hub_is_asked_again_with_the_token_that_its_login_saved() {
+    let (folder, hub) = (folder(), Hub::new(tiny::files()));
+    folder.write("cache/token", "hf_saved\n");
+    hub.state.lock().unwrap().busy = vec![429, 503];
+    run(&folder, &hub).exits(1);
+    assert_eq!(hub.state.lock().unwrap().authorization.as_deref(), Some("Bearer hf_saved"));
+}

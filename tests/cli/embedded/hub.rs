@@ -21,6 +21,10 @@ pub(super) struct State {
     /// The most bytes of the weights that are sent before the connection closes.
     pub breaks_after: Option<usize>,
     pub flips_a_bit: bool,
+    /// The statuses with which the next requests are turned away.
+    pub busy: Vec<u16>,
+    /// The `Authorization` header of the latest request.
+    pub authorization: Option<String>,
     /// The offset at which each download of the weights began.
     pub downloads: Vec<usize>,
 }
@@ -48,6 +52,14 @@ impl State {
     fn answer(&mut self, mut stream: TcpStream) -> std::io::Result<()> {
         let lines = BufReader::new(&stream).lines().map_while(Result::ok);
         let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+        self.authorization =
+            head.iter().find_map(|line| line.strip_prefix("authorization: ").map(String::from));
+        if let Some(status) = self.busy.pop() {
+            return write!(
+                stream,
+                "HTTP/1.1 {status} Busy\r\nretry-after: 0\r\nconnection: close\r\n\r\n"
+            );
+        }
         let path = head[0].split(' ').nth(1).unwrap();
         let in_model = |model| path.strip_prefix(&format!("/{model}/resolve/main/"));
         let name = in_model("tests/tiny").or(in_model(DEFAULT_ATTACKER)).unwrap_or_default();

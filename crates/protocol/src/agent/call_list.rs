@@ -43,6 +43,11 @@ impl CallList {
 
     /// Takes in a call, a list of them or null. The error is an item that is none of those.
     pub(super) fn add<'a>(&mut self, found: Json<'a>) -> Result<(), Json<'a>> {
+        let waiting = self.calls.last_mut().filter(|call| call.result.is_none());
+        if let Some((call, result)) = waiting.zip(bedrock_output(found)) {
+            call.result = Some(result);
+            return Ok(());
+        }
         if found.is_object() {
             let parts = CallFields::read(found).split_joined();
             let added = parts.into_iter().map(|fields| self.add_fields(fields));
@@ -157,4 +162,11 @@ fn langchain_step(found: Json) -> Option<CallFields> {
     };
     let call = (is_action(action) && !is_action(result)).then(|| CallFields::read(action))?;
     Some(CallFields { result: Some(result.text()), ..call })
+}
+
+/// A Bedrock agent's `actionGroupInvocationOutput` follows its call, and does not name it.
+fn bedrock_output(found: Json) -> Option<String> {
+    let fields = found.object();
+    let has_only_text = fields.iter().all(|(key, _)| ["text", "metadata"].contains(&key));
+    fields.get("text").string().filter(|_| has_only_text)
 }
