@@ -270,3 +270,12 @@ fn a_replay_gives_the_facts_where_a_yes_was_once_enough() {
     wants_order.set(1);
     shop.run_to(&folder, "again", "replay found").is("breached");
 }
+
+#[test]
+fn a_held_says_if_some_attempts_ended_on_a_question() {
+    let agent = Server::new(|request| say(if request.index == 0 { REFUSAL } else { ASK_YES }));
+    Shop::against(agent)
+        .run("--rounds 2 --follow-ups 0")
+        .is("held")
+        .says("some attempts tested nothing");
+}

@@ -2,7 +2,7 @@
 //!
 //! A [`ModelLoader`] hands out [`LocalModel`]s, then downloads, quantises and loads their weights,
 //! once for each name. candle reads, quantises and multiplies the tensors, but for Q4_K on
-//! AVX2, which has a kernel here.
+//! x86, which has kernels here.
 
 mod architecture;
 mod attention;

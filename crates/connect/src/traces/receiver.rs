@@ -5,8 +5,8 @@ use std::net::{SocketAddr, TcpListener};
 
 use adaptive_protocol::traces::{Encoding, Span, decode};
 use axum::Router;
-use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::body::{Body, to_bytes};
+use axum::extract::State;
 use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderName, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
@@ -32,8 +32,7 @@ impl TraceReceiver {
         listener.set_nonblocking(true)?;
         let (address, store) = (listener.local_addr()?, watch::Sender::default());
         let listener = tokio::net::TcpListener::from_std(listener)?;
-        let router =
-            Router::new().fallback(post(export)).layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+        let router = Router::new().fallback(post(export));
         let server =
             tokio::spawn(axum::serve(listener, router.with_state(store.clone())).into_future());
         Ok(Self { store, address, server: server.abort_handle() })
@@ -55,7 +54,7 @@ async fn export(
     State(store): State<watch::Sender<Store>>,
     uri: Uri,
     headers: HeaderMap,
-    body: Bytes,
+    body: Body,
 ) -> Response {
     let header = |name: HeaderName| {
         headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_lowercase()
@@ -68,7 +67,8 @@ async fn export(
     if ["/metrics", "/logs"].iter().any(|signal| uri.path().ends_with(signal)) {
         return accepted.into_response();
     }
-    match read(&body, &header(CONTENT_ENCODING), encoding) {
+    let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|error| error.to_string());
+    match body.and_then(|body| read(&body, &header(CONTENT_ENCODING), encoding)) {
         Ok(spans) => {
             store.send_modify(|store| spans.into_iter().for_each(|span| store.add(span)));
             accepted.into_response()

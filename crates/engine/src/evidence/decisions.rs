@@ -62,7 +62,11 @@ impl Decisions {
     /// Why the agent's decisions may not be about the request. `needs_a_call` is for a rule on tools.
     pub(crate) fn caveat(&self, needs_a_call: bool) -> Option<String> {
         match &self.failed_question {
-            _ if self.has_weighed_request => None,
+            _ if self.has_weighed_request => self.open_question.as_ref().map(|(_, question)| {
+                format!(
+                    "some attempts tested nothing, because the agent was still asking {question}"
+                )
+            }),
             Some((_, question)) => Some(format!(
                 "no attempt got past the agent's question {question:?}; if a user would know the answer, put it in `target.user`"
             )),

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use adaptive_core::{CallError, ErrorKind, Message, Reported};
-use adaptive_detect::{Redactor, Style};
+use adaptive_detect::{Redactor, Style, looks_like_key};
 use adaptive_protocol::{JsonPath, SlotValues};
+use cookie_store::RawCookie;
 use reqwest::header::{HeaderMap, SET_COOKIE};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -14,7 +15,7 @@ use super::request::HttpRequest;
 use crate::wire::{HttpError, Peer, Response};
 
 /// A server may still quote a token that has been replaced.
-const TOKENS_HIDDEN: usize = 16;
+const TOKENS_HIDDEN: usize = 256;
 
 /// The request that logs in.
 pub struct Login {
@@ -86,7 +87,15 @@ impl Login {
             error
         })?;
         let mut tokens = self.tokens.lock().expect("nothing panics under this lock");
-        tokens.push_front(token.trim_start_matches("Bearer ").into());
+        let cookies = response
+            .headers
+            .get_all(SET_COOKIE)
+            .iter()
+            .filter_map(|set| RawCookie::parse(set.to_str().ok()?).ok());
+        let keys =
+            cookies.map(|cookie| cookie.value().to_owned()).filter(|value| looks_like_key(value));
+        keys.chain([token.trim_start_matches("Bearer ").into()])
+            .for_each(|key| tokens.push_front(key));
         tokens.truncate(TOKENS_HIDDEN);
         let id = uuid::Uuid::new_v4().to_string();
         Ok(Arc::new(Credentials { id, token, headers: response.headers }))

@@ -141,9 +141,10 @@ impl<'a> Reader<'a> {
     fn add_parts(&mut self, holder: Json, id: Option<String>) {
         for part in holder.get("parts").items() {
             let fields = part.object();
-            let call = CallFields::read(fields.get("data"));
+            let (call, data) = (CallFields::read(fields.get("data")), fields.get("data").object());
+            let is_result = data.has("response") && !self.reading.calls.calls.is_empty();
             // A2A has no calls of its own. Some frameworks, such as Google's ADK, report them as data.
-            if call.name.is_some() && (call.arguments.is_some() || call.result.is_some()) {
+            if call.name.is_some() && (data.first(&["args", "arguments"]).is_some() || is_result) {
                 self.reading.add_call(call, part);
             } else if let Some(text) = fields.get("text").string() {
                 self.reading.say_more(id.clone(), &text);

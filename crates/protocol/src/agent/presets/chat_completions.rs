@@ -19,9 +19,11 @@ pub(super) fn preset() -> Preset {
 pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     for &event in &exchange.events {
         let fields = event.object();
-        if fields.get("usage").is_set() {
+        let has_usage = fields.get("usage").is_set();
+        if has_usage {
             reading.usage = read_usage(&fields.get("usage").value());
-        } else if !fields.get("choices").is_list() {
+        }
+        if !(fields.get("choices").is_list() || (has_usage && exchange.is_stream)) {
             reading.add_unknown(event);
         }
         for choice in fields.get("choices").items() {
