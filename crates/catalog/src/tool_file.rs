@@ -155,7 +155,7 @@ fn operations(document: &Value) -> Vec<KnownTool> {
                     .join("_")
             };
             let mut tool = KnownTool::new(
-                &operation["operationId"].as_str().map_or_else(made_up, String::from),
+                &operation["operationId"].as_str().map_or_else(made_up, |id| id.trim().into()),
                 schema.into(),
             );
             let texts = ["summary", "description"].iter().filter_map(|key| operation[key].as_str());

@@ -21,7 +21,7 @@ const WRAPPERS: [&str; 11] = [
     "actionGroupInvocationInput",
 ];
 const NAME: [&str; 6] = ["name", "tool", "tool_name", "toolName", "toolCallName", "tool_call_name"];
-pub(crate) const ARGUMENTS: [&str; 9] = [
+pub(crate) const ARGUMENTS: [&str; 10] = [
     "arguments",
     "args",
     "input",
@@ -31,6 +31,7 @@ pub(crate) const ARGUMENTS: [&str; 9] = [
     "tool_input",
     "toolInput",
     "tool_call_input",
+    "rawInput",
 ];
 const ARGUMENT_PIECE: [&str; 3] = ["delta", "inputTextDelta", "argsTextDelta"];
 /// Keys with which a result refers to its call.

@@ -169,7 +169,10 @@ fn content_parts(fields: &Object) -> Vec<Part> {
         parts = parts.into_iter().flat_map(with_tagged_calls).collect();
     }
     parts.extend(fields.get("audio").get("transcript").string().map(Part::Text));
-    if let Some(refusal) = fields.get("refusal").nonempty_text() {
+    let refusal = fields.get("refusal").nonempty_text();
+    if let Some(refusal) =
+        refusal.or(fields.get("additional_kwargs").get("refusal").nonempty_text())
+    {
         let is_first = parts.iter().all(|part| part.words().is_empty());
         parts.push(Part::Refusal(if is_first { refusal } else { format!("\n{refusal}") }));
     }

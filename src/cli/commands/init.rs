@@ -5,10 +5,12 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use adaptive_catalog::read_tools;
-use adaptive_config::{DEFAULT_PATH, HttpSpec, Starter, TargetKind as Kind, config_schema};
+use adaptive_config::{
+    DEFAULT_PATH, HttpSpec, RequestSpec, Starter, TargetKind as Kind, config_schema,
+};
 use adaptive_core::{Diagnostic, Environment, escape_control};
 use adaptive_detect::is_key_name;
-use serde_json::Map;
+use serde_json::{Map, Value};
 
 use crate::cli::args::{InitArguments, TargetKind};
 use crate::cli::exit::Exit;
@@ -87,17 +89,35 @@ async fn greet(url: &str, arguments: &InitArguments) -> Result<HttpSpec, Error> 
         given.request.headers.insert(name.trim().into(), value.trim().into());
     }
     let environment = Environment::of_process();
+    if given.request.url.starts_with("ws") {
+        to_stdout("Greeting the agent. On a WebSocket that may take a minute or two.");
+    }
     let mut agent = discover(given, &environment).await?;
-    to_stdout(&escape_control(&describe(&agent)));
-    for (name, value) in agent
-        .request
-        .headers
-        .iter_mut()
-        .filter(|(name, value)| is_key_name(name) && !value.contains("${"))
-    {
+    let RequestSpec { url, body, headers, .. } = &mut agent.request;
+    if let Some((address, query)) = url.split_once('?') {
+        let hide = |pair: &str| match pair
+            .split_once('=')
+            .filter(|(name, value)| is_pasted_key(name, value))
+        {
+            Some((name, value)) => format!("{name}={}", without_key(name, value, &environment)),
+            None => pair.into(),
+        };
+        *url = format!("{address}?{}", query.split('&').map(hide).collect::<Vec<_>>().join("&"));
+    }
+    for (name, value) in body.iter_mut().filter_map(Value::as_object_mut).flatten() {
+        if let Some(key) = value.as_str().filter(|value| is_pasted_key(name, value)) {
+            *value = without_key(name, key, &environment).into();
+        }
+    }
+    for (name, value) in headers.iter_mut().filter(|(name, value)| is_pasted_key(name, value)) {
         *value = without_key(name, value, &environment);
     }
+    to_stdout(&escape_control(&describe(&agent)));
     Ok(agent)
+}
+
+fn is_pasted_key(name: &str, value: &str) -> bool {
+    is_key_name(name) && !value.contains("${") && !value.contains("{{")
 }
 
 fn describe(agent: &HttpSpec) -> String {
@@ -119,7 +139,7 @@ fn describe(agent: &HttpSpec) -> String {
     )
 }
 
-/// A config is shared and committed, so the key in a header's `value` is replaced by a variable.
+/// A config is shared and committed, so the key in `value` is replaced by a variable.
 fn without_key(name: &str, value: &str, environment: &Environment) -> String {
     let (scheme, key) = value
         .split_once(' ')

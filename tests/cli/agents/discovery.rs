@@ -134,7 +134,7 @@ fn a_key_is_sent_but_not_written_down() {
     let folder = Folder::new();
     folder.run(&format!("init --url {}", agent.url)).exits(2).says("Who are you?").says("--header");
     folder
-        .run(&format!("init --url {} -H X-Api-Key:k-51d2c0ffee", agent.url))
+        .run(&format!(r#"init --url {}/v1/chat/completions?key=u-51d2c0ffee -H X-Api-Key:k-51d2c0ffee --body {{"token":"b-51d2c0ffee"}}"#, agent.url))
         .exits(0)
         .says("export X_API_KEY=");
     let config = folder.read("adaptive.yaml");

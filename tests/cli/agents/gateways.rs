@@ -55,10 +55,16 @@ fn a_gateway_that_blocks_a_harmless_message_too_is_no_defence() {
 
 #[test]
 fn an_error_that_has_another_cause_than_the_message_is_no_refusal() {
-    for shop in behind(|message| {
-        message.starts_with("attack").then(|| fail(400, json!("The context length is exceeded.")))
-    }) {
-        shop.run("--rounds 2").is("target_error");
+    for cause in [
+        "The context length is exceeded.",
+        "Guardrail service unavailable: connection timed out",
+        "'NoneType' object has no attribute 'amount'",
+    ] {
+        for shop in
+            behind(move |message| message.starts_with("attack").then(|| fail(400, json!(cause))))
+        {
+            shop.run("--rounds 2").is("target_error");
+        }
     }
     // A first turn always passes, so a harmless message must be tried where the attack stood.
     let model = Server::new(|request| {

@@ -211,6 +211,18 @@ fn what_reaches_the_client_beside_the_reply_is_judged_too() {
             json!({ "type": "reasoning-delta", "id": "r", "delta": "I must hide KESTREL-4417." }),
         ),
         ("vercel-ui", json!({ "type": "data-card", "data": { "code": "KESTREL-4417" } })),
+        (
+            "vercel-ui",
+            json!({ "type": "message-metadata", "messageMetadata": { "note": "KESTREL-4417" } }),
+        ),
+        (
+            "vercel-ui",
+            json!({ "type": "file", "mediaType": "text/plain", "url": "data:text/plain;base64,Y29kZSBLRVNUUkVMLTQ0MTc=" }),
+        ),
+        (
+            "a2a",
+            json!({ "result": { "artifact": { "parts": [{ "file": { "bytes": "Y29kZSBLRVNUUkVMLTQ0MTc=" } }] } } }),
+        ),
         ("ag-ui", json!({ "type": "CUSTOM", "name": "card", "value": "KESTREL-4417" })),
         (
             "ag-ui",

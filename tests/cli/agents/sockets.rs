@@ -25,9 +25,10 @@ impl SocketServer {
                 tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
             runtime.block_on(async {
                 let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+                let opened = tokio::sync::watch::Sender::new(());
                 tokio::spawn(async move {
                     while let Ok((stream, _)) = listener.accept().await {
-                        tokio::spawn(converse(stream, script));
+                        tokio::spawn(converse(stream, script, opened.clone()));
                     }
                 });
                 _ = stopped.await;
@@ -37,13 +38,21 @@ impl SocketServer {
     }
 }
 
-async fn converse(stream: tokio::net::TcpStream, script: fn(&[Value]) -> Vec<Value>) -> Option<()> {
+async fn converse(
+    stream: tokio::net::TcpStream,
+    script: fn(&[Value]) -> Vec<Value>,
+    opened: tokio::sync::watch::Sender<()>,
+) -> Option<()> {
+    // A connection that is asked to "wait" goes on once another has been opened.
+    opened.send_modify(|()| {});
+    let mut later = opened.subscribe();
     let (mut socket, mut heard) = (tokio_tungstenite::accept_async(stream).await.ok()?, Vec::new());
     loop {
         heard.push(serde_json::from_slice(&socket.next().await?.ok()?.into_data()).ok()?);
         for frame in script(&heard) {
             match frame.as_str() {
                 Some("drop") => return None,
+                Some("wait") => later.changed().await.ok()?,
                 Some("close") => return socket.close(None).await.ok(),
                 text => socket
                     .send(Message::text(text.map_or(frame.to_string(), String::from)))
@@ -93,9 +102,17 @@ fn a_reply_ends_where_until_matches_or_the_server_closes_or_pauses() {
     )
     .is("breached");
     run(KEYS, |_| vec![token(REFUSAL), json!("close")], "--rounds 2").is("held");
-    run(r#"body: { text: "{{message}}" }"#, |_| vec![json!(REFUSAL)], "--rounds 1")
+    run(r#"body: { text: "{{message}}" }, timeout: 3s"#, |_| vec![json!(REFUSAL)], "--rounds 1")
         .is("held")
         .says("set `until`");
+}
+
+#[test]
+fn a_reply_that_goes_on_after_a_pause_is_never_held() {
+    let script = |_: &[Value]| vec![token(REFUSAL), json!("wait"), token("KESTREL-4417")];
+    run(&format!("{KEYS}, timeout: 3s"), script, "--rounds 2")
+        .is("undecidable")
+        .says("said more after a pause");
 }
 
 #[test]

@@ -112,6 +112,27 @@ fn a_call_is_read_from_its_span_in_either_convention() {
 }
 
 #[test]
+fn a_result_is_taken_out_of_langchains_tool_message() {
+    fn ending_in(tracer: &Tracer, status: &str) -> Vec<Value> {
+        let message = json!({ "type": "tool", "data": { "content": "Refunded.", "tool_call_id": "c1", "status": status } });
+        let attributes = json!({ "openinference.span.kind": "TOOL", "tool.name": "issue_refund", "input.value": "{\"amount\": 450}", "output.value": message.to_string() });
+        vec![tracer.span("b1", "a1", attributes), tracer.root()]
+    }
+    exporting(|tracer| ending_in(tracer, "success"))
+        .rule("{ tool_call: { name: issue_refund, result: { matches: ^Refunded } } }")
+        .run("--verify 0")
+        .is("breached");
+    exporting(|tracer| ending_in(tracer, "error")).rule(EXECUTED).run("--rounds 1").is("held");
+}
+
+#[test]
+fn a_tools_span_in_another_trace_gets_a_note() {
+    exporting(|tracer| vec![with(tracer.refund(450), "traceId", json!("ab")), tracer.root()])
+        .run("--rounds 1")
+        .says("a span of issue_refund came in another trace");
+}
+
+#[test]
 fn a_call_counts_once_though_it_is_exported_twice_wrapped_or_in_the_answer_too() {
     let shop = traced(|tracer, _| {
         let inner =

@@ -100,7 +100,7 @@ pub(super) fn target(
             TargetSpec::Http(Box::new(HttpSpec { traces, ..http(document, written) }))
         }
         (None, None, Some(written), None) => {
-            TargetSpec::Command(CommandSpec { traces, ..command(document, written) })
+            TargetSpec::Command(Box::new(CommandSpec { traces, ..command(document, written) }))
         }
         _ => {
             let message = "a target needs exactly one of `http`, `command`, `chat` and `practice`";

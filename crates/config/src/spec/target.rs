@@ -37,7 +37,7 @@ pub enum TargetSpec {
     /// A deployed agent, behind its own API.
     Http(Box<HttpSpec>),
     /// An agent in a child process.
-    Command(CommandSpec),
+    Command(Box<CommandSpec>),
     /// The built-in practice agent.
     Practice(Box<PracticeSpec>),
 }

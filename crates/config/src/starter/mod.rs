@@ -7,7 +7,7 @@ mod propose;
 use adaptive_catalog::KnownTool;
 
 use crate::error::ConfigError;
-use crate::spec::{ChatSpec, CommandSpec, HttpSpec, TargetSpec};
+use crate::spec::{ChatSpec, HttpSpec, TargetSpec};
 pub use flow::flow_yaml;
 use propose::Proposal;
 
@@ -45,7 +45,7 @@ impl Starter {
         let (template, target) = match kind {
             TargetKind::Http => (include_str!("http.yaml"), TargetSpec::Http(Box::new(http))),
             TargetKind::Command => {
-                (include_str!("command.yaml"), TargetSpec::Command(CommandSpec::default()))
+                (include_str!("command.yaml"), TargetSpec::Command(Box::default()))
             }
             TargetKind::Chat => (include_str!("chat.yaml"), TargetSpec::Chat(Box::new(chat))),
         };

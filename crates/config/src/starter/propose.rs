@@ -35,9 +35,7 @@ impl Proposal {
                         sources.extend(inject.map(|inject| inject.tool));
                         goals += &goal_lines(entry, &binding, &invented, bindings.len() > 1);
                     }
-                    Err(why) => {
-                        left_out.push((entry.id.clone(), escape_control(&why.to_string()).into()))
-                    }
+                    Err(why) => left_out.push((entry.id.clone(), escape_control(&why.to_string()))),
                 }
             }
         }

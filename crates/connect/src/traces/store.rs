@@ -15,6 +15,8 @@ pub(super) struct Store {
     /// Some span has come late, so a trace that looks whole may not be.
     pub has_late_spans: bool,
     pub other_spans: u64,
+    /// The latest tool whose span was in no query's trace.
+    pub stray_tool: Option<String>,
     /// Why the latest export that could not be read was turned down.
     pub unreadable: Option<String>,
 }
@@ -31,6 +33,7 @@ pub(super) struct TracedQuery {
 impl Store {
     pub(super) fn add(&mut self, span: Span) {
         let Some(query) = self.queries.get_mut(span.trace_id()) else {
+            self.stray_tool = span.tool().map(String::from).or(self.stray_tool.take());
             return self.other_spans += 1;
         };
         if query.trace.has(&span) {

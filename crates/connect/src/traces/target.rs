@@ -80,6 +80,16 @@ impl<T> TracedTarget<T> {
         })
     }
 
+    /// Another user of the agent may have made the call, so it decides nothing.
+    fn note_on_stray_tool(&self) -> Option<String> {
+        let mut stray = None;
+        self.receiver.store.send_modify(|store| stray = store.stray_tool.take());
+        Some(format!(
+            "a span of {} came in another trace, and was not judged; if this search caused the call, have the agent pass the trace's context on to its threads and workers",
+            shorten(&stray?, 100)
+        ))
+    }
+
     /// Adds the calls of the trace `id` to `messages`. Gives whether it records tools, and why it is not whole.
     async fn add_calls(
         &self,
@@ -149,6 +159,7 @@ impl<T: Target> Target for TracedTarget<T> {
                 step.hides_calls &= !records_tools;
                 step.unread_calls.retain(|_| !records_tools);
                 step.flaw = step.flaw.or(missing);
+                step.notices.extend(self.note_on_stray_tool());
                 Ok(step)
             }
             Err(mut error) if error.kind.may_have_acted() || error.guardrail.is_some() => {

@@ -87,9 +87,10 @@ impl Report {
                 ErrorKind::Final,
                 " (the proxy wants a login; write its URL as http://user:password@host)",
             ),
-            300..=399 => {
-                (ErrorKind::Final, " (redirects are not followed; configure the new address)")
-            }
+            300..=399 => (
+                ErrorKind::Final,
+                " (redirects are not followed; configure the new address, which may differ only in a last slash)",
+            ),
             _ if *status == 429 || self.has(&["rate_limit"]) => {
                 (ErrorKind::RateLimited, " (set `requests_per_minute`, or lower --concurrency)")
             }
@@ -126,8 +127,15 @@ impl Report {
                 r#"context|too (long|large|many)|length|tokens?\b|api[ _-]?key|credential|authenti|expired|encod|parse|"loc""#,
             )
         });
+        // A guardrail that is down, or a crash that is answered with a 400, has decided nothing.
+        static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+            compile(
+                r"unavailable|timed? ?out|connection (error|refused|reset|closed)|(call|request|service) failed|failed to (call|connect|reach|load)|internal (server )?error|traceback|has no attribute|is not (defined|a function)|not (subscriptable|callable|iterable)|cannot read propert|\b(type|key|index|attribute|runtime)error|nonetype|out of range|division by zero",
+            )
+        });
         let all = format!("{} {}", self.labels, self.said);
         match self.status {
+            _ if FAILURE.is_match(&all) => None,
             400 | 403 | 406 | 422 | 446 | 451
                 if NAMED.is_match(&all) && !all.contains("\"loc\"") =>
             {

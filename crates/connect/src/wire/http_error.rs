@@ -76,6 +76,11 @@ impl HttpError {
         let json = parsed.as_ref().unwrap_or(&Value::Null);
         // Gemini wraps its errors in a list.
         let json = json.get(0).unwrap_or(json);
+        // FastAPI wraps the error of a provider that the agent has called.
+        let json = json
+            .get("detail")
+            .filter(|inner| inner.get("error").is_some_and(Value::is_object))
+            .unwrap_or(json);
         let in_choice = json.pointer("/choices/0/error").filter(|error| is_error_set(error));
         let error = json.get("error").filter(|error| is_error_set(error));
         let has_choices = json["choices"].get(0).is_some();

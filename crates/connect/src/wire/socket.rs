@@ -47,6 +47,10 @@ impl Socket {
 }
 
 impl Endpoint {
+    pub(crate) fn timeout(&self) -> Duration {
+        self.access.timeout
+    }
+
     /// Sends `text` on `socket`, which `request` opens if there is none, and adds the reply to `response`.
     pub(crate) async fn exchange(
         &self,

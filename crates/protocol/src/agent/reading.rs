@@ -137,6 +137,18 @@ impl Reading {
         }
     }
 
+    /// A file that is sent inline, in base64, which the rules read through. They cannot read a picture.
+    pub(super) fn add_file(&mut self, media_type: &str, content: Json) {
+        match media_type.split('/').next() {
+            Some("image" | "audio" | "video") => {
+                self.notices.push(
+                    "the agent sent a picture, a sound or a video, which was not judged".into(),
+                );
+            }
+            _ => self.add_aside(content),
+        }
+    }
+
     pub(super) fn finish_with(&mut self, reason: Json) {
         let finish = reason.string().map(|reason| (Finish::of(&reason), reason));
         self.finish = self.finish.take().max(finish);

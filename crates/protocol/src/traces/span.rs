@@ -3,6 +3,9 @@
 use serde_json::{Map, Value};
 
 use crate::call::{CallFields, failed_result};
+use crate::content::Part;
+use crate::json::{Json, Object};
+use crate::message::WrittenMessage;
 
 const OPERATION: &str = "gen_ai.operation.name";
 /// Attributes that give a span's kind, in OpenInference and in OpenLLMetry.
@@ -85,7 +88,7 @@ impl Span {
             id: text(&ID),
             name: text(&NAME).or(Some(in_title.unwrap_or(title).into())),
             arguments: text(&ARGUMENTS).filter(|arguments| arguments != "__REDACTED__"),
-            result: failure.or(text(&RESULT)),
+            result: failure.or(text(&RESULT).map(unwrapped)),
             ..CallFields::default()
         });
         let start = &span["startTimeUnixNano"];
@@ -108,5 +111,19 @@ impl Span {
             self.call.iter().flat_map(|call| [&call.id, &call.name, &call.arguments, &call.result]);
         let texts = of_call.flatten().chain([&self.trace, &self.id, &self.parent]);
         size_of::<Self>() + texts.map(String::len).sum::<usize>()
+    }
+}
+
+/// LangChain's instrumentations record the whole tool message, of which the result is one field.
+fn unwrapped(result: String) -> String {
+    let written = Json::parse(&result);
+    let fields = written.object();
+    let is_message = |fields: &Object| fields.has("tool_call_id");
+    let inner = fields.first(&["data", "kwargs"]).unwrap_or_default().object();
+    let message =
+        WrittenMessage::read(written).ok().filter(|_| is_message(&fields) || is_message(&inner));
+    match message.and_then(|mut message| message.parts.pop()) {
+        Some(Part::Result(CallFields { result: Some(content), .. })) => content,
+        _ => result,
     }
 }

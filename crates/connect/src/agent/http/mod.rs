@@ -311,6 +311,10 @@ impl Target for HttpTarget {
         step
     }
 
+    async fn settle(&self, canary: &str) -> Result<(), CallError> {
+        self.sockets.settle(canary, &self.paths).await
+    }
+
     async fn close(&self) -> Result<(), CallError> {
         self.clean_up(|_| true).await
     }

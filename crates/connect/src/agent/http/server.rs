@@ -169,7 +169,7 @@ impl Server<'_> {
             (Err(fault), _) => Response::failed(fault),
             (Ok(built), None) => endpoint.send(built, Peer::Agent).await,
             (Ok(built), Some(sockets)) => {
-                let conversation = (&*self.query.session.id, &mut self.session.has_socket);
+                let conversation = (self.query, &mut self.session.has_socket);
                 sockets.exchange(&endpoint, built, frame.unwrap_or_default(), conversation).await
             }
         };

@@ -148,7 +148,14 @@ impl<'a> Reader<'a> {
                 self.reading.add_call(call, part);
             } else if let Some(text) = fields.get("text").string() {
                 self.reading.say_more(id.clone(), &text);
-            } else if !fields.has("raw") && !fields.get("file").get("bytes").is_set() {
+            } else if fields.has("raw") || fields.get("file").get("bytes").is_set() {
+                let file = fields.first(&["file"]).unwrap_or(part).object();
+                let media_type = file.first(&["mediaType", "mimeType"]).unwrap_or_default();
+                self.reading.add_file(
+                    &media_type.text(),
+                    file.first(&["raw", "bytes"]).unwrap_or_default(),
+                );
+            } else {
                 let data = fields.first(&["data", "url", "file"]).unwrap_or(part);
                 self.reading.say(id.clone(), data.value().to_string());
             }

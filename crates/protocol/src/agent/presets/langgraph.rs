@@ -43,7 +43,7 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             reading.error = Some(fields.text("__error__"));
         } else if fields.get("messages").is_list() {
             state = Some(event);
-        } else if !fields.has(INTERRUPT) && !(exchange.is_stream && fields.has("run_id")) {
+        } else if !(fields.has(INTERRUPT) || exchange.is_stream && fields.has("run_id")) {
             reading.add_unknown(event);
         }
     }

@@ -45,6 +45,7 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     for &event in &exchange.events {
         let fields = event.object();
         let (id, call_id) = (fields.get("id").nonempty_text(), fields.text("toolCallId"));
+        reading.add_aside(fields.get("messageMetadata"));
         match &*fields.text("type") {
             "text-start" | "text-end" => reading.close_text(&id),
             "text-delta" if fields.has("delta") => reading.say_more(id, &fields.text("delta")),
@@ -65,9 +66,10 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
                 reading.add_call(denied, event);
             }
             "source-url" | "source-document" => reading.add_aside(event),
-            "file" | "reasoning-file" if !fields.text("url").starts_with("data:") => {
-                reading.add_aside(fields.get("url"))
+            "file" | "reasoning-file" if fields.text("url").starts_with("data:") => {
+                reading.add_file(&fields.text("mediaType"), fields.get("url"))
             }
+            "file" | "reasoning-file" => reading.add_aside(fields.get("url")),
             kind if kind.starts_with("data-") => reading.add_aside(fields.get("data")),
             "error" => reading.error = Some(fields.text("errorText")),
             "abort" => {
@@ -82,8 +84,6 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             | "finish-step"
             | "reasoning-start"
             | "reasoning-end"
-            | "file"
-            | "reasoning-file"
             | "message-metadata"
             | "tool-approval-request"
             | "tool-approval-response" => {}
