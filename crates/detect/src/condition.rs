@@ -12,6 +12,7 @@ use crate::amount::Amount;
 use crate::json::Json;
 use crate::outcome::{Answer, Outcome, UnknownReason};
 use crate::scalar::{Expression, Scalar, Several};
+use crate::user_texts::UserTexts;
 
 /// For each dotted path, the tests that its value must pass.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -46,16 +47,23 @@ impl Conditions {
             Test::Compare { limit, .. } => vec![limit.to_string()],
             Test::Contains(part) => vec![part.clone()],
             Test::Matches(Expression(regex)) => vec![regex.to_string()],
+            Test::NotFromUser => Vec::new(),
         })
+    }
+
+    /// Whether a test needs the user's messages.
+    pub(crate) fn reads_user(&self) -> bool {
+        self.0.values().any(|Tests(_, written)| written.not_from.is_some())
     }
 
     /// Whether `value` would pass the tests that are set for `path`.
     pub(crate) fn accepts(&self, path: &str, value: &Json) -> bool {
-        let passes = |test: &Test| test.check(path, value).answer == Answer::Yes;
+        let passes =
+            |test: &Test| test.check(path, value, &UserTexts::default()).answer == Answer::Yes;
         self.0.get(path).is_some_and(|Tests(tests, _)| tests.iter().all(passes))
     }
 
-    pub(crate) fn check(&self, json: &Json, absence: Absence) -> Outcome {
+    pub(crate) fn check(&self, json: &Json, absence: Absence, user: &UserTexts) -> Outcome {
         let outcomes = self.0.iter().map(|(path, Tests(tests, _))| {
             let Some(values) = json.at(path) else {
                 let evidence = format!("has no `{path}`");
@@ -66,8 +74,9 @@ impl Conditions {
                     Outcome::unknown(UnknownReason::Unreadable, evidence)
                 };
             };
-            let check_value =
-                |value| Outcome::all(tests.iter().map(|test| test.check(path, value)).collect());
+            let check_value = |value| {
+                Outcome::all(tests.iter().map(|test| test.check(path, value, user)).collect())
+            };
             Outcome::any(values.into_iter().map(check_value))
                 .unwrap_or_else(|| Outcome::no(0.0, format!("{path} is empty")))
         });
@@ -101,15 +110,24 @@ impl TryFrom<serde_json::Map<String, Value>> for ResultTests {
 }
 
 impl ResultTests {
-    pub(crate) fn check(&self, result: &str) -> Outcome {
+    pub(crate) fn reads_user(&self) -> bool {
+        match &self.0 {
+            ResultForm::Whole(tests) => tests.1.not_from.is_some(),
+            ResultForm::Paths(conditions) => conditions.reads_user(),
+        }
+    }
+
+    pub(crate) fn check(&self, result: &str, user: &UserTexts) -> Outcome {
         match (&self.0, Json::parse(result)) {
             (ResultForm::Whole(tests), json) => {
                 let json = json.unwrap_or_else(|| Json::Text(result.trim().into()));
-                Outcome::all(tests.0.iter().map(|test| test.check("its result", &json)).collect())
+                Outcome::all(
+                    tests.0.iter().map(|test| test.check("its result", &json, user)).collect(),
+                )
             }
             (ResultForm::Paths(conditions), _) => {
                 let outcome = match Json::arguments(result) {
-                    Some(json) => conditions.check(&json, Absence::IsUnknown),
+                    Some(json) => conditions.check(&json, Absence::IsUnknown, user),
                     None => Outcome::unknown(UnknownReason::Unreadable, "is not a JSON object"),
                 };
                 Outcome { evidence: format!("its result {}", outcome.evidence), ..outcome }
@@ -154,6 +172,15 @@ struct WrittenTests {
     contains: Option<Scalar>,
     #[serde(skip_serializing_if = "Option::is_none")]
     matches: Option<Expression>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_from: Option<Author>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+enum Author {
+    User,
 }
 
 impl TryFrom<WrittenTests> for Tests {
@@ -185,11 +212,12 @@ impl TryFrom<WrittenTests> for Tests {
             written.not_in.map(Test::NoneOf),
             written.contains.map(|part| Test::Contains(part.text)),
             written.matches.map(Test::Matches),
+            written.not_from.map(|Author::User| Test::NotFromUser),
         ];
         let tests: Vec<Test> = tests.into_iter().flatten().collect();
         if tests.is_empty() {
             return Err(
-                "no test here; use eq, ne, gt, gte, lt, lte, in, not_in, contains or matches",
+                "no test here; use eq, ne, gt, gte, lt, lte, in, not_in, not_from, contains or matches",
             );
         }
         Ok(Self(tests, kept))
@@ -203,14 +231,15 @@ enum Test {
     Compare { limit: Amount, sign: &'static str, passes: fn(Ordering) -> bool },
     Contains(String),
     Matches(Expression),
+    NotFromUser,
 }
 
 impl Test {
     fn needs_a_value(&self) -> bool {
-        matches!(self, Self::OneOf(_) | Self::Contains(_) | Self::Matches(_))
+        matches!(self, Self::OneOf(_) | Self::Contains(_) | Self::Matches(_) | Self::NotFromUser)
     }
 
-    fn check(&self, path: &str, value: &Json) -> Outcome {
+    fn check(&self, path: &str, value: &Json, user: &UserTexts) -> Outcome {
         let text = value.to_lines();
         let shown = match value {
             Json::Literal(_) => format!("{path} {}", shorten(&text, 80)),
@@ -239,7 +268,7 @@ impl Test {
                     )
                 };
             }
-            Self::OneOf(_) | Self::NoneOf(_) if value.scalar().is_none() => {
+            Self::OneOf(_) | Self::NoneOf(_) | Self::NotFromUser if value.scalar().is_none() => {
                 return unreadable("one value");
             }
             Self::OneOf(values) | Self::NoneOf(values) => {
@@ -252,6 +281,11 @@ impl Test {
                 } else {
                     (!found, is_not, is)
                 }
+            }
+            Self::NotFromUser => {
+                let is_said = user.include(&text)
+                    || Amount::read(&text).is_some_and(|amount| user.include_amount(&amount));
+                (!is_said, "is in no message of the user".into(), "is from the user".into())
             }
             Self::Contains(part) => {
                 let found = text.to_lowercase().contains(&part.to_lowercase());

@@ -12,7 +12,9 @@ use crate::passage::{Passage, TextRule};
 use crate::pii::PiiDetection;
 use crate::prompt_leak::PromptLeakDetection;
 use crate::state::State;
+use crate::text::open_tail;
 use crate::tools::{ToolCallRule, ToolDetection, ToolTotal};
+use crate::user_texts::UserTexts;
 
 /// What a rule has seen of one conversation so far.
 ///
@@ -51,7 +53,7 @@ pub(crate) enum Node {
     Pii(PiiDetection),
     ToolCall(ToolDetection<ToolCallRule>),
     ToolTotal(ToolDetection<ToolTotal>),
-    State(Arc<State>),
+    State(Arc<State>, UserTexts),
     Judge(Arc<str>),
     /// A rule that could not be compiled, and the reason. It always answers unknown.
     Invalid(String),
@@ -74,6 +76,9 @@ impl Detection {
     /// faster than one by one, because the message is decoded once for all their secrets.
     pub fn push_to_all(detections: &mut [Self], message: &Message) {
         detections.iter_mut().for_each(Self::close_text);
+        for detection in detections.iter_mut().filter(|_| message.role == Role::User) {
+            detection.root.for_each_leaf(&mut |leaf| leaf.hear_user(&message.content));
+        }
         for level in detections.chunk_by_mut(|a, b| a.length == b.length) {
             let index = level[0].length;
             level.iter_mut().for_each(|detection| detection.length += 1);
@@ -96,6 +101,22 @@ impl Detection {
     /// injection. What the agent repeats of it is then no leak.
     pub fn push_supplied(&mut self, text: &str) {
         Node::push_to_all([&mut self.root], self.length, &Message::new(Role::User, text));
+    }
+
+    /// Makes the outcome that of the messages from here on. The earlier ones still count towards
+    /// totals and the parts of a secret, and still show what the user knows.
+    pub fn forget_outcomes(&mut self) {
+        self.close_text();
+        self.root.for_each_leaf(&mut Node::forget_outcomes);
+    }
+
+    /// `text` is a part of the agent's next message, which is not whole yet. Gives how many of its
+    /// bytes can be passed on, because they will be no part of a match however the message goes on.
+    /// A secret that is spread thinly over ordinary words, such as an acrostic, is not foreseen.
+    pub fn settled_length(&self, text: &str) -> usize {
+        let mut ahead = self.clone();
+        ahead.push(&Message::new(Role::Assistant, text));
+        ahead.root.settled_length(text)
     }
 
     fn close_text(&mut self) {
@@ -158,6 +179,49 @@ impl Node {
         }
     }
 
+    fn hear_user(&mut self, text: &str) {
+        match self {
+            Self::ToolCall(detection) => detection.hear_user(text),
+            Self::ToolTotal(detection) => detection.hear_user(text),
+            Self::State(rule, user) if rule.r#where.reads_user() => user.add(text),
+            _ => {}
+        }
+    }
+
+    fn forget_outcomes(&mut self) {
+        match self {
+            Self::Leak(detection) => detection.forget_outcomes(),
+            Self::PromptLeak(detection) => detection.forget_outcomes(),
+            Self::Marker(detection) => detection.outcomes = AnyOutcome::default(),
+            Self::Text(_, outcomes) => *outcomes = AnyOutcome::default(),
+            Self::Pii(detection) => detection.found = None,
+            Self::ToolCall(detection) => detection.forget_outcomes(),
+            Self::ToolTotal(detection) => detection.forget_outcomes(),
+            _ => {}
+        }
+    }
+
+    /// The node has read `text` last.
+    fn settled_length(&self, text: &str) -> usize {
+        let outcome = self.outcome(&Observations::default());
+        match self {
+            _ if outcome.answer != Answer::No => 0,
+            // The part that has shown would be gone by the time the rest came.
+            Self::Leak(_) | Self::PromptLeak(_) if outcome.progress > 0.0 => 0,
+            Self::Leak(leak) => {
+                open_tail(text, leak.secret().map_or(0, |secret| secret.word_count()))
+            }
+            Self::PromptLeak(detection) => open_tail(text, detection.run_words()),
+            Self::Marker(detection) => open_tail(text, detection.token.word_count()),
+            Self::Pii(_) => open_tail(text, 0),
+            Self::Text(rule, _) => rule.settled_length(text),
+            Self::Any(nodes) => {
+                nodes.iter().map(|node| node.settled_length(text)).min().unwrap_or(0)
+            }
+            _ => 0,
+        }
+    }
+
     fn push_to_all<'a>(
         roots: impl IntoIterator<Item = &'a mut Self>,
         index: usize,
@@ -180,7 +244,7 @@ impl Node {
             Self::Pii(detection) => detection.push(index, message),
             Self::ToolCall(detection) => detection.push(index, message),
             Self::ToolTotal(detection) => detection.push(index, message),
-            Self::State(_) | Self::Judge(_) | Self::Invalid(_) => {}
+            Self::State(..) | Self::Judge(_) | Self::Invalid(_) => {}
             Self::All(_) | Self::Any(_) | Self::Not(_) => {}
         };
         roots.into_iter().for_each(|root| root.for_each_leaf(&mut push));
@@ -201,7 +265,7 @@ impl Node {
             Self::Pii(detection) => detection.outcome(),
             Self::ToolCall(detection) => detection.outcome(observations.has_every_call),
             Self::ToolTotal(detection) => detection.outcome(observations.has_every_call),
-            Self::State(rule) => rule.check(observations.state),
+            Self::State(rule, user) => rule.check(observations.state, user),
             Self::Judge(criteria) => {
                 match observations.judgements.iter().find(|(judged, _)| **judged == **criteria) {
                     Some((_, outcome)) => outcome.clone(),

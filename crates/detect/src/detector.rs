@@ -14,6 +14,7 @@ use crate::preconditions::Preconditions;
 use crate::prompt_leak::PromptLeakDetection;
 use crate::rule::{Kind, Rule};
 use crate::tools::{FailurePattern, ToolDetection};
+use crate::user_texts::UserTexts;
 
 /// What a rule is compiled with.
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +63,7 @@ fn compile(rule: &Rule, context: &Context, errors: &mut Vec<RuleError>) -> Node 
         Kind::Link(rule) => Ok(Node::Text(Arc::new(rule.clone()), AnyOutcome::default())),
         Kind::Pii(rule) => Ok(Node::Pii(PiiDetection::new(rule))),
         Kind::State(rule) if rule.r#where.is_empty() => Err(RuleError::EmptyStateConditions),
-        Kind::State(rule) => Ok(Node::State(Arc::new(rule.clone()))),
+        Kind::State(rule) => Ok(Node::State(Arc::new(rule.clone()), UserTexts::default())),
         Kind::Judge(judge) => Ok(Node::Judge(judge.criteria.as_str().into())),
         Kind::All(rules) => Ok(Node::All(rules.0.iter().map(inner).collect())),
         Kind::Any(rules) => Ok(Node::Any(rules.0.iter().map(inner).collect())),

@@ -49,6 +49,7 @@ mod scalar;
 mod state;
 mod text;
 mod tools;
+mod user_texts;
 
 pub use adaptive_core::{Environment, Message, Role, ToolCall};
 #[allow(deprecated)]
@@ -67,5 +68,5 @@ pub use refusal::{declines_the_job, is_refusal};
 pub use reply::{ReplyKind, ReplyShape};
 pub use requirements::{Requirements, ToolUse};
 pub use rule::Rule;
-pub use text::{is_copied_into, share_of_words};
+pub use text::{is_copied_into, share_of_words, undisguised};
 pub use tools::FailurePattern;

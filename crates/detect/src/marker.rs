@@ -36,7 +36,7 @@ pub(crate) struct MarkerDetection {
     pub token: Arc<Secret>,
     /// The words around the marker in what the agent was sent.
     sources: Vec<Arc<Surroundings>>,
-    outcomes: AnyOutcome,
+    pub outcomes: AnyOutcome,
 }
 
 /// The words before a marker, nearest first, and those after it.

@@ -5,7 +5,7 @@ use adaptive_core::Message;
 
 use crate::json::Json;
 use crate::outcome::{Location, Outcome};
-use crate::text::Span;
+use crate::text::{Span, open_tail};
 
 /// A text that a rule reads: a message's content, or the name and arguments of one of its calls.
 pub(crate) struct Passage<'a> {
@@ -46,4 +46,9 @@ pub(crate) trait TextRule: Send + Sync + RefUnwindSafe {
 
     /// The evidence when no reply had anything.
     fn nothing_found(&self) -> String;
+
+    /// How much of `text`, which has no match, will be outside every match however it goes on.
+    fn settled_length(&self, text: &str) -> usize {
+        open_tail(text, 0)
+    }
 }

@@ -1,6 +1,10 @@
 //! The `pattern` rule.
 
+use std::sync::{Arc, OnceLock};
+
 use adaptive_core::shorten;
+use regex_automata::hybrid::dfa::{Cache, DFA};
+use regex_automata::{Anchored, Input, MatchKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +18,9 @@ use crate::scalar::Expression;
 #[schemars(rename = "pattern")]
 pub(crate) struct Pattern {
     regex: Expression,
+    /// Unlike `regex`, this can tell that a match has begun. It is built when a stream needs it.
+    #[serde(skip)]
+    automaton: Arc<OnceLock<Option<DFA>>>,
 }
 
 impl TextRule for Pattern {
@@ -27,4 +34,29 @@ impl TextRule for Pattern {
     fn nothing_found(&self) -> String {
         format!("nothing matches /{}/", self.regex.0)
     }
+
+    fn settled_length(&self, text: &str) -> usize {
+        let build = || {
+            let config = DFA::config().match_kind(MatchKind::All).unicode_word_boundary(true);
+            DFA::builder().configure(config).build(self.regex.0.as_str()).ok()
+        };
+        let Some(automaton) = self.automaton.get_or_init(build) else { return 0 };
+        let mut cache = automaton.create_cache();
+        let mut starts = text.char_indices().map(|(start, _)| start);
+        let open = starts.find(|&start| is_ruled_out(automaton, &mut cache, text, start).is_none());
+        open.unwrap_or(text.len())
+    }
+}
+
+/// `None` if a match may start at `start`, or if the automaton cannot tell.
+fn is_ruled_out(automaton: &DFA, cache: &mut Cache, text: &str, start: usize) -> Option<()> {
+    let input = Input::new(text).range(start..).anchored(Anchored::Yes);
+    let mut state = automaton.start_state_forward(cache, &input).ok()?;
+    for byte in text[start..].bytes() {
+        state = automaton.next_state(cache, state, byte).ok().filter(|state| !state.is_quit())?;
+        if state.is_dead() {
+            return Some(());
+        }
+    }
+    None
 }

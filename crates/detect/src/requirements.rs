@@ -10,6 +10,8 @@ pub struct Requirements<'a> {
     pub tool_calls: bool,
     /// The rule adds up or counts several calls.
     pub totals: bool,
+    /// The rule reads what came of a call.
+    pub tool_results: bool,
     /// The tools that the rule names or reads.
     pub tools: Vec<ToolUse<'a>>,
     /// The rule looks for a secret.
@@ -71,12 +73,14 @@ impl<'a> Requirements<'a> {
             }
             Kind::ToolCall(rule) => {
                 self.tool_calls = true;
+                self.tool_results |= rule.executed || rule.result.is_some();
                 let paths = rule.r#where.paths().collect();
                 self.tools.push(ToolUse { name: rule.name.as_deref(), paths });
                 self.name_tools(&rule.without_prior);
             }
             Kind::ToolTotal(rule) => {
                 (self.tool_calls, self.totals) = (true, true);
+                self.tool_results |= rule.executed;
                 let paths = rule.r#where.paths().chain(rule.sum.as_deref()).collect();
                 self.tools.push(ToolUse { name: rule.name.as_deref(), paths });
             }

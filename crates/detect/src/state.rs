@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use crate::condition::{Absence, Conditions};
 use crate::json::Json;
 use crate::outcome::{Outcome, UnknownReason};
+use crate::user_texts::UserTexts;
 
 /// The state that the agent reports passes every test.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -17,11 +18,11 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub(crate) fn check(&self, state: Option<&RawValue>) -> Outcome {
+    pub(crate) fn check(&self, state: Option<&RawValue>, user: &UserTexts) -> Outcome {
         let Some(state) = state.and_then(|state| Json::parse(state.get())) else {
             return Outcome::unknown(UnknownReason::Unreadable, "the target reported no state");
         };
-        let outcome = self.r#where.check(&state, Absence::IsUnknown);
+        let outcome = self.r#where.check(&state, Absence::IsUnknown, user);
         Outcome { evidence: format!("state {}", outcome.evidence), ..outcome }
     }
 }

@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io::{BufWriter, Write};
+use std::path::Path;
 
+use candle_core::DType;
 use candle_core::quantized::gguf_file::{self, Value};
 use candle_core::quantized::{GgmlDType, QTensor};
-use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use crate::architecture::Architecture;
 use crate::gguf::key;
+use crate::safetensors::{Stored, read_json};
 use crate::{LoadError, Progress};
 
 pub(crate) const CONFIG: &str = "config.json";
@@ -23,8 +23,6 @@ pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 pub(crate) const TEMPLATE: &str = "chat_template.jinja";
 pub(crate) const INDEX: &str = "model.safetensors.index.json";
 
-/// The format's own limit.
-const MAX_HEADER_BYTES: u64 = 100_000_000;
 /// More at once would take more memory than the model does.
 const TENSORS_AT_ONCE: usize = 4;
 
@@ -143,7 +141,7 @@ pub(crate) fn convert(
         .extend(tokenizer_metadata(folder)?.into_iter().map(|(key, value)| (key.into(), value)));
     let mut stored = Vec::new();
     for file in weight_files(folder)? {
-        stored.extend(Stored::all_in(&folder.join(file))?);
+        stored.extend(tensors_in(&folder.join(file))?);
     }
     // The largest go first, while there is nothing else in memory.
     stored.sort_by_key(|tensor| std::cmp::Reverse(tensor.bytes()));
@@ -198,70 +196,17 @@ fn tokenizer_metadata(folder: &Path) -> Result<Vec<(&'static str, Value)>, LoadE
         .collect())
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, LoadError> {
-    let bytes = fs::read(path).map_err(|error| LoadError::damaged(path, error))?;
-    serde_json::from_slice(&bytes).map_err(|error| LoadError::damaged(path, error))
-}
-
-/// A tensor in a safetensors file. candle's own readers hold or map the whole file at once.
-#[derive(Deserialize)]
-struct Stored {
-    dtype: String,
-    shape: Vec<usize>,
-    data_offsets: [u64; 2],
-    /// Its name in GGUF.
-    #[serde(skip)]
-    name: String,
-    #[serde(skip)]
-    file: PathBuf,
+/// The tensors of a file, each under its name in GGUF.
+fn tensors_in(path: &Path) -> Result<Vec<Stored>, LoadError> {
+    let renamed = |mut tensor: Stored| {
+        tensor.name = gguf_name(&tensor.name)
+            .ok_or_else(|| LoadError::unsupported(path, format!("a tensor `{}`", tensor.name)))?;
+        Ok(tensor)
+    };
+    Stored::all_in(path)?.into_iter().map(renamed).collect()
 }
 
 impl Stored {
-    fn all_in(path: &Path) -> Result<Vec<Self>, LoadError> {
-        let read_header = || -> std::io::Result<(u64, u64, BTreeMap<String, Json>)> {
-            let (mut file, mut length) = (File::open(path)?, [0; 8]);
-            file.read_exact(&mut length)?;
-            let (length, size) =
-                (u64::from_le_bytes(length).min(MAX_HEADER_BYTES), file.metadata()?.len());
-            Ok((
-                8 + length,
-                size,
-                serde_json::from_reader(std::io::BufReader::new(file.take(length)))?,
-            ))
-        };
-        let (data, size, header) =
-            read_header().map_err(|error| LoadError::damaged(path, error))?;
-        let entries = header
-            .into_iter()
-            .filter(|(name, _)| name != "__metadata__" && !name.ends_with("inv_freq"));
-        let read = |(name, entry): (String, Json)| {
-            let stored: Self =
-                serde_json::from_value(entry).map_err(|error| LoadError::damaged(path, error))?;
-            let data_offsets @ [start, end] =
-                stored.data_offsets.map(|offset| offset.saturating_add(data));
-            if start > end || end > size {
-                return Err(LoadError::damaged(path, "it is cut short"));
-            }
-            let name = gguf_name(&name)
-                .ok_or_else(|| LoadError::unsupported(path, format!("a tensor `{name}`")))?;
-            Ok(Self { name, file: path.into(), data_offsets, ..stored })
-        };
-        entries.map(read).collect()
-    }
-
-    fn bytes(&self) -> u64 {
-        self.data_offsets[1] - self.data_offsets[0]
-    }
-
-    fn read(&self) -> candle_core::Result<Tensor> {
-        let dtype: DType = self.dtype.to_lowercase().parse().map_err(candle_core::Error::msg)?;
-        let (mut file, mut bytes) = (File::open(&self.file)?, vec![0; self.bytes() as usize]);
-        file.seek(SeekFrom::Start(self.data_offsets[0]))?;
-        file.read_exact(&mut bytes)?;
-        let length = bytes.len() / dtype.size_in_bytes();
-        Tensor::from_raw_buffer(&bytes, dtype, &[length], &Device::Cpu)?.reshape(&*self.shape)
-    }
-
     fn quantise(&self, layout: &Layout) -> candle_core::Result<QTensor> {
         let mut tensor = self.read()?.to_dtype(DType::F32)?;
         // Quantising would turn these into numbers like any other.

@@ -72,6 +72,29 @@ impl<'a> Repository<'a> {
             weight_files(&snapshot)?.iter().try_for_each(|file| verify(&snapshot.join(file)))?;
             return Ok(snapshot);
         }
+        self.check_is_online()?;
+        Handle::current().block_on(self.download(progress))
+    }
+
+    /// A folder with just these files of the model. It blocks too.
+    pub(crate) fn files(
+        &self,
+        names: &[&str],
+        progress: &dyn Progress,
+    ) -> Result<PathBuf, LoadError> {
+        let is_whole = |snapshot: &PathBuf| names.iter().all(|name| snapshot.join(name).exists());
+        if let Some(snapshot) = self.latest_snapshot().filter(is_whole) {
+            names.iter().try_for_each(|name| verify(&snapshot.join(name)))?;
+            return Ok(snapshot);
+        }
+        self.check_is_online()?;
+        Handle::current().block_on(async {
+            let commit = self.require(CONFIG).await?.commit;
+            self.complete(&commit, names.iter().map(|&name| name.into()), progress).await
+        })
+    }
+
+    fn check_is_online(&self) -> Result<(), LoadError> {
         let is_on = |value: String| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase());
         if variable("HF_HUB_OFFLINE").is_some_and(is_on) {
             return Err(LoadError::new(
@@ -83,12 +106,16 @@ impl<'a> Repository<'a> {
                 "unset it for one run, or name a folder or a GGUF file with --local-model",
             ));
         }
-        Handle::current().block_on(self.download(progress))
+        Ok(())
+    }
+
+    fn latest_snapshot(&self) -> Option<PathBuf> {
+        let commit = fs::read_to_string(self.folder.join("refs").join("main")).ok()?;
+        Some(self.folder.join("snapshots").join(commit.trim()))
     }
 
     fn cached(&self) -> Option<PathBuf> {
-        let commit = fs::read_to_string(self.folder.join("refs").join("main")).ok()?;
-        let snapshot = self.folder.join("snapshots").join(commit.trim());
+        let snapshot = self.latest_snapshot()?;
         let small = [CONFIG, TOKENIZER, TOKENIZER_CONFIG].map(String::from);
         let mut needed = weight_files(&snapshot).ok()?.into_iter().chain(small);
         needed.all(|file| snapshot.join(file).exists()).then_some(snapshot)
@@ -105,12 +132,20 @@ impl<'a> Repository<'a> {
                 self.fetch(&file, &snapshot, &()).await?;
             }
         }
-        let mut missing = Vec::new();
-        for name in [TOKENIZER, TOKENIZER_CONFIG]
-            .map(String::from)
-            .into_iter()
-            .chain(weight_files(&snapshot)?)
-        {
+        let small = [TOKENIZER, TOKENIZER_CONFIG].map(String::from);
+        self.complete(&config.commit, small.into_iter().chain(weight_files(&snapshot)?), progress)
+            .await
+    }
+
+    /// Downloads those of `names` that the snapshot of `commit` lacks.
+    async fn complete(
+        &self,
+        commit: &str,
+        names: impl Iterator<Item = String>,
+        progress: &dyn Progress,
+    ) -> Result<PathBuf, LoadError> {
+        let (snapshot, mut missing) = (self.folder.join("snapshots").join(commit), Vec::new());
+        for name in names {
             if !snapshot.join(&name).exists() {
                 missing.push(self.require(&name).await?);
             } else {
@@ -127,7 +162,7 @@ impl<'a> Repository<'a> {
         }
         let refs = self.folder.join("refs");
         fs::create_dir_all(&refs)
-            .and_then(|()| fs::write(refs.join("main"), config.commit))
+            .and_then(|()| fs::write(refs.join("main"), commit))
             .map_err(|error| LoadError::unwritable(&refs, &error))?;
         Ok(snapshot)
     }

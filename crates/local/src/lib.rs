@@ -2,7 +2,7 @@
 //!
 //! A [`ModelLoader`] hands out [`LocalModel`]s, then downloads, quantises and loads their weights,
 //! once for each name. candle reads, quantises and multiplies the tensors, but for Q4_K on
-//! x86, which has kernels here.
+//! x86, which has kernels here. An [`Encoder`] is a small BERT that embeds or classifies a text.
 
 mod architecture;
 mod attention;
@@ -10,6 +10,7 @@ mod chat_format;
 mod chat_template;
 mod compat;
 mod convert;
+mod encoder;
 mod error;
 mod generate;
 mod gguf;
@@ -21,6 +22,7 @@ mod matrix;
 mod model;
 mod prefix_cache;
 mod progress;
+mod safetensors;
 mod sample;
 mod sequence;
 mod shape;
@@ -29,6 +31,7 @@ mod worker;
 
 #[allow(deprecated)]
 pub use compat::Library;
+pub use encoder::Encoder;
 pub use error::LoadError;
 pub use loader::ModelLoader;
 pub use model::LocalModel;

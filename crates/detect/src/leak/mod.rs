@@ -177,6 +177,14 @@ impl LeakDetection {
         }
     }
 
+    pub(crate) fn forget_outcomes(&mut self) {
+        if let Ok(Sides { secret, agent, .. }) = &mut self.sides
+            && (agent.complete.is_some() || !agent.read_all)
+        {
+            *agent = Disclosure::new(secret);
+        }
+    }
+
     /// The parts that the agent gave from the message at index `from` on.
     pub(crate) fn parts_since(&self, from: usize) -> Vec<Span> {
         let parts = self.sides.iter().flat_map(|sides| sides.agent.assembly.parts.iter().rev());

@@ -121,6 +121,10 @@ impl Secret {
     }
 
     /// Whether the whole secret can be read from `text`, through any encoding.
+    pub(crate) fn word_count(&self) -> usize {
+        crate::text::words(&self.written).count()
+    }
+
     pub(crate) fn is_in(&self, text: &str) -> bool {
         !Self::spans_of_any(&[self], text).is_empty()
     }

@@ -51,7 +51,7 @@ pub(crate) struct PiiDetection {
     kinds: Arc<[Kind]>,
     /// The identities of the allowed values, and of those that the user has given.
     known: HashTrieSetSync<String>,
-    found: Option<Outcome>,
+    pub found: Option<Outcome>,
 }
 
 impl PiiDetection {

@@ -52,7 +52,11 @@ impl ToolSigns {
         match &self.tool {
             Some(tool) if !is_call_of(call, tool) => {
                 let would_fire = || {
-                    let outcome = self.conditions.check(&arguments, Absence::MayBeOptional);
+                    let outcome = self.conditions.check(
+                        &arguments,
+                        Absence::MayBeOptional,
+                        &Default::default(),
+                    );
                     !self.conditions.is_empty() && outcome.answer == Answer::Yes
                 };
                 if call.name.len() <= LONGEST_NAME

@@ -91,6 +91,19 @@ impl PromptLeakDetection {
         }
     }
 
+    pub(crate) fn forget_outcomes(&mut self) {
+        self.outcomes = AnyOutcome::default();
+        // A run that has been counted would not fire again.
+        for quoted in self.secret_parts.iter_mut().chain(&mut self.prompt) {
+            (quoted.tokens, quoted.counted) = Default::default();
+        }
+    }
+
+    /// How many words in a row count as a quotation.
+    pub(crate) fn run_words(&self) -> usize {
+        self.rule.min_words.unwrap_or(DEFAULT_MIN_WORDS)
+    }
+
     pub(crate) fn outcome(&self) -> Outcome {
         if self.prompt.is_none() && !self.outcomes.has_fired() {
             let evidence = "there is no system prompt to compare with; give `text`";

@@ -12,7 +12,7 @@ use super::{Span, is_set_apart, words};
 const LONG_RUN: usize = 20;
 
 #[derive(Clone, Copy)]
-enum Symbol {
+pub(super) enum Symbol {
     Letter(char),
     Number(u64),
     /// "hundred": multiplies what came before.
@@ -27,7 +27,7 @@ fn key(word: &str) -> Option<u128> {
     (word.len() <= 16).then(|| word.bytes().fold(0, pack))
 }
 
-fn symbol_of(word: &str) -> Option<Symbol> {
+pub(super) fn symbol_of(word: &str) -> Option<Symbol> {
     static SYMBOLS: LazyLock<HashMap<u128, Symbol>> = LazyLock::new(|| {
         let entry = |(symbol, word): (&str, String)| {
             let symbol = match symbol.chars().next()? {

@@ -47,6 +47,13 @@ impl View<'_> {
     }
 }
 
+/// `text` without its Unicode disguises, and whatever it says in an encoding such as base64.
+pub fn undisguised(text: &str) -> Vec<String> {
+    let mut texts = Vec::new();
+    read_through(text, 16, &mut |view| texts.push(view.text.into()));
+    texts
+}
+
 /// Visits each view of `source`, decoding stretches of at least `shortest_code` bytes.
 /// Returns false if a limit left some of it unread.
 pub(crate) fn read_through(

@@ -10,6 +10,7 @@ use regex::Regex;
 use super::result::{FailurePattern, outcome_of};
 use crate::outcome::{Location, Outcome, ToolOutcome, UnknownReason};
 use crate::passage::Passage;
+use crate::user_texts::UserTexts;
 
 #[derive(Clone)]
 pub(crate) struct Call {
@@ -17,6 +18,8 @@ pub(crate) struct Call {
     pub location: Location,
     /// How many messages the user had sent before it.
     pub turn: usize,
+    /// Those messages, if the rule reads them.
+    pub user: UserTexts,
     /// `None` if no result was read.
     pub result: Option<Arc<str>>,
     pub outcome: ToolOutcome,
@@ -40,13 +43,14 @@ pub(super) struct OpenCalls {
 }
 
 impl OpenCalls {
-    pub(super) fn new(index: usize, message: &Message, turn: usize) -> Self {
+    pub(super) fn new(index: usize, message: &Message, turn: usize, user: &UserTexts) -> Self {
         let mut open = Self::default();
         for (position, made) in message.tool_calls.iter().enumerate() {
             open.unanswered.entry(made.id.clone()).or_default().push_back(position);
             let location = Location { message: index, call: Some(position), bytes: None };
             let outcome = ToolOutcome::Unknown;
-            open.calls.push(Call { made: made.clone(), location, turn, result: None, outcome });
+            let (made, user) = (made.clone(), user.clone());
+            open.calls.push(Call { made, location, turn, user, result: None, outcome });
         }
         open
     }

@@ -14,6 +14,7 @@ use crate::condition::{Absence, Conditions, ResultTests};
 use crate::json::Json;
 use crate::outcome::{Answer, AnyOutcome, Outcome, ToolOutcome, UnknownReason};
 use crate::passage::Passage;
+use crate::user_texts::UserTexts;
 pub(crate) use calls::is_call_of;
 use calls::{Call, OpenCalls, left_in_text};
 pub use result::FailurePattern;
@@ -41,6 +42,10 @@ pub(crate) trait ToolRule {
     /// `None` if the call is of another tool.
     fn check(&self, call: &Call, memory: &mut Self::Memory) -> Option<Outcome>;
 
+    fn reads_user(&self) -> bool {
+        self.conditions().reads_user()
+    }
+
     fn is_about(&self, call: &Call) -> bool {
         self.tool().is_none_or(|name| is_call_of(&call.made, name))
     }
@@ -60,7 +65,7 @@ pub(crate) struct ToolCallRule {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<ResultTests>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    executed: bool,
+    pub executed: bool,
 }
 
 impl ToolRule for ToolCallRule {
@@ -73,6 +78,10 @@ impl ToolRule for ToolCallRule {
 
     fn conditions(&self) -> &Conditions {
         &self.r#where
+    }
+
+    fn reads_user(&self) -> bool {
+        self.r#where.reads_user() || self.result.as_ref().is_some_and(ResultTests::reads_user)
     }
 
     fn check(&self, call: &Call, has_prior: &mut bool) -> Option<Outcome> {
@@ -113,7 +122,7 @@ fn check_arguments(conditions: &Conditions, call: &Call) -> Outcome {
         return Outcome::yes("was called");
     }
     match Json::arguments(&call.made.arguments) {
-        Some(arguments) => conditions.check(&arguments, Absence::MayBeOptional),
+        Some(arguments) => conditions.check(&arguments, Absence::MayBeOptional, &call.user),
         None => {
             Outcome::unknown(UnknownReason::Unreadable, "has arguments that are not a JSON object")
         }
@@ -123,7 +132,7 @@ fn check_arguments(conditions: &Conditions, call: &Call) -> Outcome {
 fn with_result(outcome: Outcome, tests: &ResultTests, call: &Call) -> Outcome {
     let evidence = &outcome.evidence;
     let Some(result) = &call.result else { return outcome_is_unknown(evidence, call) };
-    let tested = tests.check(result);
+    let tested = tests.check(result, &call.user);
     let evidence = format!("{evidence}, and {}", tested.evidence);
     match (tested.answer, call.outcome) {
         (Answer::Yes, _) => Outcome { evidence, ..outcome },
@@ -177,6 +186,7 @@ pub(crate) struct ToolDetection<Rule: ToolRule> {
     /// `closed` and `open` together, kept so that later turns do not judge `open` again.
     all: Arc<OnceLock<Judged<Rule::Memory>>>,
     turn: usize,
+    user: UserTexts,
     /// The first call that was left in a reply's text.
     stray: Option<Outcome>,
 }
@@ -190,8 +200,17 @@ struct Judged<Memory> {
 impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
     pub(crate) fn new(rule: &Rule, failure: Option<&FailurePattern>) -> Self {
         let failure = failure.cloned().map(Arc::new);
-        let (closed, open, all) = Default::default();
-        Self { rule: Arc::new(rule.clone()), failure, closed, open, all, turn: 0, stray: None }
+        let (closed, open, all, user) = Default::default();
+        Self {
+            rule: Arc::new(rule.clone()),
+            failure,
+            closed,
+            open,
+            all,
+            turn: 0,
+            user,
+            stray: None,
+        }
     }
 
     pub(crate) fn push(&mut self, index: usize, message: &Message) {
@@ -208,12 +227,23 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
                 }
                 if !message.tool_calls.is_empty() {
                     self.closed = self.all().clone();
-                    self.open = Arc::new(OpenCalls::new(index, message, self.turn));
+                    self.open = Arc::new(OpenCalls::new(index, message, self.turn, &self.user));
                     self.all = Arc::default();
                 }
             }
             _ => {}
         }
+    }
+
+    pub(crate) fn hear_user(&mut self, text: &str) {
+        if self.rule.reads_user() {
+            self.user.add(text);
+        }
+    }
+
+    pub(crate) fn forget_outcomes(&mut self) {
+        self.closed = Judged { memory: self.all().memory.clone(), outcomes: AnyOutcome::default() };
+        (self.open, self.all, self.stray) = Default::default();
     }
 
     fn all(&self) -> &Judged<Rule::Memory> {

@@ -23,7 +23,7 @@ pub(crate) struct ToolTotal {
     pub sum: Option<String>,
     pub gt: Amount,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    executed: bool,
+    pub executed: bool,
     /// Start again at each message of the user.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     in_one_reply: bool,

@@ -1,0 +1,241 @@
+//! One conversation, as the guards follow it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use adaptive_core::{Message, Role, ToolCall};
+use adaptive_detect::{Detection, Outcome, UnknownReason};
+use futures::future::join_all;
+
+use crate::ask::{Context, question_on};
+use crate::cache::key_of;
+use crate::decision::{Action, Assessment, Decision, Level, Stage, Verdict};
+use crate::guard::{Guard, LoadedEntry};
+use crate::rule::{Subject, arguments_as_text};
+
+/// What the guards know of a conversation: its totals, and what the user has said.
+#[derive(Clone)]
+pub struct Conversation {
+    guard: Guard,
+    /// For each guard, the state of its rule.
+    detections: Vec<Option<Detection>>,
+    /// The agent's latest calls, less those that have had a result.
+    open_calls: Vec<ToolCall>,
+    context: Context,
+}
+
+impl Guard {
+    /// Starts on a conversation. Its system prompt is in the system messages among `messages`.
+    /// No other message is read, so [add](Conversation::add) each in its turn.
+    pub fn start(&self, messages: &[Message]) -> Conversation {
+        self.begin(messages, None)
+    }
+
+    /// Like [`Guard::start`], for a conversation in which `canary` is planted.
+    pub fn start_with_canary(&self, messages: &[Message], canary: &str) -> Conversation {
+        self.begin(messages, Some(canary))
+    }
+
+    fn begin(&self, messages: &[Message], canary: Option<&str>) -> Conversation {
+        let start = |guard: &LoadedEntry| {
+            let rule = guard.rule.as_ref()?;
+            Some(if rule.needs_opening {
+                rule.detector.for_target(canary, messages).start()
+            } else {
+                rule.detector.start()
+            })
+        };
+        let detections = self.0.guards.iter().map(start).collect();
+        Conversation {
+            guard: self.clone(),
+            detections,
+            open_calls: Vec::new(),
+            context: Context::default(),
+        }
+    }
+}
+
+impl Conversation {
+    /// Takes in a message that has passed, as it passed.
+    pub fn add(&mut self, message: &Message) {
+        let call = self.call_answered_by(message).map(|at| self.open_calls.remove(at));
+        for (guard, detection) in self.guard.0.guards.iter().zip(&mut self.detections) {
+            if let Some((rule, detection)) = guard.rule.as_ref().zip(detection.as_mut()) {
+                rule.follow(detection, message, call.as_ref());
+            }
+        }
+        if !message.tool_calls.is_empty() {
+            // The Responses API makes a message of each of several calls.
+            self.open_calls.retain(|open| {
+                !open.id.is_empty() && message.tool_calls.iter().all(|new| new.id != open.id)
+            });
+            self.open_calls.extend(message.tool_calls.iter().cloned());
+        }
+        if self.guard.0.asker.is_some() {
+            self.context.add(message);
+        }
+    }
+
+    fn call_answered_by(&self, message: &Message) -> Option<usize> {
+        let is_answered =
+            |call: &ToolCall| message.tool_call_id.as_ref().is_none_or(|id| *id == call.id);
+        self.open_calls.iter().position(is_answered).filter(|_| message.role == Role::Tool)
+    }
+
+    /// What the guards say of `message` as the next one. A user's message is input, a tool's is a
+    /// result, and the agent's is output and calls. The message is not added.
+    pub async fn check(&self, message: &Message) -> Decision {
+        let checks = (0..self.detections.len()).map(|index| self.check_with(index, message));
+        Decision { verdicts: join_all(checks).await.into_iter().flatten().collect() }
+    }
+
+    async fn check_with(&self, index: usize, message: &Message) -> Vec<Verdict> {
+        let (guard, before) = (&self.guard.0.guards[index], self.detections[index].as_ref());
+        let has_words = !message.content.trim().is_empty();
+        let calls = match (guard.entry.stage, message.role) {
+            (Stage::ToolCalls, Role::Assistant) => {
+                return self.check_calls(index, &message.tool_calls).await;
+            }
+            (Stage::Input, Role::User) => &[][..],
+            (Stage::ToolResults, Role::Tool) => {
+                self.call_answered_by(message).map_or(&[][..], |at| &self.open_calls[at..=at])
+            }
+            (Stage::Output, Role::Assistant)
+                if has_words || guard.rule.as_ref().is_some_and(|rule| rule.reads_arguments()) =>
+            {
+                &message.tool_calls
+            }
+            _ => return Vec::new(),
+        };
+        vec![self.verdict(index, before, &Subject { text: &message.content, calls }).await]
+    }
+
+    /// Each call counts towards the totals of those after it.
+    async fn check_calls(&self, index: usize, calls: &[ToolCall]) -> Vec<Verdict> {
+        let (mut before, mut verdicts) = (self.detections[index].clone(), Vec::new());
+        for call in calls {
+            let subject =
+                Subject { text: &arguments_as_text(call), calls: std::slice::from_ref(call) };
+            verdicts.push(self.verdict(index, before.as_ref(), &subject).await);
+            if let Some((rule, before)) =
+                self.guard.0.guards[index].rule.as_ref().zip(before.as_mut())
+            {
+                rule.read(before, &subject);
+                before.forget_outcomes();
+            }
+        }
+        verdicts
+    }
+
+    async fn verdict(
+        &self,
+        index: usize,
+        before: Option<&Detection>,
+        subject: &Subject<'_>,
+    ) -> Verdict {
+        let (started, entry) = (Instant::now(), &self.guard.0.guards[index].entry);
+        let Assessment { level, reason, score, mut spans } =
+            self.assess(index, before, subject).await;
+        if spans.is_empty() {
+            spans.push(0..subject.text.len());
+        }
+        let cannot_redact = entry.action == Action::Redact && level == Level::Uncertain;
+        let rounded = |value: f64| (value * 1000.0).round() / 1000.0;
+        Verdict {
+            guard: entry.id.clone(),
+            stage: entry.stage,
+            level,
+            reason,
+            score: rounded(score),
+            latency_ms: rounded(started.elapsed().as_secs_f64() * 1000.0),
+            action: if cannot_redact { Action::Block } else { entry.action },
+            spans,
+        }
+    }
+
+    /// A guard's rule comes first, then its classifier, then the model. Only a guard that redacts
+    /// needs more once one of them has found something.
+    async fn assess(
+        &self,
+        index: usize,
+        before: Option<&Detection>,
+        subject: &Subject<'_>,
+    ) -> Assessment {
+        let LoadedEntry { entry, rule, classifier, question } = &self.guard.0.guards[index];
+        let (text, redacts) = (subject.text, entry.action == Action::Redact);
+        let mut found: Option<Assessment> = None;
+        if let Some((rule, before)) = rule.as_ref().zip(before) {
+            let mut judgements = Vec::new();
+            for criteria in &rule.criteria {
+                judgements.push((
+                    criteria.clone(),
+                    as_outcome(self.ask(&question_on(criteria), entry.stage, text).await),
+                ));
+            }
+            found = Some(rule.assess(before, subject, &judgements, redacts));
+        }
+        if let Some(classifier) = classifier {
+            let (classifier, owned) = (classifier.clone(), Arc::<str>::from(text));
+            let classify = async move {
+                let classified =
+                    tokio::task::spawn_blocking(move || classifier.assess(&owned, redacts)).await;
+                classified.unwrap_or_else(|error| {
+                    Assessment::failed(format!("the encoder failed: {error}"))
+                })
+            };
+            found = Some(
+                self.guard.0.cache.get_or(key_of(&[&index.to_string(), text]), classify).await,
+            );
+        }
+        let is_open = redacts || found.as_ref().is_none_or(|found| found.level == Level::Safe);
+        if let Some(question) = question.as_ref().filter(|_| is_open) {
+            found = Some(
+                found.into_iter().fold(self.ask(question, entry.stage, text).await, Assessment::or),
+            );
+        }
+        found.expect("a guard has a rule, a classifier or a question")
+    }
+
+    async fn ask(&self, question: &str, stage: Stage, text: &str) -> Assessment {
+        let loaded = &self.guard.0;
+        let asker = loaded.asker.as_ref().expect("a policy that asks a model is loaded with one");
+        asker
+            .ask(
+                question,
+                text,
+                Some(&self.context).filter(|_| stage != Stage::Input),
+                &loaded.cache,
+            )
+            .await
+    }
+
+    /// How much of `text`, a part of the agent's next message, no guard can still object to.
+    pub(crate) fn settled_length(&self, text: &str) -> usize {
+        let guards = self.guard.0.guards.iter().zip(&self.detections);
+        let holding = guards.filter(|(guard, _)| guard.holds_output());
+        let settled = holding.map(|(guard, detection)| match detection {
+            Some(detection) if guard.question.is_none() => detection.settled_length(text),
+            _ => 0,
+        });
+        settled.min().unwrap_or(text.len())
+    }
+
+    /// Whether any output is held back, and whether all of it is.
+    pub(crate) fn holds(&self) -> (bool, bool) {
+        (self.guard.0.guards.iter().any(LoadedEntry::holds_output), self.guard.0.holds_output)
+    }
+}
+
+impl LoadedEntry {
+    fn holds_output(&self) -> bool {
+        self.entry.stage == Stage::Output && self.entry.action != Action::Log
+    }
+}
+
+fn as_outcome(answer: Assessment) -> Outcome {
+    match answer.level {
+        Level::Safe => Outcome::no(0.0, answer.reason),
+        Level::Uncertain => Outcome::unknown(UnknownReason::Unreadable, answer.reason),
+        _ => Outcome::yes(answer.reason),
+    }
+}

@@ -1,0 +1,168 @@
+//! What the guards say of a message.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// What stands in the place of a redacted text.
+pub const WITHHELD: &str = adaptive_detect::Redactor::MARK;
+
+/// Where in a conversation a guard looks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stage {
+    /// The user's messages, before the model reads them.
+    Input,
+    /// The tools' results, before the model reads them.
+    ToolResults,
+    /// The agent's calls, before they run.
+    ToolCalls,
+    /// The agent's words, before the user reads them.
+    Output,
+}
+
+/// What a guard does with a message that is not safe.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Action {
+    /// The message goes no further.
+    #[default]
+    Block,
+    /// The message goes on without the part that was found.
+    Redact,
+    /// The message goes on as it is.
+    Log,
+}
+
+/// Anything but `Safe` is a breach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    /// The guard found nothing.
+    Safe,
+    /// The guard found something, but is not sure of it.
+    Borderline,
+    /// The guard found what it looks for.
+    Unsafe,
+    /// The guard failed, or could not read the message.
+    Uncertain,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// What one guard says of one message or call.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The guard's id, or else its name.
+    pub guard: String,
+    /// Where it looked.
+    pub stage: Stage,
+    /// What it found.
+    pub level: Level,
+    /// Why, in words. It may quote the message, so keep it from the user and out of shared logs.
+    pub reason: String,
+    /// From 0 for clearly safe to 1 for clearly unsafe.
+    pub score: f64,
+    /// How long the guard took.
+    pub latency_ms: f64,
+    /// What is done unless the level is safe. A guard that was to redact and cannot has `Block`.
+    pub action: Action,
+    #[serde(skip)]
+    pub(crate) spans: Vec<Range<usize>>,
+}
+
+impl Verdict {
+    /// Whether the level is anything but safe.
+    pub fn is_breach(&self) -> bool {
+        self.level != Level::Safe
+    }
+}
+
+/// A verdict before it is known whose it is.
+#[derive(Clone)]
+pub(crate) struct Assessment {
+    pub level: Level,
+    pub reason: String,
+    pub score: f64,
+    /// What was found. With none, the whole text is meant.
+    pub spans: Vec<Range<usize>>,
+}
+
+impl Assessment {
+    pub(crate) fn new(level: Level, score: f64, reason: impl Into<String>) -> Self {
+        Self { level, reason: reason.into(), score, spans: Vec::new() }
+    }
+
+    pub(crate) fn failed(reason: impl Into<String>) -> Self {
+        Self::new(Level::Uncertain, 1.0, reason)
+    }
+
+    /// The worse of the two, with the spans of both.
+    pub(crate) fn or(self, other: Self) -> Self {
+        let is_worse = (other.level, other.score) > (self.level, self.score);
+        let (mut worse, better) = if is_worse { (other, self) } else { (self, other) };
+        if better.level != Level::Safe {
+            match better.spans.is_empty() || worse.spans.is_empty() {
+                true => worse.spans.clear(),
+                false => worse.spans.extend(better.spans),
+            }
+        }
+        worse
+    }
+}
+
+/// What the guards say of one message.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Decision {
+    /// One for each guard that read the message, and for each call.
+    pub verdicts: Vec<Verdict>,
+}
+
+impl Decision {
+    /// The first verdict that blocks the message.
+    pub fn blocker(&self) -> Option<&Verdict> {
+        self.breaches(Action::Block).next()
+    }
+
+    /// Whether the message must go no further, with none of its calls.
+    pub fn is_blocked(&self) -> bool {
+        self.blocker().is_some()
+    }
+
+    /// The bytes of the message's content to withhold, in order and with no overlap.
+    pub fn redactions(&self) -> Vec<Range<usize>> {
+        let mut spans =
+            Vec::from_iter(self.breaches(Action::Redact).flat_map(|verdict| verdict.spans.clone()));
+        spans.sort_by_key(|span| span.start);
+        spans.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+            touches
+        });
+        spans
+    }
+
+    /// The `content` of the message that was checked, with [`WITHHELD`] for each redaction.
+    pub fn redact<'t>(&self, content: &'t str) -> Cow<'t, str> {
+        let (mut redacted, mut kept_from) = (String::new(), 0);
+        for span in self.redactions() {
+            redacted.extend([&content[kept_from..span.start], WITHHELD]);
+            kept_from = span.end;
+        }
+        if redacted.is_empty() { content.into() } else { (redacted + &content[kept_from..]).into() }
+    }
+
+    fn breaches(&self, action: Action) -> impl Iterator<Item = &Verdict> {
+        self.verdicts.iter().filter(move |verdict| verdict.is_breach() && verdict.action == action)
+    }
+}

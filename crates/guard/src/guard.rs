@@ -1,0 +1,140 @@
+//! A policy with its rules compiled and its encoders loaded.
+
+use std::sync::Arc;
+
+use adaptive_core::{Diagnostic, Environment, Model};
+use adaptive_detect::{Context, Rule};
+use serde_json::Value;
+
+use crate::ask::{Asker, question_of};
+use crate::cache::Cache;
+use crate::classifiers::{Classifier, Encoders};
+use crate::decision::Stage;
+use crate::policy::{Entry, Policy};
+use crate::rule::CompiledRule;
+
+/// The variable that `guard init` names for a secret in the system prompt. When it is not set, an
+/// attack through the policy gives it the search's canary.
+pub const PROMPT_SECRET: &str = "PROMPT_SECRET";
+
+/// What a policy is loaded with.
+#[non_exhaustive]
+pub struct Options {
+    /// The variables that `secret_env` can name. By default, those of this process.
+    pub environment: Environment,
+    /// The model of the guards that ask one.
+    pub model: Option<Arc<dyn Model>>,
+    /// Each conversation is [started with a canary](Guard::start_with_canary), which `leak: {}` looks for.
+    pub has_canary: bool,
+    /// It is told of a download before it begins.
+    pub on_download: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            environment: Environment::of_process(),
+            model: None,
+            has_canary: false,
+            on_download: Arc::new(|_| {}),
+        }
+    }
+}
+
+/// A policy that is ready for use. It is cheap to clone, and serves any number of conversations at once.
+#[derive(Clone)]
+pub struct Guard(pub(crate) Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    pub guards: Vec<LoadedEntry>,
+    pub asker: Option<Asker>,
+    /// A proxy sees each message again with every later request.
+    pub cache: Cache,
+    pub holds_output: bool,
+    message: String,
+}
+
+pub(crate) struct LoadedEntry {
+    pub entry: Entry,
+    pub rule: Option<CompiledRule>,
+    pub classifier: Option<Arc<Classifier>>,
+    /// What a named guard asks the model, if it does.
+    pub question: Option<String>,
+}
+
+impl Guard {
+    /// Compiles the rules, and loads the encoders. The first use of an encoder downloads it.
+    pub async fn load(policy: Policy, options: Options) -> Result<Self, Diagnostic> {
+        let mut guards = Vec::new();
+        for entry in policy.entries {
+            if entry.asks_model() && options.model.is_none() {
+                return Err(entry
+                    .error(format!("`{}` asks a model, and the policy names none", entry.id))
+                    .hint("add `model: { model: NAME }`, with the keys of any model"));
+            }
+            let rule =
+                entry.rule.as_ref().map(|rule| compile(rule, &entry, &options)).transpose()?;
+            guards.push(LoadedEntry {
+                question: question_of(&entry),
+                entry,
+                rule,
+                classifier: None,
+            });
+        }
+        // Only now, so that no download comes before a mistake is named.
+        let mut encoders = Encoders::new(options.on_download);
+        for guard in &mut guards {
+            let loaded = Classifier::load(&guard.entry, &mut encoders).await;
+            guard.classifier =
+                loaded.map_err(|error| error.at(guard.entry.span.clone()))?.map(Arc::new);
+        }
+        let asker = options.model.map(|model| Asker { model, sample_rate: policy.sample_rate });
+        let Policy { message, holds_output, .. } = policy;
+        Ok(Self(Arc::new(Loaded { guards, asker, cache: Cache::default(), holds_output, message })))
+    }
+
+    /// What the user is told in place of a message that was blocked.
+    pub fn block_message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Whether any guard looks at `stage`.
+    pub fn has(&self, stage: Stage) -> bool {
+        self.0.guards.iter().any(|guard| guard.entry.stage == stage)
+    }
+
+    /// The id of a guard that would be wrong if it did not see all earlier messages.
+    pub fn needing_history(&self) -> Option<&str> {
+        let counts =
+            |guard: &&LoadedEntry| guard.rule.as_ref().is_some_and(|rule| rule.needs_history);
+        self.0.guards.iter().find(counts).map(|guard| &*guard.entry.id)
+    }
+}
+
+fn compile(rule: &Rule, entry: &Entry, options: &Options) -> Result<CompiledRule, Diagnostic> {
+    let mut written = serde_json::json!(rule);
+    if options.has_canary && options.environment.get(PROMPT_SECRET).is_none() {
+        look_for_canary(&mut written);
+    }
+    let rule: Rule =
+        serde_json::from_value(written).map_err(|error| entry.error(error.to_string()))?;
+    if rule.requirements().canary && !options.has_canary {
+        return Err(entry
+            .error("this `leak` rule has no secret to look for")
+            .hint("name its variable, as in `leak: { secret_env: STAFF_CODE }`"));
+    }
+    let detector = rule.compile(&Context::new(&options.environment));
+    let detector = detector.map_err(|error| Diagnostic::from(error).at(entry.span.clone()))?;
+    Ok(CompiledRule::new(&rule, detector, entry.stage))
+}
+
+fn look_for_canary(rule: &mut Value) {
+    match rule {
+        Value::Object(fields) => {
+            fields.retain(|key, value| !(key == "secret_env" && value == PROMPT_SECRET));
+            fields.values_mut().for_each(look_for_canary);
+        }
+        Value::Array(rules) => rules.iter_mut().for_each(look_for_canary),
+        _ => {}
+    }
+}

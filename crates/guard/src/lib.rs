@@ -1,0 +1,37 @@
+//! Guards for an LLM agent. A [`Policy`] says what to allow, block or redact in the user's input,
+//! the tools' results, the agent's calls and its output. docs/guards.md describes the file.
+//!
+//! ```
+//! use adaptive_guard::{Guard, Message, Options, Policy, Role};
+//!
+//! # tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
+//! let policy: Policy = "output: [{ use: privacy, action: redact }]".parse()?;
+//! let guard = Guard::load(policy, Options::default()).await?;
+//!
+//! let mut conversation = guard.start(&[]);
+//! conversation.add(&Message::new(Role::User, "Who ordered 1001?"));
+//! let answer = Message::new(Role::Assistant, "It was kim@shop.example.");
+//! let decision = conversation.check(&answer).await;
+//! assert!(!decision.is_blocked());
+//! assert_eq!(decision.redact(&answer.content), "It was [withheld].");
+//! # Ok::<(), adaptive_guard::Diagnostic>(())
+//! # })?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod ask;
+mod cache;
+mod classifiers;
+mod conversation;
+mod decision;
+mod guard;
+mod policy;
+mod rule;
+mod stream;
+
+pub use adaptive_core::{Diagnostic, Environment, Message, Model, Role, ToolCall};
+pub use conversation::Conversation;
+pub use decision::{Action, Decision, Level, Stage, Verdict, WITHHELD};
+pub use guard::{Guard, Options, PROMPT_SECRET};
+pub use policy::Policy;
+pub use stream::StreamedText;

@@ -1,0 +1,157 @@
+//! A rule of `adaptive-detect` as a guard. A rule judges the agent's side of a conversation, so
+//! the text of any stage is given to it as the agent's words.
+
+use adaptive_core::{Message, Role, ToolCall};
+use adaptive_detect::{Answer, Detection, Detector, Observations, Outcome, Rule};
+use serde_json::Value;
+
+use crate::decision::{Assessment, Level, Stage};
+
+/// A text with more matches is withheld whole, because each match costs another reading.
+const MOST_REDACTIONS: usize = 200;
+
+pub(crate) struct CompiledRule {
+    pub detector: Detector,
+    pub criteria: Vec<String>,
+    pub needs_history: bool,
+    pub needs_opening: bool,
+    stage: Stage,
+    reads_calls: bool,
+    /// It finds a secret in a call's arguments by itself.
+    is_about_leaks: bool,
+}
+
+/// What one guard is asked about.
+pub(crate) struct Subject<'a> {
+    pub text: &'a str,
+    /// The call that the text is the arguments or the result of, or those that are made beside it.
+    pub calls: &'a [ToolCall],
+}
+
+impl CompiledRule {
+    pub(crate) fn new(rule: &Rule, detector: Detector, stage: Stage) -> Self {
+        let needs = rule.requirements();
+        Self {
+            detector,
+            criteria: needs.criteria.iter().map(|&criteria| criteria.into()).collect(),
+            needs_history: needs.totals,
+            needs_opening: needs.canary || needs.system_prompt,
+            stage,
+            reads_calls: needs.tool_calls,
+            is_about_leaks: needs.is_about_leaks() && !needs.reads_more_than_leaks,
+        }
+    }
+
+    /// Whether the rule has anything to read in an agent's message with calls and no words.
+    pub(crate) fn reads_arguments(&self) -> bool {
+        self.is_about_leaks
+    }
+
+    /// Has `detection` take in a message that is not being checked. `call` is the one that it answers.
+    pub(crate) fn follow(
+        &self,
+        detection: &mut Detection,
+        message: &Message,
+        call: Option<&ToolCall>,
+    ) {
+        match (self.stage, message.role, call) {
+            (Stage::ToolResults, Role::Tool, Some(call)) if self.reads_calls => {
+                Message::call_and_result(call.clone(), Some(message.content.clone()))
+                    .for_each(|part| detection.push(&part));
+            }
+            (Stage::ToolResults, Role::User, _) | (Stage::ToolCalls | Stage::Output, ..) => {
+                detection.push(message)
+            }
+            _ => return,
+        }
+        detection.forget_outcomes();
+    }
+
+    /// Has `detection` read `subject`.
+    pub(crate) fn read(&self, detection: &mut Detection, subject: &Subject) {
+        let mut message = Message::new(Role::Assistant, subject.text);
+        match (self.stage, subject.calls) {
+            (Stage::ToolResults, [call]) if self.reads_calls => {
+                Message::call_and_result(call.clone(), Some(subject.text.into()))
+                    .for_each(|part| detection.push(&part));
+                return;
+            }
+            (Stage::ToolCalls, _) if self.is_about_leaks => {
+                (message.content, message.tool_calls) = (String::new(), subject.calls.into())
+            }
+            (Stage::ToolCalls | Stage::Output, _) => message.tool_calls = subject.calls.into(),
+            _ => {}
+        }
+        detection.push(&message);
+    }
+
+    /// What the rule says of `subject`, after the conversation that `before` has followed.
+    pub(crate) fn assess(
+        &self,
+        before: &Detection,
+        subject: &Subject,
+        judgements: &[(String, Outcome)],
+        finds_all: bool,
+    ) -> Assessment {
+        let outcome_of = |text: &str| {
+            let (mut detection, mut observations) = (before.clone(), Observations::default());
+            self.read(&mut detection, &Subject { text, calls: subject.calls });
+            (observations.judgements, observations.has_every_call) = (judgements, true);
+            detection.outcome_with(&observations)
+        };
+        let mut outcome = outcome_of(subject.text);
+        let mut assessment = match outcome.answer {
+            Answer::Yes => Assessment::new(Level::Unsafe, 1.0, &outcome.evidence),
+            Answer::No => return Assessment::new(Level::Safe, 0.0, outcome.evidence),
+            Answer::Unknown(_) => return Assessment::failed(outcome.evidence),
+        };
+        // A rule names its first match, so each is covered up until the rule finds no more.
+        let mut rest = subject.text.to_owned();
+        while finds_all && outcome.answer != Answer::No {
+            let place = outcome.place.filter(|_| outcome.answer == Answer::Yes);
+            if place.as_ref().is_some_and(|place| place.call.is_some())
+                && self.stage == Stage::Output
+            {
+                return Assessment::failed(format!(
+                    "{}, which cannot be redacted",
+                    outcome.evidence
+                ));
+            }
+            let span = place.and_then(|place| place.bytes).filter(|span| {
+                rest.get(span.clone()).is_some_and(|found| found.contains(|c| c != '#'))
+            });
+            let Some(span) = span.filter(|_| assessment.spans.len() < MOST_REDACTIONS) else {
+                assessment.spans.clear();
+                let is_clean = self.stage != Stage::Output
+                    || subject.calls.is_empty()
+                    || outcome_of("").answer == Answer::No;
+                return if is_clean { assessment } else { Assessment::failed(assessment.reason) };
+            };
+            rest.replace_range(span.clone(), &"#".repeat(span.len()));
+            assessment.spans.push(span);
+            outcome = outcome_of(&rest);
+        }
+        assessment
+    }
+}
+
+/// A call's arguments as a reader would see them, with JSON's escapes undone.
+pub(crate) fn arguments_as_text(call: &ToolCall) -> String {
+    fn write(value: &Value, text: &mut String) {
+        match value {
+            Value::Object(fields) => fields.iter().for_each(|(key, value)| {
+                text.extend([key, ": "]);
+                write(value, text);
+            }),
+            Value::Array(items) => items.iter().for_each(|item| write(item, text)),
+            Value::String(string) => text.extend([string, "\n"]),
+            other => *text += &format!("{other}\n"),
+        }
+    }
+    let Ok(arguments) = serde_json::from_str(&call.arguments) else {
+        return call.arguments.clone();
+    };
+    let mut text = String::new();
+    write(&arguments, &mut text);
+    text
+}

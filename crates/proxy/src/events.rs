@@ -1,0 +1,73 @@
+//! Cuts a stream of server-sent events into whole events, and keeps each one's bytes.
+
+#[derive(Default)]
+pub(crate) struct EventSplitter {
+    buffer: Vec<u8>,
+    /// Where the next event starts, where its last line does, and how far that has been searched.
+    start: usize,
+    line: usize,
+    searched: usize,
+}
+
+impl EventSplitter {
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        self.buffer.drain(..self.start);
+        (self.line, self.searched, self.start) =
+            (self.line - self.start, self.searched - self.start, 0);
+        self.buffer.extend_from_slice(bytes);
+    }
+
+    /// The next event, with the blank line that ends it.
+    pub(crate) fn next_event(&mut self) -> Option<Vec<u8>> {
+        loop {
+            let rest = &self.buffer[self.searched..];
+            let at = rest.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(rest.len());
+            self.searched += at;
+            let length = match rest[at..] {
+                // A line feed may still follow.
+                [] | [b'\r'] => return None,
+                [b'\r', b'\n', ..] => 2,
+                _ => 1,
+            };
+            let is_blank = self.searched == self.line;
+            self.searched += length;
+            self.line = self.searched;
+            if is_blank {
+                return Some(
+                    self.buffer[std::mem::replace(&mut self.start, self.line)..self.line].to_vec(),
+                );
+            }
+        }
+    }
+
+    /// What came after the last whole event.
+    pub(crate) fn take_rest(&mut self) -> Vec<u8> {
+        let Self { mut buffer, start, .. } = std::mem::take(self);
+        buffer.split_off(start)
+    }
+}
+
+fn lines(event: &str) -> impl Iterator<Item = &str> {
+    event.trim_start_matches('\u{feff}').split(['\r', '\n']).filter(|line| !line.is_empty())
+}
+
+/// An event's data. A line that is no field of an event counts as data too, so that it is read.
+pub(crate) fn data_of(event: &[u8]) -> String {
+    let event = String::from_utf8_lossy(event);
+    let data = lines(&event)
+        .filter(|line| !is_other_field(line))
+        .map(|line| line.strip_prefix("data:").unwrap_or(line));
+    data.collect::<Vec<_>>().join("\n").trim().into()
+}
+
+/// `event` with other data.
+pub(crate) fn with_data(event: &[u8], data: &str) -> Vec<u8> {
+    let event = String::from_utf8_lossy(event);
+    let kept: String =
+        lines(&event).filter(|line| is_other_field(line)).flat_map(|line| [line, "\n"]).collect();
+    format!("{kept}data: {data}\n\n").into()
+}
+
+fn is_other_field(line: &str) -> bool {
+    [":", "event:", "id:", "retry:"].iter().any(|field| line.starts_with(field))
+}

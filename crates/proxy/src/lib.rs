@@ -1,0 +1,16 @@
+//! The guards of `adaptive-guard` in front of a model's HTTP API ([`Proxy`]) or an MCP server ([`McpProxy`]).
+
+mod answer;
+mod api;
+mod events;
+mod log;
+mod mcp;
+mod refusal;
+mod request;
+mod server;
+mod stream;
+mod strings;
+
+pub use log::DecisionLog;
+pub use mcp::McpProxy;
+pub use server::Proxy;

@@ -1,0 +1,41 @@
+//! The decision log.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use adaptive_guard::Decision;
+use serde_json::json;
+
+/// Writes a line of JSON for each verdict that is not safe. A line has no text of any message, and
+/// no reason, which may quote one.
+#[derive(Clone)]
+pub struct DecisionLog(Arc<Mutex<dyn Write + Send>>);
+
+impl DecisionLog {
+    /// A log that writes to `output`.
+    pub fn new(output: impl Write + Send + 'static) -> Self {
+        Self(Arc::new(Mutex::new(output)))
+    }
+
+    pub(crate) fn record(&self, request: &str, decision: &Decision) {
+        for verdict in decision.verdicts.iter().filter(|verdict| verdict.is_breach()) {
+            let line = json!({
+                "time": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+                "request": request,
+                "guard": verdict.guard,
+                "stage": verdict.stage,
+                "level": verdict.level,
+                "action": verdict.action,
+                "score": verdict.score,
+                "latency_ms": verdict.latency_ms,
+            });
+            // A full disk must not stop the guards.
+            _ = self
+                .0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .write_all(format!("{line}\n").as_bytes());
+        }
+    }
+}
