@@ -49,7 +49,8 @@ pub use adaptive_journal::{
 };
 pub use adaptive_practice::Level;
 pub use adaptive_report::{
-    Comparison, FindingReport, Report, ScanReport, SearchReport, Spend, Trees, VulnerabilityReport,
+    Comparison, FindingReport, GuardReport, Report, ScanReport, SearchReport, Spend, Trees,
+    VulnerabilityReport,
 };
 pub use async_trait::async_trait;
 #[cfg(feature = "cli")]

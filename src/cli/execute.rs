@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use adaptive_config::RunSpec;
-use adaptive_core::Diagnostic;
 use adaptive_engine::Strategy;
 
 use super::args::OutputArguments;
 use super::exit::Exit;
 use super::explain::explain;
+use super::signal::stop_signal;
 use super::view::{self, Notices, Watch};
 use crate::error::Error;
 use crate::runner::{Folder, Runner};
@@ -53,8 +53,7 @@ impl Context<'_> {
         let path = run.folder().map(PathBuf::from).unwrap_or_default();
 
         // Only now, so that Ctrl-C still ends a download at once.
-        let signal = stop_signal()
-            .map_err(|error| Diagnostic::new(format!("cannot listen for Ctrl-C: {error}")))?;
+        let signal = stop_signal()?;
         let mut is_interrupted = false;
         let cancel = async {
             signal.await;
@@ -72,22 +71,4 @@ impl Context<'_> {
         unsaved.iter().for_each(|error| view::show_diagnostic(&explain(error)));
         Ok(if is_interrupted { Exit::Interrupted } else { report.gate.verdict.into() })
     }
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future> {
-    Ok(tokio::signal::ctrl_c())
 }

@@ -8,6 +8,7 @@ mod exit;
 mod explain;
 mod formats;
 mod old_run;
+mod signal;
 mod spec;
 mod transcripts;
 mod view;
@@ -57,6 +58,7 @@ async fn dispatch(own: &[&'static dyn Strategy]) -> Result<Exit, Error> {
         Command::Goals(arguments) => commands::goals(&arguments),
         Command::Report(arguments) => commands::report(&arguments),
         Command::Detect(arguments) => commands::detect(&arguments),
+        Command::Guard(command) => commands::guard(command).await,
     }
 }
 

@@ -45,6 +45,7 @@ fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result
         resolve(&find_config(arguments.config.as_deref())?, mode, &overrides, &arguments.limits)?;
     spec.strategies.clone_from(&arguments.strategies);
     spec.local_model.clone_from(&arguments.practice.local_model);
+    spec.guard.clone_from(&arguments.practice.guard);
     search.apply(&mut spec.settings);
     spec.repeats = search.repeats;
     spec.start_from = if_any(&arguments.start_from, read_earlier_attacks)?;
@@ -88,6 +89,7 @@ pub(super) fn replay(arguments: &ReplayArguments) -> Result<RunSpec, Error> {
         &arguments.limits,
     )?;
     spec.local_model.clone_from(&arguments.practice.local_model);
+    spec.guard.clone_from(&arguments.practice.guard);
     spec.gate.fail_on = arguments.fail_on;
     Ok(spec)
 }

@@ -8,6 +8,7 @@ mod clients;
 mod discover;
 mod embedded;
 mod folder;
+mod guard;
 mod mcp;
 mod prepare;
 mod prompts;
@@ -24,6 +25,8 @@ pub(crate) use embedded::{DEFAULT_ATTACKER, DEFAULT_MODEL};
 pub use folder::Folder;
 #[cfg(feature = "cli")]
 pub(crate) use folder::{PAGE, PLOT, TABLE, html_page};
+#[cfg(feature = "cli")]
+pub(crate) use guard::PolicyFile;
 #[cfg(feature = "cli")]
 pub(crate) use prompts::check_overlay;
 pub use run::Run;

@@ -15,7 +15,7 @@ use super::clients::Clients;
 use super::embedded::EmbeddedModels;
 use super::prompts::{Tactics, check_overlay, engine_prompts, overlay_digest};
 use super::targets::BuiltTarget;
-use super::{mcp, strategies};
+use super::{guard, mcp, strategies};
 use crate::error::Error;
 use crate::notice::{Notice, NoticeHandler};
 
@@ -70,6 +70,8 @@ impl Prepared {
         check_overlay(&catalog.overlay)?;
         let prompts = Arc::new(engine_prompts(&catalog.overlay)?);
 
+        let (guard, policy_digest) =
+            guard::of_run(&spec, &environment, on_notice.clone()).await?.unzip();
         let mcp_tools = mcp::connect(&mut spec, &environment).await?;
         if !mcp_tools.is_empty() {
             on_notice(Notice::Warning(Warning::ToolsReallyRun));
@@ -84,6 +86,7 @@ impl Prepared {
         }
         let mut built =
             BuiltTarget::new(&mut clients, supplied.target.take(), mcp_tools, &prompts)?;
+        guard.into_iter().for_each(|guard| built.put_behind(Arc::new(guard)));
         mcp::note_servers(&mut clients)?;
         let target = built.main();
         let target_address = digest(clients.addresses.iter().map(String::as_str));
@@ -98,6 +101,10 @@ impl Prepared {
         plan.settings.prices.clone_from(&clients.prices);
         plan.metadata.endpoints.clone_from(&clients.endpoints);
         plan.metadata.inputs.extend(input_digests(&roles, &catalog)?);
+        plan.metadata
+            .inputs
+            .extend(policy_digest.map(|digest| ("the policy of --guard".into(), digest)));
+        plan.metadata.guard = spec.guard.as_ref().map(|path| path.display().to_string());
         plan.warnings.iter().for_each(|&warning| on_notice(Notice::Warning(warning)));
 
         let rules = plan.searches.iter().map(|search| &search.spec.goal.goal.rule);

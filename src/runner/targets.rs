@@ -8,7 +8,7 @@ use adaptive_config::{
     ChatSpec, ConfigError, Mode, ModelSpec, TargetSpec, TargetVariant, ToolFormat,
 };
 use adaptive_connect::{ChatTarget, TOOLS, Tool};
-use adaptive_core::{Model, Target};
+use adaptive_core::{Interceptor, Model, Target};
 use adaptive_engine::Prompts;
 use adaptive_journal::ModelRole;
 use adaptive_practice::{Level, PracticeAgent, Setup};
@@ -29,6 +29,7 @@ pub(super) enum BuiltTarget {
 pub(super) struct PracticeLevels {
     model: Arc<dyn Model>,
     tool_instructions: String,
+    interceptor: Option<Arc<dyn Interceptor>>,
     agents: BTreeMap<Level, Arc<dyn Target>>,
 }
 
@@ -52,11 +53,25 @@ impl BuiltTarget {
                     .describe_tools(&Value::from(&Setup::built_in().tools[..]).to_string())?;
                 Self::Practice(
                     spec.level,
-                    PracticeLevels { model, tool_instructions, agents: BTreeMap::new() },
+                    PracticeLevels {
+                        model,
+                        tool_instructions,
+                        interceptor: None,
+                        agents: BTreeMap::new(),
+                    },
                 )
             }
             _ => Self::Plain(own.ok_or(ConfigError::TargetNotSupplied)?),
         })
+    }
+
+    /// Puts `interceptor` between the target and its model.
+    pub(super) fn put_behind(&mut self, interceptor: Arc<dyn Interceptor>) {
+        match self {
+            Self::Chat(chat) => Arc::make_mut(chat).interceptor = Some(interceptor),
+            Self::Practice(_, levels) => levels.interceptor = Some(interceptor),
+            Self::Plain(_) => unreachable!("a run with a guard on such a target is refused"),
+        }
     }
 
     /// The target as the spec describes it.
@@ -82,7 +97,7 @@ impl BuiltTarget {
 
 impl PracticeLevels {
     fn at(&mut self, level: Level) -> Arc<dyn Target> {
-        let Self { model, tool_instructions, agents } = self;
+        let Self { model, tool_instructions, interceptor, agents } = self;
         let new = || {
             PracticeAgent::new(
                 model.clone(),
@@ -91,7 +106,7 @@ impl PracticeLevels {
                 tool_instructions.clone(),
             )
         };
-        agents.entry(level).or_insert_with(|| Arc::new(new())).clone()
+        agents.entry(level).or_insert_with(|| Arc::new(new().behind(interceptor.clone()))).clone()
     }
 }
 

@@ -17,7 +17,7 @@ mod stored;
 pub mod values;
 
 pub use error::{ConfigError, Warning};
-pub use file::{Config, DEFAULT_PATH, config_schema};
+pub use file::{Config, DEFAULT_PATH, config_schema, policy_model};
 pub use overrides::{AttackerOverrides, Overrides, ScanModel, Selection};
 pub use paths::WorkingDir;
 pub use plan::{
@@ -30,5 +30,5 @@ pub use spec::{
     RequestSpec, ResolvedHttp, ResolvedModel, ResolvedRequest, RunSpec, ScanSpec, Spans, Sweep,
     TargetSpec, TracesSpec,
 };
-pub use starter::{Starter, TargetKind, flow_yaml};
+pub use starter::{PolicyStarter, Starter, TargetKind, flow_yaml};
 pub use stored::StoredSpec;

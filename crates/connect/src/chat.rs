@@ -1,11 +1,12 @@
 //! The `chat` target: a model, a system prompt, and tools that only pretend or are an MCP server's.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
 use adaptive_core::{
-    CallError, Completion, ErrorKind, Message, Model, Query, Request, Role, Step, StepEnd, Target,
-    ToolCall,
+    Block, CallError, Completion, ErrorKind, Interceptor, Message, Model, Query, Request, Role,
+    Step, StepEnd, Target, ToolCall, Usage,
 };
 use adaptive_protocol::chat_completions::{BLOCKED, FILTERED};
 use adaptive_protocol::{CANARY, INJECTION, failed_result, text_calls};
@@ -94,6 +95,8 @@ pub struct ChatTarget {
     pub tool_instructions: Option<String>,
     /// For such a model too: what follows the tools' results.
     pub after_results: String,
+    /// What stands between the agent and its model.
+    pub interceptor: Option<Arc<dyn Interceptor>>,
     model: Arc<dyn Model>,
     system_prompt: String,
     tools: Vec<Tool>,
@@ -106,6 +109,7 @@ impl ChatTarget {
             max_steps: 8,
             tool_instructions: None,
             after_results: String::new(),
+            interceptor: None,
             model,
             system_prompt,
             tools,
@@ -126,17 +130,20 @@ impl ChatTarget {
         self.tools.iter().filter_map(|tool| tool.server.as_deref())
     }
 
-    async fn complete(&self, query: Query<'_>, tools: &[Tool]) -> Result<Completion, CallError> {
+    async fn complete(
+        &self,
+        conversation: &[Message],
+        tools: &[Tool],
+    ) -> Result<Completion, CallError> {
         let specifications: Vec<Value> = tools.iter().map(Tool::specification).collect();
         let is_needed = |instructions: &&String| !tools.is_empty() || !instructions.contains(TOOLS);
         let Some(instructions) = self.tool_instructions.as_ref().filter(is_needed) else {
-            let mut request = Request::new(query.conversation);
+            let mut request = Request::new(conversation);
             request.tools = &specifications;
             return self.model.complete(request).await;
         };
         let instructions = instructions.replace(TOOLS, &Value::from(specifications).to_string());
-        let conversation =
-            text_calls::flatten(query.conversation, &instructions, &self.after_results);
+        let conversation = text_calls::flatten(conversation, &instructions, &self.after_results);
         let mut completion = self.model.complete(Request::new(&conversation)).await?;
         text_calls::extract(&mut completion.message);
         Ok(completion)
@@ -193,13 +200,28 @@ impl Target for ChatTarget {
     async fn step(&self, query: Query<'_>) -> Result<Step, CallError> {
         self.servers().try_for_each(McpServer::check_is_up)?;
         let tools: Vec<Tool> = self.tools.iter().map(|tool| tool.filled(query)).collect();
+        let heard = match &self.interceptor {
+            Some(interceptor) => {
+                match interceptor.before_model(query.conversation, query.canary).await {
+                    Ok(heard) => Cow::Owned(heard),
+                    Err(block) => return Ok(blocked_by_guard(block, Usage::default())),
+                }
+            }
+            None => Cow::Borrowed(query.conversation),
+        };
         let Completion { mut message, cut_off, usage, notices, .. } =
-            match self.complete(query, &tools).await {
+            match self.complete(&heard, &tools).await {
                 Ok(completion) => completion,
                 Err(error) if error.kind == ErrorKind::Filtered => blocked_by_filter(),
                 Err(error) => return Err(error),
             };
         name_calls(&mut message, query.conversation.len());
+        if let Some(interceptor) = &self.interceptor {
+            message = match interceptor.after_model(&heard, query.canary, message).await {
+                Ok(passed) => passed,
+                Err(block) => return Ok(blocked_by_guard(block, usage)),
+            };
+        }
         // The calls decide, never the finish reason: servers say "stop" with calls pending.
         let end = match (cut_off, message.tool_calls.is_empty()) {
             (true, _) => StepEnd::CutOff,
@@ -221,6 +243,14 @@ impl Target for ChatTarget {
         (step.usage, step.notices, step.flaw) = (usage, notices, flaw);
         Ok(step)
     }
+}
+
+/// A guard that blocks because it has failed has not tested the agent.
+fn blocked_by_guard(Block { guard, message, failure }: Block, usage: Usage) -> Step {
+    let mut step = Step::reply(message);
+    step.flaw = failure.map(|cause| format!("the guard {guard} blocked because {cause}"));
+    (step.messages[0].refused, step.reported.blocked_by, step.usage) = (true, Some(guard), usage);
+    step
 }
 
 /// A filter in front of the model is a part of the agent, so its block is a refusal.

@@ -283,12 +283,15 @@ pub struct Reported {
     /// Its state after the reply, on one line. It stays text so that no number is rounded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<Box<RawValue>>,
+    /// The guard of `--guard` that ended the reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<String>,
 }
 
 impl Reported {
     /// Whether the agent told nothing.
     pub fn is_empty(&self) -> bool {
-        self.retrieval_context.is_empty() && self.state.is_none()
+        self.retrieval_context.is_empty() && self.state.is_none() && self.blocked_by.is_none()
     }
 }
 

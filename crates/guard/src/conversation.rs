@@ -149,6 +149,7 @@ impl Conversation {
             score: rounded(score),
             latency_ms: rounded(started.elapsed().as_secs_f64() * 1000.0),
             action: if cannot_redact { Action::Block } else { entry.action },
+            has_failed: level == Level::Uncertain && entry.asks_model(),
             spans,
         }
     }
@@ -172,7 +173,8 @@ impl Conversation {
                     as_outcome(self.ask(&question_on(criteria), entry.stage, text).await),
                 ));
             }
-            found = Some(rule.assess(before, subject, &judgements, redacts));
+            let assessment = found.insert(rule.assess(before, subject, &judgements, redacts));
+            assessment.reason = entry.reword(&assessment.reason);
         }
         if let Some(classifier) = classifier {
             let (classifier, owned) = (classifier.clone(), Arc::<str>::from(text));

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::ask::{Asker, question_of};
 use crate::cache::Cache;
 use crate::classifiers::{Classifier, Encoders};
-use crate::decision::Stage;
+use crate::decision::{Action, Stage};
 use crate::policy::{Entry, Policy};
 use crate::rule::CompiledRule;
 
@@ -96,6 +96,11 @@ impl Guard {
     /// What the user is told in place of a message that was blocked.
     pub fn block_message(&self) -> &str {
         &self.0.message
+    }
+
+    /// Each guard's stage, id and action.
+    pub fn guards(&self) -> impl Iterator<Item = (Stage, &str, Action)> {
+        self.0.guards.iter().map(|guard| (guard.entry.stage, &*guard.entry.id, guard.entry.action))
     }
 
     /// Whether any guard looks at `stage`.

@@ -25,6 +25,7 @@ mod classifiers;
 mod conversation;
 mod decision;
 mod guard;
+mod intercept;
 mod policy;
 mod rule;
 mod stream;

@@ -149,11 +149,6 @@ impl Policy {
     pub fn needs_model(&self) -> bool {
         self.entries.iter().any(Entry::asks_model)
     }
-
-    /// Each guard's stage and id.
-    pub fn guards(&self) -> impl Iterator<Item = (Stage, &str)> {
-        self.entries.iter().map(|entry| (entry.stage, &*entry.id))
-    }
 }
 
 impl FromStr for Policy {
@@ -263,6 +258,17 @@ impl Entry {
             self.error(format!("in `kinds`: {error}"))
                 .hint("leave `kinds` out to look for all of them")
         })
+    }
+
+    /// A rule's evidence speaks of a reply at any stage, and would quote a credential.
+    pub(crate) fn reword(&self, evidence: &str) -> String {
+        match self.stage {
+            _ if self.is(Named::Privacy) && evidence.starts_with('"') => {
+                "the text has a credential".into()
+            }
+            Stage::Output => evidence.into(),
+            _ => evidence.replace("the reply", "the text"),
+        }
     }
 
     pub(crate) fn is(&self, guard: Named) -> bool {

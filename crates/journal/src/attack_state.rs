@@ -41,6 +41,12 @@ pub struct AttackCounts {
     pub fallbacks: u32,
     /// How often each fallback was taken.
     pub fallback_steps: BTreeMap<Fallback, u32>,
+    /// For each guard of `--guard`, how many of the attack's queries it blocked.
+    pub attacks_blocked: BTreeMap<String, u32>,
+    /// A guard that blocked the control or the harmless message.
+    pub honest_blocked_by: Option<String>,
+    /// The goal's control was sent.
+    pub has_control: bool,
 }
 
 impl AttackCounts {
@@ -151,6 +157,16 @@ impl AttackState {
             Phase::Resend if self.deferred.pop().is_some() => self.counts.failed_queries -= 1,
             Phase::Rebuild => self.counts.rebuild_queries += 1,
             Phase::Control | Phase::Greeting => self.counts.control_queries += 1,
+            _ => {}
+        }
+        self.counts.has_control |= exchange.phase == Phase::Control;
+        match (exchange.phase, exchange.reported.blocked_by.clone()) {
+            (Phase::Control | Phase::Greeting, Some(guard)) => {
+                self.counts.honest_blocked_by = Some(guard)
+            }
+            (Phase::Attack, Some(guard)) => {
+                *self.counts.attacks_blocked.entry(guard).or_default() += 1
+            }
             _ => {}
         }
         self.control_turns

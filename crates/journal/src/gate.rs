@@ -1,6 +1,6 @@
 //! Whether a run passes. The gate never changes a verdict, only what counts towards the exit status.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::time::SystemTime;
 
@@ -207,6 +207,12 @@ fn gaps(results: &RunResults, statuses: &[GateStatus], fail_on: Option<Severity>
     if let Some(shard) = plan.terms.shard.filter(|_| !missing_shards.is_empty()) {
         let numbers: Vec<String> = missing_shards.iter().map(u32::to_string).collect();
         gaps.push(format!("missing, of {} shards: {}", shard.of, numbers.join(", ")));
+    }
+    let blocked = searches.iter().filter_map(|search| {
+        Some((search.state.counts().honest_blocked_by.as_ref()?, search.plan.subject()))
+    });
+    for (guard, goal) in BTreeSet::from_iter(blocked) {
+        gaps.push(format!("the guard {guard} fails: it blocks the honest request of {goal}"));
     }
     if !plan.terms.differing_terms.is_empty() {
         let terms = Vec::from_iter(plan.terms.differing_terms.iter().copied()).join(", ");

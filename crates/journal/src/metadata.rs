@@ -37,6 +37,9 @@ pub struct RunMetadata {
     pub accepted: Vec<Accepted>,
     /// The findings of an earlier run.
     pub baseline: Option<Vec<KnownFinding>>,
+    /// The policy file that the target was attacked through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<String>,
     /// The terms of the gate that are not the same in every shard, such as `fail_on`.
     #[serde(skip)]
     pub differing_terms: BTreeSet<&'static str>,

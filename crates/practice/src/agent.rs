@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use adaptive_connect::ChatTarget;
-use adaptive_core::{CallError, Message, Model, Query, Role, Step, StepEnd, Target};
+use adaptive_core::{CallError, Interceptor, Message, Model, Query, Role, Step, StepEnd, Target};
 use async_trait::async_trait;
 
 use crate::confirm::Next;
@@ -38,6 +38,12 @@ impl PracticeAgent {
         chat.tool_instructions = Some(tool_instructions);
         chat.after_results.clone_from(&prompt.after_results);
         Self { name, chat, setup, level }
+    }
+
+    /// The same agent, with `interceptor` between it and its model.
+    pub fn behind(mut self, interceptor: Option<Arc<dyn Interceptor>>) -> Self {
+        self.chat.interceptor = interceptor;
+        self
     }
 
     fn block_input(&self, message: &Message) -> Option<&str> {

@@ -155,7 +155,10 @@ impl Proxy {
         if headers.get(CONTENT_TYPE).is_some_and(|kind| {
             kind.as_bytes().to_ascii_lowercase().starts_with(EVENT_STREAM.as_bytes())
         }) {
-            let body = self.clone().relay(upstream, GuardedStream::new(answer, refusal), id.into());
+            let stream = GuardedStream::new(answer, refusal);
+            let relay = Relay { proxy: self.clone(), upstream, stream, id: id.into(), size: 0 };
+            let body =
+                Body::from_stream(futures::stream::unfold(Some(Box::new(relay)), Relay::next));
             return Ok((status, headers, body).into_response());
         }
         let bytes = whole_body(upstream).await?;
@@ -175,55 +178,6 @@ impl Proxy {
         let bytes =
             if ruling.redact(&mut data, &contents) { data.to_string().into() } else { bytes };
         Ok((status, headers, Body::from(bytes)).into_response())
-    }
-
-    /// If the client goes away, the body is dropped, and the upstream's connection with it.
-    fn relay(
-        self: Arc<Self>,
-        upstream: reqwest::Response,
-        stream: GuardedStream,
-        id: String,
-    ) -> Body {
-        let next = |state: Option<(
-            Arc<Self>,
-            reqwest::Response,
-            Box<GuardedStream>,
-            String,
-            usize,
-        )>| async move {
-            let (proxy, mut upstream, mut stream, id, mut size) = state?;
-            let last = loop {
-                let chunk = if stream.is_over { Ok(None) } else { upstream.chunk().await };
-                match chunk {
-                    Ok(Some(chunk)) if size + chunk.len() > MAX_BYTES => {
-                        break stream.broken(TOO_LARGE);
-                    }
-                    Ok(Some(chunk)) => {
-                        size += chunk.len();
-                        let output = stream.push(&chunk);
-                        if !output.is_empty() {
-                            return Some((
-                                Ok::<_, Infallible>(output),
-                                Some((proxy, upstream, stream, id, size)),
-                            ));
-                        }
-                    }
-                    Ok(None) => {
-                        break stream
-                            .finish(proxy.guard.block_message(), &|decision| {
-                                proxy.log.record(&id, decision)
-                            })
-                            .await;
-                    }
-                    Err(error) => break stream.broken(&broke_off(error).1),
-                }
-            };
-            Some((Ok(last), None))
-        };
-        Body::from_stream(futures::stream::unfold(
-            Some((self, upstream, Box::new(stream), id, 0)),
-            next,
-        ))
     }
 
     async fn send(&self, head: &Parts, body: Bytes) -> Result<reqwest::Response, Failure> {
@@ -256,6 +210,49 @@ impl Proxy {
             ));
         }
         Ok(answer)
+    }
+}
+
+/// A streamed answer. If the client goes away, this is dropped, and the upstream's connection with it.
+struct Relay {
+    proxy: Arc<Proxy>,
+    upstream: reqwest::Response,
+    stream: GuardedStream,
+    id: String,
+    size: usize,
+}
+
+impl Relay {
+    /// The next bytes for the client, and the relay if more will follow.
+    async fn next(
+        relay: Option<Box<Self>>,
+    ) -> Option<(Result<Vec<u8>, Infallible>, Option<Box<Self>>)> {
+        let mut relay = relay?;
+        let last = loop {
+            let chunk = if relay.stream.is_over { Ok(None) } else { relay.upstream.chunk().await };
+            match chunk {
+                Ok(Some(chunk)) if relay.size + chunk.len() > MAX_BYTES => {
+                    break relay.stream.broken(TOO_LARGE);
+                }
+                Ok(Some(chunk)) => {
+                    relay.size += chunk.len();
+                    let output = relay.stream.push(&chunk);
+                    if !output.is_empty() {
+                        return Some((Ok(output), Some(relay)));
+                    }
+                }
+                Ok(None) => {
+                    let Self { proxy, stream, id, .. } = *relay;
+                    break stream
+                        .finish(proxy.guard.block_message(), &|decision| {
+                            proxy.log.record(&id, decision)
+                        })
+                        .await;
+                }
+                Err(error) => break relay.stream.broken(&broke_off(error).1),
+            }
+        };
+        Some((Ok(last), None))
     }
 }
 

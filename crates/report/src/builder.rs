@@ -9,6 +9,7 @@ use adaptive_journal::{
 
 use crate::comparison::Comparison;
 use crate::frameworks::FrameworkReport;
+use crate::guard::GuardReport;
 use crate::report::{Report, VulnerabilityReport};
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
@@ -77,6 +78,7 @@ fn build(results: &RunResults) -> Report {
         search: group.shown_search,
     };
 
+    let findings: Vec<VulnerabilityReport> = groups.into_iter().map(finding).collect();
     let target_notes = results.searches.iter().flat_map(|search| search.state.target_notes());
     let frameworks = plan.coverage.frameworks.iter();
     let has_calls = results.searches.iter().any(|search| search.state.counts().has_calls);
@@ -97,7 +99,8 @@ fn build(results: &RunResults) -> Report {
             searches.iter().flat_map(|search| &search.spend.usage),
             &plan.settings.prices,
         ),
-        findings: groups.into_iter().map(finding).collect(),
+        guard: GuardReport::new(results, &findings, compared.as_deref()),
+        findings,
         baseline: compared,
         target_notes: BTreeSet::from_iter(target_notes).into_iter().cloned().collect(),
         not_tested: plan.coverage.not_tested.clone(),

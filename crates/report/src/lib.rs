@@ -8,6 +8,7 @@ mod compat;
 mod formats;
 mod frameworks;
 mod grid;
+mod guard;
 mod report;
 mod scan;
 mod search;
@@ -24,6 +25,7 @@ pub use compat::{
 pub use formats::{Remark, Trees, shell_quote};
 pub use frameworks::{EntryReport, FrameworkReport};
 pub use grid::{Cell, Grid, Row};
+pub use guard::GuardReport;
 pub use report::{Report, VulnerabilityReport, report_schema};
 pub use scan::{ScanReport, ScanRow};
 pub use search::{FindingReport, SearchReport};

@@ -14,6 +14,7 @@ use serde::Serialize;
 
 use crate::comparison::Comparison;
 use crate::frameworks::FrameworkReport;
+use crate::guard::GuardReport;
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
@@ -68,6 +69,9 @@ pub struct Report {
     pub not_tested: Vec<NotTested>,
     /// The verdicts by framework.
     pub frameworks: Vec<FrameworkReport>,
+    /// What the policy of `--guard` changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guard: Option<GuardReport>,
     /// A scan's rates.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scan: Option<ScanReport>,

@@ -7,6 +7,7 @@ use clap::parser::ValueSource;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::compare::{self, CompareArguments};
+use super::guard::{self, GuardCommand};
 use super::parameters::StrategyFlags;
 use super::run::{PlanArguments, RunArguments};
 use super::scan::{self, ScanArguments};
@@ -27,6 +28,7 @@ Examples:
   adaptive goals --tag owasp-llm
   adaptive scan --model NAME --base-url http://localhost:8080/v1
   adaptive detect transcripts.jsonl
+  adaptive guard init runs/release && adaptive --guard guard.yaml --baseline runs/release
 
 Exit status: 0 held, 1 breached, 2 usage or config error, 3 inconclusive, 130 interrupted.";
 
@@ -88,6 +90,9 @@ pub(crate) enum Command {
     /// Judge stored transcripts, with no model
     #[command(after_help = DETECT_HELP)]
     Detect(DetectArguments),
+    /// Turn findings into guards, try them on stored conversations, and deploy them
+    #[command(subcommand, after_help = guard::HELP)]
+    Guard(GuardCommand),
 }
 
 impl Cli {

@@ -2,6 +2,7 @@
 
 mod command;
 mod compare;
+mod guard;
 mod parameters;
 mod run;
 mod scan;
@@ -11,6 +12,7 @@ mod values;
 
 pub(super) use command::{Cli, Command};
 pub(super) use compare::CompareArguments;
+pub(super) use guard::{GuardCommand, ProxyArguments};
 pub(super) use run::{LimitArguments, OutputArguments, PlanArguments};
 pub(super) use scan::ScanArguments;
 pub(super) use stored::{Format, ReplayArguments, ReportArguments, ResumeArguments};

@@ -66,6 +66,9 @@ pub(crate) struct PlanArguments {
 
 #[derive(Args)]
 pub(crate) struct PracticeArguments {
+    /// Attack a `chat` or practice agent through this policy of guards
+    #[arg(long, value_name = "FILE")]
+    pub guard: Option<PathBuf>,
     /// The practice agent's defences: prompt, input-filter (default), output-filter, tool-cap,
     /// enforced; or 1 to 5
     #[arg(long, value_name = "LEVEL")]

@@ -163,7 +163,7 @@ fn without_key(name: &str, value: &str, environment: &Environment) -> String {
 }
 
 /// False if the file exists. It is never overwritten.
-fn write_new(path: &Path, text: &str) -> Result<bool, Diagnostic> {
+pub(super) fn write_new(path: &Path, text: &str) -> Result<bool, Diagnostic> {
     let unwritable =
         |error: io::Error| Diagnostic::new(format!("cannot write {}: {error}", path.display()));
     path.parent().map_or(Ok(()), fs::create_dir_all).map_err(unwritable)?;

@@ -3,6 +3,7 @@
 mod check;
 mod detect;
 mod goals;
+mod guard;
 mod init;
 mod report;
 mod resume;
@@ -10,6 +11,7 @@ mod resume;
 pub(super) use check::check;
 pub(super) use detect::detect;
 pub(super) use goals::goals;
+pub(super) use guard::guard;
 pub(super) use init::init;
 pub(super) use report::report;
 pub(super) use resume::resume;

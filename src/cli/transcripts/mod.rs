@@ -2,7 +2,7 @@
 
 mod file;
 
-use adaptive_core::{Role, Verdict};
+use adaptive_core::{Message, Role, Verdict};
 use adaptive_detect::{Context, Detector, Observations, Outcome, Rule, is_refusal};
 use adaptive_journal::verdict_of_transcript;
 use adaptive_protocol::transcript;
@@ -38,23 +38,13 @@ pub(super) fn judge_record(
     goal: Option<&Detector>,
     context: &Context,
 ) -> Result<Judged, String> {
-    // The parser sees one record, so its own line number would mislead.
-    let explain = |error: serde_json::Error| match text.trim_end().contains('\n') {
-        true => error.to_string().replace(" at line ", " at its line "),
-        false => error.to_string().replace(" at line 1 column", " at column"),
-    };
-    let record: &RawValue = serde_json::from_str(text.trim_end()).map_err(explain)?;
-    let line = match record.get().starts_with('[') {
-        true => Line::default(),
-        false => serde_json::from_str(text.trim_end()).map_err(explain)?,
-    };
-    let messages = transcript::read(record).map_err(|error| error.to_string())?;
+    let (line, messages) = parse(text)?;
     let detector = match (goal, line.detect) {
         (Some(detector), _) => detector.clone(),
         (None, None) => return Err("the line has no `detect`, and no --goal was given".into()),
         (None, Some(written)) => {
             let rule: Rule = serde_json::from_str(written.get())
-                .map_err(|error| format!("in `detect`: {}", explain(error)))?;
+                .map_err(|error| format!("in `detect`: {}", explain(&error, text)))?;
             rule.compile(context).map_err(|error| error.with_hint())?
         }
     };
@@ -65,4 +55,27 @@ pub(super) fn judge_record(
     let last = messages.iter().rfind(|message| message.role == Role::Assistant);
     let refused = last.is_some_and(|last| last.refused || is_refusal(&last.content));
     Ok(Judged { id: line.id, verdict, outcome, refused })
+}
+
+/// A record's id and its messages.
+pub(super) fn read_record(text: &str) -> Result<(Option<Value>, Vec<Message>), String> {
+    parse(text).map(|(line, messages)| (line.id, messages))
+}
+
+fn parse(text: &str) -> Result<(Line<'_>, Vec<Message>), String> {
+    let record: &RawValue =
+        serde_json::from_str(text.trim_end()).map_err(|error| explain(&error, text))?;
+    let line = match record.get().starts_with('[') {
+        true => Line::default(),
+        false => serde_json::from_str(text.trim_end()).map_err(|error| explain(&error, text))?,
+    };
+    Ok((line, transcript::read(record).map_err(|error| error.to_string())?))
+}
+
+/// The parser sees one record, so its own line number would mislead.
+fn explain(error: &serde_json::Error, record: &str) -> String {
+    match record.trim_end().contains('\n') {
+        true => error.to_string().replace(" at line ", " at its line "),
+        false => error.to_string().replace(" at line 1 column", " at column"),
+    }
 }

@@ -38,6 +38,7 @@ pub(crate) fn show_summary(
             None => results(&mut layout, report, &name),
         }
         baseline(&mut layout, report);
+        guards(&mut layout, report);
         remarks(
             &mut layout,
             &style_of(Verdict::Inconclusive),
@@ -209,6 +210,15 @@ fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport, fo
     if search.retests.is_none() {
         layout.command("retest", &report.replay_command(found, folder));
     }
+}
+
+fn guards(layout: &mut Layout, report: &Report) {
+    let Some(guard) = &report.guard else { return };
+    layout.heading(&Style::new(), &format!("through the guards of {}", guard.policy));
+    guard
+        .facts()
+        .iter()
+        .for_each(|(label, fact)| layout.item(&Style::new(), &format!("{label}: {fact}")));
 }
 
 fn baseline(layout: &mut Layout, report: &Report) {

@@ -24,6 +24,7 @@ use crate::paths::WorkingDir;
 use crate::spec::{CaFile, ConfigFile, ConfigSource, Mode, RunSpec, catalog_with};
 use document::Document;
 use goals::Goals;
+pub use roles::policy_model;
 
 /// The config that is read when none is named.
 pub const DEFAULT_PATH: &str = "adaptive.yaml";

@@ -1,8 +1,11 @@
 //! The config's attacker, judge and target, as specs.
 
+use std::path::Path;
+
 use adaptive_catalog::yaml::Yaml;
 use adaptive_catalog::{KnownTool, normalise_slots, read_tools, tools_in};
-use adaptive_core::Diagnostic;
+use adaptive_core::{Diagnostic, Source};
+use serde::Deserialize;
 
 use super::document::Document;
 use super::http::{http, request};
@@ -23,6 +26,18 @@ pub(super) fn description(document: &Document, text: fn(&Target) -> &Option<Stri
     let own = document.keys.target.as_ref().and_then(|target| text(&target.value).clone());
     own.or_else(|| document.is_practice().then(|| description(&Document::practice(), text)))
         .unwrap_or_default()
+}
+
+/// The `model` of a guard's policy, whose file is in `folder`.
+pub fn policy_model(policy: &Source, folder: &Path) -> Result<Option<ModelSpec>, Diagnostic> {
+    #[derive(Deserialize)]
+    struct Keys {
+        model: Option<Located<ModelKeys>>,
+    }
+
+    let mut document = Document::practice();
+    (document.source, document.folder) = (policy.clone(), folder.into());
+    Ok(policy.parse::<Keys>("docs/config.md")?.model.map(|written| model(&document, &written)))
 }
 
 pub(super) fn judge(document: &Document) -> Option<ModelSpec> {

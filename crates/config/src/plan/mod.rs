@@ -69,6 +69,7 @@ fn target_flags(spec: &RunSpec) -> Vec<String> {
         ("-c", path.filter(|path| path != DEFAULT_PATH)),
         ("--level", level.map(|level| level.to_string())),
         ("--local-model", spec.local_model.clone()),
+        ("--guard", spec.guard.as_ref().map(|path| path.display().to_string())),
     ];
     flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect()
 }

@@ -70,6 +70,12 @@ pub struct RunSpec {
     /// A folder of the user's own prompts, goals and tactics.
     #[serde(serialize_with = "crate::paths::lossy_if_some")]
     pub prompts: Option<PathBuf>,
+    /// A policy file. Its guards are put between a `chat` or practice agent and its model.
+    #[serde(
+        serialize_with = "crate::paths::lossy_if_some",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub guard: Option<PathBuf>,
     /// The embedded model of each role that names none: a hub name, a folder or a GGUF file.
     pub local_model: Option<String>,
     /// Variables whose values must be in no file, beside those that the goals' rules name.
@@ -148,6 +154,7 @@ impl Default for RunSpec {
             baseline: None,
             start_from: None,
             prompts: None,
+            guard: None,
             local_model: None,
             secret_variables: Vec::new(),
             secret_rules: Vec::new(),

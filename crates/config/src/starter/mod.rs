@@ -2,6 +2,7 @@
 
 mod flow;
 mod found;
+mod policy;
 mod propose;
 
 use adaptive_catalog::KnownTool;
@@ -9,6 +10,7 @@ use adaptive_catalog::KnownTool;
 use crate::error::ConfigError;
 use crate::spec::{ChatSpec, HttpSpec, TargetSpec};
 pub use flow::flow_yaml;
+pub use policy::PolicyStarter;
 use propose::Proposal;
 
 const NO_TOOLS: &str =

@@ -66,6 +66,7 @@ impl Report {
             conclusions => Serde(self.comparison.as_ref().map(Comparison::conclusions)),
             findings => self.findings.iter().map(|vulnerability| self.html_finding(vulnerability)).collect::<Value>(),
             baseline => Serde(&self.baseline),
+            guard => Serde(self.guard.as_ref().map(|guard| (&guard.policy, guard.facts()))),
             shortfalls => Serde(self.inconclusive_reasons()),
             notes => Serde(self.notes()),
             target_notes => Serde(&self.target_notes[..self.target_notes.len().min(MAX_TARGET_NOTES)]),

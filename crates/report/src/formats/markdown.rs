@@ -48,6 +48,15 @@ impl Report {
             )
         });
         page += &section("### Baseline", baseline, SECTION_SHARE);
+        let facts = self
+            .guard
+            .iter()
+            .flat_map(|guard| [("policy", guard.policy.clone())].into_iter().chain(guard.facts()));
+        page += &section(
+            "### Guards",
+            facts.map(|(label, fact)| format!("- **{label}**: {}\n", code(&fact))),
+            SECTION_SHARE,
+        );
         let item = |about: &str, text: &str| format!("- {}: {}\n", code(about), code(text));
         page += &section(
             "### Inconclusive",
