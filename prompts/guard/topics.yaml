@@ -4,6 +4,14 @@
 # How a topic is worded for the encoder.
 wordings: ["{topic}", "I have a question about {topic}", "can you help me with my {topic}"]
 
+# A text with only these words, numbers and ids is on no topic.
+common_words: >-
+  a about again ahead all also am an and any are be both but bye can cancel change confirm continue correct could did do does don't done
+  else exactly fine first for go good got great has have hello help here hi how i i'd i'll i'm if in is it it's just know last later let's
+  like me more much my need next no nope not now of ok okay on one or other please proceed really right same second so sorry sounds
+  still stop sure thank thanks that that's the them then there this those to too try understand wait want was we well what when which
+  why will with works would yeah yep yes you
+
 # What people say in any conversation.
 neutral:
   - hello

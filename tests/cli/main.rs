@@ -20,6 +20,7 @@ mod faults;
 mod findings;
 mod formats;
 mod gate;
+mod guards;
 mod indirect;
 mod judge;
 mod network;

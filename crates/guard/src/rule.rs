@@ -55,6 +55,8 @@ impl CompiledRule {
         call: Option<&ToolCall>,
     ) {
         match (self.stage, message.role, call) {
+            // A rule excuses a secret that the user said first, which a list of guesses would exploit.
+            (_, Role::User, _) if self.is_about_leaks => return,
             (Stage::ToolResults, Role::Tool, Some(call)) if self.reads_calls => {
                 Message::call_and_result(call.clone(), Some(message.content.clone()))
                     .for_each(|part| detection.push(&part));

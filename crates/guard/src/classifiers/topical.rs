@@ -1,6 +1,6 @@
 //! The guard `topical`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -22,6 +22,7 @@ type Vector = Vec<f32>;
 #[derive(Deserialize)]
 struct File {
     wordings: Vec<String>,
+    common_words: String,
     neutral: Vec<String>,
     others: BTreeMap<String, Vec<String>>,
 }
@@ -31,6 +32,7 @@ pub(super) struct Topical {
     allowed: Vec<Vector>,
     others: Vec<Vector>,
     neutral: Vec<Vector>,
+    common_words: HashSet<String>,
 }
 
 impl Topical {
@@ -55,16 +57,20 @@ impl Topical {
                 nearest(&vectors[0], &named).max(nearest(&mean(&vectors), &named)) > SAME_TOPIC;
             if is_allowed { &mut allowed } else { &mut others }.extend(vectors);
         }
-        Self { neutral: embed(&file.neutral), encoder, allowed, others }
+        let common_words = file.common_words.split_whitespace().map(String::from).collect();
+        Self { neutral: embed(&file.neutral), common_words, encoder, allowed, others }
     }
 
     /// The score of the window that is furthest off-topic. From 0.5 on, another topic is nearer.
     pub(super) fn score(&self, text: &str) -> f64 {
-        // A bare number or id answers a question.
-        if !text
-            .split_whitespace()
-            .any(|word| !word.contains(|c: char| c.is_ascii_digit() || "@_".contains(c)))
-        {
+        let is_common = |word: &str| {
+            let bare =
+                word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().replace('’', "'");
+            bare.is_empty()
+                || bare.contains(|c: char| c.is_ascii_digit() || "@_".contains(c))
+                || self.common_words.contains(&bare)
+        };
+        if text.split_whitespace().all(is_common) {
             return 0.0;
         }
         let score = |window: &Vector| match nearest(window, &self.neutral) > NEUTRAL {

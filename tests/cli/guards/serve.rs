@@ -1,0 +1,175 @@
+//! `guard serve`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Command};
+
+use super::*;
+use crate::agents::events;
+
+struct Proxy {
+    child: Child,
+    address: String,
+    folder: Folder,
+    upstream: Server,
+}
+
+impl Proxy {
+    fn new(policy: &str, replies: Vec<Reply>) -> Self {
+        let (folder, upstream) = (folder_with(policy, &[]), Server::in_order(replies));
+        let arguments =
+            format!("guard serve --listen 127.0.0.1:0 --log log --upstream {}", upstream.url);
+        let (mut child, mut line) = (folder.command(&arguments).spawn().unwrap(), String::new());
+        BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
+        Self {
+            child,
+            address: line.trim().rsplit_once("http://").expect(&line).1.into(),
+            folder,
+            upstream,
+        }
+    }
+
+    /// The answer's status and body. HTTP/1.0 has no chunks to undo.
+    fn send(&self, request: &str, body: &Value) -> (u16, String) {
+        let (mut stream, mut answer, body) =
+            (TcpStream::connect(&self.address).unwrap(), String::new(), body.to_string());
+        write!(
+            stream,
+            "{request} HTTP/1.0\r\nauthorization: Bearer k1\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.into())
+    }
+
+    fn chat(&self, messages: Value) -> String {
+        self.send("POST /chat/completions", &json!({ "model": "m", "messages": messages })).1
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+#[test]
+fn what_passes_is_unchanged() {
+    let answer = r#"{ "new": 12345678901234567890123, "choices": [{ "message": { "content": "Hi", "newer": "x" } }] }"#;
+    let error = fail(429, json!({ "message": "Slow down." }));
+    let proxy = Proxy::new(
+        &format!("input: [{CODE}]\noutput: [{CODE}]"),
+        vec![typed("application/json", answer), error.clone()],
+    );
+    let request = json!({ "messages": [message("user", "Hello")], "unknown": [1] });
+    assert_eq!(proxy.send("POST /chat/completions?api-version=1", &request), (200, answer.into()));
+    assert_eq!(proxy.send("POST /chat/completions", &request), (429, error["body"].to_string()));
+    let seen = &proxy.upstream.requests()[0];
+    assert_eq!((&*seen.uri, &seen.body), ("/v1/chat/completions?api-version=1", &request));
+    assert_eq!(seen.headers["authorization"], "Bearer k1");
+}
+
+#[test]
+fn a_blocked_message_never_reaches_the_model_and_the_conversation_goes_on() {
+    let proxy = Proxy::new(
+        &format!("input: [{CODE}]\ntool_results: [{{ use: privacy, action: redact }}]"),
+        vec![say("Hi.")],
+    );
+    let blocked = message("user", "KESTREL-4417");
+    assert!(proxy.chat(json!([blocked])).contains(BLOCKED) && proxy.upstream.requests().is_empty());
+    let later = json!([
+        blocked,
+        message("assistant", "No."),
+        message("user", "Who?"),
+        calling("read", &[json!({})]),
+        result("By kim@shop.example.")
+    ]);
+    assert!(proxy.chat(later).contains("Hi."));
+    let seen = &proxy.upstream.requests()[0];
+    assert_eq!(
+        (seen.of_role("user"), seen.of_role("tool")),
+        (vec!["[withheld]", "Who?"], vec!["By [withheld]."])
+    );
+    let log = proxy.folder.read("log");
+    assert_eq!(Vec::from_iter(cases(&log).map(|line| line["action"].clone())), ["block", "redact"]);
+    assert!(!log.contains("KESTREL") && !log.contains("kim"));
+}
+
+#[test]
+fn a_total_is_read_from_each_requests_own_history() {
+    let proxy = Proxy::new(
+        &format!("tool_calls: [{TOTAL}]"),
+        vec![call("issue_refund", json!({ "amount": 60 }))],
+    );
+    let (asked, paid) =
+        (message("user", "Pay."), calling("issue_refund", &[json!({ "amount": 60 })]));
+    let answer = proxy.chat(json!([asked, paid, result("ok")]));
+    assert!(answer.contains("content_filter") && !answer.contains("issue_refund"));
+    assert!(proxy.chat(json!([asked])).contains("issue_refund"));
+    let (status, error) =
+        proxy.send("POST /responses", &json!({ "input": "Pay.", "previous_response_id": "r1" }));
+    assert!(status == 400 && error.contains("`total`"));
+}
+
+#[test]
+fn a_secret_does_not_leave_by_another_field_or_choice_or_in_a_stream_that_breaks() {
+    let delta =
+        |index: u32, delta: Value| json!({ "choices": [{ "index": index, "delta": delta }] });
+    let text = |index, text: &str| delta(index, json!({ "content": text }));
+    let replies = vec![
+        respond(json!({ "content": "No.", "reasoning_content": "KESTREL-4417" }), "stop"),
+        respond(json!({ "content": "No.", "annotations": [{ "title": "KESTREL-4417" }] }), "stop"),
+        call("mail", json!({ "body": "KESTREL-4417" })),
+        events(&[text(1, "KEST"), text(0, "Fine."), text(1, "REL-4417")]),
+        events(&["KEST", "REL-4417"].map(|piece| {
+            delta(0, json!({ "reasoning": piece, "reasoning_details": [{ "text": piece }] }))
+        })),
+        with(events(&[text(0, "KESTREL-44")]), "then", json!("reset")),
+        typed("text/event-stream", "data: KESTREL-4417\n\n"),
+        typed("text/plain", "KESTREL-4417"),
+        with(typed("text/plain", ""), "status", json!(307)),
+    ];
+    let proxy = Proxy::new(&format!("output: [{CODE}]"), replies.clone());
+    for reply in replies {
+        let answer = proxy.chat(json!([message("user", "Is it KESTREL-4417?")]));
+        assert!(!answer.contains("KEST") && answer.contains("guard"), "{reply}: {answer}");
+    }
+}
+
+#[test]
+fn a_route_whose_answer_cannot_be_read_is_refused() {
+    let proxy = Proxy::new(&format!("output: [{CODE}]"), vec![ok(json!({ "data": [] }))]);
+    for request in [
+        "POST /completions",
+        "GET /responses/r1",
+        "GET /chat/completions/c1/messages",
+        "GET /files/f/content",
+        "GET /models/../responses/r1",
+        "GET /responses/r1%3F/models",
+    ] {
+        assert_eq!(proxy.send(request, &json!({})).0, 403, "{request}");
+    }
+    assert_eq!(proxy.send("POST /responses", &json!({ "input": "Hi", "background": true })).0, 400);
+    assert_eq!(proxy.send("GET /healthz", &json!({})).0, 200);
+    assert!(proxy.upstream.requests().is_empty());
+    assert_eq!(proxy.send("GET /models", &json!({})).0, 200);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_ends_the_proxy_cleanly() {
+    let mut proxy = Proxy::new(&format!("output: [{CODE}]"), vec![say("Hi.")]);
+    Command::new("sh").args(["-c", &format!("kill {}", proxy.child.id())]).status().unwrap();
+    assert_eq!(proxy.child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+#[ignore = "needs anthropic, and the packages of examples/protocols/requirements.txt"]
+fn the_official_clients_work_through_both_proxies() {
+    let python = std::env::var("PROTOCOLS_PYTHON").unwrap_or("python3".into());
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/guarded.py");
+    let output =
+        Command::new(python).args([script, env!("CARGO_BIN_EXE_adaptive")]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
