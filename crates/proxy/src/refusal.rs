@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde_json::{Value, json};
 
 use crate::api::Api;
+use crate::request::items;
 
 /// What the client has been sent of an answer, which a refusal must fit.
 pub(crate) struct Refusal {
@@ -18,6 +19,9 @@ pub(crate) struct Refusal {
     parts: u64,
     /// The type of Anthropic's last block, while it is open.
     open_block: Option<Value>,
+    /// The items of a response that have ended, and the one that has not.
+    items: Vec<Value>,
+    open_item: Option<Value>,
     next_sequence_number: u64,
 }
 
@@ -44,6 +48,8 @@ impl Refusal {
             has_started: false,
             parts: 0,
             open_block: None,
+            items: Vec::new(),
+            open_item: None,
             next_sequence_number: 0,
         }
     }
@@ -59,7 +65,14 @@ impl Refusal {
             .map_or(self.next_sequence_number, |last| last.saturating_add(1));
         match data["type"].as_str().unwrap_or_default() {
             "message_start" | "response.created" => self.has_started = true,
-            "response.output_item.added" => self.parts += 1,
+            "response.output_item.added" => {
+                (self.parts, self.open_item) =
+                    (self.parts + 1, Some(data["item"].clone()).filter(Value::is_object))
+            }
+            "response.output_item.done" => {
+                self.items.push(data["item"].clone());
+                self.open_item = None;
+            }
             "content_block_start" => {
                 (self.parts, self.open_block) =
                     (self.parts + 1, Some(data["content_block"]["type"].clone()))
@@ -153,7 +166,25 @@ impl Refusal {
         let of_part = |kind: &str, key: &str, value: &Value| json!({ "type": kind, "item_id": item["id"], "output_index": self.parts, "content_index": 0, key: value, "logprobs": [] });
         let start =
             (!self.has_started).then(|| json!({ "type": "response.created", "response": begun }));
-        let part = &item["content"][0];
+        let (part, mut ended) = (&item["content"][0], self.whole(""));
+        // A client takes no response with an item that has not ended.
+        let cut = self.open_item.clone().map(|mut open| {
+            open["status"] = "incomplete".into();
+            if open["type"] == "message" {
+                let earlier = self
+                    .items
+                    .iter()
+                    .flat_map(|item| items(&item["content"]))
+                    .filter(|part| part["type"] == "output_text");
+                let length: usize =
+                    earlier.filter_map(|part| part["text"].as_str()).map(str::len).sum();
+                open["content"] =
+                    self.item(sent.get(length..).unwrap_or_default())["content"].take();
+            }
+            open
+        });
+        ended["output"] = self.items.iter().chain(&cut).chain([&item]).cloned().collect();
+        let close = cut.map(|cut| json!({ "type": "response.output_item.done", "output_index": self.parts - 1, "item": cut }));
         let events = [
             json!({ "type": "response.output_item.added", "output_index": self.parts, "item": empty }),
             of_part("response.content_part.added", "part", &empty_part),
@@ -161,9 +192,9 @@ impl Refusal {
             of_part("response.output_text.done", "text", &part["text"]),
             of_part("response.content_part.done", "part", part),
             json!({ "type": "response.output_item.done", "output_index": self.parts, "item": item }),
-            json!({ "type": "response.completed", "response": self.whole(&format!("{sent}{rest}")) }),
+            json!({ "type": "response.completed", "response": ended }),
         ];
-        start.into_iter().chain(events).collect()
+        start.into_iter().chain(close).chain(events).collect()
     }
 
     fn item(&self, text: &str) -> Value {
