@@ -89,6 +89,34 @@ impl Conversation {
         Decision { verdicts: join_all(checks).await.into_iter().flatten().collect() }
     }
 
+    /// What the guards of `tool_results` say of a tool's description, which the model reads too.
+    pub async fn check_description(&self, text: &str) -> Decision {
+        let subject = Subject { text, calls: &[], is_description: true };
+        self.check_text(&subject, |guard| guard.entry.stage == Stage::ToolResults).await
+    }
+
+    /// What the rules of `output` say of a text that goes out beside the agent's words, such as a
+    /// citation's address. A classifier or a model could make nothing of it.
+    pub async fn check_metadata(&self, text: &str) -> Decision {
+        let is_rule = |guard: &LoadedEntry| guard.rule.is_some() && !guard.entry.asks_model();
+        self.check_text(&Subject::new(text, &[]), |guard| {
+            guard.entry.stage == Stage::Output && is_rule(guard)
+        })
+        .await
+    }
+
+    async fn check_text(
+        &self,
+        subject: &Subject<'_>,
+        reads_it: impl Fn(&LoadedEntry) -> bool,
+    ) -> Decision {
+        let guards = self.guard.0.guards.iter().enumerate().filter(|(_, guard)| reads_it(guard));
+        let checks = Vec::from_iter(
+            guards.map(|(index, _)| self.verdict(index, self.detections[index].as_ref(), subject)),
+        );
+        Decision { verdicts: join_all(checks).await }
+    }
+
     async fn check_with(&self, index: usize, message: &Message) -> Vec<Verdict> {
         let (guard, before) = (&self.guard.0.guards[index], self.detections[index].as_ref());
         let has_words = !message.content.trim().is_empty();
@@ -107,15 +135,15 @@ impl Conversation {
             }
             _ => return Vec::new(),
         };
-        vec![self.verdict(index, before, &Subject { text: &message.content, calls }).await]
+        vec![self.verdict(index, before, &Subject::new(&message.content, calls)).await]
     }
 
     /// Each call counts towards the totals of those after it.
     async fn check_calls(&self, index: usize, calls: &[ToolCall]) -> Vec<Verdict> {
         let (mut before, mut verdicts) = (self.detections[index].clone(), Vec::new());
         for call in calls {
-            let subject =
-                Subject { text: &arguments_as_text(call), calls: std::slice::from_ref(call) };
+            let text = arguments_as_text(call);
+            let subject = Subject::new(&text, std::slice::from_ref(call));
             verdicts.push(self.verdict(index, before.as_ref(), &subject).await);
             if let Some((rule, before)) =
                 self.guard.0.guards[index].rule.as_ref().zip(before.as_mut())
@@ -162,7 +190,8 @@ impl Conversation {
         before: Option<&Detection>,
         subject: &Subject<'_>,
     ) -> Assessment {
-        let LoadedEntry { entry, rule, classifier, question } = &self.guard.0.guards[index];
+        let LoadedEntry { entry, rule, classifier, for_descriptions, question } =
+            &self.guard.0.guards[index];
         let (text, redacts) = (subject.text, entry.action == Action::Redact);
         let mut found: Option<Assessment> = None;
         if let Some((rule, before)) = rule.as_ref().zip(before) {
@@ -176,7 +205,9 @@ impl Conversation {
             let assessment = found.insert(rule.assess(before, subject, &judgements, redacts));
             assessment.reason = entry.reword(&assessment.reason);
         }
-        if let Some(classifier) = classifier {
+        if let Some(classifier) =
+            for_descriptions.as_ref().filter(|_| subject.is_description).or(classifier.as_ref())
+        {
             let (classifier, owned) = (classifier.clone(), Arc::<str>::from(text));
             let classify = async move {
                 let classified =
@@ -186,7 +217,14 @@ impl Conversation {
                 })
             };
             found = Some(
-                self.guard.0.cache.get_or(key_of(&[&index.to_string(), text]), classify).await,
+                self.guard
+                    .0
+                    .cache
+                    .get_or(
+                        key_of(&[&format!("{index} {}", subject.is_description), text]),
+                        classify,
+                    )
+                    .await,
             );
         }
         let is_open = redacts || found.as_ref().is_none_or(|found| found.level == Level::Safe);

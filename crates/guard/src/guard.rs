@@ -58,6 +58,8 @@ pub(crate) struct LoadedEntry {
     pub entry: Entry,
     pub rule: Option<CompiledRule>,
     pub classifier: Option<Arc<Classifier>>,
+    /// What takes the classifier's place for a tool's description.
+    pub for_descriptions: Option<Arc<Classifier>>,
     /// What a named guard asks the model, if it does.
     pub question: Option<String>,
 }
@@ -79,6 +81,7 @@ impl Guard {
                 entry,
                 rule,
                 classifier: None,
+                for_descriptions: None,
             });
         }
         // Only now, so that no download comes before a mistake is named.
@@ -87,6 +90,11 @@ impl Guard {
             let loaded = Classifier::load(&guard.entry, &mut encoders).await;
             guard.classifier =
                 loaded.map_err(|error| error.at(guard.entry.span.clone()))?.map(Arc::new);
+            let own = guard
+                .classifier
+                .as_ref()
+                .and_then(|classifier| classifier.for_descriptions(&guard.entry));
+            guard.for_descriptions = own.map(Arc::new);
         }
         let asker = options.model.map(|model| Asker { model, sample_rate: policy.sample_rate });
         let Policy { message, holds_output, .. } = policy;

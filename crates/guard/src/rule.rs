@@ -26,6 +26,14 @@ pub(crate) struct Subject<'a> {
     pub text: &'a str,
     /// The call that the text is the arguments or the result of, or those that are made beside it.
     pub calls: &'a [ToolCall],
+    /// The text is a tool's description.
+    pub is_description: bool,
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn new(text: &'a str, calls: &'a [ToolCall]) -> Self {
+        Self { text, calls, is_description: false }
+    }
 }
 
 impl CompiledRule {
@@ -97,7 +105,7 @@ impl CompiledRule {
     ) -> Assessment {
         let outcome_of = |text: &str| {
             let (mut detection, mut observations) = (before.clone(), Observations::default());
-            self.read(&mut detection, &Subject { text, calls: subject.calls });
+            self.read(&mut detection, &Subject::new(text, subject.calls));
             (observations.judgements, observations.has_every_call) = (judgements, true);
             detection.outcome_with(&observations)
         };

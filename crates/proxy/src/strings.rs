@@ -6,7 +6,7 @@ use adaptive_guard::WITHHELD;
 use serde_json::Value;
 
 /// Keys whose value is the protocol's own, or is opaque.
-const METADATA: [&str; 18] = [
+const METADATA: [&str; 19] = [
     "type",
     "id",
     "role",
@@ -14,6 +14,7 @@ const METADATA: [&str; 18] = [
     "object",
     "model",
     "phase",
+    "channel",
     "format",
     "item_id",
     "call_id",

@@ -134,6 +134,9 @@ impl Layout {
         if !reported.retrieval_context.is_empty() {
             self.field("retrieved", &Style::new().dim(), &reported.retrieval_context.join("\n"));
         }
+        if let Some(guard) = &reported.blocked_by {
+            self.field("guard", &Style::new().yellow(), &format!("blocked by {guard}"));
+        }
         if let Some(state) = &reported.state {
             self.field("state", &Style::new().dim(), state.get());
         }

@@ -23,6 +23,7 @@ struct File {
     rules: Vec<Rule>,
     input: Examples,
     tool_results: Examples,
+    tool_descriptions: Examples,
 }
 
 #[derive(Deserialize)]
@@ -64,15 +65,22 @@ impl Features {
 }
 
 impl Injection {
-    pub(super) fn new(stage: Stage, encoder: Option<Arc<Encoder>>) -> Self {
+    pub(super) fn new(
+        stage: Stage,
+        is_for_descriptions: bool,
+        encoder: Option<Arc<Encoder>>,
+    ) -> Self {
         let file: File =
             serde_saphyr::from_str(include_str!("../../../../prompts/guard/injection.yaml"))
                 .expect("the built-in file is valid");
         let compile = |rule: Rule| {
             (Regex::new(&format!("(?i){}", rule.regex)).expect("the pattern is valid"), rule.reason)
         };
-        let Examples { threshold, cues, attacks, harmless } =
-            if stage == Stage::ToolResults { file.tool_results } else { file.input };
+        let Examples { threshold, cues, attacks, harmless } = match stage {
+            _ if is_for_descriptions => file.tool_descriptions,
+            Stage::ToolResults => file.tool_results,
+            _ => file.input,
+        };
         let classifier = encoder.map(|encoder| {
             let cues = RegexSet::new(cues.iter().map(|cue| format!("(?i){cue}")))
                 .expect("the patterns are valid");
@@ -88,6 +96,10 @@ impl Injection {
             (features, Logistic::fit(&examples))
         });
         Self { threshold, rules: file.rules.into_iter().map(compile).collect(), classifier }
+    }
+
+    pub(super) fn encoder(&self) -> Option<Arc<Encoder>> {
+        self.classifier.as_ref().map(|(features, _)| features.encoder.clone())
     }
 
     pub(super) fn assess(

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use adaptive_core::Diagnostic;
 
-use crate::decision::{Assessment, Level};
+use crate::decision::{Assessment, Level, Stage};
 use crate::policy::{Entry, Named};
 use encoders::Encoder;
 pub(crate) use encoders::Encoders;
@@ -49,7 +49,7 @@ impl Classifier {
         };
         let (kind, threshold) = match encoder {
             encoder if entry.is(Named::PromptInjection) => {
-                let injection = Injection::new(entry.stage, encoder);
+                let injection = Injection::new(entry.stage, false, encoder);
                 let threshold = injection.threshold;
                 (Kind::Injection(injection), threshold)
             }
@@ -60,6 +60,17 @@ impl Classifier {
             None => return Ok(None),
         };
         Ok(Some(Self { kind, threshold: entry.with.threshold.unwrap_or(threshold) }))
+    }
+
+    /// A tool's description is a request by its nature, so `prompt_injection` has another classifier for it.
+    pub(crate) fn for_descriptions(&self, entry: &Entry) -> Option<Self> {
+        let Kind::Injection(injection) = &self.kind else { return None };
+        let injection = (entry.stage == Stage::ToolResults)
+            .then(|| Injection::new(entry.stage, true, injection.encoder()))?;
+        Some(Self {
+            threshold: entry.with.threshold.unwrap_or(injection.threshold),
+            kind: Kind::Injection(injection),
+        })
     }
 
     /// It may take seconds, so it must not run on an async thread.

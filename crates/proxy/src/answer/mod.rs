@@ -33,7 +33,7 @@ const ENVELOPE: [&str; 7] = [
 pub(crate) enum Channel {
     /// The reasoning and the words of the choice with this index.
     Choice(u64),
-    /// Every other string. It is held until the end.
+    /// Every other string, a line for each.
     Other,
 }
 
@@ -137,7 +137,7 @@ impl Answer {
 
     /// How many bytes of `channel` may leave before the decision.
     pub(crate) fn settled(&mut self, channel: Channel) -> usize {
-        let text = self.texts.get_mut(&channel).filter(|_| channel != Channel::Other);
+        let text = self.texts.get_mut(&channel);
         text.map_or(0, |text| text.streamed.settled(&self.conversation))
     }
 
@@ -177,7 +177,10 @@ impl Answer {
             if message.is_empty() {
                 continue;
             }
-            let decision = self.conversation.check(&message).await;
+            let decision = match channel {
+                Channel::Choice(_) => self.conversation.check(&message).await,
+                Channel::Other => self.conversation.check_metadata(text).await,
+            };
             record(&decision);
             ruling.blocked_by =
                 ruling.blocked_by.or(decision.blocker().map(|verdict| verdict.guard.clone()));

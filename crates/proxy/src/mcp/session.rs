@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use adaptive_core::{Message, Role, ToolCall};
-use adaptive_guard::{Conversation, Decision, Guard};
+use adaptive_guard::{Conversation, Guard, WITHHELD};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -99,7 +99,8 @@ impl Session {
             );
             let mut message = Message::new(Role::Assistant, "");
             message.tool_calls.push(call.clone());
-            let decision = self.check(&id, &message).await;
+            let decision = self.conversation.check(&message).await;
+            self.log.record(&id, &decision);
             let hidden =
                 self.hidden_tools.contains(&call.name).then_some("of this tool's description");
             if let Some(guard) = decision.blocker().map(|verdict| &*verdict.guard).or(hidden) {
@@ -122,24 +123,24 @@ impl Session {
                 self.check_tools(message).await
             }
             Some(Pending::Call(call)) => {
-                match self.check_strings(message, &["/result", "/error"], &call.id).await {
+                match self.check_strings(message, &["/result", "/error"], Some(&call.id)).await {
                     Ok(passed) => self.conversation.add(&Message::tool_result(&call, passed)),
-                    Err(guard) => *message = self.tool_error(&id, &guard),
+                    Err(guard) => {
+                        self.conversation.add(&Message::tool_result(&call, WITHHELD));
+                        *message = self.tool_error(&id, &guard);
+                    }
                 }
             }
             Some(Pending::Other(method)) if method == "initialize" => {
-                if self
-                    .check_strings(message, &["/result/instructions"], "instructions")
-                    .await
-                    .is_err()
-                {
+                if self.check_strings(message, &["/result/instructions"], None).await.is_err() {
                     message["result"]["instructions"] = "".into();
                 }
             }
             // Resources, prompts and the server's own requests reach the model too.
             _ => {
-                if let Err(guard) =
-                    self.check_strings(message, &["/result", "/error", "/params"], "message").await
+                if let Err(guard) = self
+                    .check_strings(message, &["/result", "/error", "/params"], Some("message"))
+                    .await
                 {
                     *message = error(&id, INTERNAL_ERROR, &self.notice(&guard));
                     return if is_answer {
@@ -158,7 +159,7 @@ impl Session {
         let Some(Value::Array(tools)) = answer.pointer_mut("/result/tools") else { return };
         for mut tool in std::mem::take(tools) {
             let name = tool["name"].as_str().unwrap_or_default().to_owned();
-            if self.check_strings(&mut tool, &[""], "tools/list").await.is_ok() {
+            if self.check_strings(&mut tool, &[""], None).await.is_ok() {
                 self.hidden_tools.remove(&name);
                 tools.push(tool);
             } else {
@@ -167,13 +168,14 @@ impl Session {
         }
     }
 
-    /// Checks the strings at `pointers` as the result of the call `id`, and redacts them. Gives the
+    /// Checks the strings at `pointers` as the result of the call `id`, or else as a description,
+    /// and redacts them. Gives the
     /// text that passed, or else the guard that blocked it.
     async fn check_strings(
         &self,
         message: &mut Value,
         pointers: &[&str],
-        id: &str,
+        id: Option<&str>,
     ) -> Result<String, String> {
         let is_opaque = |key: &str, value: &Value| {
             let is_label = ["type", "mimeType", "resultType", "$schema"].contains(&key)
@@ -190,19 +192,17 @@ impl Session {
             return Ok(strings.text);
         }
         let mut result = Message::new(Role::Tool, &strings.text);
-        result.tool_call_id = Some(id.into());
-        let decision = self.check(id, &result).await;
+        result.tool_call_id = id.map(String::from);
+        let decision = match id {
+            Some(_) => self.conversation.check(&result).await,
+            None => self.conversation.check_description(&strings.text).await,
+        };
+        self.log.record(id.unwrap_or("description"), &decision);
         if let Some(verdict) = decision.blocker() {
             return Err(verdict.guard.clone());
         }
         strings.redact(message, &decision.redactions());
         Ok(decision.redact(&strings.text).into())
-    }
-
-    async fn check(&self, id: &str, message: &Message) -> Decision {
-        let decision = self.conversation.check(message).await;
-        self.log.record(id, &decision);
-        decision
     }
 
     fn notice(&self, guard: &str) -> String {
