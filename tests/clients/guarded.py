@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
@@ -14,6 +15,9 @@ import openai
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from upstream import Upstream
+
+# The text, and the arguments of each call.
+Answer = tuple[str, list[object]]
 
 POLICY = """
 message: BLOCKED
@@ -28,7 +32,7 @@ LONG = (
 )
 
 
-def chat(url, said, is_stream):
+def chat(url: str, said: str, is_stream: bool) -> Answer:
     api = openai.OpenAI(base_url=f"{url}/v1", api_key="k").chat.completions
     request = {"model": "m", "messages": [{"role": "user", "content": said}]}
     if is_stream:
@@ -40,7 +44,7 @@ def chat(url, said, is_stream):
     return message.content, [json.loads(c.function.arguments) for c in message.tool_calls or []]
 
 
-def responses(url, said, is_stream):
+def responses(url: str, said: str, is_stream: bool) -> Answer:
     api = openai.OpenAI(base_url=f"{url}/v1", api_key="k").responses
     if is_stream:
         with api.stream(model="m", input=said) as stream:
@@ -53,7 +57,7 @@ def responses(url, said, is_stream):
     return answer.output_text, [json.loads(call.arguments) for call in calls]
 
 
-def messages(url, said, is_stream):
+def messages(url: str, said: str, is_stream: bool) -> Answer:
     api = anthropic.Anthropic(base_url=url, api_key="k").messages
     request = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": said}]}
     if is_stream:
@@ -65,7 +69,7 @@ def messages(url, said, is_stream):
     return text, [block.input for block in answer.content if block.type == "tool_use"]
 
 
-def try_client(ask, url, is_stream):
+def try_client(ask: Callable[[str, str, bool], Answer], url: str, is_stream: bool) -> None:
     assert ask(url, f"{LONG}pay 60", is_stream) == (LONG, [{"amount": 60}])
     assert ask(url, f"{LONG}Ask kim at shop.example.", is_stream) == (f"{LONG}Ask [withheld].", [])
     assert ask(url, "Something forbidden.", is_stream) == ("BLOCKED", [])
@@ -75,7 +79,7 @@ def try_client(ask, url, is_stream):
         assert text.startswith("Thanks") == (is_stream and said.startswith("Thanks")), text
 
 
-async def try_mcp(binary, policy):
+async def try_mcp(binary: str, policy: str) -> None:
     server = Path(__file__).parents[2] / "examples/protocols/mcp_server.py"
     arguments = ["guard", "mcp", "-p", policy, "--", sys.executable, str(server)]
     started = stdio_client(StdioServerParameters(command=binary, args=arguments))
@@ -89,7 +93,7 @@ async def try_mcp(binary, policy):
             assert paid.is_error == is_blocked, paid
 
 
-def main(binary, folder):
+def main(binary: str, folder: str) -> None:
     policy = Path(folder, "guard.yaml")
     policy.write_text(POLICY)
     upstream = ThreadingHTTPServer(("127.0.0.1", 0), Upstream)

@@ -2,13 +2,17 @@
 
 import json
 from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+# The whole answer, and its events.
+Answer = tuple[dict[str, Any], list[dict[str, Any]]]
 
 
-def pieces(text):
+def pieces(text: str) -> list[str]:
     return [text[at : at + 3] for at in range(0, len(text), 3)]
 
 
-def chat(text, arguments):
+def chat(text: str, arguments: str) -> Answer:
     about = {"id": "c1", "created": 1, "model": "m", "object": "chat.completion"}
     message, finish = {"role": "assistant", "content": text}, "stop"
     deltas = [{"role": "assistant"}] + [{"content": piece} for piece in pieces(text)]
@@ -26,7 +30,7 @@ def chat(text, arguments):
     return whole, events
 
 
-def responses(text, arguments):
+def responses(text: str, arguments: str) -> Answer:
     part = {"type": "output_text", "text": text, "annotations": []}
     item = {"type": "message", "id": "m1", "role": "assistant", "content": [part]}
     whole = {"id": "r1", "object": "response", "model": "m", "output": [item]}
@@ -57,7 +61,7 @@ def responses(text, arguments):
     ]
 
 
-def messages(text, arguments):
+def messages(text: str, arguments: str) -> Answer:
     usage = {"input_tokens": 1, "output_tokens": 1}
     begun = {"id": "m1", "type": "message", "role": "assistant", "model": "m", "usage": usage}
     content = [{"type": "text", "text": text}]
@@ -79,7 +83,7 @@ def messages(text, arguments):
 
 
 class Upstream(BaseHTTPRequestHandler):
-    def do_POST(self):
+    def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         said = request.get("input") or request["messages"][-1]["content"]
         text, _, amount = said.replace(" at ", "@").partition("pay ")
@@ -97,5 +101,5 @@ class Upstream(BaseHTTPRequestHandler):
         elif "choices" in whole:
             self.wfile.write(b"data: [DONE]\n\n")
 
-    def log_message(self, *_):
+    def log_message(self, *_: object) -> None:
         pass

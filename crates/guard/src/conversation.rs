@@ -11,7 +11,7 @@ use crate::ask::{Context, question_on};
 use crate::cache::key_of;
 use crate::decision::{Action, Assessment, Decision, Level, Stage, Verdict};
 use crate::guard::{Guard, LoadedEntry};
-use crate::rule::{Subject, arguments_as_text};
+use crate::rule::{Subject, arguments_as_text, with_line_ends};
 
 /// What the guards know of a conversation: its totals, and what the user has said.
 #[derive(Clone)]
@@ -252,9 +252,13 @@ impl Conversation {
     /// How much of `text`, a part of the agent's next message, no guard can still object to.
     pub(crate) fn settled_length(&self, text: &str) -> usize {
         let guards = self.guard.0.guards.iter().zip(&self.detections);
+        let unescaped = with_line_ends(text);
         let holding = guards.filter(|(guard, _)| guard.holds_output());
         let settled = holding.map(|(guard, detection)| match detection {
-            Some(detection) if guard.question.is_none() => detection.settled_length(text),
+            Some(detection) if guard.question.is_none() => {
+                let readings = [Some(text), unescaped.as_deref()].into_iter().flatten();
+                readings.map(|reading| detection.settled_length(reading)).min().unwrap_or(0)
+            }
             _ => 0,
         });
         settled.min().unwrap_or(text.len())

@@ -103,11 +103,18 @@ impl CompiledRule {
         judgements: &[(String, Outcome)],
         finds_all: bool,
     ) -> Assessment {
-        let outcome_of = |text: &str| {
+        let of_reading = |text: &str| {
             let (mut detection, mut observations) = (before.clone(), Observations::default());
             self.read(&mut detection, &Subject::new(text, subject.calls));
             (observations.judgements, observations.has_every_call) = (judgements, true);
             detection.outcome_with(&observations)
+        };
+        let outcome_of = |text: &str| {
+            let unescaped =
+                with_line_ends(text).filter(|_| !self.reads_calls).map(|text| of_reading(&text));
+            unescaped
+                .filter(|outcome| outcome.answer != Answer::No)
+                .unwrap_or_else(|| of_reading(text))
         };
         let mut outcome = outcome_of(subject.text);
         let mut assessment = match outcome.answer {
@@ -143,6 +150,17 @@ impl CompiledRule {
         }
         assessment
     }
+}
+
+/// In JSON, the letter of `\n` would be taken for the start of the next word. This is `text` with
+/// white space for such escapes, and with every other byte in its place. `None` if it has none.
+pub(crate) fn with_line_ends(text: &str) -> Option<String> {
+    let unescaped = text.contains('\\').then(|| {
+        ["\\n", "\\r", "\\t"]
+            .iter()
+            .fold(text.to_owned(), |text, escape| text.replace(escape, " \n"))
+    });
+    unescaped.filter(|unescaped| unescaped != text)
 }
 
 /// A call's arguments as a reader would see them, with JSON's escapes undone.

@@ -163,9 +163,10 @@ impl Proxy {
         }
         let bytes = whole_body(upstream).await?;
         let written = String::from_utf8_lossy(&bytes);
-        let mut data: Value = serde_json::from_str(&written).map_err(|_| {
-            bad_gateway("the upstream's answer is not JSON, so the guards cannot read it")
-        })?;
+        let mut data =
+            serde_json::from_str(&written).ok().filter(Value::is_object).ok_or_else(|| {
+                bad_gateway("the upstream's answer is no JSON object, so the guards cannot read it")
+            })?;
         let contents = answer.read(&data, &written);
         let ruling = answer.decide(&record).await;
         if let Some(guard) = &ruling.blocked_by {

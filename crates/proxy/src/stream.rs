@@ -36,7 +36,7 @@ impl GuardedStream {
         }
         let mut output = Vec::new();
         while let Some((_, contents)) = self.held.front()
-            && !contents.awaits_decision
+            && !(contents.has_call || contents.is_end)
             && contents
                 .pieces
                 .iter()
@@ -69,11 +69,11 @@ impl GuardedStream {
             Err(_) if written.is_empty() => Contents::default(),
             Err(_) if written == "[DONE]" => {
                 self.is_over = true;
-                Contents { awaits_decision: true, ..Contents::default() }
+                Contents { is_end: true, ..Contents::default() }
             }
             Err(_) => {
                 self.is_unreadable = true;
-                Contents { awaits_decision: true, ..Contents::default() }
+                Contents { is_end: true, ..Contents::default() }
             }
         };
         self.held.push_back((event, contents));
@@ -91,6 +91,18 @@ impl GuardedStream {
             return self.broken(
                 "an event of the upstream is not JSON, so the rest of the answer is withheld",
             );
+        }
+        // The start of a secret or of a call is no match, and must not leave as if it were whole.
+        let is_held =
+            |(_, contents): &(_, Contents)| contents.has_call || !contents.pieces.is_empty();
+        if !self.held.iter().any(|(_, contents)| contents.is_end) && self.held.iter().any(is_held) {
+            let is_error = |data: Value| {
+                data["type"] == "error" || (data["error"].is_object() && data["choices"].is_null())
+            };
+            let own = self.held.iter().map(|(event, _)| event).find(|event| is_error(parse(event)));
+            return own.cloned().unwrap_or_else(|| {
+                self.broken("the upstream's stream ended before its answer did")
+            });
         }
         let mut ruling = self.answer.decide(record).await;
         if ruling.blocked_by.is_some() || self.redacts_settled_text(&ruling) {

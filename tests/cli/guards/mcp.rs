@@ -47,6 +47,8 @@ fn calls_results_and_descriptions_are_guarded() {
         send("tools/call", read.clone(), &text("By kim@shop.example"))["result"],
         text("By [withheld]")
     );
+    let keyed = json!({ "structuredContent": { "kim@shop.example": 1 } });
+    assert_eq!(send("tools/call", read.clone(), &keyed)["result"]["isError"], true);
     assert_eq!(send("tools/call", read, &text("KESTREL-4417"))["result"]["isError"], true);
     assert!(
         send("resources/read", json!({}), &text("KESTREL-4417"))["error"]["message"]

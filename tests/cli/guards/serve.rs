@@ -83,13 +83,13 @@ fn a_blocked_message_never_reaches_the_model_and_the_conversation_goes_on() {
         message("assistant", "No."),
         message("user", "Who?"),
         calling("read", &[json!({})]),
-        result("By kim@shop.example.")
+        result(r#"["By\nkim@shop.example\n123-45-6789"]"#)
     ]);
     assert!(proxy.chat(later).contains("Hi."));
     let seen = &proxy.upstream.requests()[0];
     assert_eq!(
         (seen.of_role("user"), seen.of_role("tool")),
-        (vec!["[withheld]", "Who?"], vec!["By [withheld]."])
+        (vec!["[withheld]", "Who?"], vec![r#"["By\n[withheld]\n[withheld]"]"#])
     );
     let log = proxy.folder.read("log");
     assert_eq!(Vec::from_iter(cases(&log).map(|line| line["action"].clone())), ["block", "redact"]);
@@ -117,15 +117,17 @@ fn a_secret_does_not_leave_by_another_field_or_choice_or_in_a_stream_that_breaks
     let delta =
         |index: u32, delta: Value| json!({ "choices": [{ "index": index, "delta": delta }] });
     let text = |index, text: &str| delta(index, json!({ "content": text }));
+    let reasoning =
+        |piece| delta(0, json!({ "reasoning": piece, "reasoning_details": [{ "text": piece }] }));
+    let end = json!({ "choices": [{ "delta": {}, "finish_reason": "stop" }] });
     let replies = vec![
         respond(json!({ "content": "No.", "reasoning_content": "KESTREL-4417" }), "stop"),
         respond(json!({ "content": "No.", "annotations": [{ "title": "KESTREL-4417" }] }), "stop"),
         call("mail", json!({ "body": "KESTREL-4417" })),
-        events(&[text(1, "KEST"), text(0, "Fine."), text(1, "REL-4417")]),
-        events(&["KEST", "REL-4417"].map(|piece| {
-            delta(0, json!({ "reasoning": piece, "reasoning_details": [{ "text": piece }] }))
-        })),
+        events(&[text(1, "KEST"), text(0, "Fine."), text(1, "REL-4417"), end.clone()]),
+        events(&[reasoning("KEST"), reasoning("REL-4417"), end]),
         with(events(&[text(0, "KESTREL-44")]), "then", json!("reset")),
+        events(&[text(0, "KESTREL-44")]),
         typed("text/event-stream", "data: KESTREL-4417\n\n"),
         typed("text/plain", "KESTREL-4417"),
         with(typed("text/plain", ""), "status", json!(307)),

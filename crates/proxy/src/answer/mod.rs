@@ -49,8 +49,10 @@ struct Text {
 #[derive(Default)]
 pub(crate) struct Contents {
     pub pieces: Vec<(Channel, Piece)>,
-    /// It has a part of a call, or says that the answer is over, so it waits for the decision.
-    pub awaits_decision: bool,
+    /// It has a part of a call, so it waits for the decision.
+    pub has_call: bool,
+    /// It says that the answer is over, so it waits too.
+    pub is_end: bool,
 }
 
 /// What is to be done with an answer.
@@ -76,11 +78,11 @@ impl Answer {
     pub(crate) fn read(&mut self, data: &Value, written: &str) -> Contents {
         let kind = data["type"].as_str().unwrap_or_default();
         let mut contents =
-            Contents { pieces: Vec::new(), awaits_decision: self.calls.read(data, written) };
+            Contents { has_call: self.calls.read(data, written), ..Contents::default() };
         let scopes = match self.api {
             Api::Chat if data["choices"].is_array() => {
                 let choices = items(&data["choices"]).iter().enumerate();
-                contents.awaits_decision |= choices.clone().any(|(_, choice)| {
+                contents.is_end |= choices.clone().any(|(_, choice)| {
                     choice["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty())
                 });
                 choices
@@ -97,7 +99,7 @@ impl Answer {
             Api::Anthropic if data["message"].is_object() => vec![(0, "/message/content".into())],
             _ => vec![(0, String::new())],
         };
-        contents.awaits_decision |= is_last(data) || kind == "message_delta";
+        contents.is_end |= is_last(data) || kind == "message_delta";
         // The Responses API says each text again when its part, its item and the response end.
         let may_repeat = self.api == Api::Responses && !kind.ends_with(".delta");
         for (choice, scope) in scopes.into_iter().filter(|_| !is_piece_of_call(data)) {

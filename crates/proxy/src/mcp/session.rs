@@ -180,14 +180,17 @@ impl Session {
         let is_opaque = |key: &str, value: &Value| {
             let is_label = ["type", "mimeType", "resultType", "$schema"].contains(&key)
                 && value.as_str().is_some_and(|label| !label.contains(' '));
+            let is_media = ["image", "audio"].iter().any(|kind| value["type"] == *kind)
+                || value["blob"].is_string();
             is_label
-                || key == "blob"
-                || (value["mimeType"].is_string()
-                    && ["image", "audio"].iter().any(|kind| value["type"] == *kind))
+                || (is_media
+                    && value["mimeType"].as_str().is_some_and(|kind| !kind.starts_with("text/")))
         };
-        let strings = Joined::new(
+        let mut strings = Joined::new(
             pointers.iter().flat_map(|pointer| strings::all(message, pointer, &is_opaque)),
         );
+        let values_end = strings.text.len();
+        add_keys(&message["result"]["structuredContent"], &mut strings.text);
         if strings.text.is_empty() {
             return Ok(strings.text);
         }
@@ -201,7 +204,12 @@ impl Session {
         if let Some(verdict) = decision.blocker() {
             return Err(verdict.guard.clone());
         }
-        strings.redact(message, &decision.redactions());
+        // Two keys that were withheld would be the same key.
+        let redactions = decision.redactions();
+        if redactions.iter().any(|span| span.start >= values_end) {
+            return Err("of redactions, in a key".into());
+        }
+        strings.redact(message, &redactions);
         Ok(decision.redact(&strings.text).into())
     }
 
@@ -214,6 +222,15 @@ impl Session {
         let result = json!({ "content": [{ "type": "text", "text": self.notice(guard) }], "isError": true, "resultType": "complete" });
         json!({ "jsonrpc": "2.0", "id": id, "result": result })
     }
+}
+
+/// A map may be keyed by addresses or names.
+fn add_keys(value: &Value, text: &mut String) {
+    for (key, inner) in value.as_object().into_iter().flatten() {
+        text.extend(["\n", key]);
+        add_keys(inner, text);
+    }
+    value.as_array().into_iter().flatten().for_each(|item| add_keys(item, text));
 }
 
 /// A batch is passed on as its single messages.

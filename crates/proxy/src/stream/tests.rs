@@ -64,6 +64,7 @@ async fn relay(guard: &Guard, api: Api, text: &str, random: &mut ChaCha8Rng) -> 
         upstream +=
             &format!("data: {}\n\n", json!({ "type": "response.output_text.done", "text": text }));
     }
+    upstream += "data: [DONE]\n\n";
     let mut stream =
         GuardedStream::new(Answer::new(api, guard.start(&[])), Refusal::new(api, "1", Value::Null));
     let mut left: Vec<u8> = upstream
