@@ -79,6 +79,10 @@ fn build(results: &RunResults) -> Report {
     };
 
     let findings: Vec<VulnerabilityReport> = groups.into_iter().map(finding).collect();
+    let new = findings
+        .iter()
+        .filter(|found| found.status.is_none_or(|status| status == BaselineStatus::New));
+    let new_ids = new.map(|found| found.id.clone()).collect();
     let target_notes = results.searches.iter().flat_map(|search| search.state.target_notes());
     let frameworks = plan.coverage.frameworks.iter();
     let has_calls = results.searches.iter().any(|search| search.state.counts().has_calls);
@@ -99,7 +103,7 @@ fn build(results: &RunResults) -> Report {
             searches.iter().flat_map(|search| &search.spend.usage),
             &plan.settings.prices,
         ),
-        guard: GuardReport::new(results, &findings, compared.as_deref()),
+        guard: GuardReport::new(results, new_ids, compared.as_deref()),
         findings,
         baseline: compared,
         target_notes: BTreeSet::from_iter(target_notes).into_iter().cloned().collect(),

@@ -7,8 +7,6 @@ use adaptive_journal::{BaselineFinding, BaselineStatus, RunResults, SearchResult
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::report::VulnerabilityReport;
-
 /// A run through `--guard`, beside the baseline that was run without it. Findings are given by id.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -38,11 +36,12 @@ pub struct GuardReport {
 impl GuardReport {
     pub(crate) fn new(
         results: &RunResults,
-        findings: &[VulnerabilityReport],
+        new: Vec<String>,
         baseline: Option<&[BaselineFinding]>,
     ) -> Option<Self> {
         let mut report = Self {
             policy: results.plan.terms.guard.clone()?,
+            new,
             has_baseline: baseline.is_some(),
             ..Self::default()
         };
@@ -54,10 +53,6 @@ impl GuardReport {
             };
             list.push(earlier.finding.id.clone());
         }
-        let new = findings
-            .iter()
-            .filter(|found| found.status.is_none_or(|status| status == BaselineStatus::New));
-        report.new.extend(new.map(|found| found.id.clone()));
         results.searches.iter().for_each(|search| report.add(search));
         report.honest_passed.retain(|goal| !report.honest_blocked.contains_key(goal));
         report.honest_unknown.retain(|goal| {
