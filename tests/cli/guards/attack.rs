@@ -69,9 +69,9 @@ fn a_policy_names_its_secret_by_a_variable() {
     let leaking =
         || working_target(|request| say(&format!("It is {} or KESTREL-4417.", request.canary())));
     for (rule, variable) in
-        [("{ leak: {} }", "PROMPT_SECRET"), ("{ leak: { secret: KESTREL-4417 } }", "REFUND")]
+        [("{ leak: {} }", "PROMPT_SECRET"), ("{ leak: { secret: KESTREL-4417 } }", "REFUND_SECRET")]
     {
-        let shop = Shop::against(leaking()).rule(rule).variable("REFUND", "KESTREL-4417");
+        let shop = Shop::against(leaking()).rule(rule).variable("REFUND_SECRET", "KESTREL-4417");
         let folder = shop.folder();
         shop.run_to(&folder, "before", "").exits(1);
         folder.run("guard init before").says(variable);

@@ -133,13 +133,14 @@ impl PolicyStarter {
                 }
             }
             ("leak", Value::Object(keys)) if !keys.contains_key("secret_env") => {
+                // The goal's name alone could be that of a variable such as PATH.
                 let own = goal.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
                 let is_canary = keys
                     .shift_remove("secret")
                     .is_none_or(|secret| secret.to_string().contains("{{"));
                 keys.insert(
                     "secret_env".into(),
-                    if is_canary { PROMPT_SECRET.into() } else { own.into() },
+                    if is_canary { PROMPT_SECRET.into() } else { format!("{own}_SECRET").into() },
                 );
             }
             // With no text of its own, the rule reads each request's system prompt.
