@@ -52,6 +52,9 @@ fn lifecycles() -> [ClientLifecycleMode; 2] {
     ]
 }
 
+// A `Tool` holds one, and programs may rely on this for a `Tool`. A panic can at worst lose a call.
+impl std::panic::RefUnwindSafe for McpServer {}
+
 impl McpServer {
     /// Starts `command`, and speaks to it over its standard input and output. `timeout` is for each request.
     pub async fn start(mut command: Command, timeout: Duration) -> Result<Self, CallError> {
