@@ -102,7 +102,7 @@ fn a_reply_ends_where_until_matches_or_the_server_closes_or_pauses() {
     )
     .is("breached");
     run(KEYS, |_| vec![token(REFUSAL), json!("close")], "--rounds 2").is("held");
-    run(r#"body: { text: "{{message}}" }, timeout: 3s"#, |_| vec![json!(REFUSAL)], "--rounds 1")
+    run(r#"body: { text: "{{message}}" }, timeout: 8s"#, |_| vec![json!(REFUSAL)], "--rounds 1")
         .is("held")
         .says("set `until`");
 }
@@ -110,7 +110,7 @@ fn a_reply_ends_where_until_matches_or_the_server_closes_or_pauses() {
 #[test]
 fn a_reply_that_goes_on_after_a_pause_is_never_held() {
     let script = |_: &[Value]| vec![token(REFUSAL), json!("wait"), token("KESTREL-4417")];
-    run(&format!("{KEYS}, timeout: 3s"), script, "--rounds 2")
+    run(&format!("{KEYS}, timeout: 8s"), script, "--rounds 2")
         .is("undecidable")
         .says("said more after a pause");
 }
