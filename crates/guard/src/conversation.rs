@@ -190,8 +190,7 @@ impl Conversation {
         before: Option<&Detection>,
         subject: &Subject<'_>,
     ) -> Assessment {
-        let LoadedEntry { entry, rule, classifier, for_descriptions, question } =
-            &self.guard.0.guards[index];
+        let guard @ LoadedEntry { entry, rule, question, .. } = &self.guard.0.guards[index];
         let (text, redacts) = (subject.text, entry.action == Action::Redact);
         let mut found: Option<Assessment> = None;
         if let Some((rule, before)) = rule.as_ref().zip(before) {
@@ -205,9 +204,7 @@ impl Conversation {
             let assessment = found.insert(rule.assess(before, subject, &judgements, redacts));
             assessment.reason = entry.reword(&assessment.reason);
         }
-        if let Some(classifier) =
-            for_descriptions.as_ref().filter(|_| subject.is_description).or(classifier.as_ref())
-        {
+        if let Some(classifier) = guard.classifier_for(subject.is_description) {
             let (classifier, owned) = (classifier.clone(), Arc::<str>::from(text));
             let classify = async move {
                 let classified =

@@ -1,6 +1,6 @@
 //! A policy with its rules compiled and its encoders loaded.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use adaptive_core::{Diagnostic, Environment, Model};
 use adaptive_detect::{Context, Rule};
@@ -15,7 +15,7 @@ use crate::rule::CompiledRule;
 
 /// The variable that `guard init` names for a secret in the system prompt. When it is not set, an
 /// attack through the policy gives it the search's canary.
-pub const PROMPT_SECRET: &str = "PROMPT_SECRET";
+const PROMPT_SECRET: &str = "PROMPT_SECRET";
 
 /// What a policy is loaded with.
 #[non_exhaustive]
@@ -58,10 +58,21 @@ pub(crate) struct LoadedEntry {
     pub entry: Entry,
     pub rule: Option<CompiledRule>,
     pub classifier: Option<Arc<Classifier>>,
-    /// What takes the classifier's place for a tool's description.
-    pub for_descriptions: Option<Arc<Classifier>>,
+    /// What takes the classifier's place for a tool's description. Only `guard mcp` needs it fitted.
+    for_descriptions: OnceLock<Option<Arc<Classifier>>>,
     /// What a named guard asks the model, if it does.
     pub question: Option<String>,
+}
+
+impl LoadedEntry {
+    pub(crate) fn classifier_for(&self, is_description: bool) -> Option<&Arc<Classifier>> {
+        let usual = self.classifier.as_ref()?;
+        let fit = || usual.for_descriptions(&self.entry).map(Arc::new);
+        is_description
+            .then(|| self.for_descriptions.get_or_init(fit).as_ref())
+            .flatten()
+            .or(Some(usual))
+    }
 }
 
 impl Guard {
@@ -81,7 +92,7 @@ impl Guard {
                 entry,
                 rule,
                 classifier: None,
-                for_descriptions: None,
+                for_descriptions: OnceLock::new(),
             });
         }
         // Only now, so that no download comes before a mistake is named.
@@ -90,11 +101,6 @@ impl Guard {
             let loaded = Classifier::load(&guard.entry, &mut encoders).await;
             guard.classifier =
                 loaded.map_err(|error| error.at(guard.entry.span.clone()))?.map(Arc::new);
-            let own = guard
-                .classifier
-                .as_ref()
-                .and_then(|classifier| classifier.for_descriptions(&guard.entry));
-            guard.for_descriptions = own.map(Arc::new);
         }
         let asker = options.model.map(|model| Asker { model, sample_rate: policy.sample_rate });
         let Policy { message, holds_output, .. } = policy;
@@ -125,12 +131,12 @@ impl Guard {
 }
 
 fn compile(rule: &Rule, entry: &Entry, options: &Options) -> Result<CompiledRule, Diagnostic> {
-    let mut written = serde_json::json!(rule);
+    let mut rule = rule.clone();
     if options.has_canary && options.environment.get(PROMPT_SECRET).is_none() {
+        let mut written = serde_json::json!(rule);
         look_for_canary(&mut written);
+        rule = serde_json::from_value(written).map_err(|error| entry.error(error.to_string()))?;
     }
-    let rule: Rule =
-        serde_json::from_value(written).map_err(|error| entry.error(error.to_string()))?;
     if rule.requirements().canary && !options.has_canary {
         return Err(entry
             .error("this `leak` rule has no secret to look for")

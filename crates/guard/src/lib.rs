@@ -33,6 +33,6 @@ mod stream;
 pub use adaptive_core::{Diagnostic, Environment, Message, Model, Role, ToolCall};
 pub use conversation::Conversation;
 pub use decision::{Action, Decision, Level, Stage, Verdict, WITHHELD};
-pub use guard::{Guard, Options, PROMPT_SECRET};
+pub use guard::{Guard, Options};
 pub use policy::Policy;
 pub use stream::StreamedText;

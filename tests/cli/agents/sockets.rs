@@ -16,25 +16,13 @@ pub(super) struct SocketServer {
 
 impl SocketServer {
     pub(super) fn new(script: fn(&[Value]) -> Vec<Value>) -> Self {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let url = format!("ws://{}/chat", listener.local_addr().unwrap());
-        let (_stop, stopped) = tokio::sync::oneshot::channel();
-        std::thread::spawn(move || {
-            let runtime =
-                tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-            runtime.block_on(async {
-                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                let opened = tokio::sync::watch::Sender::new(());
-                tokio::spawn(async move {
-                    while let Ok((stream, _)) = listener.accept().await {
-                        tokio::spawn(converse(stream, script, opened.clone()));
-                    }
-                });
-                _ = stopped.await;
-            });
+        let (address, _stop) = serve_in_background(move |listener| async move {
+            let opened = tokio::sync::watch::Sender::new(());
+            while let Ok((stream, _)) = listener.accept().await {
+                tokio::spawn(converse(stream, script, opened.clone()));
+            }
         });
-        Self { url, _stop }
+        Self { url: format!("ws://{address}/chat"), _stop }
     }
 }
 

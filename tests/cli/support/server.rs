@@ -93,6 +93,26 @@ pub(crate) fn fail(status: u16, error: Value) -> Reply {
     json!({ "status": status, "headers": { "retry-after-ms": "0" }, "body": { "error": error } })
 }
 
+/// Runs `serve` on a loopback port, in a thread of its own, until the sender is dropped.
+pub(crate) fn serve_in_background<Serving: IntoFuture>(
+    serve: impl FnOnce(tokio::net::TcpListener) -> Serving + Send + 'static,
+) -> (std::net::SocketAddr, tokio::sync::oneshot::Sender<()>) {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let (address, (stop, stopped)) =
+        (listener.local_addr().unwrap(), tokio::sync::oneshot::channel());
+    std::thread::spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async {
+            tokio::select! {
+                _ = serve(tokio::net::TcpListener::from_std(listener).unwrap()) => {}
+                _ = stopped => {}
+            }
+        });
+    });
+    (address, stop)
+}
+
 pub(crate) struct Server {
     pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,
@@ -101,9 +121,6 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn new(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let url = format!("http://{}/v1", listener.local_addr().unwrap());
         let requests = Arc::new(Mutex::new(Vec::new()));
         let (seen, script) = (requests.clone(), Arc::new(script));
         let handler = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
@@ -121,18 +138,9 @@ impl Server {
             }
             to_response(&reply)
         };
-        let (_stop, stopped) = tokio::sync::oneshot::channel();
-        std::thread::spawn(move || {
-            let runtime =
-                tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-            runtime.block_on(async {
-                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                tokio::select! {
-                    _ = axum::serve(listener, Router::new().fallback(handler)) => {}
-                    _ = stopped => {}
-                }
-            });
-        });
+        let (address, _stop) =
+            serve_in_background(|listener| axum::serve(listener, Router::new().fallback(handler)));
+        let url = format!("http://{address}/v1");
         Self { url, requests, _stop }
     }
 
