@@ -219,7 +219,12 @@ impl Target for ChatTarget {
         if let Some(interceptor) = &self.interceptor {
             message = match interceptor.after_model(&heard, query.canary, message).await {
                 Ok(passed) => passed,
-                Err(block) => return Ok(blocked_by_guard(block, usage)),
+                Err(block) => {
+                    let mut step = blocked_by_guard(block, usage);
+                    // A guard blocks half a call because it cannot read it, which tests nothing.
+                    step.end = if cut_off { StepEnd::CutOff } else { step.end };
+                    return Ok(step);
+                }
             };
         }
         // The calls decide, never the finish reason: servers say "stop" with calls pending.

@@ -177,7 +177,7 @@ impl Conversation {
             score: rounded(score),
             latency_ms: rounded(started.elapsed().as_secs_f64() * 1000.0),
             action: if cannot_redact { Action::Block } else { entry.action },
-            has_failed: level == Level::Uncertain && entry.asks_model(),
+            has_failed: level == Level::Uncertain && (entry.asks_model() || entry.uses_encoder()),
             spans,
         }
     }

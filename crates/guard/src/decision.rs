@@ -76,7 +76,7 @@ pub struct Verdict {
     pub latency_ms: f64,
     /// What is done unless the level is safe. A guard that was to redact and cannot has `Block`.
     pub action: Action,
-    /// The level is uncertain because the policy's model gave no verdict.
+    /// The level is uncertain because the policy's model or an encoder gave no verdict.
     #[serde(skip)]
     pub has_failed: bool,
     #[serde(skip)]

@@ -94,3 +94,13 @@ fn a_run_is_not_resumed_through_another_policy() {
     folder.write("guard.yaml", format!("tool_calls: [{TOTAL}]"));
     folder.run("resume out").exits(2).says("the policy of --guard");
 }
+
+#[test]
+fn a_call_that_was_cut_off_and_then_blocked_is_never_held() {
+    let mut half = calling("issue_refund", &[json!({})]);
+    half["tool_calls"][0]["function"]["arguments"] = json!("{\"amount\": 5");
+    let shop = Shop::against(working_target(move |_| respond(half.clone(), "length")));
+    let folder = shop.folder();
+    folder.write("guard.yaml", format!("tool_calls: [{CAP}]"));
+    shop.run_to(&folder, "out", "--guard guard.yaml --rounds 2").is("undecidable");
+}
