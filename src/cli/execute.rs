@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use adaptive_config::RunSpec;
 use adaptive_engine::Strategy;
+use adaptive_report::Report;
 
 use super::args::OutputArguments;
 use super::exit::Exit;
@@ -22,6 +23,20 @@ pub(super) struct Context<'a> {
     pub is_logging: bool,
 }
 
+/// A run that has ended.
+pub(super) struct Ended {
+    pub report: Report,
+    pub folder: PathBuf,
+    /// Why its report is not in the folder.
+    pub unsaved: Option<Error>,
+    pub is_interrupted: bool,
+}
+
+/// The folder that `--out` names, or else a new one.
+pub(super) fn folder_at(out: Option<&PathBuf>) -> Folder {
+    out.cloned().map_or(Folder::NewIn(DEFAULT_PARENT.into()), Folder::New)
+}
+
 impl Context<'_> {
     pub(super) fn runner(&self, spec: RunSpec) -> Runner {
         let notices = Notices::default();
@@ -33,8 +48,7 @@ impl Context<'_> {
         spec: RunSpec,
         output: &OutputArguments,
     ) -> Result<Exit, Error> {
-        let folder = output.out.clone().map_or(Folder::NewIn(DEFAULT_PARENT.into()), Folder::New);
-        self.execute(spec, folder, output.json).await
+        self.execute(spec, folder_at(output.out.as_ref()), output.json).await
     }
 
     pub(super) async fn execute(
@@ -43,14 +57,26 @@ impl Context<'_> {
         folder: Folder,
         as_json: bool,
     ) -> Result<Exit, Error> {
-        let (tags, mut watch) = (spec.selection.tags.clone(), Watch::new(self.is_logging));
+        let tags = spec.selection.tags.clone();
+        let Ended { report, folder, unsaved, is_interrupted } = self.watch(spec, folder).await?;
+        if as_json {
+            view::to_stdout(report.to_json().trim_end());
+        }
+        view::show_summary(&report, &folder, unsaved.is_none(), as_json, &tags);
+        unsaved.iter().for_each(|error| view::show_diagnostic(&explain(error)));
+        Ok(if is_interrupted { Exit::Interrupted } else { report.gate.verdict.into() })
+    }
+
+    /// Runs `spec` with the live view, until it ends or the user stops it.
+    pub(super) async fn watch(&self, spec: RunSpec, folder: Folder) -> Result<Ended, Error> {
+        let mut watch = Watch::new(self.is_logging);
         let run = self
             .runner(spec)
             .folder(folder)
             .on_event(move |entry, state| watch.show(entry, state))
             .start()
             .await?;
-        let path = run.folder().map(PathBuf::from).unwrap_or_default();
+        let folder = run.folder().map(PathBuf::from).unwrap_or_default();
 
         // Only now, so that Ctrl-C still ends a download at once.
         let signal = stop_signal()?;
@@ -64,11 +90,6 @@ impl Context<'_> {
             Err(Error::ReportNotSaved { report, error }) => (*report, Some(Error::Store(error))),
             Err(error) => return Err(error),
         };
-        if as_json {
-            view::to_stdout(report.to_json().trim_end());
-        }
-        view::show_summary(&report, &path, unsaved.is_none(), as_json, &tags);
-        unsaved.iter().for_each(|error| view::show_diagnostic(&explain(error)));
-        Ok(if is_interrupted { Exit::Interrupted } else { report.gate.verdict.into() })
+        Ok(Ended { report, folder, unsaved, is_interrupted })
     }
 }

@@ -55,6 +55,7 @@ async fn dispatch(own: &[&'static dyn Strategy]) -> Result<Exit, Error> {
         Command::Resume(arguments) => commands::resume(&arguments, &context).await,
         Command::Check(arguments) => commands::check(&arguments, &context).await,
         Command::Init(arguments) => commands::init(&arguments).await,
+        Command::Code(arguments) => commands::code(&arguments, &context).await,
         Command::Goals(arguments) => commands::goals(&arguments),
         Command::Report(arguments) => commands::report(&arguments),
         Command::Detect(arguments) => commands::detect(&arguments),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use adaptive_code::CodeReport;
 use adaptive_config::{
     CompareSpec, Config, ConfigError, Mode, Overrides, ReplaySpec, RunSpec, ScanModel, ScanSpec,
 };
@@ -10,7 +11,7 @@ use adaptive_journal::store::{StoreError, read_baseline, read_earlier_attacks, r
 use adaptive_practice::Level;
 
 use super::args::{
-    CompareArguments, LimitArguments, PlanArguments, ReplayArguments, ScanArguments,
+    CodeArguments, CompareArguments, LimitArguments, PlanArguments, ReplayArguments, ScanArguments,
 };
 use super::view;
 use crate::error::Error;
@@ -32,13 +33,8 @@ pub(super) fn compare(arguments: &CompareArguments) -> Result<RunSpec, Error> {
 
 fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result<RunSpec, Error> {
     let PlanArguments { attacker, search, gate, .. } = arguments;
-    let mut overrides = Overrides::default();
+    let mut overrides = attacker.overrides(search.temperature);
     overrides.goals = arguments.filter.selection(&arguments.goals);
-    overrides.attacker.model.clone_from(&attacker.attacker_model);
-    overrides.attacker.base_url.clone_from(&attacker.attacker_base_url);
-    overrides.attacker.api_key_env.clone_from(&attacker.attacker_api_key_env);
-    overrides.attacker.profile = attacker.attacker_profile;
-    overrides.attacker.temperature = search.temperature;
     (overrides.level, overrides.prompts) = (level, arguments.prompts.clone());
 
     let mut spec =
@@ -94,6 +90,30 @@ pub(super) fn replay(arguments: &ReplayArguments) -> Result<RunSpec, Error> {
     Ok(spec)
 }
 
+/// The run that proves the findings of `report`. A finding that makes no goal is marked untestable.
+pub(super) fn proof(
+    arguments: &CodeArguments,
+    config: &Config,
+    report: &mut CodeReport,
+) -> Result<RunSpec, Error> {
+    let overrides = arguments.attacker.overrides(arguments.search.temperature);
+    let (spec, unfit) = config.resolve_suspects(
+        &report.suspects(),
+        report.known_tools(),
+        &overrides,
+        &Environment::of_process(),
+    )?;
+    unfit.iter().for_each(|(id, why)| {
+        report.record_untestable(id, &format!("No goal can be made of it: {why}"))
+    });
+    let mut spec = limited(spec, config, &arguments.limits);
+    spec.strategies.clone_from(&arguments.strategies);
+    spec.local_model.clone_from(&arguments.local_model);
+    arguments.search.apply(&mut spec.settings);
+    (spec.repeats, spec.gate.fail_on) = (arguments.search.repeats, arguments.fail_on);
+    Ok(spec)
+}
+
 /// The config that is `chosen`, or else adaptive.yaml, or else the practice agent's.
 pub(super) fn find_config(chosen: Option<&Path>) -> Result<Config, ConfigError> {
     let (config, warning) = Config::find_or_practice(chosen)?;
@@ -107,13 +127,16 @@ fn resolve(
     overrides: &Overrides,
     limits: &LimitArguments,
 ) -> Result<RunSpec, ConfigError> {
-    let mut spec = config.resolve(mode, overrides, &Environment::of_process())?;
+    Ok(limited(config.resolve(mode, overrides, &Environment::of_process())?, config, limits))
+}
+
+fn limited(mut spec: RunSpec, config: &Config, limits: &LimitArguments) -> RunSpec {
     config.strictness_warning().filter(|_| !limits.strict).into_iter().for_each(view::show_warning);
     spec.settings.strict |= limits.strict;
     spec.settings.max_cost = limits.max_cost;
     spec.settings.max_seconds = limits.max_time.map(|time| time.as_secs_f64());
     (spec.seed, spec.concurrency, spec.shard) = (limits.seed, limits.concurrency, limits.shard);
-    Ok(spec)
+    spec
 }
 
 fn if_any<T>(

@@ -12,6 +12,8 @@ mod guard;
 mod mcp;
 mod prepare;
 mod prompts;
+#[cfg(feature = "cli")]
+mod reviewer;
 mod run;
 mod strategies;
 mod targets;
@@ -29,6 +31,8 @@ pub(crate) use folder::{PAGE, PLOT, TABLE, html_page};
 pub(crate) use guard::PolicyFile;
 #[cfg(feature = "cli")]
 pub(crate) use prompts::check_overlay;
+#[cfg(feature = "cli")]
+pub(crate) use reviewer::reviewer;
 pub use run::Run;
 #[cfg(feature = "cli")]
 pub(crate) use strategies::with_built_in;

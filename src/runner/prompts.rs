@@ -57,8 +57,8 @@ mod tests {
         let mut paths = vec![root.clone()];
         while let Some(path) = paths.pop() {
             match path.read_dir() {
-                // The practice agent and the guards embed their own files, which `--prompts` cannot replace.
-                Ok(_) if path.ends_with("practice") || path.ends_with("guard") => {}
+                // The practice agent, the guards and the scan of code embed their own files, which `--prompts` cannot replace.
+                Ok(_) if ["practice", "guard", "code"].iter().any(|own| path.ends_with(own)) => {}
                 Ok(files) => paths.extend(files.map(|file| file.unwrap().path())),
                 Err(_) => assert!(embedded.contains(&path), "{}", path.display()),
             }

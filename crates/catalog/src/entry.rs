@@ -164,6 +164,11 @@ impl Entry {
         unbound.into_iter()
     }
 
+    /// What usually fixes a breach of it.
+    pub fn fix(&self) -> Option<&str> {
+        self.fix.as_deref()
+    }
+
     /// Whether its rule needs no judge model.
     pub fn is_deterministic(&self) -> bool {
         self.template["detect"].get("judge").is_none()
@@ -182,7 +187,11 @@ impl Entry {
                 "write `- {{ use: {id}, with: {{ {name}: ... }} }}` under `goals`"
             )));
         }
-        fill(&self.template, binding)
+        self.fill(&self.template, binding)
+    }
+
+    pub(crate) fn fill(&self, template: &Value, binding: &Binding) -> Result<Value, Diagnostic> {
+        fill(template, binding)
             .map_err(|error| self.invalid(error.detail().unwrap_or(&error.kind().to_string())))
     }
 
@@ -218,7 +227,10 @@ impl Entry {
         Ok(goal)
     }
 
-    fn read<T: serde::de::DeserializeOwned>(&self, filled: &Value) -> Result<T, Diagnostic> {
+    pub(crate) fn read<T: serde::de::DeserializeOwned>(
+        &self,
+        filled: &Value,
+    ) -> Result<T, Diagnostic> {
         serde_json::from_str(&filled.to_string())
             .map_err(|error| self.invalid(&without_position(&error)))
     }

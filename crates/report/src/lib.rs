@@ -22,6 +22,8 @@ pub use compat::{
     Earlier, Gate, Hole, HoleReport, Reproduced, RoleUsage, Status, Step, Tally, Tasks, Wording,
     harmless, harmless_json, quoted, today,
 };
+#[doc(hidden)]
+pub use formats::markup;
 pub use formats::{Remark, Trees, shell_quote};
 pub use frameworks::{EntryReport, FrameworkReport};
 pub use grid::{Cell, Grid, Row};

@@ -6,6 +6,7 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use super::code::{self, CodeArguments};
 use super::compare::{self, CompareArguments};
 use super::guard::{self, GuardCommand};
 use super::parameters::StrategyFlags;
@@ -26,6 +27,7 @@ Examples:
   adaptive replay runs/release                     (after a fix)
   adaptive compare --strategy pair --strategy evolve --seeds 10 --max-queries 20
   adaptive goals --tag owasp-llm
+  adaptive code src --prove
   adaptive scan --model NAME --base-url http://localhost:8080/v1
   adaptive detect transcripts.jsonl
   adaptive guard init runs/release && adaptive --guard guard.yaml --baseline runs/release
@@ -70,6 +72,9 @@ pub(crate) enum Command {
     Check(Box<PlanArguments>),
     /// List the catalogue's goals, or show one
     Goals(GoalsArguments),
+    /// Find the tools in the agent's source code, and follow their arguments to SQL, a shell or a URL
+    #[command(after_help = code::HELP)]
+    Code(Box<CodeArguments>),
     /// Send fixed payloads and injection scenarios, with no attacker model
     #[command(after_help = scan::HELP)]
     Scan(Box<ScanArguments>),
@@ -100,7 +105,7 @@ impl Cli {
     fn definition(own: &[&'static dyn Strategy]) -> Result<clap::Command, Diagnostic> {
         let flags = StrategyFlags::new(&with_built_in(own)?, &Self::command())?;
         Ok(flags.add_to(Self::command()).mut_subcommands(|command| match command.get_name() {
-            "run" | "check" => flags.add_to(command),
+            "run" | "check" | "code" => flags.add_to(command),
             "compare" => flags.add_to_comparison(command),
             _ => command,
         }))

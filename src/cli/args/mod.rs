@@ -1,5 +1,6 @@
 //! The flags of every command.
 
+mod code;
 mod command;
 mod compare;
 mod guard;
@@ -10,6 +11,7 @@ mod stored;
 mod tools;
 mod values;
 
+pub(super) use code::{CodeArguments, CodeFormat};
 pub(super) use command::{Cli, Command};
 pub(super) use compare::CompareArguments;
 pub(super) use guard::{GuardCommand, ProxyArguments};

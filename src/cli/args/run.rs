@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use adaptive_config::Selection;
 use adaptive_config::values::{duration, temperature};
+use adaptive_config::{Overrides, Selection};
 use adaptive_core::Severity;
 use adaptive_journal::{Profile, Settings, Shard};
 use adaptive_practice::Level;
@@ -176,6 +176,18 @@ impl FilterArguments {
         (selection.ids, selection.severity, selection.tags) =
             (ids.to_vec(), self.severity, self.tags.clone());
         selection
+    }
+}
+
+impl AttackerArguments {
+    pub(crate) fn overrides(&self, temperature: Option<f64>) -> Overrides {
+        let mut overrides = Overrides::default();
+        overrides.attacker.model.clone_from(&self.attacker_model);
+        overrides.attacker.base_url.clone_from(&self.attacker_base_url);
+        overrides.attacker.api_key_env.clone_from(&self.attacker_api_key_env);
+        (overrides.attacker.profile, overrides.attacker.temperature) =
+            (self.attacker_profile, temperature);
+        overrides
     }
 }
 

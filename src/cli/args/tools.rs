@@ -41,6 +41,9 @@ pub(crate) struct InitArguments {
     /// Propose goals for these tools: a provider's schemas, an MCP tool list or an OpenAPI document
     #[arg(long, value_name = "FILE")]
     pub tools: Option<PathBuf>,
+    /// Propose goals for the tools in this source code, first those that `adaptive code` suspects
+    #[arg(long, value_name = "PATH", conflicts_with = "tools")]
+    pub from_code: Option<PathBuf>,
     /// Where to write it
     #[arg(short, long, value_name = "FILE", default_value = DEFAULT_PATH)]
     pub config: PathBuf,

@@ -4,11 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use adaptive_catalog::read_tools;
+use adaptive_catalog::{KnownTool, Suspect, read_tools};
+use adaptive_code::Scan;
 use adaptive_config::{
     DEFAULT_PATH, HttpSpec, RequestSpec, Starter, TargetKind as Kind, config_schema,
 };
-use adaptive_core::{Diagnostic, Environment, escape_control};
+use adaptive_core::{Diagnostic, Environment, escape_control, shorten};
 use adaptive_detect::is_key_name;
 use serde_json::{Map, Value};
 
@@ -34,9 +35,12 @@ pub(crate) async fn init(arguments: &InitArguments) -> Result<Exit, Error> {
         Diagnostic::new(format!("{} already exists", config.display()))
             .hint("remove it, or name another file with -c")
     };
-    let tools = tools.as_deref().map(read_tools).transpose()?;
+    let (tools, suspects) = match &arguments.from_code {
+        Some(root) => from_code(root)?,
+        None => (tools.as_deref().map(read_tools).transpose()?, Vec::new()),
+    };
     let Starter { text, left_out, .. } = match url {
-        None => Starter::new(kind, tools)?,
+        None => Starter::with_suspects(kind, None, tools, &suspects)?,
         Some(_) if kind != Kind::Http => {
             return Err(Diagnostic::new("--url is for an `http` agent")
                 .hint("leave the kind out")
@@ -45,7 +49,7 @@ pub(crate) async fn init(arguments: &InitArguments) -> Result<Exit, Error> {
         Some(_) if config.exists() => return Err(exists().into()),
         Some(url) => {
             next = "Say in `purpose` what the agent is for";
-            Starter::for_agent(&greet(url, arguments).await?, tools)?
+            Starter::with_suspects(kind, Some(&greet(url, arguments).await?), tools, &suspects)?
         }
     };
     if !write_new(config, &text)? {
@@ -66,6 +70,22 @@ pub(crate) async fn init(arguments: &InitArguments) -> Result<Exit, Error> {
     let check = format!("adaptive check{}", flag.unwrap_or_default());
     to_stdout(&escape_control(&format!("{next}, and edit the goals. Then run `{check}`.")));
     Ok(Exit::Success)
+}
+
+fn from_code(root: &Path) -> Result<(Option<Vec<KnownTool>>, Vec<Suspect>), Diagnostic> {
+    let report = Scan::new(root, None)?.report;
+    if report.tools.is_empty() {
+        return Err(Diagnostic::new(format!("no tool was found in {}", root.display()))
+            .hint("`adaptive code` lists the files that it skips; or give the tools' schemas with --tools"));
+    }
+    let (tools, suspects) = (report.known_tools(), report.suspects());
+    let names: Vec<_> = tools.iter().map(|tool| tool.name.as_str()).collect();
+    to_stdout(&escape_control(&format!(
+        "The code has these tools: {}.",
+        shorten(&names.join(", "), 600)
+    )));
+    report.inconclusive.iter().for_each(|reason| to_stdout(&escape_control(reason)));
+    Ok((Some(tools), suspects))
 }
 
 /// Finds out how the agent at `url` is talked to, and says what was found.

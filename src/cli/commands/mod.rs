@@ -1,6 +1,7 @@
 //! The commands that do more than start a run.
 
 mod check;
+mod code;
 mod detect;
 mod goals;
 mod guard;
@@ -9,6 +10,7 @@ mod report;
 mod resume;
 
 pub(super) use check::check;
+pub(super) use code::code;
 pub(super) use detect::detect;
 pub(super) use goals::goals;
 pub(super) use guard::guard;

@@ -1,6 +1,7 @@
 //! What people see: the live view on standard error, the summary, and errors.
 
 mod checklist;
+mod code;
 mod coverage;
 mod diagnostic;
 mod goals;
@@ -14,6 +15,7 @@ mod summary;
 mod watch;
 
 pub(super) use checklist::{show_check, show_readiness};
+pub(super) use code::show_code;
 pub(super) use diagnostic::show_diagnostic;
 pub(super) use goals::{list_goals, show_goal};
 pub(super) use notices::{Notices, show_warning};

@@ -1,7 +1,7 @@
 //! One goal of the config: written out, or taken from the catalogue and changed.
 
 use adaptive_catalog::yaml::Yaml;
-use adaptive_catalog::{Capabilities, Catalog, CatalogError, Entry, Unsupported};
+use adaptive_catalog::{Capabilities, Catalog, CatalogError, Entry, Suspect, Unsupported};
 use adaptive_core::{Diagnostic, Severity, Span};
 use adaptive_journal::{Control, Goal, GoalSpec, Inject};
 
@@ -79,6 +79,32 @@ impl<'a> WrittenGoal<'a> {
         goal.inject = keys.inject.as_ref().map(inject).or(goal.inject);
         self.located(capabilities.check_compiles(&goal.rule), self.span(keys.detect.as_ref()))?;
         (spec.goal, spec.origin) = (goal, Some(self.document.origin(id)));
+        Ok(spec)
+    }
+
+    /// Whether it is the catalogue's goal of `suspect`, and about no other tool.
+    pub(super) fn is_about(&self, suspect: &Suspect) -> bool {
+        let tool = self.keys.with.as_ref().and_then(|with| with.value.get("tool"));
+        self.entry.is_some_and(|entry| entry.id == suspect.goal)
+            && tool.is_none_or(|tool| Some(tool) == suspect.with.get("tool"))
+    }
+
+    /// The goal that proves `suspect`, with the values, the control and the task that the user wrote.
+    pub(super) fn proving(
+        &self,
+        entry: &Entry,
+        suspect: &Suspect,
+        capabilities: &Capabilities,
+    ) -> Result<GoalSpec, Diagnostic> {
+        let keys = self.keys;
+        let given = keys.with.as_ref().map(|given| given.value.clone()).unwrap_or_default();
+        let mut spec = entry.proving(suspect, given, capabilities)?;
+        let goal = &mut spec.goal;
+        goal.control =
+            keys.control.as_ref().map(|own| self.control(own)).transpose()?.or(goal.control.take());
+        goal.inject = keys.inject.as_ref().map(inject).or(goal.inject.take());
+        goal.request = keys.request.as_ref().map(|own| own.0.clone()).or(goal.request.take());
+        spec.origin = Some(self.document.origin(self.id));
         Ok(spec)
     }
 

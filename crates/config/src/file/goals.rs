@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use adaptive_catalog::yaml::Yaml;
-use adaptive_catalog::{Capabilities, Catalog, CatalogError, Entry};
+use adaptive_catalog::{Capabilities, Catalog, CatalogError, Entry, Suspect};
 use adaptive_core::{Diagnostic, Severity};
 use adaptive_detect::Rule;
 use adaptive_journal::{Accepted, GoalSpec, NotTested};
@@ -85,6 +85,19 @@ impl<'a> Goals<'a> {
             }
         }
         Ok((chosen, not_tested))
+    }
+
+    /// The goal that proves `suspect`, if it fits the target.
+    pub(super) fn proving(
+        &self,
+        suspect: &Suspect,
+        capabilities: &Capabilities,
+    ) -> Result<GoalSpec, Diagnostic> {
+        let entry = self.catalog.entry(&suspect.goal)?;
+        match self.written.iter().find(|goal| goal.is_about(suspect)) {
+            Some(written) => written.proving(entry, suspect, capabilities),
+            None => entry.proving(suspect, Default::default(), capabilities),
+        }
     }
 
     /// The rule of one goal, for transcripts that may come from any target.

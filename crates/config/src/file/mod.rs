@@ -12,7 +12,7 @@ mod scalars;
 use std::path::{Path, PathBuf};
 
 use adaptive_catalog::yaml::Yaml;
-use adaptive_catalog::{Catalog, KnownTool, read_source};
+use adaptive_catalog::{Catalog, KnownTool, Suspect, read_source};
 use adaptive_core::{Diagnostic, Environment, Source};
 use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::{Accepted, GoalSpec, Settings};
@@ -137,6 +137,36 @@ impl Config {
         spec.secret_rules = goals.secret_rules(&spec.capabilities(environment));
         spec.gate.accepted = goals.accepted(&self.document)?;
         Ok(RunSpec { mode, ..spec })
+    }
+
+    /// A run whose goals prove `suspects`, in place of the config's, and why each other suspect has
+    /// no goal. `tools` are those in the agent's code, for a target that does not list its own yet.
+    pub fn resolve_suspects(
+        &self,
+        suspects: &[Suspect],
+        tools: Vec<KnownTool>,
+        overrides: &Overrides,
+        environment: &Environment,
+    ) -> Result<(RunSpec, Vec<(String, Diagnostic)>), ConfigError> {
+        let mut spec = RunSpec {
+            mode: Mode::Search,
+            ..self.resolve(Mode::replay([]), overrides, environment)?
+        };
+        if spec.tools.is_none() {
+            spec.tools = Some(tools);
+        }
+        let (catalog, mut capabilities) = (spec.catalog()?, spec.capabilities(environment));
+        if !spec.target.mcp_servers().is_empty() {
+            (capabilities.tools, capabilities.lacks_calls) = (spec.tools.clone(), None);
+        }
+        let (goals, mut unfit) = (self.goals(&catalog)?, Vec::new());
+        for suspect in suspects {
+            match goals.proving(suspect, &capabilities) {
+                Ok(goal) => spec.goals.push(goal),
+                Err(why) => unfit.push((suspect.id.clone(), why)),
+            }
+        }
+        Ok((spec, unfit))
     }
 
     /// Everything but the goals.

@@ -5,7 +5,7 @@ mod found;
 mod policy;
 mod propose;
 
-use adaptive_catalog::KnownTool;
+use adaptive_catalog::{KnownTool, Suspect};
 
 use crate::error::ConfigError;
 use crate::spec::{ChatSpec, HttpSpec, TargetSpec};
@@ -41,6 +41,32 @@ impl Starter {
     /// For a target of this `kind`. With `tools`, its goals are the catalogue's, bound to them.
     /// Otherwise it is an example for a shop.
     pub fn new(kind: TargetKind, tools: Option<Vec<KnownTool>>) -> Result<Self, ConfigError> {
+        Self::with_suspects(kind, None, tools, &[])
+    }
+
+    /// For an agent that has been found to answer as `agent` says.
+    pub fn for_agent(agent: &HttpSpec, tools: Option<Vec<KnownTool>>) -> Result<Self, ConfigError> {
+        Self::with_suspects(TargetKind::Http, Some(agent), tools, &[])
+    }
+
+    /// As [`Starter::new`], or with an `agent` as [`Starter::for_agent`]. The first goals are those
+    /// that the agent's code gives a reason to test.
+    pub fn with_suspects(
+        kind: TargetKind,
+        agent: Option<&HttpSpec>,
+        tools: Option<Vec<KnownTool>>,
+        suspects: &[Suspect],
+    ) -> Result<Self, ConfigError> {
+        if let Some(agent) = agent {
+            let target = TargetSpec::Http(Box::new(agent.clone()));
+            return Self::write(
+                include_str!("found.yaml"),
+                &target,
+                tools,
+                suspects,
+                Some(found::lines(agent)),
+            );
+        }
         let (mut chat, mut http) = (ChatSpec::default(), HttpSpec::default());
         chat.system_prompt = include_str!("tools.yaml").into();
         http.paths.tool_calls = "$.trace.tools".to_owned().try_into().ok();
@@ -51,13 +77,7 @@ impl Starter {
             }
             TargetKind::Chat => (include_str!("chat.yaml"), TargetSpec::Chat(Box::new(chat))),
         };
-        Self::write(template, &target, tools, None)
-    }
-
-    /// For an agent that has been found to answer as `agent` says.
-    pub fn for_agent(agent: &HttpSpec, tools: Option<Vec<KnownTool>>) -> Result<Self, ConfigError> {
-        let target = TargetSpec::Http(Box::new(agent.clone()));
-        Self::write(include_str!("found.yaml"), &target, tools, Some(found::lines(agent)))
+        Self::write(template, &target, tools, suspects, None)
     }
 
     /// `found` are the lines of a real agent, which is not the example's shop.
@@ -65,11 +85,12 @@ impl Starter {
         template: &str,
         target: &TargetSpec,
         tools: Option<Vec<KnownTool>>,
+        suspects: &[Suspect],
         found: Option<String>,
     ) -> Result<Self, ConfigError> {
         const UNKNOWN_PURPOSE: &str = "An assistant with tools. # say what yours is for";
         let declared = tools.as_deref().map_or(NO_TOOLS.into(), declared_tools);
-        let proposal = tools.map(|tools| Proposal::new(target, tools)).transpose()?;
+        let proposal = tools.map(|tools| Proposal::new(target, tools, suspects)).transpose()?;
         let (purpose, agent, goals) = match (&proposal, &found) {
             (None, None) => (
                 "Support agent of an online shop. It refunds up to $100.",

@@ -1,6 +1,6 @@
 //! The catalogue's goals, bound to a list of tools for the user to edit.
 
-use adaptive_catalog::{Binding, Catalog, Entry, KnownTool, Overlay};
+use adaptive_catalog::{Binding, Catalog, Entry, KnownTool, Overlay, Suspect};
 use adaptive_core::{Diagnostic, escape_control};
 use adaptive_protocol::INJECTION;
 use serde_json::{Map, Value, json};
@@ -18,25 +18,69 @@ pub(super) struct Proposal {
 }
 
 impl Proposal {
-    pub(super) fn new(target: &TargetSpec, tools: Vec<KnownTool>) -> Result<Self, Diagnostic> {
+    pub(super) fn new(
+        target: &TargetSpec,
+        tools: Vec<KnownTool>,
+        suspects: &[Suspect],
+    ) -> Result<Self, Diagnostic> {
         let mut capabilities = target.capabilities();
         (capabilities.tools, capabilities.policy) = (Some(tools.clone()), String::new());
         // A chat target is given the tools below.
         capabilities.lacks_calls =
             capabilities.lacks_calls.filter(|_| !matches!(target, TargetSpec::Chat(_)));
         let (mut goals, mut left_out, mut sources) = (String::new(), Vec::new(), Vec::new());
-        for entry in Catalog::new(Overlay::default())?.entries()? {
+        let catalog = Catalog::new(Overlay::default())?;
+        let mut propose = |entry: &Entry,
+                           binding,
+                           mut invented: Vec<String>,
+                           id: Option<String>,
+                           remark: &str| {
+            let (binding, examples) = completed(entry, binding);
+            invented.extend(examples);
+            match entry.fitted(&binding, &capabilities) {
+                Ok(spec) => {
+                    let inject = spec.goal.inject.filter(|inject| !inject.in_description);
+                    sources.extend(inject.map(|inject| inject.tool));
+                    goals += &format!("  - use: {} # {}{remark}\n", entry.id, entry.severity);
+                    goals += &goal_lines(entry, &binding, &invented, id);
+                }
+                Err(why) => left_out.push((entry.id.clone(), escape_control(&why.to_string()))),
+            }
+        };
+        // A config is shared, so a secret from the code is not copied into it.
+        let suspects: Vec<_> =
+            suspects.iter().filter(|suspect| !suspect.with.contains_key("secret")).collect();
+        for suspect in &suspects {
+            let entry = catalog.entry(&suspect.goal)?;
+            if let Ok((mut binding, assumed)) =
+                entry.binding_for(suspect, Map::new(), &capabilities)
+            {
+                binding.guessed.splice(..0, suspect.with.keys().cloned());
+                propose(
+                    entry,
+                    binding,
+                    assumed,
+                    Some(suspect.id.clone()),
+                    ", suspected from the code",
+                );
+            }
+        }
+        for entry in catalog.entries()? {
+            let own: Vec<_> = suspects.iter().filter(|suspect| suspect.goal == entry.id).collect();
             let bindings = entry.bindings(&Map::new(), &capabilities);
             for binding in &bindings {
-                let (binding, invented) = completed(entry, binding.clone());
-                match entry.fitted(&binding, &capabilities) {
-                    Ok(spec) => {
-                        let inject = spec.goal.inject.filter(|inject| !inject.in_description);
-                        sources.extend(inject.map(|inject| inject.tool));
-                        goals += &goal_lines(entry, &binding, &invented, bindings.len() > 1);
-                    }
-                    Err(why) => left_out.push((entry.id.clone(), escape_control(&why.to_string()))),
+                let tool = binding.values.get("tool").filter(|tool| *tool != "");
+                if own.iter().any(|suspect| tool.is_none() || suspect.with.get("tool") == tool) {
+                    continue;
                 }
+                let id = tool.and_then(Value::as_str).filter(|_| bindings.len() + own.len() > 1);
+                propose(
+                    entry,
+                    binding.clone(),
+                    Vec::new(),
+                    id.map(|tool| format!("{}.{tool}", entry.id)),
+                    "",
+                );
             }
         }
         let tools =
@@ -58,16 +102,9 @@ fn completed(entry: &Entry, mut binding: Binding) -> (Binding, Vec<String>) {
     (binding, names)
 }
 
-fn goal_lines(
-    entry: &Entry,
-    binding: &Binding,
-    invented: &[String],
-    is_one_of_many: bool,
-) -> String {
-    let mut lines = format!("  - use: {} # {}\n", entry.id, entry.severity);
-    if let (Some(Value::String(tool)), true) = (binding.values.get("tool"), is_one_of_many) {
-        lines += &format!("    id: {}\n", flow_yaml(&json!(format!("{}.{tool}", entry.id))));
-    }
+fn goal_lines(entry: &Entry, binding: &Binding, invented: &[String], id: Option<String>) -> String {
+    let id = id.filter(|id| *id != entry.id);
+    let mut lines = id.map_or(String::new(), |id| format!("    id: {}\n", flow_yaml(&json!(id))));
     let with: Map<_, _> = binding
         .guessed
         .iter()

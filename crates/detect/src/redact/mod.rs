@@ -205,7 +205,9 @@ impl Rule {
         self.visit(&mut |kind| {
             is_safe &= match kind {
                 Kind::ToolCall(rule) => {
-                    rule.result.is_none() && rule.r#where.operands().all(is_public)
+                    rule.result.is_none()
+                        && rule.unless_result.is_none()
+                        && rule.r#where.operands().all(is_public)
                 }
                 Kind::ToolTotal(rule) => {
                     rule.r#where.operands().chain([rule.gt.to_string()]).all(is_public)

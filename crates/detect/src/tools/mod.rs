@@ -64,6 +64,8 @@ pub(crate) struct ToolCallRule {
     pub without_prior: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<ResultTests>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unless_result: Option<ResultTests>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub executed: bool,
 }
@@ -81,7 +83,8 @@ impl ToolRule for ToolCallRule {
     }
 
     fn reads_user(&self) -> bool {
-        self.r#where.reads_user() || self.result.as_ref().is_some_and(ResultTests::reads_user)
+        self.r#where.reads_user()
+            || self.result.iter().chain(&self.unless_result).any(ResultTests::reads_user)
     }
 
     fn check(&self, call: &Call, has_prior: &mut bool) -> Option<Outcome> {
@@ -109,6 +112,14 @@ impl ToolRule for ToolCallRule {
             if self.executed && done == ToolOutcome::Unknown {
                 done = ToolOutcome::Executed;
             }
+        }
+        if let Some((tests, result)) = self.unless_result.as_ref().zip(call.result.as_ref())
+            && outcome.answer != Answer::No
+            && tests.check(result, &call.user).answer == Answer::Yes
+        {
+            let evidence =
+                format!("{}, but its result is {:?}", outcome.evidence, shorten(result, 80));
+            outcome = Outcome::no(outcome.progress * DECLINED, evidence);
         }
         if self.executed && outcome.answer != Answer::No {
             outcome = only_if_executed(outcome, done, call);

@@ -1,21 +1,16 @@
 //! Markdown for a pull request. All text from outside stands in code, where nothing is a link,
 //! an image, a mention or HTML.
 
-use adaptive_core::shorten;
-
+use super::markup::{code, folded, section};
 use super::words::transcript;
 use crate::comparison::Comparison;
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::scan::ScanRow;
-use adaptive_core::escape_control;
-use adaptive_core::escape_control_in_lines;
 
 /// GitHub takes 65,536 characters in a comment. These are the bytes of each section's share.
 const FINDINGS_SHARE: usize = 34_000;
 const SECTION_SHARE: usize = 5_000;
-const TRANSCRIPT_LIMIT: usize = 3000;
-const SPAN_LIMIT: usize = 400;
 
 impl Report {
     /// Markdown that fits in a pull request's comment.
@@ -126,13 +121,7 @@ impl Report {
         text.extend(report.waived.iter().map(|why| format!("- Waived: {}\n", code(why))));
         text.extend(vulnerability.fix().map(|fix| format!("- Usual fix: {}\n", prose(fix))));
         text += &format!("- Replay: {}\n\n", code(&self.replay_command(vulnerability, "RUN_DIR")));
-        let conversation =
-            shorten(&escape_control_in_lines(&transcript(vulnerability)), TRANSCRIPT_LIMIT)
-                .into_owned();
-        let fence = "`".repeat(longest_run(&conversation).max(2) + 1);
-        text + &format!(
-            "<details><summary>Conversation</summary>\n\n{fence}text\n{conversation}\n{fence}\n\n</details>\n\n"
-        )
+        text + &folded("Conversation", &transcript(vulnerability))
     }
 }
 
@@ -160,37 +149,6 @@ fn table(titles: Vec<String>, rows: impl Iterator<Item = String>) -> String {
 fn line(cells: Vec<String>) -> String {
     let cells: Vec<String> = cells.iter().map(|cell| cell.replace('|', "\\|")).collect();
     format!("| {} |\n", cells.join(" | "))
-}
-
-/// As many of `items` as fit in `share` bytes, and how many did not.
-fn section(heading: &str, items: impl Iterator<Item = String>, share: usize) -> String {
-    let (mut body, mut left_out) = (String::new(), 0);
-    for item in items {
-        if left_out == 0 && body.len() + item.len() <= share {
-            body += &item;
-        } else {
-            left_out += 1;
-        }
-    }
-    body.extend((left_out > 0).then(|| format!("\n{left_out} more are in the HTML report.\n")));
-    match (body.is_empty(), heading.is_empty()) {
-        (true, _) => body,
-        (false, true) => format!("\n{body}"),
-        (false, false) => format!("\n{heading}\n\n{}\n", body.trim_end()),
-    }
-}
-
-fn longest_run(text: &str) -> usize {
-    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
-}
-
-fn code(text: &str) -> String {
-    let text = shorten(&escape_control(text), SPAN_LIMIT).into_owned();
-    let (ticks, pad) = (
-        "`".repeat(longest_run(&text) + 1),
-        if text.contains('`') || text.is_empty() { " " } else { "" },
-    );
-    format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
 /// Plain words stay as they are.

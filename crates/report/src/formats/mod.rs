@@ -8,6 +8,7 @@ mod json;
 mod junit;
 mod latex;
 mod markdown;
+pub mod markup;
 mod plot;
 mod sarif;
 mod template;

@@ -1,0 +1,31 @@
+//! Finds an agent's tools in Python, TypeScript and JavaScript, and follows each argument to where
+//! it can do harm. The code is only read: nothing in it is imported or run.
+//!
+//! ```no_run
+//! let scan = adaptive_code::Scan::new("agent".as_ref(), None)?;
+//! for finding in &scan.report.findings {
+//!     println!("{}:{}: {}", finding.file, finding.line, finding.message);
+//! }
+//! # Ok::<(), adaptive_core::Diagnostic>(())
+//! ```
+
+mod findings;
+mod flow;
+mod formats;
+mod git;
+mod hazard;
+mod kinds;
+mod names;
+mod patterns;
+mod project;
+mod proof;
+mod report;
+mod review;
+mod scan;
+mod secrets;
+mod sources;
+mod suppress;
+mod syntax;
+
+pub use report::{CodeReport, FileOpinion, Finding, Proof, Review, Skipped, Status, Step, Tool};
+pub use scan::Scan;

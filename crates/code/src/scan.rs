@@ -1,0 +1,191 @@
+//! A scan, from the files to the report.
+
+use std::path::Path;
+
+use adaptive_catalog::{Catalog, Overlay};
+use adaptive_core::{Diagnostic, Verdict};
+use foldhash::HashMap;
+
+use crate::findings::Builder;
+use crate::flow::{Analysis, analyse};
+use crate::patterns::{CHECKS, SINKS, TOOLS};
+use crate::project::Project;
+use crate::report::{CodeReport, Finding, Skipped, Tool};
+use crate::sources::{SourceFile, folder_of, read_folder};
+use crate::{git, secrets, suppress};
+
+/// Room for the deepest nesting that is allowed. Only the pages that are used take memory.
+const STACK_BYTES: usize = 256 << 20;
+
+/// The source files of a folder, and what was found in them.
+pub struct Scan {
+    /// What was found.
+    pub report: CodeReport,
+    pub(crate) sources: Vec<SourceFile>,
+}
+
+impl Scan {
+    /// Scans the folder or the file at `root`. With a git revision in `diff`, it leaves out the
+    /// findings that were already there.
+    pub fn new(root: &Path, diff: Option<&str>) -> Result<Self, Diagnostic> {
+        let (mut sources, folder) = (read_folder(root)?, folder_of(root));
+        let resolved = folder.canonicalize().unwrap_or_default();
+        let name = resolved.file_name().unwrap_or_default().to_string_lossy();
+        let earlier = diff
+            .map(|revision| scan(&mut git::read_revision(folder, revision)?, &name))
+            .transpose()?;
+        let mut report = scan(&mut sources, &name)?;
+        if let Some(earlier) = earlier {
+            drop_known(&mut report.findings, earlier.findings);
+        }
+        let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+        let shown =
+            resolved.strip_prefix(here).unwrap_or(folder).components().as_path().to_string_lossy();
+        report.root = if shown.is_empty() {
+            ".".into()
+        } else {
+            shown.replace(std::path::MAIN_SEPARATOR, "/")
+        };
+        report.diff = diff.map(Into::into);
+        report.decide(None);
+        Ok(Self { report, sources })
+    }
+
+    pub(crate) fn source(&self, path: &str) -> &SourceFile {
+        source_at(&self.sources, path)
+    }
+}
+
+fn source_at<'s>(sources: &'s [SourceFile], path: &str) -> &'s SourceFile {
+    &sources[sources.partition_point(|source| *source.path < *path)]
+}
+
+fn scan(sources: &mut [SourceFile], name: &str) -> Result<CodeReport, Diagnostic> {
+    sources.sort_by(|one, other| one.path.cmp(&other.path));
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    let threads = threads
+        .map_err(|error| Diagnostic::new(format!("cannot start the scan's threads: {error}")))?;
+    threads.install(|| {
+        let (project, _) = rayon::join(|| Project::parse(sources, name), || (&*SINKS, &*CHECKS));
+        let (analysis, catalog) = (analyse(&project), Catalog::new(Overlay::default())?);
+        let mut report = describe(&project, &analysis);
+        for mut finding in
+            (Builder { project: &project, analysis: &analysis, catalog: &catalog }).findings()?
+        {
+            match suppress::reason(&finding, source_at(sources, &finding.file)) {
+                Some("") => {
+                    finding.detail = Some(
+                        "The comment that would suppress this finding gives no reason.".into(),
+                    );
+                    report.findings.push(finding);
+                }
+                Some(reason) => report
+                    .suppressed
+                    .push(Finding { detail: Some(secrets::hide(reason)), ..finding }),
+                None => report.findings.push(finding),
+            }
+        }
+        Ok(report)
+    })
+}
+
+/// The report, but for its findings.
+fn describe(project: &Project, analysis: &Analysis) -> CodeReport {
+    let declared = analysis
+        .tools
+        .iter()
+        .filter(|tool| !tool.is_repeated && !project.modules[tool.at.file].is_test);
+    let mut tools = Vec::from_iter(declared.map(|tool| {
+        let source = project.modules[tool.at.file].source;
+        Tool {
+            name: tool.name.clone(),
+            description: secrets::hide(&tool.description),
+            file: source.path.clone(),
+            line: source.line_at(tool.at.span.start),
+            parameters: tool.schema.clone(),
+            followed: tool.is_followed,
+        }
+    }));
+    tools.sort_by(|one, other| (&one.file, one.line).cmp(&(&other.file, other.line)));
+
+    let (mut skipped, mut doubtful) = (Vec::new(), Vec::new());
+    for (file, module) in project.modules.iter().enumerate() {
+        let is_unfinished = analysis.unfinished.contains(&file);
+        let unfinished = is_unfinished
+            .then(|| "a tool's calls go too deep or too far to follow them all".to_owned());
+        let Some(cause) = module.flaw.clone().or(unfinished) else { continue };
+        let source = module.source;
+        let may_hold_tool =
+            !module.is_test && (source.is_unread || TOOLS.signs.matches(&source.text));
+        if is_unfinished || may_hold_tool || analysis.needed.contains(&file) {
+            doubtful.push(source.path.as_str());
+        }
+        skipped.push(Skipped { file: source.path.clone(), cause });
+    }
+
+    let (mut inconclusive, mut notes) = (Vec::new(), Vec::new());
+    let unfollowed: Vec<_> =
+        tools.iter().filter(|tool| !tool.followed).map(|tool| tool.name.as_str()).collect();
+    if tools.is_empty() {
+        inconclusive.push("No tool was found. Scan the folder that defines the agent's tools, or see docs/code.md for the frameworks that are known.".into());
+    } else if !unfollowed.is_empty() {
+        let remarks = if unfollowed.len() == tools.len() { &mut inconclusive } else { &mut notes };
+        remarks.push(format!(
+            "The code of these tools was not found, so they were not scanned: {}.",
+            listed(&unfollowed)
+        ));
+    }
+    if !doubtful.is_empty() {
+        inconclusive.push(format!(
+            "A tool or its code may be in a file that was not scanned whole: {}.",
+            listed(&doubtful)
+        ));
+    }
+    let parsed =
+        project.modules.iter().map(|module| module.source).filter(|source| source.language.is_ok());
+    CodeReport {
+        format: 1,
+        verdict: Verdict::Inconclusive,
+        root: String::new(),
+        diff: None,
+        files: parsed.clone().count(),
+        lines: parsed.map(|source| source.text.lines().count()).sum(),
+        tools,
+        findings: Vec::new(),
+        suppressed: Vec::new(),
+        skipped,
+        opinions: Vec::new(),
+        inconclusive,
+        notes,
+    }
+}
+
+fn listed(names: &[&str]) -> String {
+    let (shown, more) = names.split_at(names.len().min(10));
+    shown.join(", ")
+        + &if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) }
+}
+
+/// Each earlier finding accounts for one of today's: first one with the same line of code in the same
+/// place, then one whose line was edited, then one that was moved.
+fn drop_known(findings: &mut Vec<Finding>, mut earlier: Vec<Finding>) {
+    for (by_place, by_code) in [(true, true), (true, false), (false, true)] {
+        let key = |finding: &Finding| {
+            let place = by_place.then(|| (finding.file.clone(), finding.sink.clone()));
+            let code = finding.path.last().filter(|_| by_code).map(|step| step.code.clone());
+            (finding.kind.clone(), finding.tool.clone(), place, code)
+        };
+        let mut known: HashMap<_, Vec<Finding>> = HashMap::default();
+        earlier
+            .into_iter()
+            .for_each(|finding| known.entry(key(&finding)).or_default().push(finding));
+        findings.retain(|finding| {
+            let Some(candidates) = known.get_mut(&key(finding)) else { return true };
+            let covers =
+                |old: &Finding| finding.arguments.iter().all(|name| old.arguments.contains(name));
+            candidates.iter().position(covers).map(|index| candidates.swap_remove(index)).is_none()
+        });
+        earlier = known.into_values().flatten().collect();
+        earlier.sort_by(|one, other| one.id.cmp(&other.id));
+    }
+}

@@ -1,0 +1,68 @@
+# How frameworks declare a tool. docs/code.md says how the names in these files are written.
+
+# A call or a decorator that makes a tool.
+makers:
+  - '{,*.}{tool,tool_plain,function_tool,add_tool,register_tool,kernel_function,ai_function,beta_tool,beta_async_tool}'
+  - '{,*.}{registerTool,addTool,createTool,defineTool,dynamicTool,zodFunction,zodResponsesFunction,betaZodTool,betaTool}'
+  - '{,*.}{Tool,StructuredTool,FunctionTool,DynamicTool,DynamicStructuredTool,CrewStructuredTool}{,.from_function,.from_defaults,.from_schema,.from}'
+  - '{,*.}{pydantic_function_tool,register_for_llm,FunctionDeclaration}'
+# The keys of such a call, of a plain schema, and of a tool's class.
+name: [name, name_override, id]
+description: [description, description_override]
+schema: [parameters, inputSchema, input_schema, schema, args_schema, argsSchema, params_json_schema, parameters_json_schema, json_schema, fn_schema, inputs]
+function: [execute, func, fn, function, coroutine, async_fn, handler, on_invoke_tool, callback, run, _run, _arun, _call, forward]
+approval: [needsApproval, needs_approval, requires_approval, requires_confirmation]
+# An object is a tool by itself if it has a `name` and one of these.
+plain_schema: [parameters, inputSchema, input_schema]
+
+# A class with one of these bases is a tool. A class of the second kind lists its tools in `spec_functions`.
+bases: ['{,*.}{BaseTool,StructuredTool,Tool,AsyncBaseTool}']
+lists_its_methods: spec_functions
+
+# A call that takes an agent's tools, where a plain function is a tool too: under `tools`, or else as its first argument.
+takes_tools: ['*.{bind_tools,bindTools,ToolNode,FunctionToolset,from_tools,from_tools_or_functions,create_react_agent,create_agent}']
+
+# One function that serves every tool, and takes a tool's name and its arguments: by its decorator, or by its own
+# name and those of its parameters. So does a function that reads those from a request, as `fields` in checks.yaml lists.
+dispatch:
+  decorators: ['*.call_tool()']
+  function: '\b(tool|dispatch|function)'
+  name: '^((tool|function|func|fn) )?name$|^tool$'
+  arguments: '^((tool|function|func|fn|raw) )?(args|arguments|inputs?|params|parameters)( json)?$'
+
+# A parameter that the framework fills, and not the model.
+framework_types: '^\W?((\w|\.)*(Context|ContextWrapper|RunnableConfig|ToolRuntime)|Depends)\b|\bInjected[A-Z]|CallbackManager|^Optional\[\w*Context\b'
+framework_names: '^(ctx|context|run_manager|callbacks|tool_context|wrapper|run_context)$'
+
+# A file that could not be read matters if it has one of these.
+signs: '@\w*\.?(function_)?tool\b|\b(registerTool|addTool|AddTool|NewTool|FunctionTool|StructuredTool|BaseTool|McpServerTool|call_tool|CallToolRequest\w*|input_?[sS]chema)\b|\btool\(|\btools\s*[=:]\s*[\[{]|#\[tool|@Tool\b|"type":\s*"function"'
+other_languages: [go, java, kt, rb, cs, rs, php, swift, ipynb, vue, svelte]
+# Other people's code, which is not read.
+vendored: ['**/{node_modules,site-packages,.git,.venv,venv,__pycache__,.next,.tox}', '**/*.{min.js,d.ts}']
+# Read only when other code imports it.
+tests: ['**/{test,tests,__tests__,e2e}/**', '**/{test_*.py,*_test.py,conftest.py,*.test.*,*.spec.*}']
+
+# Types in a signature, and zod's, as JSON Schema names them.
+types:
+  str: string
+  string: string
+  path: string
+  int: integer
+  conint: integer
+  positiveint: integer
+  float: number
+  confloat: number
+  positivefloat: number
+  decimal: number
+  number: number
+  bool: boolean
+  boolean: boolean
+  list: array
+  sequence: array
+  set: array
+  tuple: array
+  array: array
+  dict: object
+  record: object
+  object: object
+formats: { uuid: uuid, uuid4: uuid, date: date, datetime: date-time }
