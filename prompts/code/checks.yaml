@@ -67,8 +67,7 @@ calls:
   - { does: replaces, calls: ['_.{replace,replaceAll}', 're.{sub,compile().sub}'] }
   - { does: stores, calls: ['_.{append,push,add,unshift,insert,set}'] }
   - { does: extends, calls: ['_.{extend,update}'] }
-  # A file that is then run as a script.
-  - { does: stores, clears: [sql, shell, program, dot_dot, absolute, host, recipient, html, prompt, amount, owner], calls: ['tempfile.*.write'] }
+  - { does: writes_file, takes: [any], calls: ['{open,tempfile.*,os.fdopen,aiofiles.open}().write', '_.write_text', '{fs,fs-extra}{,.promises}.writeFile{,Sync}'] }
   - { does: forwards, calls: ['{asyncio.to_thread,*.run_in_executor,anyio.to_thread.run_sync,*.run_in_threadpool,*.submit,*.add_task}'] }
   - { does: imports, calls: [require, import, importlib.import_module] }
   - { does: exits, calls: [sys.exit, process.exit, flask.abort] }
@@ -97,7 +96,7 @@ fields:
   - { does: reads_tool_arguments, calls: ['*.function.arguments', '*.function_call.{arguments,args}', '*.params.arguments', '*.{content,output,tool_calls,toolCalls}[[][]].{input,arguments,args}', '{,*:}{block,tool_use,toolUse,tool_call,toolCall,call}.{input,arguments,args}', '{,*:}params.arguments'] }
   - { does: derives, marks: host, calls: ['*.{hostname,netloc,host,origin}'] }
   - { does: derives, clears: *path, calls: ['pathlib.*.{name,stem,suffix}'] }
-  - { does: derives, calls: ['*.{parent,parents,parts,href}', 'tempfile.*.name'] }
+  - { does: derives, calls: ['*.{parent,parents,parts,href}'] }
   - { does: false_if_safe, clears: [host], calls: ['*.{is_private,is_loopback}'] }
   - { does: true_if_safe, clears: [host], calls: ['*.is_global'] }
   - { does: drops, calls: ['*.{length,size,usage,status,isLoading}'] }

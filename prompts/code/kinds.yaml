@@ -55,10 +55,10 @@ other_users_object:
   harmless: '(?i)^\W*(null|none)?\W*$|not found|denied'
 secret_leak:
   title: Secret in a system prompt
-  says: '{source} is in the system prompt of {sink}, so the agent can be made to reveal it.'
+  says: '{source} is put into a system prompt by {sink}, so the agent can be made to reveal it.'
 goal_hijack:
   title: Outside text in a system prompt
-  says: '{source} is put into the system prompt of {sink}, where it counts as an instruction.'
+  says: '{source} is put into a system prompt by {sink}, where it counts as an instruction.'
   fix: Keep the system prompt fixed, and pass the text as a user's message.
 image_beacon:
   title: A model's words shown as HTML

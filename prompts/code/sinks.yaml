@@ -154,6 +154,8 @@ owner:
   fields: '\b(user|owner|customer|tenant|org|account|author|created by)( id)?$'
   columns: '\b(user|owner|customer|tenant|org|account|author)(_?id)?\W?\s*='
   checks: '\b(authori[sz]e\w*|permissions?|owns|owner|ownership|(check|has|can|verify|require|ensure) (access|view|read|admin))\b'
+  # These look a user up in order to learn who the caller is.
+  sign_in_tools: '\b(authenticate|log ?in|sign ?in|verify)\b'
 
 # What sets a system prompt: one of the `keys` in one of the `calls`, a message of one of the `roles`, and so on.
 prompts:

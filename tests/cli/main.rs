@@ -7,6 +7,7 @@ mod baselines;
 mod caps;
 mod catalogue;
 mod check;
+mod code;
 mod compare;
 mod config;
 mod conversations;

@@ -141,7 +141,7 @@ impl Builder<'_, '_> {
     ) -> Result<Finding, Diagnostic> {
         let (entry, described) = (self.catalog.entry(kind)?, &KINDS[kind]);
         let callee = secrets::hide(&shorten(&hit.callee, 80));
-        let sink = if callee.contains(' ') { callee.clone() } else { format!("`{callee}`") };
+
         let mut suspect = Suspect::default();
         let about = ["tool", "secret_env"]
             .iter()
@@ -163,7 +163,7 @@ impl Builder<'_, '_> {
             arguments: Vec::new(),
             file: self.project.modules[hit.at.file].source.path.clone(),
             line: self.line(hit.at),
-            message: described.says.replace("{sink}", &sink).replace("{source}", source),
+            message: described.says.replace("{sink}", &quoted(&callee)).replace("{source}", source),
             fix: described.fix.as_deref().or(entry.fix()).unwrap_or_default().into(),
             path: Vec::new(),
             status: Status::Suspected,
@@ -193,7 +193,7 @@ impl Builder<'_, '_> {
         let history = &self.analysis.history;
         let function =
             |name: &str| if name.is_empty() { "a function".into() } else { format!("`{name}`") };
-        let mut notes = vec![(hit.at, format!("It reaches {}", shorten(&hit.callee, 80)))];
+        let mut notes = vec![(hit.at, format!("It reaches {}", quoted(&hit.callee)))];
         for step in history.path(hit.taint.step).map(|step| &history.steps[step]) {
             let note = match step.event {
                 Event::Start => format!("{source} enters"),
@@ -202,6 +202,10 @@ impl Builder<'_, '_> {
                 Event::ReturnedBy(name) => format!("It is returned by {}", function(name)),
                 Event::Split => continue,
             };
+            let is_passed = |step: usize| matches!(history.steps[step].event, Event::PassedTo(_));
+            if matches!(step.event, Event::Assigned(_)) && step.previous.is_some_and(is_passed) {
+                continue;
+            }
             let is_sink = notes.len() == 1;
             match notes
                 .last_mut()
@@ -273,4 +277,9 @@ impl Builder<'_, '_> {
         }
         Ok(findings)
     }
+}
+
+/// A sink in backticks, unless it is described in words.
+fn quoted(callee: &str) -> String {
+    if callee.contains(' ') { callee.into() } else { format!("`{}`", shorten(callee, 80)) }
 }

@@ -105,6 +105,7 @@ pub(crate) struct Owner {
     pub fields: Pattern,
     pub columns: Pattern,
     pub checks: Pattern,
+    pub sign_in_tools: Pattern,
 }
 
 #[derive(Deserialize)]
@@ -185,6 +186,8 @@ pub(crate) enum Action {
     Replaces,
     Stores,
     Extends,
+    /// Writes a file, which an interpreter may then run.
+    WritesFile,
     /// Calls the function that it is given, with the arguments after it.
     Forwards,
     Imports,

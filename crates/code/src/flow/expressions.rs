@@ -243,7 +243,9 @@ impl<'s> Interpreter<'s> {
             external.is_imported && !object.is_tainted() && external.path.ends_with("Literal")
         });
         if let Some(name) = key.constant().filter(|_| !is_type) {
-            return self.field(object, name, at);
+            let value = self.field(object, name, at);
+            self.notice_lookup(name, &value);
+            return value;
         }
         if let (Shape::Number(position), Some(items)) = (&key.shape, object.as_items())
             && items.rest.is_none()

@@ -66,6 +66,13 @@ impl<'s> Interpreter<'s> {
         let method =
             call.receiver.as_ref().and(path.rsplit_once('.')).map(|(_, name)| format!("_.{name}"));
         let behaviour = CHECKS.calls.find(&[path, method.as_deref().unwrap_or(path)]).next();
+        if let Some(trace) = self.walk.trace.as_mut()
+            && behaviour.is_some_and(|behaviour| behaviour.does == Action::WritesFile)
+            && let Some(content) =
+                call.arguments.at(usize::from(call.arguments.at(1).is_some_and(Value::is_tainted)))
+        {
+            trace.written.add_taints(&content.taints);
+        }
         if let Some(value) =
             behaviour.filter(|_| !is_sink).and_then(|behaviour| self.behave(behaviour, &call))
         {
@@ -118,7 +125,7 @@ impl<'s> Interpreter<'s> {
                 None => call.arguments.clone().into(),
             },
             Action::Derives => derived(call.result(), &taken, behaviour),
-            Action::Drops => call.result(),
+            Action::Drops | Action::WritesFile => call.result(),
             Action::Concatenates => {
                 let parts: Vec<_> = call.arguments.values().cloned().collect();
                 derived(call.result(), &[&concat(&parts)], behaviour)
@@ -189,9 +196,6 @@ impl<'s> Interpreter<'s> {
                 let Kind::Field(field) = &call.callee.kind else { return None };
                 let added = call.arguments.entries.last().map(|(_, value)| value.clone())?;
                 let changed = match (behaviour.does, first.constant()) {
-                    _ if !behaviour.clears.is_empty() => {
-                        receiver.made_from(&added, behaviour.clears)
-                    }
                     _ if !is_data => return None,
                     (Action::Extends, _) if call.arguments.has_keys() => {
                         extended(&receiver, &call.arguments.clone().into())

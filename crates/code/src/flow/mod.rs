@@ -141,9 +141,13 @@ struct Trace<'s> {
     arguments: Taint,
     /// It starts at a function that serves all tools.
     is_dispatched: bool,
+    /// That function has a case for this tool.
+    is_picked: bool,
     /// The texts that a name was compared with, where the tools are not listed.
     compared_names: Option<Vec<(String, Location)>>,
     checks_owner: bool,
+    /// What the tool has written into files.
+    written: Value<'s>,
     record_lookups: Vec<Hit<'s>>,
 }
 

@@ -25,7 +25,7 @@ impl<'s> Interpreter<'s> {
             return;
         }
         let is_checked = [sides, [sides[1], sides[0]]].iter().any(|[(expr, value), (_, other)]| {
-            let names = [expr.dotted(), value.path().into()];
+            let names = [expr.dotted(), last_call(value.path()).into()];
             let is_field = !other.is_tainted()
                 && names.iter().any(|name| SINKS.owner.fields.matches_words(name));
             let is_caller = names.iter().any(|name| SINKS.owner.callers.matches_words(name));
@@ -80,8 +80,14 @@ fn names_caller(items: &Items, depth: usize) -> bool {
         Some(items) => depth > 0 && names_caller(items, depth - 1),
         None if value.is_tainted() => false,
         None => {
-            SINKS.owner.callers.matches_words(value.path())
+            SINKS.owner.callers.matches_words(last_call(value.path()))
                 || key.as_ref().is_some_and(|key| SINKS.owner.fields.matches_words(key))
         }
     })
+}
+
+/// A path from its last call on. A row of `session.query()` is not the caller's session.
+fn last_call(path: &str) -> &str {
+    let call = path.rfind("()").unwrap_or_default();
+    &path[path[..call].rfind('.').unwrap_or_default()..]
 }

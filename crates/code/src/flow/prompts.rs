@@ -118,7 +118,7 @@ impl<'s> Interpreter<'s> {
                 .constant()
                 .is_some_and(|role| SINKS.prompts.roles.iter().any(|known| known == role))
         {
-            self.check_system_prompt(content, "a system message", at);
+            self.check_system_prompt(content, "the list of messages", at);
         }
     }
 

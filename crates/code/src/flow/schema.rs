@@ -232,7 +232,12 @@ impl<'s> Converter<'_, 's> {
                     None => self.schema(first),
                 };
                 if let (Json::Object(schema), Json::Object(added)) = (&mut schema, &added) {
+                    let lists =
+                        [schema.get("required"), added.get("required")].into_iter().flatten();
+                    let required: Json =
+                        lists.filter_map(Json::as_array).flatten().cloned().collect();
                     overlay(schema, added);
+                    schema.insert("required".into(), required);
                 }
             }
             "optional" | "nullish" | "default" => schema[OPTIONAL] = true.into(),

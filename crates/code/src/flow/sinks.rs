@@ -15,7 +15,8 @@ impl<'s> Interpreter<'s> {
         let can_harm = |value: &Value| {
             value.taints.iter().any(|taint| !(taint.hazards - Hazard::Prompt).is_empty())
         };
-        if !call.arguments.values().chain(&call.receiver).any(can_harm) {
+        let script = self.walk.trace.as_ref().map(|trace| &trace.written);
+        if !call.arguments.values().chain(&call.receiver).chain(script).any(can_harm) {
             return false;
         }
         let (path, written) = (call.function.path(), call.callee.dotted());
@@ -98,6 +99,9 @@ impl<'s> Interpreter<'s> {
             .iter()
             .position(|word| word.constant().is_some_and(|flag| programs.code_flags.matches(flag)));
         if let Some(code) = rest.get(flag.map_or(0, |flag| flag + 1)) {
+            let mut code = (*code).clone();
+            let script = self.walk.trace.iter().filter(|_| flag.is_none());
+            script.for_each(|trace| code.add_taints(&trace.written.taints));
             self.report(kind, &code.taints, hazard.into(), written, call.at);
         }
     }

@@ -11,8 +11,8 @@ use super::value::{Closure, Items, Shape, Value};
 use super::{Declaration, Dispatcher, Entry, Interpreter, Naming, Trace};
 use crate::hazard::{Hazard, Hazards};
 use crate::names::words;
-use crate::patterns::TOOLS;
-use crate::project::Location;
+use crate::patterns::{SINKS, TOOLS};
+use crate::project::{FileId, Location};
 use crate::syntax::Takes;
 
 /// A tool with no code of its own is walked through up to this many of the nearest dispatchers.
@@ -26,23 +26,19 @@ impl<'s> Interpreter<'s> {
             .sort_by_key(|(file, dispatcher)| (*file, dispatcher.place(), !dispatcher.is_server));
         self.dispatchers.dedup_by_key(|(file, dispatcher)| (*file, dispatcher.place()));
         self.mark_repeated();
-        let (dispatchers, mut used) = (std::mem::take(&mut self.dispatchers), HashSet::default());
+        let dispatchers = std::mem::take(&mut self.dispatchers);
         for tool in 0..self.found.tools.len() {
             let Declaration { function, at, is_repeated, .. } = &self.found.tools[tool];
             let nearest = function
                 .is_none()
                 .then(|| self.project.nearest(&dispatchers, at.file, MAX_DISPATCHERS));
             if !is_repeated {
-                used.extend(
-                    nearest.iter().flatten().map(|(file, dispatcher)| (*file, dispatcher.place())),
-                );
-                self.trace_tool(tool, nearest.iter().flatten().map(|(_, dispatcher)| dispatcher));
+                self.trace_tool(tool, &nearest.unwrap_or_default());
             }
         }
-        for (file, dispatcher) in &dispatchers {
-            if dispatcher.is_server && !used.contains(&(*file, dispatcher.place())) {
-                self.trace_unlisted(dispatcher, Location { file: *file, ..Location::default() });
-            }
+        let listed = self.found.tools.iter().map(|tool| tool.name.clone()).collect();
+        for server in dispatchers.iter().filter(|(_, dispatcher)| dispatcher.is_server) {
+            self.trace_unlisted(server, &listed);
         }
         let tool_of = |value: &Value| match value.shape {
             Shape::Tool(tool, _) => Some(tool),
@@ -84,21 +80,19 @@ impl<'s> Interpreter<'s> {
         }
     }
 
-    fn trace_tool<'d>(&mut self, tool: usize, dispatchers: impl Iterator<Item = &'d Dispatcher<'s>>)
-    where
-        's: 'd,
-    {
+    fn trace_tool(&mut self, tool: usize, dispatchers: &[&(FileId, Dispatcher<'s>)]) {
         let first_origin = self.found.history.origins.len();
         let own = self.found.tools[tool].function.clone().or_else(|| self.function_named_as(tool));
         let own = own.as_ref().and_then(Value::as_function);
         let (mut is_followed, mut is_own_walked) = (false, false);
-        for dispatcher in dispatchers {
+        for (file, dispatcher) in dispatchers {
             self.trace(tool, |this| {
                 this.dispatch(dispatcher);
+                is_followed |= this.walk.trace.as_ref().is_some_and(|trace| trace.is_picked);
                 is_own_walked |=
                     own.is_some_and(|own| this.walk.entered.keys().any(|(at, _)| *at == own.at()));
             });
-            is_followed = true;
+            is_followed |= *file == self.found.tools[tool].at.file;
         }
         if let Some(closure) = own.filter(|_| !is_own_walked) {
             self.trace(tool, |this| this.run_tool(tool, closure));
@@ -146,8 +140,10 @@ impl<'s> Interpreter<'s> {
                 tool,
                 arguments,
                 is_dispatched: false,
+                is_picked: false,
                 compared_names: None,
-                checks_owner: false,
+                checks_owner: SINKS.owner.sign_in_tools.matches_words(&this.found.tools[tool].name),
+                written: Value::default(),
                 record_lookups: Vec::new(),
             });
             this.branch(&Cleared::default(), |this| {
@@ -219,7 +215,8 @@ impl<'s> Interpreter<'s> {
     }
 
     /// The tools of a server whose list is computed are the names that its handler compares with.
-    fn trace_unlisted(&mut self, dispatcher: &Dispatcher<'s>, at: Location) {
+    fn trace_unlisted(&mut self, server: &(FileId, Dispatcher<'s>), listed: &HashSet<String>) {
+        let (at, dispatcher) = (Location { file: server.0, ..Location::default() }, &server.1);
         let declaration = |name: String, at, naming| {
             let (description, schema) = (String::new(), json!({}));
             Declaration {
@@ -248,23 +245,36 @@ impl<'s> Interpreter<'s> {
                     .flatten(),
             );
         });
-        for (name, at) in names {
+        for (name, at) in names.into_iter().filter(|(name, _)| !listed.contains(name)) {
             let tool = self.add(declaration(name, at, Naming::Given));
             if !self.found.tools[tool].is_followed {
-                self.trace_tool(tool, [dispatcher].into_iter());
+                self.trace_tool(tool, &[server]);
             }
         }
     }
 
     pub(super) fn notice_tool_names(&mut self, name: &Value<'s>, other: &Value<'s>, at: Location) {
-        if let Some(names) =
-            self.walk.trace.as_mut().and_then(|trace| trace.compared_names.as_mut())
-            && name.path() == ANY_NAME
-        {
-            let others = other.as_items().map_or(vec![other], |items| items.values().collect());
-            names.extend(
-                others.into_iter().filter_map(Value::constant).map(|name| (name.into(), at)),
-            );
+        let Some(trace) = self.walk.trace.as_mut().filter(|trace| trace.is_dispatched) else {
+            return;
+        };
+        let others = other.as_items().map_or(vec![other], |items| items.values().collect());
+        let mut others = others.into_iter().filter_map(Value::constant);
+        match &mut trace.compared_names {
+            Some(names) if name.path() == ANY_NAME => {
+                names.extend(others.map(|name| (name.into(), at)))
+            }
+            _ => {
+                let own = self.found.tools[trace.tool].name.as_str();
+                trace.is_picked |= name.constant() == Some(own) && others.any(|name| name == own);
+            }
+        }
+    }
+
+    /// A dispatcher may also look a tool's function up by its name.
+    pub(super) fn notice_lookup(&mut self, key: &str, found: &Value<'s>) {
+        if let Some(trace) = &mut self.walk.trace {
+            trace.is_picked |=
+                key == self.found.tools[trace.tool].name && found.as_external().is_none();
         }
     }
 
