@@ -52,6 +52,7 @@ sinks:
       - '{pickle,marshal,dill}.loads'
       - '{yaml.unsafe_load,sympy.sympify,pandas.eval}'
       - '*PythonREPL().run'
+      - '{,*[._:]}page.evaluate'
   - { kind: code_injection, hazards: [code], takes: [any], calls: [Function] }
 
   - kind: path_traversal

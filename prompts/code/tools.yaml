@@ -3,7 +3,7 @@
 # A call or a decorator that makes a tool.
 makers:
   - '{,*.}{tool,tool_plain,function_tool,add_tool,register_tool,kernel_function,ai_function,beta_tool,beta_async_tool}'
-  - '{,*.}{registerTool,addTool,createTool,defineTool,dynamicTool,zodFunction,zodResponsesFunction,betaZodTool,betaTool}'
+  - '{,*.}{registerTool,registerToolTask,addTool,createTool,defineTool,dynamicTool,zodFunction,zodResponsesFunction,betaZodTool,betaTool}'
   - '{,*.}{Tool,StructuredTool,FunctionTool,DynamicTool,DynamicStructuredTool,CrewStructuredTool}{,.from_function,.from_defaults,.from_schema,.from}'
   - '{,*.}{pydantic_function_tool,register_for_llm,FunctionDeclaration}'
 # The keys of such a call, of a plain schema, and of a tool's class.

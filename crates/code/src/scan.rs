@@ -67,8 +67,8 @@ fn scan(sources: &mut [SourceFile], name: &str) -> Result<CodeReport, Diagnostic
         .map_err(|error| Diagnostic::new(format!("cannot start the scan's threads: {error}")))?;
     threads.install(|| {
         let (project, _) = rayon::join(|| Project::parse(sources, name), || (&*SINKS, &*CHECKS));
-        let (analysis, catalog) = (analyse(&project), Catalog::new(Overlay::default())?);
-        let mut report = describe(&project, &analysis);
+        let (mut analysis, catalog) = (analyse(&project), Catalog::new(Overlay::default())?);
+        let mut report = describe(&project, &mut analysis);
         for mut finding in
             (Builder { project: &project, analysis: &analysis, catalog: &catalog }).findings()?
         {
@@ -90,10 +90,10 @@ fn scan(sources: &mut [SourceFile], name: &str) -> Result<CodeReport, Diagnostic
 }
 
 /// The report, but for its findings.
-fn describe(project: &Project, analysis: &Analysis) -> CodeReport {
+fn describe(project: &Project, analysis: &mut Analysis) -> CodeReport {
     let declared = analysis
         .tools
-        .iter()
+        .iter_mut()
         .filter(|tool| !tool.is_repeated && !project.modules[tool.at.file].is_test);
     let mut tools = Vec::from_iter(declared.map(|tool| {
         let source = project.modules[tool.at.file].source;
@@ -102,7 +102,7 @@ fn describe(project: &Project, analysis: &Analysis) -> CodeReport {
             description: secrets::hide(&tool.description),
             file: source.path.clone(),
             line: source.line_at(tool.at.span.start),
-            parameters: tool.schema.clone(),
+            parameters: tool.schema.take(),
             followed: tool.is_followed,
         }
     }));

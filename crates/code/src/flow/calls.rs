@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::statements::Flow;
 use super::taint::{Event, Facts};
 use super::value::{Closure, Items, Shape, Value};
-use super::{Call, Entry, Frame, Interpreter, MAX_DEPTH, Naming};
+use super::{CONSTRUCTORS, Call, Entry, Frame, Interpreter, MAX_DEPTH, Naming};
 use crate::hazard::Hazards;
 use crate::project::Location;
 use crate::syntax::{Expr, Item, Kind, Parameter, Span, Takes};
@@ -15,6 +15,7 @@ use crate::syntax::{Expr, Item, Kind, Parameter, Span, Takes};
 const MAX_ENTRIES: usize = 4;
 /// A call with no tainted argument is followed only this many calls deep.
 const MAX_UNTAINTED_CALLS: usize = 4;
+const FUEL_PER_CALL: usize = 100;
 /// A method of an unknown object is looked for by its name, if no more classes have one of that name.
 const MAX_CANDIDATE_METHODS: usize = 3;
 
@@ -40,6 +41,13 @@ impl<'s> Interpreter<'s> {
         };
         let call = Call { function, receiver, arguments: self.items(arguments), callee, at };
         self.notice_owner_call(&call);
+        // Each call that the entry itself makes adds fuel, so that a long list of tools is registered whole.
+        if self.walk.trace.is_none()
+            && self.walk.stack.len()
+                <= usize::from(matches!(self.walk.entry, Some(Entry::Function(_))))
+        {
+            self.walk.spent = self.walk.spent.saturating_sub(FUEL_PER_CALL);
+        }
         self.call(call)
     }
 
@@ -132,13 +140,14 @@ impl<'s> Interpreter<'s> {
         let is_tainted = self.is_worth_entering(&arguments)
             || closure.receiver.as_ref().is_some_and(|receiver| self.holds_taint(receiver))
             || self.holds_taint(&Shape::Function(closure.clone()).into());
-        if is_tainted {
+        if is_tainted || CONSTRUCTORS.contains(&closure.function.name) {
             return self.enter(closure, Some(arguments), at);
         }
         let summary = self.summary(closure);
         let tool_name = self.walk.trace.as_ref().map(|trace| &*self.found.tools[trace.tool].name);
         let decides_much = |value: &Value| match &value.shape {
             Shape::Function(_) | Shape::Class(_) | Shape::Tool(..) => true,
+            Shape::Instance(..) => self.walk.stack.is_empty(),
             Shape::Text(text) => tool_name == Some(text),
             _ => false,
         };
@@ -176,7 +185,7 @@ impl<'s> Interpreter<'s> {
         arguments: Option<Items<'s>>,
         at: Location,
     ) -> Value<'s> {
-        let key = (closure.at(), self.signature(arguments.iter().flat_map(Items::values)));
+        let key = (closure.at(), self.signature(closure, arguments.as_ref()));
         let is_recursion = self.walk.stack.iter().filter(|open| **open == key.0).count() > 1;
         let can_go_deeper = self.can_go_deeper();
         let (entries, last) = self.walk.entered.entry(key).or_default();
@@ -225,12 +234,16 @@ impl<'s> Interpreter<'s> {
     }
 
     /// Tells apart the arguments for which a function would do something else.
-    fn signature<'v>(&self, arguments: impl Iterator<Item = &'v Value<'s>>) -> u64
-    where
-        's: 'v,
-    {
+    fn signature(&self, closure: &Closure<'s>, arguments: Option<&Items<'s>>) -> u64 {
         let mut hasher = DefaultHasher::new();
-        for value in arguments {
+        closure.scope.hash(&mut hasher);
+        if let Some(Value { shape: Shape::Instance(class, _), .. }) = closure.receiver {
+            class.hash(&mut hasher);
+        }
+        for value in arguments.into_iter().flat_map(Items::values) {
+            if let Shape::Instance(_, scope) = value.shape {
+                self.walk.stack.is_empty().then_some(scope).hash(&mut hasher);
+            }
             value.constant().hash(&mut hasher);
             value.truth().hash(&mut hasher);
             value.as_function().map(|closure| closure.at()).hash(&mut hasher);

@@ -3,11 +3,10 @@
 use std::rc::Rc;
 
 use super::value::{ClassId, Closure, Items, Shape, Value};
-use super::{ClassInfo, Interpreter};
+use super::{CONSTRUCTORS, ClassInfo, Interpreter};
 use crate::project::Location;
 use crate::syntax::{Class, Statement};
 
-const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
 const MAX_ANCESTORS: usize = 32;
 
 impl<'s> Interpreter<'s> {

@@ -15,25 +15,30 @@ use crate::syntax::Kind;
 const MODEL: Hazards = Hazards::of(&[Hazard::Html, Hazard::Sql, Hazard::Shell, Hazard::Code]);
 
 impl<'s> Call<'s> {
-    /// The values at `places`. An object whose keys are named there is not also taken as a whole.
+    /// The values at `places`. A key is that of an argument, or of an object at one of the positions.
     pub(super) fn taken(&self, places: &[Place]) -> Vec<&Value<'s>> {
-        let names_keys = places.iter().any(|place| matches!(place, Place::Key(_)));
+        let keys = || {
+            places
+                .iter()
+                .filter_map(|place| if let Place::Key(key) = place { Some(key) } else { None })
+        };
         let mut taken = Vec::new();
         for place in places {
             match place {
                 Place::Receiver => taken.extend(&self.receiver),
                 Place::Any => taken.extend(self.arguments.values()),
-                Place::Key(key) => taken.extend(self.arguments.option(key)),
+                Place::Key(key) => taken.extend(self.arguments.get(key)),
                 Place::Position(position) => {
-                    let value = self.arguments.at(*position).or(self
-                        .arguments
-                        .rest
-                        .as_ref()
-                        .filter(|_| *position == 0));
-                    let options = value
-                        .and_then(Value::as_items)
-                        .filter(|items| names_keys && items.has_keys());
-                    taken.extend(options.map_or(value, |options| options.rest.as_ref()));
+                    let spread = self.arguments.rest.as_ref().filter(|_| *position == 0);
+                    let Some(value) = self.arguments.at(*position).or(spread) else { continue };
+                    match value
+                        .as_items()
+                        .filter(|items| items.has_keys() && keys().next().is_some())
+                    {
+                        Some(options) => taken
+                            .extend(keys().filter_map(|key| options.get(key)).chain(&options.rest)),
+                        None => taken.push(value),
+                    }
                 }
             }
         }

@@ -35,10 +35,13 @@ use taint::Cleared;
 pub(crate) use taint::{Event, History, Source, Taint};
 use value::{ClassId, Closure, Items, ModuleName, ScopeId, Shape, Value};
 
-/// How many expressions the walk of one tool or function may spend in the functions that it calls.
-const FUEL: usize = 300_000;
+/// How many expressions and steps the walk of a tool may spend in the functions that it calls.
+const TOOL_FUEL: usize = 300_000;
+/// The same for each function's own walk, which follows only secrets, the user's text and the model's.
+const FUNCTION_FUEL: usize = 2000;
 /// How deep the walk may be, in expressions and blocks, when it enters one more function or module.
 const MAX_DEPTH: usize = 1500;
+const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
 
 /// All that the walk found.
 #[derive(Default)]
@@ -250,7 +253,8 @@ impl<'s> Interpreter<'s> {
     }
 
     fn can_go_deeper(&self) -> bool {
-        self.depth < MAX_DEPTH && self.walk.spent < FUEL
+        let fuel = if self.walk.trace.is_some() { TOOL_FUEL } else { FUNCTION_FUEL };
+        self.depth < MAX_DEPTH && self.walk.spent < fuel
     }
 
     /// Runs `walk` with limits of its own, and outside any tool.

@@ -1,5 +1,7 @@
 //! Statements: branches, loops, and what holds after them.
 
+use foldhash::HashMap;
+
 use super::Interpreter;
 use super::scopes::Changes;
 use super::taint::{Cleared, Event, either};
@@ -236,9 +238,14 @@ impl<'s> Interpreter<'s> {
 
     pub(super) fn record_step(&mut self, value: &mut Value<'s>, at: Location, event: Event<'s>) {
         if value.is_tainted() {
-            let history = &mut self.found.history;
+            let (history, mut known) = (&mut self.found.history, HashMap::default());
             value.visit(&mut |value| {
-                value.taints.iter_mut().for_each(|taint| history.advance(taint, at, event))
+                self.walk.spent += value.taints.len();
+                for taint in &mut value.taints {
+                    taint.step = *known
+                        .entry(taint.step)
+                        .or_insert_with(|| history.push(Some(taint.step), at, event));
+                }
             });
         }
     }

@@ -12,7 +12,7 @@ use crate::project::Location;
 use super::filters::admitted_by_schema;
 
 /// A check on a part of a value covers what is made from that part in up to this many steps.
-const STEPS_COVERED: usize = 64;
+const STEPS_COVERED: usize = 16;
 
 pub(crate) type OriginId = usize;
 pub(crate) type StepId = usize;
@@ -86,13 +86,14 @@ impl<'s> History<'s> {
         Taint { origin: self.origins.len() - 1, step, hazards, form: Form::Unchanged }
     }
 
-    fn push(&mut self, previous: Option<StepId>, at: Location, event: Event<'s>) -> StepId {
+    pub(super) fn push(
+        &mut self,
+        previous: Option<StepId>,
+        at: Location,
+        event: Event<'s>,
+    ) -> StepId {
         self.steps.push(Step { previous, at, event });
         self.steps.len() - 1
-    }
-
-    pub(super) fn advance(&mut self, taint: &mut Taint, at: Location, event: Event<'s>) {
-        taint.step = self.push(Some(taint.step), at, event);
     }
 
     /// The taint of the field `name`, or with no name that of an item of a list.
@@ -119,12 +120,19 @@ impl<'s> History<'s> {
         taint
     }
 
+    /// Frees what only a walk needs of the origins from `first` on.
+    pub(super) fn release(&mut self, first: OriginId) {
+        let none = Rc::new(Json::Null);
+        self.origins[first..].iter_mut().for_each(|origin| origin.schema = none.clone());
+        self.fields = HashMap::default();
+    }
+
     pub(super) fn declares(&self, taint: &Taint, name: &str) -> bool {
         self.origins[taint.origin].schema["properties"].get(name).is_some()
     }
 
     pub(super) fn part(&mut self, mut taint: Taint, at: Location) -> Taint {
-        self.advance(&mut taint, at, Event::Split);
+        taint.step = self.push(Some(taint.step), at, Event::Split);
         Taint { form: if taint.form == Form::Host { Form::Host } else { Form::Part }, ..taint }
     }
 
@@ -138,10 +146,9 @@ impl<'s> History<'s> {
         if cleared.0.is_empty() {
             return taint.hazards;
         }
-        let steps = self
-            .path(taint.step)
-            .take(STEPS_COVERED)
-            .chain([self.origins[taint.origin].first_step]);
+        let covered = if matches!(taint.form, Form::Part | Form::Host) { STEPS_COVERED } else { 0 };
+        let steps =
+            self.path(taint.step).take(covered).chain([self.origins[taint.origin].first_step]);
         steps.fold(taint.hazards, |hazards, step| hazards - cleared.at(step))
     }
 
@@ -155,7 +162,7 @@ impl<'s> History<'s> {
         };
         let mut cleared = Cleared::default();
         cleared.add(self.origins[taint.origin].first_step, of_origin);
-        if of_origin != hazards {
+        if of_origin != hazards && !(hazards & taint.hazards).is_empty() {
             cleared.add(taint.step, hazards);
         }
         cleared
@@ -168,7 +175,7 @@ pub(crate) struct Cleared(Vec<(StepId, Hazards)>);
 
 impl Cleared {
     /// Past this, the oldest check is forgotten, which can only add a finding.
-    const MAX_CHECKS: usize = 64;
+    const MAX_CHECKS: usize = 32;
 
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()

@@ -150,6 +150,7 @@ impl<'s> Interpreter<'s> {
                 walk(this);
                 Flow::Continues
             });
+            this.found.history.release(arguments.origin);
             let unchecked = this.walk.trace.take().filter(|trace| !trace.checks_owner);
             this.found.hits.extend(unchecked.into_iter().flat_map(|trace| trace.record_lookups));
         });

@@ -13,7 +13,8 @@ use crate::syntax::Function;
 /// Stands in a text for a stretch that is not known.
 pub(super) const GAP: &str = "\u{fffc}";
 /// These limits keep one operation cheap. What lies past them is kept, with less detail.
-const MAX_TAINTS: usize = 64;
+const MAX_TAINTS: usize = 32;
+const MAX_VISITED_ITEMS: usize = 48;
 const MAX_JOINED_ITEMS: usize = 256;
 const MAX_JOINED_DEPTH: usize = 2;
 const MAX_PATH_BYTES: usize = 240;
@@ -226,16 +227,20 @@ impl<'s> Value<'s> {
         self
     }
 
-    /// Changes this value and the items in it, as far as that stays cheap.
+    /// Changes this value, and the items in it that are tainted or part of a short tuple, as far as that stays cheap.
     pub(super) fn visit(&mut self, change: &mut impl FnMut(&mut Self)) {
-        let (mut open, mut left) = (VecDeque::from([self]), MAX_JOINED_ITEMS);
+        let (mut open, mut left) = (VecDeque::from([self]), MAX_VISITED_ITEMS);
         while let Some(value) = open.pop_front() {
+            let is_wanted = value.is_tainted() || left == MAX_VISITED_ITEMS;
             change(value);
             if let Shape::Items(items) = &mut value.shape
+                && is_wanted
                 && let Some(rest) = left.checked_sub(items.entries.len() + 1)
             {
                 let Items { entries, rest: others } = Rc::make_mut(items);
-                open.extend(entries.iter_mut().map(|(_, item)| item).chain(others));
+                let is_tuple = entries.len() <= 4;
+                let items = entries.iter_mut().map(|(_, item)| item).chain(others);
+                open.extend(items.filter(|item| is_tuple || item.is_tainted()));
                 left = rest;
             }
         }
@@ -340,6 +345,11 @@ impl<'s> Items<'s> {
 
     /// Adds all the items of `other`.
     pub(super) fn spread(&mut self, other: &Value<'s>) {
+        // zod's `object(shape).shape` is `shape`.
+        let schema = other.as_external().filter(|_| other.path().ends_with("object().shape"));
+        let shape = schema
+            .and_then(|field| field.made_by.as_ref()?.0.as_external()?.made_by.as_ref()?.1.at(0));
+        let other = shape.unwrap_or(other);
         let known = other
             .as_items()
             .filter(|items| self.entries.len() + items.entries.len() <= 4 * MAX_JOINED_ITEMS);
