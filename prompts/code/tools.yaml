@@ -42,6 +42,8 @@ vendored: ['**/{node_modules,site-packages,.git,.venv,venv,__pycache__,.next,.to
 # Read only when other code imports it.
 tests: ['**/{test,tests,__tests__,e2e}/**', '**/{test_*.py,*_test.py,conftest.py,*.test.*,*.spec.*}']
 
+# The calls and subscripts whose arguments say something about a schema, a pattern or a tool.
+builders: ['{zod*,{,*.}z.*,typing*,pydantic.*,*Field(),*ToolMetadata(),re.compile(),RegExp()}', '{list,set,tuple,collections.*}[[][]]']
 # Types in a signature, and zod's, as JSON Schema names them.
 types:
   str: string

@@ -24,6 +24,7 @@ pub(crate) fn read<T: DeserializeOwned>(yaml: &str) -> T {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Tools {
     pub makers: Globs,
+    pub builders: Globs,
     pub name: Vec<String>,
     pub description: Vec<String>,
     pub schema: Vec<String>,

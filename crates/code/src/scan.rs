@@ -5,6 +5,7 @@ use std::path::Path;
 use adaptive_catalog::{Catalog, Overlay};
 use adaptive_core::{Diagnostic, Verdict};
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use crate::findings::Builder;
 use crate::flow::{Analysis, analyse};
@@ -85,6 +86,8 @@ fn scan(sources: &mut [SourceFile], name: &str) -> Result<CodeReport, Diagnostic
                 None => report.findings.push(finding),
             }
         }
+        drop(analysis);
+        project.modules.into_par_iter().for_each(drop);
         Ok(report)
     })
 }

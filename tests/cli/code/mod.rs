@@ -1,10 +1,33 @@
 //! `adaptive code`, and `init --from-code`.
 
+mod diff;
+mod files;
+mod output;
+mod prove;
+mod review;
 mod snapshots;
 
 use serde_json::Value;
 
 use crate::support::Folder;
+
+/// A tool with a shell injection on line 6.
+const PING: &str = "import os
+from agents import function_tool
+
+@function_tool
+def ping(host: str):
+    os.system('ping ' + host)
+";
+/// A tool with no flaw.
+const CLOCK: &str =
+    "from agents import function_tool\n@function_tool\ndef clock():\n    return 0\n";
+
+fn project(files: &[(&str, &str)]) -> Folder {
+    let folder = Folder::new();
+    files.iter().for_each(|(path, text)| folder.write(path, text));
+    folder
+}
 
 fn scan(folder: &Folder, arguments: &str) -> Value {
     let ran = folder.run(&format!("code --format json {arguments}"));

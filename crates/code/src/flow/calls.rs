@@ -33,8 +33,7 @@ impl<'s> Interpreter<'s> {
                 at.span =
                     Span { start: callee.span.end.saturating_sub(field.1.len() as u32), ..at.span };
                 let method = self.member(&receiver, field.1);
-                let method =
-                    method.unwrap_or_else(|| receiver.extended(&format!(".{}", field.1), None));
+                let method = method.unwrap_or_else(|| receiver.extended(&format!(".{}", field.1)));
                 (Some(receiver), method)
             }
             _ => (None, self.eval(callee)),
@@ -176,6 +175,14 @@ impl<'s> Interpreter<'s> {
             self.summaries.insert(at, returned.shared());
         }
         self.summaries.get(&at).cloned().unwrap_or_default()
+    }
+
+    /// Walks a function that nothing has called so far. Its result is not kept, since most are never needed.
+    pub(super) fn explore(&mut self, closure: &Rc<Closure<'s>>) {
+        if !self.summaries.contains_key(&closure.at()) {
+            self.summary(closure);
+            self.summaries.remove(&closure.at());
+        }
     }
 
     /// Walks the function's body. With no `arguments`, each of them is unknown.
@@ -342,9 +349,9 @@ impl<'s> Interpreter<'s> {
                     && known.path.contains('.')
                     && !known.path.starts_with("typing") =>
             {
-                Value::external(format!("{}():{name}", known.path), false, None)
+                Value::external(format!("{}():{name}", known.path), false)
             }
-            _ => Value::external(name.into(), false, None),
+            _ => Value::external(name.into(), false),
         }
     }
 

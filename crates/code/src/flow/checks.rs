@@ -228,7 +228,7 @@ impl<'s> Interpreter<'s> {
             "re.compile().sub" => (receiver, call.argument(0), call.argument(1)),
             _ => (call.argument(0), call.argument(1), receiver),
         };
-        let flags = old.as_external().and_then(|regex| regex.made_by.as_ref()?.1.at(1)?.constant());
+        let flags = old.arguments().and_then(|arguments| arguments.at(1)?.constant());
         let replaces_all = self.is_python()
             || path.ends_with("All")
             || flags.is_some_and(|flags| flags.contains('g'));

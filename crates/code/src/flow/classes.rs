@@ -144,7 +144,7 @@ impl<'s> Interpreter<'s> {
             .map(|name| self.lookup(name));
         match (base.as_ref().and_then(Value::as_class), receiver.map(|receiver| receiver.shape)) {
             (Some(base), Some(Shape::Instance(_, scope))) => Shape::Instance(base, scope).into(),
-            _ => Value::external("super".into(), true, None),
+            _ => Value::external("super".into(), true),
         }
     }
 }

@@ -223,8 +223,7 @@ impl<'s> Interpreter<'s> {
         }
         let source = object.as_items().map_or(Some(object), |items| items.rest.as_ref());
         let taints = source.map_or(&[][..], |source| &source.taints);
-        let mut value =
-            object.extended(&format!(".{name}"), Some((object.clone(), Items::default())));
+        let mut value = object.extended(&format!(".{name}")).made_by(object, &Items::default());
         // The name of a field of a tool's arguments is the user's choice, and says nothing.
         let is_argument = self.walk.trace.is_some()
             && taints.iter().any(|taint| taint.form == Form::Unchanged && self.is_tools(taint))
@@ -256,7 +255,7 @@ impl<'s> Interpreter<'s> {
         let mut item = match object.shape {
             Shape::Class(_) => return object.clone(),
             Shape::External(_) if !object.is_tainted() => {
-                return object.extended("[]", Some((object.clone(), Items::list([key]))));
+                return object.extended("[]").made_by(object, &Items::list([key]));
             }
             _ => self.any_item(object, at),
         };
@@ -368,7 +367,7 @@ impl<'s> Interpreter<'s> {
         value: Value<'s>,
         callee: &'s Expr<'s>,
     ) {
-        let (function, at) = (object.extended(suffix, None), self.here(callee.span));
+        let (function, at) = (object.extended(suffix), self.here(callee.span));
         self.check_sinks(&Call {
             function,
             receiver: None,

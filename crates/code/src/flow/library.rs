@@ -48,7 +48,7 @@ impl<'s> Call<'s> {
     /// The result of a call that nothing is known of.
     pub(super) fn result(&self) -> Value<'s> {
         let source = self.receiver.as_ref().unwrap_or(&self.function);
-        self.function.extended("()", Some((source.clone(), self.arguments.clone())))
+        self.function.extended("()").made_by(source, &self.arguments)
     }
 
     pub(super) fn receiver(&self) -> Value<'s> {

@@ -233,7 +233,7 @@ pub(crate) fn analyse<'s>(project: &'s Project<'s>) -> Analysis<'s> {
         interpreter.load(file);
         while let Some(definition) = interpreter.waiting.pop_front() {
             match &definition.shape {
-                Shape::Function(closure) => drop(interpreter.summary(closure)),
+                Shape::Function(closure) => interpreter.explore(closure),
                 Shape::Class(class) => interpreter.declare_class(*class),
                 _ => {}
             }

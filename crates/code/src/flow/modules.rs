@@ -51,7 +51,7 @@ impl<'s> Interpreter<'s> {
                 Shape::Import(Rc::new(((**name).clone(), member))).into()
             }
             (_, None | Some(DEFAULT_EXPORT)) => module,
-            (_, Some(member)) => module.extended(&format!(".{member}"), None),
+            (_, Some(member)) => module.extended(&format!(".{member}")),
         };
         self.scopes.set(self.frame.scope, alias, value);
     }
@@ -65,7 +65,7 @@ impl<'s> Interpreter<'s> {
                     .into()
             }
             // A module of the project that was not found may define anything.
-            None => Value::external(written, !name.starts_with('.'), None),
+            None => Value::external(written, !name.starts_with('.')),
         }
     }
 
@@ -78,7 +78,7 @@ impl<'s> Interpreter<'s> {
             Some(scope) => self.variable(scope, name).map(Value::shared),
             None => self.included(self.frame.file, name),
         };
-        value.unwrap_or_else(|| Value::external(name.into(), true, None))
+        value.unwrap_or_else(|| Value::external(name.into(), true))
     }
 
     pub(super) fn variable(&mut self, scope: ScopeId, name: &str) -> Option<Value<'s>> {
@@ -132,7 +132,7 @@ impl<'s> Interpreter<'s> {
         } else if name == DEFAULT_EXPORT {
             Shape::Module(Rc::new(module.clone())).into()
         } else {
-            Value::external(written, true, None)
+            Value::external(written, true)
         }
     }
 

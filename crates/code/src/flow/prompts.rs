@@ -75,10 +75,8 @@ impl<'s> Interpreter<'s> {
             && is_body
             && ![annotation, default].iter().any(|text| text.contains("Depends"));
         if is_request || (name.len() > 4 && SINKS.prompts.user_parameters.matches_words(name)) {
-            value = self.user_text(
-                Value::external(name.into(), false, None),
-                self.here(parameter.target.span),
-            );
+            value = self
+                .user_text(Value::external(name.into(), false), self.here(parameter.target.span));
         }
         value
     }

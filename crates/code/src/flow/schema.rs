@@ -147,7 +147,7 @@ impl<'s> Converter<'_, 's> {
     fn fields(&mut self, fields: &[(&'s str, Value<'s>, Option<Value<'s>>)]) -> Json {
         let properties = fields.iter().map(|(name, annotation, default)| {
             let mut schema = self.schema(annotation);
-            match default.as_ref().map(|default| (default, arguments_of(default))) {
+            match default.as_ref().map(|default| (default, default.arguments())) {
                 Some((default, Some(arguments))) if default.path().ends_with("Field()") => {
                     self.constrain(&mut schema, arguments);
                     let first =
@@ -197,7 +197,7 @@ impl<'s> Converter<'_, 's> {
             .unwrap_or_default()
             .trim_end_matches(['(', ')', '[', ']'])
             .to_lowercase();
-        let made_by = value.as_external().and_then(|external| external.made_by.as_ref());
+        let made_by = value.parts();
         let (unknown, none) = (Value::default(), Items::default());
         let (source, arguments) =
             made_by.map_or((&unknown, &none), |(source, arguments)| (source, arguments));
@@ -216,7 +216,7 @@ impl<'s> Converter<'_, 's> {
                 schema = self.schema(inner);
                 for extra in listed.iter().skip(1).filter(|_| name == "annotated") {
                     extra.constant().inspect(|text| schema["description"] = (*text).into());
-                    arguments_of(extra).inspect(|arguments| self.constrain(&mut schema, arguments));
+                    extra.arguments().inspect(|arguments| self.constrain(&mut schema, arguments));
                 }
             }
             "literal" | "enum" | "nativeenum" => {
@@ -277,10 +277,6 @@ pub(super) fn is_json_schema(items: &Items) -> bool {
     };
     items.get("type").is_some_and(is_type)
         || items.get("properties").is_some_and(|properties| properties.as_items().is_some())
-}
-
-fn arguments_of<'v, 's>(value: &'v Value<'s>) -> Option<&'v Items<'s>> {
-    Some(&value.as_external()?.made_by.as_ref()?.1)
 }
 
 fn object(properties: Vec<(&str, Json)>) -> Json {

@@ -137,7 +137,7 @@ impl<'s> Interpreter<'s> {
 
     /// A value that may be any item of `source`.
     pub(super) fn any_item(&mut self, source: &Value<'s>, at: Location) -> Value<'s> {
-        let mut item = source.extended("[]", None);
+        let mut item = source.extended("[]");
         if let Some(items) = source.as_items() {
             let known =
                 items.values().take(MAX_UNROLLED).cloned().reduce(|all, next| all.join(&next));

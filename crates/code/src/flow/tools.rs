@@ -54,9 +54,7 @@ impl<'s> Parts<'s> {
                     .iter()
                     .any(|key| items.get(key).is_some_and(|value| value.as_function().is_some()))
         };
-        let metadata = arguments
-            .get("metadata")
-            .and_then(|value| Some(&value.as_external()?.made_by.as_ref()?.1));
+        let metadata = arguments.get("metadata").and_then(Value::arguments);
         let options =
             arguments.positional().filter_map(Value::as_items).find(is_options).or(metadata);
         let mut parts =
@@ -187,12 +185,9 @@ impl<'s> Interpreter<'s> {
         }
         // Pydantic's `Field` may hold the value.
         let unwrapped = |value: Value<'s>| {
-            let field = value
-                .as_external()
-                .filter(|_| value.path().ends_with("Field()"))
-                .and_then(|field| field.made_by.as_ref());
+            let field = value.arguments().filter(|_| value.path().ends_with("Field()"));
             field
-                .map_or(Some(&value), |(_, arguments)| arguments.get("default").or(arguments.at(0)))
+                .map_or(Some(&value), |arguments| arguments.get("default").or(arguments.at(0)))
                 .cloned()
         };
         let parts = Parts::by_key(|key| self.member(&instance, key).and_then(unwrapped));
@@ -349,7 +344,7 @@ fn maker_arguments<'s>(function: &Value<'s>, arguments: &Items<'s>) -> Option<It
         return Some(arguments.clone());
     }
     let is_maker = TOOLS.makers.matches(external.path.strip_suffix("()")?);
-    let mut all = external.made_by.as_ref().filter(|_| is_maker)?.1.clone();
+    let mut all = function.arguments().filter(|_| is_maker)?.clone();
     all.spread(&arguments.clone().into());
     Some(all)
 }

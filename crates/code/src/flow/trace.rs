@@ -283,7 +283,7 @@ impl<'s> Interpreter<'s> {
     pub(super) fn tool_name(&self) -> Option<Value<'s>> {
         let trace = self.walk.trace.as_ref().filter(|trace| trace.is_dispatched)?;
         Some(match trace.compared_names {
-            Some(_) => Value::external(ANY_NAME.into(), true, None),
+            Some(_) => Value::external(ANY_NAME.into(), true),
             None => Shape::Text(self.found.tools[trace.tool].name.as_str().into()).into(),
         })
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::taint::{Facts, Taint};
 use crate::hazard::Hazards;
-use crate::patterns::Form;
+use crate::patterns::{Form, TOOLS};
 use crate::project::FileId;
 use crate::syntax::Function;
 
@@ -64,7 +64,7 @@ pub(crate) struct External<'s> {
     pub path: String,
     pub is_imported: bool,
     /// The call or the subscript that made it.
-    pub made_by: Option<(Value<'s>, Items<'s>)>,
+    made_by: Option<Box<(Value<'s>, Items<'s>)>>,
 }
 
 #[derive(Clone)]
@@ -112,16 +112,12 @@ impl From<Taint> for Value<'_> {
 }
 
 impl<'s> Value<'s> {
-    pub(super) fn external(
-        mut path: String,
-        is_imported: bool,
-        made_by: Option<(Self, Items<'s>)>,
-    ) -> Self {
+    pub(super) fn external(mut path: String, is_imported: bool) -> Self {
         if path.len() > MAX_PATH_BYTES {
             let [start, end] = [60, path.len() - 120].map(|at| path.floor_char_boundary(at));
             path.replace_range(start..end, "_");
         }
-        Shape::External(Rc::new(External { path, is_imported, made_by })).into()
+        Shape::External(Rc::new(External { path, is_imported, made_by: None })).into()
     }
 
     /// The path of a value from outside the project, and `_` for any other.
@@ -130,9 +126,33 @@ impl<'s> Value<'s> {
     }
 
     /// The value that `suffix`, such as `.name` or `()`, leads to from this one.
-    pub(super) fn extended(&self, suffix: &str, made_by: Option<(Self, Items<'s>)>) -> Self {
+    pub(super) fn extended(&self, suffix: &str) -> Self {
         let is_imported = self.as_external().is_some_and(|external| external.is_imported);
-        Self::external([self.path(), suffix].concat(), is_imported, made_by)
+        Self::external([self.path(), suffix].concat(), is_imported)
+    }
+
+    /// Remembers how a schema, a pattern or a tool's decorator was made, since those are taken apart later.
+    pub(super) fn made_by(mut self, source: &Self, arguments: &Items<'s>) -> Self {
+        if let Shape::External(external) = &mut self.shape
+            && let Some(external) = Rc::get_mut(external)
+            && (TOOLS.builders.matches(&external.path)
+                || external
+                    .path
+                    .strip_suffix("()")
+                    .is_some_and(|maker| TOOLS.makers.matches(maker)))
+        {
+            external.made_by = Some(Box::new((source.clone(), arguments.clone())));
+        }
+        self
+    }
+
+    /// The source and the arguments that [`Value::made_by`] has kept.
+    pub(super) fn parts(&self) -> Option<&(Self, Items<'s>)> {
+        self.as_external()?.made_by.as_deref()
+    }
+
+    pub(super) fn arguments(&self) -> Option<&Items<'s>> {
+        Some(&self.parts()?.1)
     }
 
     pub(super) fn as_external(&self) -> Option<&External<'s>> {
@@ -165,9 +185,8 @@ impl<'s> Value<'s> {
 
     /// The pattern in a text or a compiled regular expression.
     pub(super) fn pattern(&self) -> Option<&str> {
-        let compiled =
-            self.as_external().filter(|_| ["re.compile()", "RegExp()"].contains(&self.path()));
-        compiled.map_or(Some(self), |regex| regex.made_by.as_ref()?.1.at(0))?.constant()
+        let is_compiled = ["re.compile()", "RegExp()"].contains(&self.path());
+        if is_compiled { self.arguments()?.at(0)?.constant() } else { self.constant() }
     }
 
     pub(super) fn is_tainted(&self) -> bool {
@@ -346,9 +365,8 @@ impl<'s> Items<'s> {
     /// Adds all the items of `other`.
     pub(super) fn spread(&mut self, other: &Value<'s>) {
         // zod's `object(shape).shape` is `shape`.
-        let schema = other.as_external().filter(|_| other.path().ends_with("object().shape"));
-        let shape = schema
-            .and_then(|field| field.made_by.as_ref()?.0.as_external()?.made_by.as_ref()?.1.at(0));
+        let schema = other.parts().filter(|_| other.path().ends_with("object().shape"));
+        let shape = schema.and_then(|(schema, _)| schema.arguments()?.at(0));
         let other = shape.unwrap_or(other);
         let known = other
             .as_items()

@@ -18,7 +18,7 @@ impl<'s> Python<'_, 's> {
     }
 
     fn body(&self, node: Node, field: &str) -> Block<'s> {
-        node.child_by_field_name(field).map(|body| self.block(body)).unwrap_or_default()
+        self.0.child(node, field).map(|body| self.block(body)).unwrap_or_default()
     }
 
     fn statement(&self, node: Node, block: &mut Vec<Statement<'s>>) {
@@ -29,7 +29,7 @@ impl<'s> Python<'_, 's> {
             }
             "import_statement" | "import_from_statement" => self.import(node, block),
             "function_definition" | "class_definition" | "decorated_definition" => {
-                let definition = node.child_by_field_name("definition").unwrap_or(node);
+                let definition = self.0.child(node, "definition").unwrap_or(node);
                 block.push(Statement::define(
                     self.0.field_text(definition, "name"),
                     self.expr(node),
@@ -70,10 +70,10 @@ impl<'s> Python<'_, 's> {
     }
 
     fn import(&self, node: Node, block: &mut Vec<Statement<'s>>) {
-        let from = node.child_by_field_name("module_name").map(|module| self.0.text(module));
+        let from = self.0.child(node, "module_name").map(|module| self.0.text(module));
         for item in children(node).into_iter().skip(from.iter().len()) {
-            let name = self.0.text(item.child_by_field_name("name").unwrap_or(item));
-            let alias = item.child_by_field_name("alias").map(|alias| self.0.text(alias));
+            let name = self.0.text(self.0.child(item, "name").unwrap_or(item));
+            let alias = self.0.child(item, "alias").map(|alias| self.0.text(alias));
             block.push(match (from, alias) {
                 (Some(module), _) if name == "*" => Statement::import(module, None, None),
                 (Some(module), _) => Statement::import(module, Some(name), alias.or(Some(name))),
@@ -100,7 +100,7 @@ impl<'s> Python<'_, 's> {
     }
 
     fn match_statement(&self, node: Node) -> Statement<'s> {
-        let cases = node.child_by_field_name("body").map(children).unwrap_or_default();
+        let cases = self.0.child(node, "body").map(children).unwrap_or_default();
         let arms = cases.into_iter().map(|case| {
             let pattern = first_child(case).and_then(first_child);
             let condition = match pattern {
@@ -142,7 +142,7 @@ impl<'s> Python<'_, 's> {
     }
 
     fn optional(&self, node: Node, field: &str) -> Option<Expr<'s>> {
-        node.child_by_field_name(field).map(|child| self.expr(child))
+        self.0.child(node, field).map(|child| self.expr(child))
     }
 
     fn first(&self, node: Node) -> Expr<'s> {
@@ -256,7 +256,7 @@ impl<'s> Python<'_, 's> {
     }
 
     fn arguments(&self, call: Node) -> Vec<Item<'s>> {
-        match call.child_by_field_name("arguments") {
+        match self.0.child(call, "arguments") {
             Some(list) if list.kind() == "argument_list" => {
                 children(list).into_iter().map(|argument| self.item(argument)).collect()
             }
@@ -283,7 +283,7 @@ impl<'s> Python<'_, 's> {
     }
 
     fn comprehension(&self, node: Node) -> Kind<'s> {
-        let Some(body) = node.child_by_field_name("body") else { return Kind::unknown() };
+        let Some(body) = self.0.child(node, "body") else { return Kind::unknown() };
         let (mut loops, mut filters) = (Vec::new(), Vec::new());
         for clause in children(node) {
             match clause.kind() {
@@ -316,7 +316,7 @@ impl<'s> Python<'_, 's> {
     }
 
     fn function(&self, node: Node) -> Kind<'s> {
-        let parameters = node.child_by_field_name("parameters").map(children).unwrap_or_default();
+        let parameters = self.0.child(node, "parameters").map(children).unwrap_or_default();
         let mut parameters: Vec<_> =
             parameters.into_iter().filter_map(|parameter| self.parameter(parameter)).collect();
         let first = parameters.first().and_then(|first| first.target.name());
@@ -334,7 +334,7 @@ impl<'s> Python<'_, 's> {
         let name = match node.kind() {
             "keyword_separator" | "positional_separator" => return None,
             "typed_parameter" => first_child(node)?,
-            _ => node.child_by_field_name("name").unwrap_or(node),
+            _ => self.0.child(node, "name").unwrap_or(node),
         };
         let (takes, target) = match name.kind() {
             "list_splat_pattern" => (Takes::OtherPositions, self.first(name)),
@@ -346,7 +346,7 @@ impl<'s> Python<'_, 's> {
     }
 
     fn class(&self, node: Node) -> Kind<'s> {
-        let bases = node.child_by_field_name("superclasses").map(|bases| self.all(bases));
+        let bases = self.0.child(node, "superclasses").map(|bases| self.all(bases));
         Kind::Class(Box::new(Class {
             name: self.0.field_text(node, "name"),
             bases: bases.unwrap_or_default().into(),

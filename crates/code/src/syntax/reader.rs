@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use tree_sitter::Node;
+use foldhash::HashMap;
+use tree_sitter::{Language, Node};
 
 use super::tree::{Expr, Kind, Span};
 
@@ -11,14 +12,23 @@ pub(crate) const MAX_NESTING: u32 = 500;
 
 pub(super) struct Reader<'s> {
     source: &'s str,
+    /// tree-sitter's own lookup of a field's name is a linear search.
+    fields: HashMap<String, u16>,
     depth: Cell<u32>,
     /// The line at which the nesting passed its limit.
     pub too_deep: Cell<Option<usize>>,
 }
 
 impl<'s> Reader<'s> {
-    pub(super) fn new(source: &'s str) -> Self {
-        Self { source, depth: Cell::new(0), too_deep: Cell::new(None) }
+    pub(super) fn new(source: &'s str, grammar: &Language) -> Self {
+        let ids = 1..=grammar.field_count() as u16;
+        let fields =
+            ids.filter_map(|id| Some((grammar.field_name_for_id(id)?.into(), id))).collect();
+        Self { source, fields, depth: Cell::new(0), too_deep: Cell::new(None) }
+    }
+
+    pub(super) fn child<'t>(&self, node: Node<'t>, field: &str) -> Option<Node<'t>> {
+        node.child_by_field_id(*self.fields.get(field)?)
     }
 
     pub(super) fn text(&self, node: Node) -> &'s str {
@@ -26,7 +36,7 @@ impl<'s> Reader<'s> {
     }
 
     pub(super) fn field_text(&self, node: Node, field: &str) -> &'s str {
-        node.child_by_field_name(field).map_or("", |child| self.text(child))
+        self.child(node, field).map_or("", |child| self.text(child))
     }
 
     /// Runs `read` one level deeper, unless that is too deep.
@@ -53,7 +63,7 @@ impl<'s> Reader<'s> {
             return Kind::binary(operator, read(node, "left"), read(node, "right"));
         }
         let (mut link, mut parts) = (node, vec![read(node, "right")]);
-        while let Some(left) = link.child_by_field_name("left").filter(is_sum) {
+        while let Some(left) = self.child(link, "left").filter(is_sum) {
             parts.push(read(left, "right"));
             link = left;
         }

@@ -23,7 +23,7 @@ impl<'s> Script<'_, 's> {
     }
 
     fn body(&self, node: Node, field: &str) -> Block<'s> {
-        node.child_by_field_name(field).map(|body| self.block(body)).unwrap_or_default()
+        self.0.child(node, field).map(|body| self.block(body)).unwrap_or_default()
     }
 
     fn statement(&self, node: Node, block: &mut Vec<Statement<'s>>) {
@@ -38,9 +38,8 @@ impl<'s> Script<'_, 's> {
             | "ERROR" => {
                 let mut statements = children(node);
                 // A function can be called above its declaration.
-                statements.sort_by_key(|statement| {
-                    let declared =
-                        statement.child_by_field_name("declaration").unwrap_or(*statement);
+                statements.sort_by_cached_key(|statement| {
+                    let declared = self.0.child(*statement, "declaration").unwrap_or(*statement);
                     declared.kind() != "function_declaration"
                 });
                 statements.into_iter().for_each(|child| self.statement(child, block));
@@ -57,7 +56,7 @@ impl<'s> Script<'_, 's> {
             "if_statement" => block.push(self.if_statement(node)),
             "switch_statement" => block.push(self.switch_statement(node)),
             "try_statement" => {
-                let handler = node.child_by_field_name("handler");
+                let handler = self.0.child(node, "handler");
                 let handlers =
                     handler.map(|handler| self.body(handler, "body")).into_iter().collect();
                 let (body, finally) = (self.body(node, "body"), self.body(node, "finalizer"));
@@ -120,7 +119,7 @@ impl<'s> Script<'_, 's> {
 
     fn export(&self, node: Node, block: &mut Vec<Statement<'s>>) {
         let module = self.specifier(node);
-        if let Some(declaration) = node.child_by_field_name("declaration") {
+        if let Some(declaration) = self.0.child(node, "declaration") {
             self.statement(declaration, block);
             if node.children(&mut node.walk()).any(|word| word.kind() == DEFAULT) {
                 block.push(Statement::define(DEFAULT, self.field(declaration, "name")));
@@ -129,7 +128,7 @@ impl<'s> Script<'_, 's> {
             block.push(Statement::define(DEFAULT, value));
         } else if module.is_empty() {
             for specifier in first_child(node).map(children).unwrap_or_default() {
-                if let Some(alias) = specifier.child_by_field_name("alias") {
+                if let Some(alias) = self.0.child(specifier, "alias") {
                     block
                         .push(Statement::define(self.0.text(alias), self.field(specifier, "name")));
                 }
@@ -145,7 +144,7 @@ impl<'s> Script<'_, 's> {
         let mut arms = Vec::new();
         loop {
             arms.push((self.field(node, "condition"), self.body(node, "consequence")));
-            match node.child_by_field_name("alternative").and_then(first_child) {
+            match self.0.child(node, "alternative").and_then(first_child) {
                 Some(next) if next.kind() == "if_statement" => node = next,
                 _ => return Statement::If(arms.into(), self.body(node, "alternative")),
             }
@@ -155,7 +154,7 @@ impl<'s> Script<'_, 's> {
     fn switch_statement(&self, node: Node) -> Statement<'s> {
         let subject = Statement::define(SUBJECT, self.field(node, "value"));
         let (mut arms, mut values, mut otherwise) = (Vec::new(), Vec::new(), Block::default());
-        for case in node.child_by_field_name("body").map(children).unwrap_or_default() {
+        for case in self.0.child(node, "body").map(children).unwrap_or_default() {
             let mut body = Vec::new();
             for statement in case.children_by_field_name("body", &mut case.walk()) {
                 self.statement(statement, &mut body);
@@ -179,7 +178,7 @@ impl<'s> Script<'_, 's> {
     }
 
     fn optional(&self, node: Node, field: &str) -> Option<Expr<'s>> {
-        node.child_by_field_name(field).map(|child| self.expr(child))
+        self.0.child(node, field).map(|child| self.expr(child))
     }
 
     fn first(&self, node: Node) -> Expr<'s> {
@@ -234,7 +233,7 @@ impl<'s> Script<'_, 's> {
                 Kind::Items(self.items(node).into())
             }
             "enum_declaration" => {
-                let members = node.child_by_field_name("body").map(|body| self.items(body));
+                let members = self.0.child(node, "body").map(|body| self.items(body));
                 Kind::Items(members.unwrap_or_default().into())
             }
             "unary_expression" if self.0.field_text(node, "operator") == "!" => {
@@ -282,7 +281,7 @@ impl<'s> Script<'_, 's> {
     }
 
     fn call(&self, node: Node, callee: Expr<'s>) -> Kind<'s> {
-        let Some(arguments) = node.child_by_field_name("arguments") else {
+        let Some(arguments) = self.0.child(node, "arguments") else {
             return Kind::call(callee, Vec::new());
         };
         if arguments.kind() != "template_string" {
@@ -324,7 +323,7 @@ impl<'s> Script<'_, 's> {
     }
 
     fn key(&self, node: Node, field: &str) -> Key<'s> {
-        match node.child_by_field_name(field) {
+        match self.0.child(node, field) {
             Some(key) if key.kind() == "string" => Key::Name(self.unquoted(key)),
             Some(key) if key.kind() == "computed_property_name" => {
                 Key::Computed(Box::new(self.expr(key)))
@@ -346,10 +345,10 @@ impl<'s> Script<'_, 's> {
     }
 
     fn function(&self, node: Node) -> Kind<'s> {
-        let listed = node.child_by_field_name("parameters").map(children).unwrap_or_default();
+        let listed = self.0.child(node, "parameters").map(children).unwrap_or_default();
         let (mut parameters, mut body) = (Vec::new(), Vec::new());
-        for parameter in listed.into_iter().chain(node.child_by_field_name("parameter")) {
-            let pattern = parameter.child_by_field_name("pattern").unwrap_or(parameter);
+        for parameter in listed.into_iter().chain(self.0.child(node, "parameter")) {
+            let pattern = self.0.child(parameter, "pattern").unwrap_or(parameter);
             let (takes, target) = match pattern.kind() {
                 "rest_pattern" => (Takes::OtherPositions, self.first(pattern)),
                 _ => (Takes::One, self.expr(pattern)),
@@ -367,7 +366,7 @@ impl<'s> Script<'_, 's> {
                 (self.optional(parameter, "type"), self.optional(parameter, "value"));
             parameters.push(Parameter { target, takes, annotation, default });
         }
-        match node.child_by_field_name("body") {
+        match self.0.child(node, "body") {
             Some(block) if block.kind() == "statement_block" => self.statement(block, &mut body),
             _ => body.push(Statement::Return(self.field(node, "body"))),
         }
@@ -383,7 +382,7 @@ impl<'s> Script<'_, 's> {
     fn class(&self, node: Node) -> Kind<'s> {
         let heritage = children(node).into_iter().find(|part| part.kind() == "class_heritage");
         let base = heritage.and_then(first_child).and_then(|clause| self.optional(clause, "value"));
-        let members = node.child_by_field_name("body").map(children).unwrap_or_default();
+        let members = self.0.child(node, "body").map(children).unwrap_or_default();
         let body = members.into_iter().filter_map(|member| match member.kind() {
             "method_definition" => {
                 Some(Statement::define(self.0.field_text(member, "name"), self.expr(member)))
