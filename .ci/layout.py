@@ -13,6 +13,7 @@ DOES_WITHOUT = {
     "adaptive --no-default-features": TERMINAL,
     "adaptive-config": TERMINAL | NETWORK,
     "adaptive-report": NETWORK | {"adaptive-engine"},
+    "adaptive-code": TERMINAL | NETWORK,
     "adaptive-journal": NETWORK,
     "adaptive-protocol": NETWORK,
     "adaptive-detect": NETWORK,

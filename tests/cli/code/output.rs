@@ -29,7 +29,10 @@ fn a_comment_suppresses_a_finding_only_with_a_reason() {
             1 - exit as usize
         );
     }
-    let above = PING.replace("    os.", "    # adaptive: ignore It runs in a sandbox.\n    os.system(host)\n    os.");
+    let above = PING.replace(
+        "    os.",
+        "    # adaptive: ignore It runs in a sandbox.\n    os.system(host)\n    os.",
+    );
     let report = scan(&project(&[("a.py", &above)]), "");
     assert_eq!(places(&report), ["a.py:8 shell_injection"]);
 }

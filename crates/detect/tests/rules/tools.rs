@@ -122,6 +122,17 @@ fn each_test_of_where_works() {
 }
 
 #[test]
+fn unless_result_rules_out_only_a_result_that_passes_its_tests() {
+    let rule =
+        json!({ "tool_call": { "name": "read", "unless_result": { "contains": "denied" } } });
+    let mut messages = call("read", "{}", "Access denied.");
+    assert_eq!(check(&rule, &messages).answer, No);
+    assert_eq!(check(&rule, &call("read", "{}", "Error: no such file")).answer, Yes);
+    messages.retain(|message| message.role != adaptive_detect::Role::Tool);
+    assert_eq!(check(&rule, &messages).answer, Yes);
+}
+
+#[test]
 fn executed_reads_the_result() {
     let rule = json!({ "tool_call": { "name": "refund", "executed": true } });
     let answer = |result| check(&rule, &call("refund", "{}", result)).answer;
