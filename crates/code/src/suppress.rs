@@ -16,8 +16,8 @@ static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
 pub(crate) fn reason<'s>(finding: &Finding, source: &'s SourceFile) -> Option<&'s str> {
     let above = source.line(finding.line - 1).trim_start().trim_start_matches('{');
     let comments = [
-        COMMENT.captures(source.line(finding.line)),
-        COMMENT.captures(above).filter(|comment| comment.get_match().start() == 0),
+        COMMENT.captures(end_of(source.line(finding.line))),
+        COMMENT.captures(end_of(above)).filter(|comment| comment.get_match().start() == 0),
     ];
     comments.into_iter().flatten().find_map(|comment| {
         let is_named = |kinds: &str| {
@@ -28,4 +28,9 @@ pub(crate) fn reason<'s>(finding: &Finding, source: &'s SourceFile) -> Option<&'
             .is_none_or(|kinds| is_named(kinds.as_str()))
             .then(|| comment.get(2).map_or("", |reason| reason.as_str()))
     })
+}
+
+/// A bundle may have thousands of findings on one line.
+fn end_of(line: &str) -> &str {
+    &line[line.floor_char_boundary(line.len().saturating_sub(1000))..]
 }

@@ -137,6 +137,16 @@ fn code_that_would_never_end_is_walked_to_its_end() {
 }
 
 #[test]
+fn nesting_does_not_multiply_the_work() {
+    let loops: String =
+        (0..60).map(|depth| format!("{:depth$}  for a in [1, 2, 3]:\n", "")).collect();
+    let python = format!("@tool\ndef run(x):\n{loops}{:70}eval(x)\n", "");
+    let script = format!("{}a{} += 1", "a[".repeat(60), " += 1]".repeat(60));
+    let report = scan(&project(&[("a.py", &python), ("b.ts", &script)]), "");
+    assert_eq!(places(&report), ["a.py:63 code_injection"]);
+}
+
+#[test]
 fn a_path_that_is_too_long_to_follow_is_inconclusive() {
     let calls: String = (0..1000).map(|n| format!("def f{n}(x):\n    f{}(x)\n", n + 1)).collect();
     let app = format!("{calls}def f1000(x):\n    eval(x)\n@tool\ndef run(x):\n    f0(x)\n");

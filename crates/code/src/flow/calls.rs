@@ -15,7 +15,6 @@ use crate::syntax::{Expr, Item, Kind, Parameter, Span, Takes};
 const MAX_ENTRIES: usize = 4;
 /// A call with no tainted argument is followed only this many calls deep.
 const MAX_UNTAINTED_CALLS: usize = 4;
-const FUEL_PER_CALL: usize = 100;
 /// A method of an unknown object is looked for by its name, if no more classes have one of that name.
 const MAX_CANDIDATE_METHODS: usize = 3;
 
@@ -40,13 +39,6 @@ impl<'s> Interpreter<'s> {
         };
         let call = Call { function, receiver, arguments: self.items(arguments), callee, at };
         self.notice_owner_call(&call);
-        // Each call that the entry itself makes adds fuel, so that a long list of tools is registered whole.
-        if self.walk.trace.is_none()
-            && self.walk.stack.len()
-                <= usize::from(matches!(self.walk.entry, Some(Entry::Function(_))))
-        {
-            self.walk.spent = self.walk.spent.saturating_sub(FUEL_PER_CALL);
-        }
         self.call(call)
     }
 
@@ -139,7 +131,8 @@ impl<'s> Interpreter<'s> {
         let is_tainted = self.is_worth_entering(&arguments)
             || closure.receiver.as_ref().is_some_and(|receiver| self.holds_taint(receiver))
             || self.holds_taint(&Shape::Function(closure.clone()).into());
-        if is_tainted || CONSTRUCTORS.contains(&closure.function.name) {
+        let is_base_constructor = CONSTRUCTORS.contains(&closure.function.name);
+        if is_tainted || (is_base_constructor && self.walk.stack.len() < 2 * MAX_UNTAINTED_CALLS) {
             return self.enter(closure, Some(arguments), at);
         }
         let summary = self.summary(closure);

@@ -8,6 +8,7 @@ use crate::project::Location;
 use crate::syntax::{Class, Statement};
 
 const MAX_ANCESTORS: usize = 32;
+const MAX_INHERITED_FIELDS: usize = 100;
 
 impl<'s> Interpreter<'s> {
     pub(super) fn define_class(&mut self, definition: &'s Class<'s>) -> Value<'s> {
@@ -30,7 +31,8 @@ impl<'s> Interpreter<'s> {
         let enclosing = self.frame.defining.replace((class, outer));
         self.frame.scope = members;
         self.block(&definition.body);
-        let mut fields = inherited.filter(|fields| fields.len() < 256).unwrap_or_default();
+        let mut fields =
+            inherited.filter(|fields| fields.len() < MAX_INHERITED_FIELDS).unwrap_or_default();
         for field in definition.body.iter().filter_map(Statement::assignment) {
             if let (Some(name), Some(annotation)) = (field.target.name(), &field.annotation) {
                 let default = field.value.as_ref().and(self.scopes.get(members, name)).cloned();

@@ -37,8 +37,10 @@ use value::{ClassId, Closure, Items, ModuleName, ScopeId, Shape, Value};
 
 /// How many expressions and steps the walk of a tool may spend in the functions that it calls.
 const TOOL_FUEL: usize = 300_000;
-/// The same for each function's own walk, which follows only secrets, the user's text and the model's.
-const FUNCTION_FUEL: usize = 2000;
+/// Any other walk gets this much, and more for each byte of its module or function, which may register many tools.
+const BASE_FUEL: usize = 500;
+const FUEL_PER_MODULE_BYTE: usize = 20;
+const FUEL_PER_FUNCTION_BYTE: usize = 1;
 /// How deep the walk may be, in expressions and blocks, when it enters one more function or module.
 const MAX_DEPTH: usize = 1500;
 const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
@@ -253,7 +255,16 @@ impl<'s> Interpreter<'s> {
     }
 
     fn can_go_deeper(&self) -> bool {
-        let fuel = if self.walk.trace.is_some() { TOOL_FUEL } else { FUNCTION_FUEL };
+        let fuel = match &self.walk.entry {
+            _ if self.walk.trace.is_some() => TOOL_FUEL,
+            Some(Entry::Module(file)) => {
+                BASE_FUEL + FUEL_PER_MODULE_BYTE * self.project.modules[*file].source.text.len()
+            }
+            Some(Entry::Function(closure)) => {
+                BASE_FUEL + FUEL_PER_FUNCTION_BYTE * self.project.text(closure.at()).len()
+            }
+            None => BASE_FUEL,
+        };
         self.depth < MAX_DEPTH && self.walk.spent < fuel
     }
 

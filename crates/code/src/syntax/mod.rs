@@ -5,6 +5,8 @@ mod reader;
 mod script;
 mod tree;
 
+use std::ops::ControlFlow;
+
 use tree_sitter::{Node, ParseOptions, ParseState, Parser};
 
 use reader::{MAX_NESTING, Reader};
@@ -13,8 +15,8 @@ pub(crate) use tree::{
     Operator, Parameter, Span, Statement, Takes, Try, docstring,
 };
 
-/// Recovering from errors can take quadratic time. Real code needs under a tenth of this.
-const BYTES_PER_PROGRESS_CALL: usize = 4;
+/// Recovering from errors is slow, so a file is given up after this many rounds of it.
+const MAX_RECOVERY_ROUNDS: usize = 300;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Language {
@@ -44,10 +46,10 @@ pub(crate) fn parse(source: &str, language: Language) -> (Block<'_>, Option<Stri
     };
     let mut parser = Parser::new();
     parser.set_language(&grammar.into()).expect("the grammar fits this tree-sitter");
-    let mut calls = 0..1000 + source.len() / BYTES_PER_PROGRESS_CALL;
-    let mut progress = |_: &ParseState| match calls.next() {
-        Some(_) => std::ops::ControlFlow::Continue(()),
-        None => std::ops::ControlFlow::Break(()),
+    let mut rounds = 0;
+    let mut progress = |state: &ParseState| {
+        rounds += usize::from(state.has_error());
+        if rounds > MAX_RECOVERY_ROUNDS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
     let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();

@@ -250,7 +250,10 @@ impl<'s> Script<'_, 's> {
             "assignment_expression" => Kind::assign(field("left"), field("right"), false),
             "augmented_assignment_expression" => {
                 let operator = self.0.field_text(node, "operator").trim_end_matches('=');
-                let value = Kind::binary(operator, field("left"), field("right"));
+                // The target is read twice, which must not repeat for an assignment inside it.
+                let is_simple = !self.0.field_text(node, "left").contains('=');
+                let old = if is_simple { field("left") } else { Kind::unknown().at(span(node)) };
+                let value = Kind::binary(operator, old, field("right"));
                 Kind::assign(field("left"), value.at(span(node)), false)
             }
             "arrow_function"
