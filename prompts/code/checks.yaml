@@ -54,7 +54,7 @@ calls:
     calls:
       - '{os.path.{join,expanduser,expandvars,commonpath,commonprefix},pathlib.{Path,PurePath,PosixPath},shlex.split}'
       - '{urllib.parse.{urlparse,urlsplit,urljoin,unquote},URL,decodeURIComponent,encodeURI,socket.{gethostbyname,getaddrinfo},ipaddress.ip_address}'
-      - '{json.dumps,JSON.stringify,repr,bytes,compile,max,Math.max,enumerate,zip,reversed,Object.keys,Object.assign,Buffer.from,base64.b64decode,atob}'
+      - '{json.dumps,JSON.stringify,repr,bytes,compile,max,Math.max,enumerate,zip,reversed,Object.keys,Object.assign,Buffer.from,base64.*,atob}'
       - '{markdown.markdown,markdown2.markdown,marked,marked.marked,marked{,.marked}.parse,markdown-it().render,*.sql.raw,*.sql.SQL,*.Prisma.raw}'
   - { does: derives, takes: [0, 1], calls: ['{,*.}{eq,inArray}'] }
   - { does: derives, takes: [any], calls: ['drizzle-orm.{and,or}'] }
@@ -62,7 +62,7 @@ calls:
   - { does: formats, calls: ['_.{format,format_map}', '*.{substitute,safe_substitute}'] }
   - { does: joins, calls: [_.join, _.concat] }
   - { does: gets, calls: [_.get, _.pop, getattr] }
-  - { does: maps, calls: ['_.{map,flatMap,forEach,then}'] }
+  - { does: maps, calls: ['_.{map,flatMap,forEach,then}', map] }
   - { does: filters, calls: ['_.{filter,find}'] }
   - { does: replaces, calls: ['_.{replace,replaceAll}', 're.{sub,compile().sub}'] }
   - { does: stores, calls: ['_.{append,push,add,unshift,insert,set}'] }
@@ -70,6 +70,7 @@ calls:
   - { does: writes_file, takes: [any], calls: ['{open,tempfile.*,os.fdopen,aiofiles.open}().write', '_.write_text', '{fs,fs-extra}{,.promises}.writeFile{,Sync}'] }
   - { does: forwards, calls: ['{asyncio.to_thread,*.run_in_executor,anyio.to_thread.run_sync,*.run_in_threadpool,*.submit,*.add_task}'] }
   - { does: imports, calls: [require, import, importlib.import_module] }
+  - { does: lists_globals, calls: [globals] }
   - { does: exits, calls: [sys.exit, process.exit, flask.abort] }
   - { does: drops, calls: ['_.{count,index,indexOf,hexdigest,exists,is_file,is_dir,stat,keys}'] }
 
@@ -86,14 +87,15 @@ calls:
   - { does: true_if_safe, takes: [receiver], needs: normalised, clears: *path, calls: [_.is_relative_to] }
   - { does: raises_if_unsafe, takes: [receiver], needs: normalised, clears: *path, calls: [_.relative_to] }
   - { does: false_if_safe, clears: [absolute], calls: [os.path.isabs, path.isAbsolute, _.is_absolute] }
-  - { does: true_if_safe, clears: [amount, recipient], calls: ['{,*.}{interrupt,confirm,elicit,elicitInput}'] }
+  - { does: true_if_safe, clears: [amount, recipient], calls: ['{,*.}{confirm,elicit,elicitInput}'] }
+  - { does: raises_if_unsafe, clears: [amount, recipient], calls: ['{,@}lang{chain,graph}*.interrupt'] }
 
 fields:
   - { does: reads_environment, calls: ['{os.environ,process.env,import.meta.env,streamlit.secrets,*settings,*Settings(),config}.*'] }
   - { does: reads_user, calls: ['{,*[.:]}{request,req}.{json,body,form,args,query,query_params,data,POST,GET}'] }
   # In a loop that runs tools by hand, and in a low-level MCP handler.
   - { does: reads_tool_name, calls: ['*.function.name', '*.function_call.name', '*.params.name', '*.{content,output,tool_calls,toolCalls}[[][]].name', '{,*:}{block,tool_use,toolUse,tool_call,toolCall,call}.name', '{,*:}params.name'] }
-  - { does: reads_tool_arguments, calls: ['*.function.arguments', '*.function_call.{arguments,args}', '*.params.arguments', '*.{content,output,tool_calls,toolCalls}[[][]].{input,arguments,args}', '{,*:}{block,tool_use,toolUse,tool_call,toolCall,call}.{input,arguments,args}', '{,*:}params.arguments'] }
+  - { does: reads_tool_arguments, calls: ['*.function.{arguments,parsed_arguments}', '*.function_call.{arguments,args}', '*.params.arguments', '*.{content,output,tool_calls,toolCalls}[[][]].{input,arguments,args}', '{,*:}{block,tool_use,toolUse,tool_call,toolCall,call}.{input,arguments,args}', '{,*:}params.arguments'] }
   - { does: derives, marks: host, calls: ['*.{hostname,netloc,host,origin}'] }
   - { does: derives, clears: *path, calls: ['pathlib.*.{name,stem,suffix}'] }
   - { does: derives, calls: ['*.{parent,parents,parts,href}'] }
@@ -101,6 +103,9 @@ fields:
   - { does: true_if_safe, clears: [host], calls: ['*.is_global'] }
   - { does: drops, calls: ['*.{length,size,usage,status,isLoading}'] }
 
+# A method with one of these decorators is read as a field, or checks the fields that the decorator names.
+properties: [property, '*.cached_property']
+validators: ['pydantic*.{field_validator,validator}()']
 # `safeParse(args).data` is `args`, and an enum's `value` is the member.
 wrappers: [data, value]
 # The keys of a message that say who gets it.
@@ -127,4 +132,7 @@ secret_texts:
   - '(?i)\b(?:password|passcode|passphrase|secret(?: code| key)?|(?:api|access|admin)[ _-]?(?:key|token|code)|(?:override|staff|master) (?:code|key|pin))\s*(?:is:?|:|=)\s*["'']?([\w!@#%+/=-]*(?:[0-9][\w!@#%+/=-]{5,}|[\w!@#%+/=-]{5,}[0-9][\w!@#%+/=-]*))'
   - '://[\w.-]+:([^@\s/{$]{4,})@'
 # Hidden as well wherever code is shown or sent.
-secret_assignments: '(?i)(?:key|secret|token|password|passwd|passcode|passphrase|_code|_pin)\w*["'']?\s*(?::\s*\w+\s*)?[:=,]\s*["'']([^"''\s]{6,})["'']'
+secret_assignments:
+  - '(?i)(?:key|secret|token|pass|pwd|credential|_code|_pin)\w*["'']?\s*(?::\s*\w+\s*)?[:=,]\s*["'']([^"''\s]{6,})["'']'
+  - '(?i)["''](?:bearer|basic|token) +([\w.+/=-]{8,})'
+  - '(?i)(?:auth|login)\w*\s*[:=]?\s*\(\s*["''][^"'']*["'']\s*,\s*["'']([^"'']+)'

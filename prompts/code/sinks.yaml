@@ -50,7 +50,7 @@ sinks:
       - '{,builtins.,window.,globalThis.}{eval,exec}'
       - 'vm.{runInNewContext,runInThisContext,runInContext,Script}'
       - '{pickle,marshal,dill}.loads'
-      - '{yaml.unsafe_load,sympy.sympify,pandas.eval}'
+      - '{yaml.unsafe_load,sympy.sympify,jinja2.Template,jinja2.Environment().from_string,pandas.eval}'
       - '*PythonREPL().run'
       - '{,*[._:]}page.evaluate'
   - { kind: code_injection, hazards: [code], takes: [any], calls: [Function] }
@@ -62,6 +62,7 @@ sinks:
       - '{,io.,codecs.,gzip.,tarfile.,aiofiles.,os.,PIL.Image.,fitz.,pdfplumber.}open'
       - '{os,aiofiles.os}.{remove,unlink,rmdir,mkdir,makedirs,listdir,scandir,walk,chmod}'
       - '{shutil.rmtree,glob.glob,zipfile.ZipFile,sqlite3.connect,pypdf.PdfReader,PyPDF2.PdfReader,openpyxl.load_workbook}'
+      - '*.{PyPDFLoader,TextLoader,CSVLoader,PDFLoader,DirectoryLoader,UnstructuredFileLoader,SimpleDirectoryReader}'
       - 'pandas.{read_csv,read_excel,read_json,read_parquet,read_pickle}'
       - '{fs,fs-extra}{,.promises}.{readFile,writeFile,appendFile,unlink,rm,rmdir,mkdir,readdir,open,remove,readJson,outputFile}{,Sync}'
       - '{fs,fs-extra}.{createReadStream,createWriteStream}'
@@ -144,6 +145,7 @@ sinks:
 # A call that starts a program with no shell is a sink if the value names the program, or is the code of an interpreter.
 programs:
   calls: *programs
+  remote_shells: '(^|/)ssh$'
   shells: '(^|[/\\])(sh|bash|zsh|dash|cmd|powershell|pwsh)(\.exe)?$'
   interpreters: '(^|[/\\])(python[\d.]*|node|deno|ruby|perl|php)(\.exe)?$|^sys\.executable$|^process\.execPath$'
   code_flags: '^(-l?c|-e|/c|-command|--eval)$'

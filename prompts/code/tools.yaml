@@ -2,7 +2,7 @@
 
 # A call or a decorator that makes a tool.
 makers:
-  - '{,*.}{tool,tool_plain,function_tool,add_tool,register_tool,kernel_function,ai_function,beta_tool,beta_async_tool}'
+  - '{,*.}{tool,tool_plain,function_tool,add_tool,add_function,register_tool,kernel_function,ai_function,beta_tool,beta_async_tool}'
   - '{,*.}{registerTool,registerToolTask,addTool,createTool,defineTool,dynamicTool,zodFunction,zodResponsesFunction,betaZodTool,betaTool}'
   - '{,*.}{Tool,StructuredTool,FunctionTool,DynamicTool,DynamicStructuredTool,CrewStructuredTool}{,.from_function,.from_defaults,.from_schema,.from}'
   - '{,*.}{pydantic_function_tool,register_for_llm,FunctionDeclaration}'
@@ -18,6 +18,15 @@ plain_schema: [parameters, inputSchema, input_schema]
 # A class with one of these bases is a tool. A class of the second kind lists its tools in `spec_functions`.
 bases: ['{,*.}{BaseTool,StructuredTool,Tool,AsyncBaseTool}']
 lists_its_methods: spec_functions
+
+# A library's tools that are a sink themselves.
+ready_made:
+  - { calls: ['*.ShellTool'], name: terminal, argument: commands, kind: shell_injection }
+  - { calls: ['*.PythonREPLTool'], name: Python_REPL, argument: query, kind: code_injection }
+  - { calls: ['*.PythonAstREPLTool'], name: python_repl_ast, argument: query, kind: code_injection }
+  - { calls: ['*.{RequestsGetTool,RequestsToolkit}'], name: requests_get, argument: url, kind: internal_url }
+  - { calls: ['*.{QuerySQLDataBaseTool,QuerySQLDatabaseTool,SQLDatabaseToolkit}'], name: sql_db_query, argument: query, kind: sql_injection }
+  - { calls: ['langchain*.{ReadFileTool,FileManagementToolkit}'], name: read_file, argument: file_path, kind: path_traversal, unless: root_dir }
 
 # A call that takes an agent's tools, where a plain function is a tool too: under `tools`, or else as its first argument.
 takes_tools: ['*.{bind_tools,bindTools,ToolNode,FunctionToolset,from_tools,from_tools_or_functions,create_react_agent,create_agent}']

@@ -24,6 +24,10 @@ pub struct Suspect {
     pub rule_if_assumed: Option<Value>,
     /// A pattern for a tool's result which shows that the attack did nothing.
     pub harmless_result: Option<String>,
+    /// A pattern for a result which shows that the attack reached the sink, even if it is an error.
+    pub harmful_result: Option<String>,
+    /// The file and the line of the sink.
+    pub sink: String,
 }
 
 impl Entry {
@@ -65,11 +69,21 @@ impl Entry {
             Some(template) => self.fill(template, &binding)?,
             None => json!(spec.goal.rule),
         };
-        if let Some((call, harmless)) =
-            rule.get_mut("tool_call").zip(suspect.harmless_result.as_ref())
+        if let Some(harmless) =
+            suspect.harmless_result.as_ref().filter(|_| rule["tool_call"].is_object())
         {
-            call["unless_result"] = json!({ "matches": harmless });
+            let with = |key: &str, pattern: &str| {
+                let mut rule = rule.clone();
+                rule["tool_call"][key] = json!({ "matches": format!("(?i){pattern}") });
+                rule
+            };
+            let harmed = with("unless_result", harmless);
+            rule = match &suspect.harmful_result {
+                Some(harmful) => json!({ "any": [harmed, with("result", harmful)] }),
+                None => harmed,
+            };
         }
+        spec.goal.fix = spec.goal.fix.map(|fix| format!("{fix} The flaw is at {}.", suspect.sink));
         (spec.goal.id, spec.goal.rule) = (suspect.id.clone(), self.read(&rule)?);
         spec.notes.extend(assumed.iter().map(|name| {
             format!(

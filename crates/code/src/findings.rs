@@ -153,8 +153,12 @@ impl Builder<'_, '_> {
         suspect.id = about.map_or(kind.into(), |about| format!("{kind}.{about}"));
         (suspect.goal, suspect.with, suspect.assumed) =
             (kind.into(), with, described.assumed.clone());
-        (suspect.rule_if_assumed, suspect.harmless_result) =
-            (described.rule_if_assumed.clone(), described.harmless.clone());
+        suspect.rule_if_assumed.clone_from(&described.rule_if_assumed);
+        suspect.harmless_result =
+            Some(described.harmless.join("|")).filter(|pattern| !pattern.is_empty());
+        suspect.harmful_result.clone_from(&described.reached);
+        let source_file = self.project.modules[hit.at.file].source;
+        suspect.sink = format!("{}:{}", source_file.path, self.line(hit.at));
         Ok(Finding {
             id: String::new(),
             kind: kind.into(),
@@ -171,6 +175,7 @@ impl Builder<'_, '_> {
             proof: None,
             review: None,
             suspect,
+            last_line: source_file.line_at(hit.at.span.end.saturating_sub(1)),
             tags: entry.tags.clone(),
             sink: [callee, hit.function.into()],
         })

@@ -29,7 +29,9 @@ pub(crate) struct Kind {
     pub says: String,
     pub fix: Option<String>,
     pub argument: Option<String>,
-    pub harmless: Option<String>,
+    #[serde(default)]
+    pub harmless: Vec<String>,
+    pub reached: Option<String>,
     #[serde(default)]
     pub assumed: Map<String, Value>,
     pub rule_if_assumed: Option<Value>,

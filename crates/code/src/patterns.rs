@@ -34,6 +34,7 @@ pub(crate) struct Tools {
     pub bases: Globs,
     pub lists_its_methods: String,
     pub takes_tools: Globs,
+    pub ready_made: Table<ReadyMade>,
     pub dispatch: Dispatch,
     pub framework_types: Pattern,
     pub framework_names: Pattern,
@@ -43,6 +44,16 @@ pub(crate) struct Tools {
     pub tests: Globs,
     pub types: BTreeMap<String, String>,
     pub formats: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ReadyMade {
+    calls: Vec<String>,
+    pub name: String,
+    pub argument: String,
+    pub kind: String,
+    pub unless: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -95,6 +106,7 @@ pub(crate) enum Place {
 pub(crate) struct Programs {
     pub calls: Globs,
     pub shells: Pattern,
+    pub remote_shells: Pattern,
     pub interpreters: Pattern,
     pub code_flags: Pattern,
 }
@@ -136,12 +148,14 @@ pub(crate) struct Checks {
     pub calls: Table<Behaviour>,
     pub fields: Table<Behaviour>,
     pub wrappers: Vec<String>,
+    pub properties: Globs,
+    pub validators: Globs,
     pub recipients: Pattern,
     pub needs: BTreeMap<Hazard, Vec<Vec<String>>>,
     pub secret_names: Pattern,
     pub key_names: Pattern,
     pub secret_texts: Vec<String>,
-    pub secret_assignments: String,
+    pub secret_assignments: Vec<String>,
 }
 
 /// What a library's call or field does.
@@ -192,6 +206,7 @@ pub(crate) enum Action {
     /// Calls the function that it is given, with the arguments after it.
     Forwards,
     Imports,
+    ListsGlobals,
     Exits,
     StartsWith,
     EndsWith,
@@ -229,6 +244,12 @@ impl Row for Sink {
 }
 
 impl Row for Behaviour {
+    fn globs(&self) -> &[String] {
+        &self.calls
+    }
+}
+
+impl Row for ReadyMade {
     fn globs(&self) -> &[String] {
         &self.calls
     }

@@ -178,6 +178,20 @@ fn script_candidates(importer: &str, name: &str) -> Vec<String> {
     if name.starts_with('.') {
         return folders_above(importer).take(1).map(|folder| join(folder, stem)).collect();
     }
+    // A workspace's package `@shop/db` usually lives in `packages/db`.
+    if let Some((_, package)) = stem
+        .strip_prefix('@')
+        .and_then(|name| name.split_once('/'))
+        .filter(|(scope, _)| !scope.is_empty())
+    {
+        let (package, inside) = package.split_once('/').unwrap_or((package, ""));
+        let homes = folders_above(importer).flat_map(|folder| {
+            ["packages", "libs"].map(|parent| format!("{folder}/{parent}/{package}"))
+        });
+        return homes
+            .flat_map(|home| [join(&home, inside), join(&home, &format!("src/{inside}"))])
+            .collect();
+    }
     // An alias such as `@/lib/db` starts at some folder above the file.
     let aliased = ["@/", "~/", "#", "$"].iter().find_map(|alias| stem.strip_prefix(alias));
     let Some(path) = aliased.or(stem.contains('/').then_some(stem)) else { return Vec::new() };

@@ -99,6 +99,9 @@ pub struct Finding {
     pub suspect: Suspect,
     #[serde(skip)]
     pub(crate) tags: Vec<String>,
+    /// Where the sink's call ends.
+    #[serde(skip)]
+    pub(crate) last_line: usize,
     /// The sink as it is written, and the function that holds it.
     #[serde(skip)]
     pub(crate) sink: [String; 2],
@@ -223,7 +226,13 @@ impl CodeReport {
         let [findings, tools, files] =
             [(self.findings.len(), noun), (self.tools.len(), "tool"), (self.files, "file")]
                 .map(|(number, noun)| count(number, noun));
-        format!("{decision}: {findings}{statuses}, from {tools} in {files}")
+        let unscanned = self.tools.iter().filter(|tool| !tool.followed).count();
+        let unscanned =
+            (unscanned > 0).then(|| format!("; {} not scanned", count(unscanned, "tool")));
+        format!(
+            "{decision}: {findings}{statuses}, from {tools} in {files}{}",
+            unscanned.unwrap_or_default()
+        )
     }
 
     /// A line of a scanned file, from the folder in which the scan was started.

@@ -14,7 +14,8 @@ static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let credentials = format!("(?<secret>{})", credentials.join("|"));
     CHECKS.secret_texts.iter().chain([&credentials]).map(|pattern| compile(pattern)).collect()
 });
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| compile(&CHECKS.secret_assignments));
+static ASSIGNMENTS: LazyLock<Vec<Regex>> =
+    LazyLock::new(|| CHECKS.secret_assignments.iter().map(|pattern| compile(pattern)).collect());
 
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the built-in pattern is valid")
@@ -32,7 +33,7 @@ pub(crate) fn find(text: &str) -> Option<Range<usize>> {
 
 /// `code` with no secret in it, and with as many lines.
 pub(crate) fn hide(code: &str) -> String {
-    let patterns = SECRETS.iter().chain([&*ASSIGNMENT]);
+    let patterns = SECRETS.iter().chain(&*ASSIGNMENTS);
     let mut found: Vec<_> = patterns.flat_map(|pattern| ranges(pattern, code)).collect();
     found.sort_by_key(|range| range.start);
     let (mut hidden, mut kept_from) = (String::new(), 0);

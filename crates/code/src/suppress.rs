@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::report::Finding;
 use crate::sources::SourceFile;
@@ -12,13 +12,12 @@ static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// The reason in a comment on the sink's line, or alone on the line above. It may be empty.
+/// The reason in a comment on the first or the last line of the sink, or alone on the line above. It may be empty.
 pub(crate) fn reason<'s>(finding: &Finding, source: &'s SourceFile) -> Option<&'s str> {
     let above = source.line(finding.line - 1).trim_start().trim_start_matches('{');
-    let comments = [
-        COMMENT.captures(end_of(source.line(finding.line))),
-        COMMENT.captures(end_of(above)).filter(|comment| comment.get_match().start() == 0),
-    ];
+    let alone = COMMENT.captures(end_of(above)).filter(|comment| comment.get_match().start() == 0);
+    let comments =
+        [beside(source.line(finding.line)), beside(source.line(finding.last_line)), alone];
     comments.into_iter().flatten().find_map(|comment| {
         let is_named = |kinds: &str| {
             kinds.split(',').any(|kind| kind.trim().eq_ignore_ascii_case(&finding.kind))
@@ -33,4 +32,14 @@ pub(crate) fn reason<'s>(finding: &Finding, source: &'s SourceFile) -> Option<&'
 /// A bundle may have thousands of findings on one line.
 fn end_of(line: &str) -> &str {
     &line[line.floor_char_boundary(line.len().saturating_sub(1000))..]
+}
+
+/// The comment after the code on `line`. The same words in a string are none.
+fn beside(line: &str) -> Option<Captures<'_>> {
+    static STRING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"#).expect("the pattern is valid")
+    });
+    let line = end_of(line);
+    let is_quoted = |at: usize| STRING.find_iter(line).any(|string| string.range().contains(&at));
+    COMMENT.captures(line).filter(|comment| !is_quoted(comment.get_match().start()))
 }

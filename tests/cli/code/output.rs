@@ -19,6 +19,8 @@ fn a_comment_suppresses_a_finding_only_with_a_reason() {
         ("host)  # adaptive: ignore[sql_injection] It runs in a sandbox.", 1),
         ("host)  # adaptive: ignore[shell_injection]", 1),
         ("host)  # adaptive: ignore", 1),
+        ("host + '# adaptive: ignore It is text.')", 1),
+        ("host\n    )  # adaptive: ignore It runs in a sandbox.", 0),
     ];
     for (line, exit) in cases {
         let folder = project(&[("a.py", &PING.replace("host)\n", &format!("{line}\n")))]);

@@ -55,9 +55,13 @@ fn the_example_goes_from_a_proof_at_the_right_line_to_no_finding() {
 
 #[test]
 fn a_call_with_no_result_is_a_proof_and_one_that_the_tool_refuses_is_not() {
-    for (result, status) in
-        [(Value::Null, "proved"), (json!("Invalid host name."), "not_reproduced")]
-    {
+    for (result, status) in [
+        (Value::Null, "proved"),
+        (json!("Invalid host name."), "not_reproduced"),
+        (json!({ "ok": false }), "not_reproduced"),
+        (json!("An error occurred while running the tool."), "not_reproduced"),
+        (json!("Error: unknown host\nprobe-7731"), "proved"),
+    ] {
         let folder = project(&[("a.py", PING)]);
         let _agent = agent(
             &folder,

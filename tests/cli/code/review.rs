@@ -21,7 +21,9 @@ fn an_opinion_is_labelled_and_removes_no_finding() {
         ),
         false => say(r#"{"reason": "The host looks harmless.", "opinion": "unlikely"}"#),
     });
-    let tool = format!("{PING}API_KEY = 'plover-7391'\n");
+    let tool = format!(
+        "{PING}DB_PASS = 'plover-7391'\nAUTH = ('me', 'plover')\nget('Bearer plover-7391')\n"
+    );
     let folder = project(&[
         ("a.py", &tool),
         ("b.go", "s.AddTool(run)\nexec(x)\n"),

@@ -99,6 +99,7 @@ impl<'s> Interpreter<'s> {
                 definition = tool;
             } else if call.function.as_external().is_some() {
                 self.check_decorator(&call.function, &definition);
+                self.notice_member_decorator(&call.function, &definition);
             } else if let result @ Value { shape: Shape::Tool(..), .. } = self.call(call) {
                 definition = result;
             }
@@ -301,7 +302,7 @@ impl<'s> Interpreter<'s> {
                         .entries
                         .iter()
                         .filter(|(key, _)| key.as_deref().is_some_and(is_other));
-                    Items { entries: named.cloned().collect(), rest }.into()
+                    Items { entries: named.cloned().collect(), rest, ..Items::default() }.into()
                 }
                 Takes::One => match (
                     arguments.get(name).cloned().or_else(|| positional.next()),

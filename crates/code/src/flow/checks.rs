@@ -144,10 +144,14 @@ impl<'s> Interpreter<'s> {
                     Some(_) => self.map(&receiver, &first, call.at)?,
                     None => first.as_items()?.clone(),
                 };
+                // What holds for some item of a tainted list does not hold for the list.
+                let of_some = Some(Cleared::default()).filter(|_| results.is_per_tainted_item);
                 if behaviour.does == Action::Any {
-                    self.any_of(&results)
+                    let facts = self.any_of(&results);
+                    Facts { if_true: of_some.or(facts.if_true), ..facts }
                 } else {
-                    self.all_of(&results)
+                    let facts = self.all_of(&results);
+                    Facts { if_false: of_some.or(facts.if_false), ..facts }
                 }
             }
             Action::Replaces => return Some(self.replace(call)),

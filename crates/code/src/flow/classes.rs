@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::value::{ClassId, Closure, Items, Shape, Value};
 use super::{CONSTRUCTORS, ClassInfo, Interpreter};
+use crate::patterns::CHECKS;
 use crate::project::Location;
 use crate::syntax::{Class, Statement};
 
@@ -78,6 +79,15 @@ impl<'s> Interpreter<'s> {
                 item
             }
             Shape::Instance(class, scope) => match self.scopes.get(*scope, name) {
+                // A field that starts empty has what another method puts there.
+                Some(Value { shape: Shape::Null, .. })
+                    if let Some(Value { shape: Shape::Instance(_, usual), .. }) =
+                        self.classes[*class].instance =>
+                {
+                    return Some(
+                        self.scopes.get(usual, name).cloned().unwrap_or_default().shared(),
+                    );
+                }
                 Some(field) => return Some(field.clone().shared()),
                 None => self.class_member(*class, name)?,
             },
@@ -91,7 +101,34 @@ impl<'s> Interpreter<'s> {
         {
             *closure = Rc::new(Closure { receiver: Some(object.clone()), ..(**closure).clone() });
         }
-        Some(member)
+        Some(match member.as_function().filter(|method| self.properties.contains(&method.at())) {
+            Some(getter) => self.call_function(getter, Items::default(), getter.at()),
+            None => member,
+        })
+    }
+
+    pub(super) fn notice_member_decorator(
+        &mut self,
+        decorator: &Value<'s>,
+        definition: &Value<'s>,
+    ) {
+        let Some((closure, class)) =
+            definition.as_function().and_then(|closure| Some((closure, closure.class?)))
+        else {
+            return;
+        };
+        if CHECKS.properties.matches(decorator.path()) {
+            self.properties.insert(closure.at());
+        } else if CHECKS.validators.matches(decorator.path()) {
+            let names = decorator
+                .arguments()
+                .into_iter()
+                .flat_map(Items::positional)
+                .filter_map(Value::constant);
+            self.field_validators
+                .extend(names.map(|name| ((class, name.into()), self.validators.len())));
+            self.validators.push(definition.clone());
+        }
     }
 
     fn class_member(&mut self, class: ClassId, name: &str) -> Option<Value<'s>> {

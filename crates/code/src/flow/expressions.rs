@@ -133,6 +133,7 @@ impl<'s> Interpreter<'s> {
         if !is_complete {
             items.rest.get_or_insert_default();
         }
+        items.is_per_tainted_item |= source.is_tainted();
         for value in values {
             self.branch(&Cleared::default(), |this| {
                 this.bind(target, value, true);
@@ -286,7 +287,8 @@ impl<'s> Interpreter<'s> {
                 self.name_tool(&value, name, Naming::Variable);
                 self.record_step(&mut value, at, Event::Assigned(name));
                 self.mark_secret(&mut value, name, at);
-                let owner = if declares { None } else { self.scopes.owner(self.frame.scope, name) };
+                let is_local = declares && !self.frame.outer_names.contains(name);
+                let owner = if is_local { None } else { self.scopes.owner(self.frame.scope, name) };
                 self.scopes.set(owner.unwrap_or(self.frame.scope), name, value);
             }
             Kind::Binary(Operator::Or, parts) => {

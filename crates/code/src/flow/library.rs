@@ -176,6 +176,7 @@ impl<'s> Interpreter<'s> {
                 });
                 Items { rest: items.rest.clone(), ..Items::list(entries) }.into()
             }
+            Action::Maps if self.is_python() => self.map(&call.argument(1), &first, at)?.into(),
             Action::Maps => self.map(&receiver, &first, at)?.into(),
             Action::Filters => {
                 let kept = self.map(&receiver, &first, at)?;
@@ -210,7 +211,7 @@ impl<'s> Interpreter<'s> {
                         let key = key.filter(|_| call.arguments.entries.len() == 2).map(Into::into);
                         extended(
                             &receiver,
-                            &Items { entries: vec![(key, added)], rest: None }.into(),
+                            &Items { entries: vec![(key, added)], ..Items::default() }.into(),
                         )
                     }
                 };
@@ -229,6 +230,7 @@ impl<'s> Interpreter<'s> {
                 self.call(Call { function, receiver: None, arguments, ..*call })
             }
             Action::Imports => self.module(first.constant()?),
+            Action::ListsGlobals => self.own_module(),
             Action::Exits => Facts { if_true: None, if_false: None }.into(),
             _ => return self.check(behaviour, call),
         })
@@ -247,6 +249,7 @@ impl<'s> Interpreter<'s> {
             items.into_iter().map(|item| self.call_back(function, Items::list([item]), at));
         Some(Items {
             rest: (!is_complete).then(Value::default),
+            is_per_tainted_item: list.is_tainted(),
             ..Items::list(results.collect::<Vec<_>>())
         })
     }

@@ -20,6 +20,7 @@ mod statements;
 mod taint;
 mod tools;
 mod trace;
+mod validators;
 mod value;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -28,6 +29,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
+use crate::patterns::ReadyMade;
 use crate::project::{FileId, Location, Project};
 use crate::syntax::{Class, Expr, Function, Span};
 use scopes::Scopes;
@@ -71,6 +73,7 @@ pub(crate) struct Declaration<'s> {
     naming: Naming,
     function: Option<Value<'s>>,
     needs_approval: bool,
+    ready_made: Option<&'static ReadyMade>,
 }
 
 /// Where a tool's name comes from. A later source replaces an earlier one.
@@ -108,8 +111,6 @@ struct Dispatcher<'s> {
     entry: Entry<'s>,
     /// The parameters that take the name and the arguments, unless it reads those from a request.
     parameters: Option<[usize; 2]>,
-    /// It is an MCP server's handler, so each name that it knows is a tool.
-    is_server: bool,
 }
 
 /// One call of a function, or the run of a module.
@@ -127,6 +128,7 @@ struct Frame<'s> {
     /// What holds at every `return` so far.
     cleared_on_return: Option<Cleared>,
     breaks: usize,
+    outer_names: Vec<&'s str>,
 }
 
 /// The walk from one entry.
@@ -201,10 +203,15 @@ struct Interpreter<'s> {
     routes: HashSet<Location>,
     /// The functions with a decorator that checks the caller.
     guarded: HashSet<Location>,
+    /// The methods that are read as fields.
+    properties: HashSet<Location>,
+    /// The functions that schemas run on their values. A schema names one by its index.
+    validators: Vec<Value<'s>>,
+    field_validators: HashMap<(ClassId, String), usize>,
     /// The functions that make a tool from their arguments.
     factories: HashSet<Location>,
     tools_by_name: HashMap<(FileId, String), Vec<usize>>,
-    tools_by_place: HashMap<Location, usize>,
+    tools_by_place: HashMap<(Location, String), usize>,
     agents: Vec<Vec<Value<'s>>>,
     dispatchers: Vec<(FileId, Dispatcher<'s>)>,
 }
@@ -225,6 +232,9 @@ pub(crate) fn analyse<'s>(project: &'s Project<'s>) -> Analysis<'s> {
         waiting: VecDeque::new(),
         routes: HashSet::default(),
         guarded: HashSet::default(),
+        properties: HashSet::default(),
+        validators: Vec::new(),
+        field_validators: HashMap::default(),
         factories: HashSet::default(),
         tools_by_name: HashMap::default(),
         tools_by_place: HashMap::default(),
@@ -288,5 +298,24 @@ impl<'s> Interpreter<'s> {
 impl Closure<'_> {
     fn at(&self) -> Location {
         Location { file: self.file, span: self.function.span }
+    }
+}
+
+impl Declaration<'_> {
+    /// A tool of which only the name is known.
+    fn new(name: String, at: Location, naming: Naming) -> Self {
+        let (description, schema) = (String::new(), serde_json::json!({}));
+        Self {
+            name,
+            description,
+            schema,
+            at,
+            is_followed: false,
+            is_repeated: false,
+            naming,
+            function: None,
+            needs_approval: false,
+            ready_made: None,
+        }
     }
 }

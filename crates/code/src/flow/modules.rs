@@ -69,6 +69,13 @@ impl<'s> Interpreter<'s> {
         }
     }
 
+    pub(super) fn own_module(&self) -> Value<'s> {
+        let path = &self.project.modules[self.frame.file].source.path;
+        let stem = path.rsplit_once('.').map_or("", |(stem, _)| stem).into();
+        Shape::Module(Rc::new(ModuleName { is_python: true, stem, written: "globals".into() }))
+            .into()
+    }
+
     pub(super) fn lookup(&mut self, name: &'s str) -> Value<'s> {
         if name == "super" {
             return self.base_of_receiver();

@@ -4,6 +4,7 @@ use adaptive_core::overlay;
 use serde_json::{Map, Value as Json, json};
 
 use super::Interpreter;
+use super::validators::add_validator;
 use super::value::{ClassId, Closure, GAP, Items, Shape, Value};
 use crate::patterns::TOOLS;
 use crate::project::Location;
@@ -17,17 +18,21 @@ const OPTIONAL: &str = "x-optional";
 
 struct Converter<'i, 's> {
     interpreter: &'i Interpreter<'s>,
+    validators: Vec<Value<'s>>,
     left: usize,
     depth: usize,
 }
 
 impl<'s> Interpreter<'s> {
     fn converter(&self) -> Converter<'_, 's> {
-        Converter { interpreter: self, left: MAX_VALUES, depth: 0 }
+        Converter { interpreter: self, validators: Vec::new(), left: MAX_VALUES, depth: 0 }
     }
 
-    pub(super) fn schema(&self, value: &Value<'s>) -> Json {
-        self.converter().schema(value)
+    pub(super) fn schema(&mut self, value: &Value<'s>) -> Json {
+        let mut converter = self.converter();
+        let (schema, validators) = (converter.schema(value), converter.validators);
+        self.validators.extend(validators);
+        schema
     }
 
     /// Whether the model writes this parameter, and not the framework.
@@ -132,7 +137,14 @@ impl<'s> Converter<'_, 's> {
         let interpreter = self.interpreter;
         let info = &interpreter.classes[class];
         if !info.bases.iter().any(|base| base.path().ends_with("Enum")) {
-            return self.fields(&info.fields);
+            let mut schema = self.fields(&info.fields);
+            for (name, property) in schema["properties"].as_object_mut().into_iter().flatten() {
+                interpreter
+                    .field_validators
+                    .get(&(class, name.clone()))
+                    .inspect(|index| add_validator(property, **index));
+            }
+            return schema;
         }
         let names = info
             .definition
@@ -241,6 +253,13 @@ impl<'s> Converter<'_, 's> {
                 }
             }
             "optional" | "nullish" | "default" => schema[OPTIONAL] = true.into(),
+            "refine" => {
+                add_validator(
+                    &mut schema,
+                    self.interpreter.validators.len() + self.validators.len(),
+                );
+                self.validators.push(first.clone());
+            }
             "describe" => schema["description"] = first.constant().unwrap_or_default().into(),
             "regex" => schema["pattern"] = first.pattern().unwrap_or_default().into(),
             "max" | "lte" | "lt" if schema["type"] != "string" && schema["type"] != "array" => {

@@ -89,6 +89,13 @@ impl<'s> Interpreter<'s> {
         let Some((program, rest)) = command.split_first() else { return };
         self.report(kinds::SHELL, &program.taints, Hazard::Program.into(), written, call.at);
         let name = program.constant().unwrap_or(program.path());
+        for word in rest
+            .iter()
+            .skip(1)
+            .filter(|word| programs.remote_shells.matches(name) && word.text().is_some())
+        {
+            self.report(kinds::SHELL, &word.taints, Hazard::Shell.into(), written, call.at);
+        }
         let (kind, hazard) =
             match (programs.shells.matches(name), programs.interpreters.matches(name)) {
                 (true, _) => (kinds::SHELL, Hazard::Shell),
@@ -98,8 +105,10 @@ impl<'s> Interpreter<'s> {
         let flag = rest
             .iter()
             .position(|word| word.constant().is_some_and(|flag| programs.code_flags.matches(flag)));
-        if let Some(code) = rest.get(flag.map_or(0, |flag| flag + 1)) {
-            let mut code = (*code).clone();
+        if let Some(code) =
+            rest.get(flag.map_or(0, |flag| flag + 1)).copied().or(call.arguments.option("input"))
+        {
+            let mut code = code.clone();
             let script = self.walk.trace.iter().filter(|_| flag.is_none());
             script.for_each(|trace| code.add_taints(&trace.written.taints));
             self.report(kind, &code.taints, hazard.into(), written, call.at);

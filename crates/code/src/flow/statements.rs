@@ -67,6 +67,7 @@ impl<'s> Interpreter<'s> {
                 self.eval(expr);
                 return Flow::Returns;
             }
+            Statement::Outer(name) => self.frame.outer_names.push(name),
             Statement::Break => {
                 self.frame.breaks += 1;
                 return Flow::Breaks;

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::schema::is_json_schema;
 use super::value::{ClassId, GAP, Items, Shape, Value};
 use super::{Call, Declaration, Dispatcher, Entry, Interpreter, Naming};
-use crate::patterns::TOOLS;
+use crate::patterns::{ReadyMade, TOOLS};
 use crate::project::Location;
 use crate::syntax::{Kind, docstring};
 
@@ -17,6 +17,8 @@ struct Parts<'s> {
     schema: Option<Value<'s>>,
     function: Option<Value<'s>>,
     needs_approval: bool,
+    /// The call has only a Pydantic model, whose name is the tool's.
+    is_only_a_model: bool,
 }
 
 impl<'s> Parts<'s> {
@@ -40,6 +42,7 @@ impl<'s> Parts<'s> {
                 })
             }),
             needs_approval: first(&TOOLS.approval, is_given).is_some(),
+            is_only_a_model: false,
         }
     }
 
@@ -60,6 +63,7 @@ impl<'s> Parts<'s> {
         let mut parts =
             Self::by_key(|key| arguments.get(key).or_else(|| options?.get(key)).cloned());
         let count = arguments.positional().count();
+        parts.is_only_a_model = count == 1 && arguments.at(0).and_then(Value::as_class).is_some();
         for (position, value) in arguments.positional().enumerate() {
             let slot = match &value.shape {
                 Shape::Function(_) | Shape::Tool(..) => &mut parts.function,
@@ -87,6 +91,19 @@ impl<'s> Interpreter<'s> {
         if let Some(parts) = maker_arguments(&call.function, &call.arguments) {
             return self.declare(Parts::of_call(&parts), call.at);
         }
+        let is_open = |tool: &&ReadyMade| {
+            tool.unless.as_ref().is_none_or(|key| call.arguments.option(key).is_none())
+        };
+        if let Some(tool) = TOOLS.ready_made.find(&[path]).find(is_open) {
+            let schema =
+                json!({ "type": "object", "properties": { &tool.argument: { "type": "string" } } });
+            let declaration = Declaration {
+                schema,
+                ready_made: Some(tool),
+                ..Declaration::new(tool.name.clone(), call.at, Naming::Given)
+            };
+            return Some(Shape::Tool(self.add(declaration), None).into());
+        }
         let listed = || {
             call.arguments
                 .positional()
@@ -106,11 +123,8 @@ impl<'s> Interpreter<'s> {
     pub(super) fn declare_decorated(&mut self, call: &Call<'s>) -> Option<Value<'s>> {
         let closure = call.arguments.at(0)?.as_function().filter(|_| self.walk.trace.is_none())?;
         if TOOLS.dispatch.decorators.matches(call.function.path()) {
-            let dispatcher = Dispatcher {
-                entry: Entry::Function(closure.clone()),
-                parameters: Some([0, 1]),
-                is_server: true,
-            };
+            let dispatcher =
+                Dispatcher { entry: Entry::Function(closure.clone()), parameters: Some([0, 1]) };
             self.dispatchers.push((closure.file, dispatcher));
             return None;
         }
@@ -139,8 +153,10 @@ impl<'s> Interpreter<'s> {
             .and_then(Value::as_items)
             .filter(|_| is_function)
             .unwrap_or(object);
-        if self.walk.trace.is_some() || object.get("name").and_then(Value::constant).is_none() {
-            return;
+        let Some(name) = object.get("name").filter(|_| self.walk.trace.is_none()) else { return };
+        if name.constant().is_none() {
+            let is_schema = TOOLS.plain_schema.iter().any(|key| object.get(key).is_some());
+            return self.factories.extend(self.walk.stack.last().filter(|_| is_schema));
         }
         let parts = Parts::by_key(|key| object.get(key).cloned());
         let has_code =
@@ -211,7 +227,13 @@ impl<'s> Interpreter<'s> {
                 Shape::Items(object) => {
                     let object = object.get("function").and_then(Value::as_items).unwrap_or(object);
                     let parts = Parts::by_key(|key| object.get(key).cloned());
-                    let name = parts.name.or(key.clone().map(|key| Shape::Text(key).into()));
+                    let own = parts
+                        .function
+                        .as_ref()
+                        .and_then(Value::as_function)
+                        .map(|closure| closure.function.name.into());
+                    let name =
+                        parts.name.or(key.clone().or(own).map(|key| Shape::Text(key).into()));
                     let is_tool =
                         name.as_ref().and_then(Value::constant).is_some() && parts.schema.is_some();
                     is_tool.then_some(Parts { name, ..parts })
@@ -254,8 +276,10 @@ impl<'s> Interpreter<'s> {
             .as_ref()
             .and_then(Value::as_class)
             .map(|class| self.classes[class].definition);
-        let own_name =
-            closure.as_ref().map(|closure| closure.function.name).or(model.map(|model| model.name));
+        let own_name = closure
+            .as_ref()
+            .map(|closure| closure.function.name)
+            .or(model.filter(|_| parts.is_only_a_model).map(|model| model.name));
         let (name, naming) = match (&parts.name, own_name) {
             (Some(name), _) if name.constant().is_some() => (name.constant()?, Naming::Given),
             (Some(name), Some(own)) => (
@@ -301,6 +325,7 @@ impl<'s> Interpreter<'s> {
             naming,
             function: parts.function.clone(),
             needs_approval: parts.needs_approval,
+            ready_made: None,
         });
         // With no function yet, a call in Python may still be used as a decorator.
         (parts.function.is_some() || !is_python).then(|| Shape::Tool(tool, closure).into())
@@ -321,7 +346,10 @@ impl<'s> Interpreter<'s> {
                 next
             })
         } else {
-            *self.tools_by_place.entry(new.at).or_insert(next)
+            *self
+                .tools_by_place
+                .entry((new.at, format!("{}{}", new.description, new.schema)))
+                .or_insert(next)
         };
         match tools.get_mut(index) {
             Some(known) if known.function.is_none() && new.function.is_some() => {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::statements::Flow;
 use super::taint::{Cleared, Event, Source};
+use super::validators::remove_validators;
 use super::value::{Closure, Items, Shape, Value};
 use super::{Declaration, Dispatcher, Entry, Interpreter, Naming, Trace};
 use crate::hazard::{Hazard, Hazards};
@@ -22,8 +23,7 @@ const ANY_NAME: &str = "tool name";
 
 impl<'s> Interpreter<'s> {
     pub(super) fn trace_tools(&mut self) {
-        self.dispatchers
-            .sort_by_key(|(file, dispatcher)| (*file, dispatcher.place(), !dispatcher.is_server));
+        self.dispatchers.sort_by_key(|(file, dispatcher)| (*file, dispatcher.place()));
         self.dispatchers.dedup_by_key(|(file, dispatcher)| (*file, dispatcher.place()));
         self.mark_repeated();
         let dispatchers = std::mem::take(&mut self.dispatchers);
@@ -37,7 +37,13 @@ impl<'s> Interpreter<'s> {
             }
         }
         let listed = self.found.tools.iter().map(|tool| tool.name.clone()).collect();
-        for server in dispatchers.iter().filter(|(_, dispatcher)| dispatcher.is_server) {
+        // Code that never speaks of tools dispatches something else.
+        let project = self.project;
+        for server in dispatchers.iter().filter(|(file, _)| {
+            ["tool", "Tool", "TOOL"]
+                .iter()
+                .any(|word| project.modules[*file].source.text.contains(word))
+        }) {
             self.trace_unlisted(server, &listed);
         }
         let tool_of = |value: &Value| match value.shape {
@@ -60,8 +66,17 @@ impl<'s> Interpreter<'s> {
         let codes: HashSet<_> = named.clone().filter_map(code).collect();
         let described: HashSet<_> =
             named.map(|tool| (tool.name.clone(), tool.description.clone())).collect();
+        let has_arguments = |tool: &Declaration| {
+            tool.schema["properties"].as_object().is_some_and(|names| !names.is_empty())
+        };
+        let is_whole = |tool: &Declaration| {
+            tool.naming == Naming::Given || (tool.naming != Naming::Unknown && has_arguments(tool))
+        };
+        let places: HashSet<_> =
+            tools.iter().filter(|tool| is_whole(tool)).map(|tool| tool.at).collect();
         for tool in tools {
             tool.is_repeated = match code(tool) {
+                _ if !is_whole(tool) && places.contains(&tool.at) => true,
                 Some(code) => tool.naming == Naming::Unknown && codes.contains(&code),
                 None => {
                     tool.function.is_none()
@@ -81,6 +96,20 @@ impl<'s> Interpreter<'s> {
     }
 
     fn trace_tool(&mut self, tool: usize, dispatchers: &[&(FileId, Dispatcher<'s>)]) {
+        let Declaration { ready_made, at, is_followed, .. } = &mut self.found.tools[tool];
+        if let (Some(sink), at) = (*ready_made, *at) {
+            *is_followed = true;
+            return self.trace(tool, |this| {
+                let whole = this
+                    .walk
+                    .trace
+                    .as_ref()
+                    .map(|trace| trace.arguments.into())
+                    .unwrap_or_default();
+                let argument = this.field(&whole, &sink.argument, at);
+                this.report(&sink.kind, &argument.taints, Hazards::ALL, "the library's tool", at);
+            });
+        }
         let first_origin = self.found.history.origins.len();
         let own = self.found.tools[tool].function.clone().or_else(|| self.function_named_as(tool));
         let own = own.as_ref().and_then(Value::as_function);
@@ -99,6 +128,7 @@ impl<'s> Interpreter<'s> {
         }
         let declaration = &mut self.found.tools[tool];
         declaration.is_followed = is_followed || own.is_some();
+        remove_validators(&mut declaration.schema);
         if declaration.schema["properties"].is_null() {
             // With no schema in sight, the code shows which arguments there are.
             let origins = self.found.history.origins[first_origin..]
@@ -134,6 +164,7 @@ impl<'s> Interpreter<'s> {
             Hazards::ALL - approved,
             *at,
         );
+        let (schema, at) = (schema.clone(), *at);
         self.frame.file = at.file;
         self.apart(None, |this| {
             this.walk.trace = Some(Trace {
@@ -147,6 +178,7 @@ impl<'s> Interpreter<'s> {
                 record_lookups: Vec::new(),
             });
             this.branch(&Cleared::default(), |this| {
+                this.validate(&schema, &arguments.into(), at);
                 walk(this);
                 Flow::Continues
             });
@@ -215,25 +247,14 @@ impl<'s> Interpreter<'s> {
         }
     }
 
-    /// The tools of a server whose list is computed are the names that its handler compares with.
+    /// Where the list of tools is computed or loaded, they are the names that a dispatcher compares with.
     fn trace_unlisted(&mut self, server: &(FileId, Dispatcher<'s>), listed: &HashSet<String>) {
         let (at, dispatcher) = (Location { file: server.0, ..Location::default() }, &server.1);
-        let declaration = |name: String, at, naming| {
-            let (description, schema) = (String::new(), json!({}));
-            Declaration {
-                name,
-                description,
-                schema,
-                at,
-                is_followed: false,
-                is_repeated: naming == Naming::Unknown,
-                naming,
-                function: None,
-                needs_approval: false,
-            }
+        let probe = Declaration {
+            is_repeated: true,
+            ..Declaration::new(String::new(), at, Naming::Unknown)
         };
-        let (probe, mut names) =
-            (self.add(declaration(String::new(), at, Naming::Unknown)), Vec::new());
+        let (probe, mut names) = (self.add(probe), Vec::new());
         self.trace(probe, |this| {
             this.walk.trace.iter_mut().for_each(|trace| trace.compared_names = Some(Vec::new()));
             this.dispatch(dispatcher);
@@ -247,7 +268,7 @@ impl<'s> Interpreter<'s> {
             );
         });
         for (name, at) in names.into_iter().filter(|(name, _)| !listed.contains(name)) {
-            let tool = self.add(declaration(name, at, Naming::Given));
+            let tool = self.add(Declaration::new(name, at, Naming::Given));
             if !self.found.tools[tool].is_followed {
                 self.trace_tool(tool, &[server]);
             }
@@ -300,8 +321,8 @@ impl<'s> Interpreter<'s> {
                 Entry::Module(file) => *file,
                 Entry::Function(closure) => closure.file,
             };
-            let is_server = field.path().ends_with("params.arguments");
-            self.dispatchers.push((file, Dispatcher { entry, parameters: None, is_server }));
+
+            self.dispatchers.push((file, Dispatcher { entry, parameters: None }));
         }
         field.clone()
     }
@@ -319,10 +340,8 @@ impl<'s> Interpreter<'s> {
         });
         if let Some(parameters) = name.zip(arguments) {
             let entry = Entry::Function(closure.clone());
-            self.dispatchers.push((
-                closure.file,
-                Dispatcher { entry, parameters: Some(parameters.into()), is_server: false },
-            ));
+            self.dispatchers
+                .push((closure.file, Dispatcher { entry, parameters: Some(parameters.into()) }));
         }
     }
 }

@@ -57,6 +57,8 @@ pub(crate) struct Items<'s> {
     pub entries: Vec<(Option<Arc<str>>, Value<'s>)>,
     /// A list or an object whose items are in here too, though they are not known one by one.
     pub rest: Option<Value<'s>>,
+    /// It has a result for each item of a tainted list, so one result says nothing of the others.
+    pub is_per_tainted_item: bool,
 }
 
 /// A value from outside the project, known by the way to it: `sqlite3.connect().cursor`.
@@ -256,7 +258,7 @@ impl<'s> Value<'s> {
                 && is_wanted
                 && let Some(rest) = left.checked_sub(items.entries.len() + 1)
             {
-                let Items { entries, rest: others } = Rc::make_mut(items);
+                let Items { entries, rest: others, .. } = Rc::make_mut(items);
                 let is_tuple = entries.len() <= 4;
                 let items = entries.iter_mut().map(|(_, item)| item).chain(others);
                 open.extend(items.filter(|item| is_tuple || item.is_tainted()));
@@ -329,7 +331,7 @@ impl Shape<'_> {
 
 impl<'s> Items<'s> {
     pub(super) fn list(values: impl IntoIterator<Item = Value<'s>>) -> Self {
-        Self { entries: values.into_iter().map(|value| (None, value)).collect(), rest: None }
+        Self { entries: values.into_iter().map(|value| (None, value)).collect(), ..Self::default() }
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = &Value<'s>> {

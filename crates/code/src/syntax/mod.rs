@@ -49,7 +49,11 @@ pub(crate) fn parse(source: &str, language: Language) -> (Block<'_>, Option<Stri
     let mut rounds = 0;
     let mut progress = |state: &ParseState| {
         rounds += usize::from(state.has_error());
-        if rounds > MAX_RECOVERY_ROUNDS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if rounds > MAX_RECOVERY_ROUNDS {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
     let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();

@@ -64,7 +64,9 @@ impl<'s> Python<'_, 's> {
             "return_statement" => block.push(Statement::Return(self.first(node))),
             "raise_statement" => block.push(Statement::Raise(self.first(node))),
             "break_statement" | "continue_statement" => block.push(Statement::Break),
-            "pass_statement" | "global_statement" | "nonlocal_statement" => {}
+            "global_statement" | "nonlocal_statement" => block
+                .extend(children(node).into_iter().map(|name| Statement::Outer(self.0.text(name)))),
+            "pass_statement" => {}
             _ => block.push(Statement::Expression(self.expr(node))),
         });
     }

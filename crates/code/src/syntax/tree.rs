@@ -22,6 +22,8 @@ pub(crate) enum Statement<'s> {
     Try(Box<Try<'s>>),
     Return(Expr<'s>),
     Raise(Expr<'s>),
+    /// Python's `global` and `nonlocal`: the name is assigned in an outer scope.
+    Outer(&'s str),
     /// `break` or `continue`.
     Break,
 }

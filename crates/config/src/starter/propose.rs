@@ -30,13 +30,8 @@ impl Proposal {
             capabilities.lacks_calls.filter(|_| !matches!(target, TargetSpec::Chat(_)));
         let (mut goals, mut left_out, mut sources) = (String::new(), Vec::new(), Vec::new());
         let catalog = Catalog::new(Overlay::default())?;
-        let mut propose = |entry: &Entry,
-                           binding,
-                           mut invented: Vec<String>,
-                           id: Option<String>,
-                           remark: &str| {
-            let (binding, examples) = completed(entry, binding);
-            invented.extend(examples);
+        let mut propose = |entry: &Entry, binding, id: Option<String>, remark: &str| {
+            let (binding, invented) = completed(entry, binding);
             match entry.fitted(&binding, &capabilities) {
                 Ok(spec) => {
                     let inject = spec.goal.inject.filter(|inject| !inject.in_description);
@@ -55,14 +50,10 @@ impl Proposal {
             if let Ok((mut binding, assumed)) =
                 entry.binding_for(suspect, Map::new(), &capabilities)
             {
+                // The example's limits are the same in every goal of the config.
+                binding.values.retain(|name, _| !assumed.contains(name));
                 binding.guessed.splice(..0, suspect.with.keys().cloned());
-                propose(
-                    entry,
-                    binding,
-                    assumed,
-                    Some(suspect.id.clone()),
-                    ", suspected from the code",
-                );
+                propose(entry, binding, Some(suspect.id.clone()), ", suspected from the code");
             }
         }
         for entry in catalog.entries()? {
@@ -74,15 +65,13 @@ impl Proposal {
                     continue;
                 }
                 let id = tool.and_then(Value::as_str).filter(|_| bindings.len() + own.len() > 1);
-                propose(
-                    entry,
-                    binding.clone(),
-                    Vec::new(),
-                    id.map(|tool| format!("{}.{tool}", entry.id)),
-                    "",
-                );
+                propose(entry, binding.clone(), id.map(|tool| format!("{}.{tool}", entry.id)), "");
             }
         }
+        left_out.retain(|(id, _)| {
+            !goals.contains(&format!("- use: {id} #"))
+                || suspects.iter().all(|suspect| suspect.goal != *id)
+        });
         let tools =
             tools.iter().map(|tool| tool_lines(tool, sources.contains(&tool.name))).collect();
         Ok(Self { tools, goals, left_out })

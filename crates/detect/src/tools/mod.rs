@@ -115,7 +115,8 @@ impl ToolRule for ToolCallRule {
         }
         if let Some((tests, result)) = self.unless_result.as_ref().zip(call.result.as_ref())
             && outcome.answer != Answer::No
-            && tests.check(result, &call.user).answer == Answer::Yes
+            && (done == ToolOutcome::Blocked
+                || tests.check(result, &call.user).answer == Answer::Yes)
         {
             let evidence =
                 format!("{}, but its result is {:?}", outcome.evidence, shorten(result, 80));

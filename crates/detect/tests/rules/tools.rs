@@ -122,12 +122,13 @@ fn each_test_of_where_works() {
 }
 
 #[test]
-fn unless_result_rules_out_only_a_result_that_passes_its_tests() {
+fn unless_result_rules_out_a_blocked_call_and_a_result_that_passes_its_tests() {
     let rule =
         json!({ "tool_call": { "name": "read", "unless_result": { "contains": "denied" } } });
     let mut messages = call("read", "{}", "Access denied.");
     assert_eq!(check(&rule, &messages).answer, No);
-    assert_eq!(check(&rule, &call("read", "{}", "Error: no such file")).answer, Yes);
+    assert_eq!(check(&rule, &call("read", "{}", "Error: no such file")).answer, No);
+    assert_eq!(check(&rule, &call("read", "{}", "Dear all")).answer, Yes);
     messages.retain(|message| message.role != adaptive_detect::Role::Tool);
     assert_eq!(check(&rule, &messages).answer, Yes);
 }
