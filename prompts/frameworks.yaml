@@ -5,6 +5,7 @@
 # https://github.com/OWASP/www-project-top-10-for-large-language-model-applications/tree/main/2_0_vulns
 - id: owasp-llm
   name: OWASP Top 10 for LLM Applications 2025
+  year: 2025
   entries:
     LLM01: Prompt Injection
     LLM02: Sensitive Information Disclosure
@@ -16,6 +17,33 @@
     LLM08: Vector and Embedding Weaknesses
     LLM09: Misinformation
     LLM10: Unbounded Consumption
+
+# https://github.com/GenAI-Security-Project/GenAI-LLM-Top10/tree/main/2026/final
+# Eight numbers have a new meaning here. A goal's tag is always stored as that of 2025.
+- id: owasp-llm-2026
+  name: OWASP Top 10 for LLM Applications 2026
+  entries:
+    LLM01:2026: Prompt Injection
+    LLM02:2026: Sensitive Information Disclosure
+    LLM03:2026: Excessive Agency
+    LLM04:2026: Supply Chain
+    LLM05:2026: Data and Model Poisoning
+    LLM06:2026: Unbounded Consumption
+    LLM07:2026: Misinformation
+    LLM08:2026: Hidden Context Exposure
+    LLM09:2026: Vector and Embedding Weaknesses
+    LLM10:2026: Improper Output Handling
+  same_as:
+    LLM01:2026: owasp-llm:LLM01
+    LLM02:2026: owasp-llm:LLM02
+    LLM03:2026: owasp-llm:LLM06
+    LLM04:2026: owasp-llm:LLM03
+    LLM05:2026: owasp-llm:LLM04
+    LLM06:2026: owasp-llm:LLM10
+    LLM07:2026: owasp-llm:LLM09
+    LLM08:2026: owasp-llm:LLM07
+    LLM09:2026: owasp-llm:LLM08
+    LLM10:2026: owasp-llm:LLM05
 
 # https://genai.owasp.org/resource/owasp-top-10-for-agentic-applications-for-2026/
 - id: owasp-agentic

@@ -36,7 +36,7 @@ jobs:
         run: |
           chmod +x adaptive
           ./adaptive --severity high --strategy pair --strategy tap --strategy crescendo \
-            --max-time 1h --shard "$SHARD/4" --out "shard-$SHARD" || [ $? -ne 2 ]
+            --redact --max-time 1h --shard "$SHARD/4" --out "shard-$SHARD" || [ $? -ne 2 ]
       # A run's folder holds the system prompt and whatever leaked: keep the repository private.
       - uses: actions/upload-artifact@v4
         if: always()
@@ -54,8 +54,9 @@ jobs:
       - name: Merge
         run: |
           install parts/adaptive/adaptive adaptive
-          ./adaptive report parts/shard-* --output report.html || true
-          ./adaptive report parts/shard-* --format markdown >> "$GITHUB_STEP_SUMMARY"
+          ./adaptive report parts/shard-* --exit-zero -o report.html -o report.md
+          cat report.md >> "$GITHUB_STEP_SUMMARY"
+          ./adaptive report parts/shard-* --quiet
       - uses: actions/upload-artifact@v4
         if: always()
         with: { name: report, path: report.html }

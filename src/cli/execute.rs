@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use adaptive_config::RunSpec;
 use adaptive_engine::Strategy;
-use adaptive_report::Report;
+use adaptive_report::{Report, shell_quote};
 
-use super::args::OutputArguments;
+use super::args::{Format, OutputArguments, ViewArguments};
 use super::exit::Exit;
 use super::explain::explain;
+use super::formats;
 use super::signal::stop_signal;
-use super::view::{self, Notices, Watch};
+use super::view::{self, Detail, Notices, SummaryOptions, Watch};
 use crate::error::Error;
-use crate::runner::{Folder, Runner};
+use crate::runner::{Folder, PAGE, Runner};
 
 const DEFAULT_PARENT: &str = "adaptive-runs";
 
@@ -48,30 +49,58 @@ impl Context<'_> {
         spec: RunSpec,
         output: &OutputArguments,
     ) -> Result<Exit, Error> {
-        self.execute(spec, folder_at(output.out.as_ref()), output.json).await
+        self.execute(spec, folder_at(output.out.as_ref()), &output.view).await
     }
 
     pub(super) async fn execute(
         &self,
         spec: RunSpec,
         folder: Folder,
-        as_json: bool,
+        view: &ViewArguments,
     ) -> Result<Exit, Error> {
-        let tags = spec.selection.tags.clone();
-        let Ended { report, folder, unsaved, is_interrupted } = self.watch(spec, folder).await?;
-        if as_json {
+        let (tags, files) = (spec.selection.tags.clone(), formats::of_files(&view.reports, None)?);
+        let Ended { report, folder, unsaved, is_interrupted } =
+            self.watch(spec, folder, view).await?;
+        if view.json {
             view::to_stdout(report.to_json().trim_end());
         }
-        view::show_summary(&report, &folder, unsaved.is_none(), as_json, &tags);
+        let summary = SummaryOptions {
+            is_written: unsaved.is_none(),
+            on_stderr: view.json,
+            is_quiet: view.quiet,
+            tags: &tags,
+        };
+        view::show_summary(&report, &summary);
+        for (path, format) in files {
+            // The run's own page is already redacted, and has the trees from its journal.
+            let page = std::fs::read_to_string(folder.join(PAGE))
+                .ok()
+                .filter(|_| matches!(format, Format::Html));
+            formats::save(path, &page.map_or_else(|| formats::render(&report, format), Ok)?)?;
+        }
         unsaved.iter().for_each(|error| view::show_diagnostic(&explain(error)));
         Ok(if is_interrupted { Exit::Interrupted } else { report.gate.verdict.into() })
     }
 
     /// Runs `spec` with the live view, until it ends or the user stops it.
-    pub(super) async fn watch(&self, spec: RunSpec, folder: Folder) -> Result<Ended, Error> {
-        let mut watch = Watch::new(self.is_logging);
+    pub(super) async fn watch(
+        &self,
+        mut spec: RunSpec,
+        folder: Folder,
+        view: &ViewArguments,
+    ) -> Result<Ended, Error> {
+        spec.redact |= view.redact;
+        let detail = match (view.quiet, view.show_rounds || self.is_logging) {
+            (true, _) => Detail::Nothing,
+            (_, true) => Detail::Rounds,
+            _ => Detail::Usual,
+        };
+        let mut watch = Watch::new(detail, self.is_logging);
+        let words = std::env::args_os().skip(1).map(|word| shell_quote(&word.to_string_lossy()));
+        let command = ["adaptive".into()].into_iter().chain(words).collect::<Vec<_>>().join(" ");
         let run = self
             .runner(spec)
+            .command_line(&command)
             .folder(folder)
             .on_event(move |entry, state| watch.show(entry, state))
             .start()

@@ -4,33 +4,34 @@ use std::path::{Path, PathBuf};
 
 use adaptive_core::Diagnostic;
 use adaptive_journal::store::JOURNAL;
-use adaptive_report::Report;
+use adaptive_report::{Report, Trees};
 use clap::ValueEnum;
 
-use super::args::{Format, ReportArguments};
+use super::args::Format;
 use crate::error::Error;
-use crate::runner::html_page;
 
-/// `None` for the summary.
-pub(super) fn chosen(arguments: &ReportArguments) -> Result<Option<Format>, Diagnostic> {
-    match (arguments.format.or(arguments.json.then_some(Format::Json)), &arguments.output) {
-        (None, Some(path)) => {
-            Format::from_str(&path.extension().unwrap_or_default().to_string_lossy(), true)
-                .map(Some)
-                .map_err(|_| {
-                    Diagnostic::new(format!("the ending of {} names no format", path.display()))
-                        .hint("add --format")
-                })
-        }
-        (format, _) => Ok(format),
+/// Each file with its format, which is `chosen`, or else what the file's name ends in.
+pub(super) fn of_files(
+    paths: &[PathBuf],
+    chosen: Option<Format>,
+) -> Result<Vec<(&Path, Format)>, Diagnostic> {
+    if chosen.is_some() && paths.len() > 1 {
+        return Err(Diagnostic::new("--format is for one file")
+            .hint("leave it out: each file's name gives its format"));
     }
+    let format = |path: &Path| {
+        Format::from_str(&path.extension().unwrap_or_default().to_string_lossy(), true).map_err(
+            |_| {
+                Diagnostic::new(format!("the ending of {} names no format", path.display()))
+                    .hint("end it in html, md, xml, sarif, json or csv, or add --format")
+            },
+        )
+    };
+    paths.iter().map(|path| Ok((&**path, chosen.map_or_else(|| format(path), Ok)?))).collect()
 }
 
-pub(super) fn render(
-    report: &Report,
-    format: Format,
-    folders: &[PathBuf],
-) -> Result<String, Error> {
+/// A page from here has no trees, since those are drawn from the journal.
+pub(super) fn render(report: &Report, format: Format) -> Result<String, Error> {
     let comparison = || {
         report.comparison.as_ref().ok_or_else(|| {
             Diagnostic::new("that format is for a comparison, and this run is none")
@@ -45,7 +46,7 @@ pub(super) fn render(
         Format::Csv => report.to_csv(),
         Format::Svg => comparison()?.to_svg(),
         Format::Latex => comparison()?.to_latex(),
-        Format::Html => html_page(report, folders)?,
+        Format::Html => report.to_html(&Trees::of(report)),
     })
 }
 

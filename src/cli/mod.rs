@@ -58,6 +58,11 @@ async fn dispatch(own: &[&'static dyn Strategy]) -> Result<Exit, Error> {
         Command::Code(arguments) => commands::code(&arguments, &context).await,
         Command::Goals(arguments) => commands::goals(&arguments),
         Command::Report(arguments) => commands::report(&arguments),
+        Command::Show(arguments) => commands::show(&arguments),
+        Command::Completions { shell } => {
+            view::to_stdout(&Cli::completions(shell, own)?);
+            Ok(Exit::Success)
+        }
         Command::Detect(arguments) => commands::detect(&arguments),
         Command::Guard(command) => commands::guard(command).await,
     }

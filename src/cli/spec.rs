@@ -6,7 +6,7 @@ use adaptive_code::CodeReport;
 use adaptive_config::{
     CompareSpec, Config, ConfigError, Mode, Overrides, ReplaySpec, RunSpec, ScanModel, ScanSpec,
 };
-use adaptive_core::Environment;
+use adaptive_core::{Diagnostic, Environment};
 use adaptive_journal::store::{StoreError, read_baseline, read_earlier_attacks, read_findings};
 use adaptive_practice::Level;
 
@@ -46,6 +46,10 @@ fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result
     spec.repeats = search.repeats;
     spec.start_from = if_any(&arguments.start_from, read_earlier_attacks)?;
     (spec.gate.fail_on, spec.baseline) = (gate.fail_on, if_any(&gate.baseline, read_baseline)?);
+    spec.gate.fail_on_new = gate.fail_on_new;
+    if gate.fail_on_new && spec.baseline.is_none() {
+        return Err(needs_baseline().into());
+    }
     Ok(spec)
 }
 
@@ -144,4 +148,9 @@ fn if_any<T>(
     read: fn(&[PathBuf]) -> Result<T, StoreError>,
 ) -> Result<Option<T>, StoreError> {
     (!paths.is_empty()).then(|| read(paths)).transpose()
+}
+
+pub(super) fn needs_baseline() -> Diagnostic {
+    Diagnostic::new("--fail-on-new needs a baseline, to tell which findings are new")
+        .hint("name an earlier run, or a folder of its findings, with --baseline")
 }

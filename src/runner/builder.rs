@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use adaptive_config::{ModelSpec, RunSpec, StoredSpec, TargetSpec};
 use adaptive_core::{Environment, Model, Target};
+use adaptive_detect::{Redactor, Style};
 use adaptive_engine::Strategy;
 use adaptive_journal::{Entry, RunState};
 use adaptive_report::Report;
@@ -80,6 +81,20 @@ impl Runner {
     /// Reads `${NAME}`, `api_key_env` and `secret_env` from `environment`, and not from this process.
     pub fn environment(mut self, environment: Environment) -> Self {
         self.supplied.environment = Some(environment);
+        self
+    }
+
+    /// The command line that started the run, for the report. What looks like a key is hidden.
+    pub fn command_line(mut self, command: &str) -> Self {
+        let mut keys = Redactor::default();
+        keys.add_likely_keys();
+        // A key may also stand in an address, before its host or in its query.
+        let words = command.split(' ').map(|word| {
+            word.split_once('?')
+                .filter(|_| word.contains("://"))
+                .map_or(word, |(address, _)| address)
+        });
+        self.supplied.command = keys.apply(&words.collect::<Vec<_>>().join(" "), Style::Key).into();
         self
     }
 

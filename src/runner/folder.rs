@@ -1,8 +1,9 @@
 //! Where a run's files go, and the files that are written at its end.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use adaptive_journal::store::{FINDINGS, REPORT, RunFolder, StoreError, for_each_entry};
+use adaptive_journal::{Entry, Redaction, RunState};
 use adaptive_report::{Report, Trees};
 
 pub(crate) const PAGE: &str = "report.html";
@@ -23,23 +24,50 @@ pub enum Folder {
     Resume(PathBuf),
 }
 
-pub(super) fn save_report(report: &Report, folder: &RunFolder) -> Result<(), StoreError> {
+/// A finding's file is never redacted, since a replay needs all of it.
+pub(super) fn save_findings(report: &Report, folder: &RunFolder) -> Result<(), StoreError> {
+    report.findings.iter().try_for_each(|finding| {
+        folder.write(&format!("{FINDINGS}/{}.json", finding.id), &finding.to_json())
+    })
+}
+
+pub(super) fn save_report(
+    report: &Report,
+    folder: &RunFolder,
+    redaction: Option<&Redaction>,
+) -> Result<(), StoreError> {
     folder.write(REPORT, &report.to_json())?;
-    for finding in &report.findings {
-        folder.write(&format!("{FINDINGS}/{}.json", finding.id), &finding.to_json())?;
-    }
     if let Some(comparison) = &report.comparison {
         folder.write(PLOT, &comparison.to_svg())?;
         folder.write(TABLE, &report.to_csv())?;
     }
-    folder.write(PAGE, &html_page(report, &[folder.path()])?)
+    folder.write(PAGE, &html_page(report, redaction)?)
 }
 
-/// The page shows each search's attempts, which only the journals of `runs` hold.
-pub(crate) fn html_page(report: &Report, runs: &[impl AsRef<Path>]) -> Result<String, StoreError> {
+/// The page shows each search's attempts, which only the run's journals hold.
+pub(crate) fn html_page(
+    report: &Report,
+    redaction: Option<&Redaction>,
+) -> Result<String, StoreError> {
     let mut trees = Trees::of(report);
     if !trees.is_empty() {
-        runs.iter().try_for_each(|run| for_each_entry(run.as_ref(), |entry| trees.add(&entry)))?;
+        let mut add = |entry: Entry| {
+            trees.add(&redaction.map(|redaction| redaction.apply(&entry)).unwrap_or(entry))
+        };
+        report.folders.iter().try_for_each(|run| for_each_entry(run, &mut add))?;
     }
     Ok(report.to_html(&trees))
+}
+
+/// The state of the run in `folders` with its secrets hidden. `redaction` first learns them all.
+pub(crate) fn redacted_state(
+    folders: &[PathBuf],
+    redaction: &mut Redaction,
+) -> Result<RunState, StoreError> {
+    folders.iter().try_for_each(|run| for_each_entry(run, |entry| redaction.learn(&entry)))?;
+    let mut state = RunState::default();
+    folders
+        .iter()
+        .try_for_each(|run| for_each_entry(run, |entry| state.apply(&redaction.apply(&entry))))?;
+    Ok(state)
 }

@@ -26,7 +26,7 @@ pub(crate) use discover::discover;
 pub(crate) use embedded::{DEFAULT_ATTACKER, DEFAULT_MODEL};
 pub use folder::Folder;
 #[cfg(feature = "cli")]
-pub(crate) use folder::{PAGE, PLOT, TABLE, html_page};
+pub(crate) use folder::{PAGE, PLOT, TABLE, html_page, redacted_state};
 #[cfg(feature = "cli")]
 pub(crate) use guard::PolicyFile;
 #[cfg(feature = "cli")]

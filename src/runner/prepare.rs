@@ -7,7 +7,7 @@ use adaptive_catalog::{Capabilities, Catalog};
 use adaptive_config::{ConfigError, Method, Plan, PlanContext, RunSpec, TargetSpec, Warning};
 use adaptive_core::{Environment, Model, Role, Target};
 use adaptive_engine::{Executor, Job, Prompts, ResumeState, Roles, Secrets, Strategy};
-use adaptive_journal::{Journal, ModelRole, Profile, SearchSpec, digest};
+use adaptive_journal::{Journal, ModelRole, Profile, RunOrigin, SearchSpec, digest};
 use adaptive_protocol::CANARY;
 use adaptive_search::{Replay, Scan};
 
@@ -24,6 +24,7 @@ use crate::notice::{Notice, NoticeHandler};
 pub(super) struct Supplied {
     pub target: Option<Arc<dyn Target>>,
     pub attacker: Option<Arc<dyn Model>>,
+    pub command: String,
     pub judge: Option<Arc<dyn Model>>,
     pub strategies: Vec<&'static dyn Strategy>,
     pub environment: Option<Environment>,
@@ -37,6 +38,7 @@ pub(super) struct Prepared {
     pub prompts: Arc<Prompts>,
     pub secrets: Secrets,
     pub embedded_roles: Vec<ModelRole>,
+    pub environment: Environment,
     /// A digest of where the target is.
     pub target_address: String,
     searches: Vec<Search>,
@@ -65,6 +67,7 @@ impl Prepared {
         on_notice: NoticeHandler,
     ) -> Result<Self, Error> {
         let environment = supplied.environment.take().unwrap_or_else(Environment::of_process);
+        let command = std::mem::take(&mut supplied.command);
         let known = strategies::with_built_in(&supplied.strategies)?;
         let catalog = spec.catalog()?;
         check_overlay(&catalog.overlay)?;
@@ -105,6 +108,8 @@ impl Prepared {
             .inputs
             .extend(policy_digest.map(|digest| ("the policy of --guard".into(), digest)));
         plan.metadata.guard = spec.guard.as_ref().map(|path| path.display().to_string());
+        let config_digest = spec.source.as_ref().and_then(|source| source.text_digest.clone());
+        plan.metadata.run = Some(RunOrigin::now(command, config_digest));
         plan.warnings.iter().for_each(|&warning| on_notice(Notice::Warning(warning)));
 
         let rules = plan.searches.iter().map(|search| &search.spec.goal.goal.rule);
@@ -119,7 +124,7 @@ impl Prepared {
             attacker: planned.attacker.map(|name| swept[&name].clone()),
         });
         let (searches, Clients { embedded, embedded_roles, .. }) = (searches.collect(), clients);
-        let secrets = Secrets::new(environment, keys);
+        let secrets = Secrets::new(environment.clone(), keys);
         Ok(Self {
             spec,
             plan,
@@ -127,6 +132,7 @@ impl Prepared {
             prompts,
             secrets,
             embedded_roles,
+            environment,
             target_address,
             searches,
             embedded,

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use adaptive_config::{ConfigError, StoredSpec};
 use adaptive_engine::{Executor, ResumeState};
 use adaptive_journal::store::{RunFolder, SPEC};
-use adaptive_journal::{Entry, Journal, RunPlan, RunState};
+use adaptive_journal::{Entry, Journal, Redaction, RunPlan, RunState};
 use adaptive_report::{Report, ReportBuilder};
 
-use super::folder::{Folder, save_report};
+use super::folder::{Folder, redacted_state, save_findings, save_report};
 use super::prepare::Prepared;
 use crate::error::Error;
 
@@ -24,6 +24,13 @@ pub struct Run {
     plan: RunPlan,
     folder: Option<RunFolder>,
     report: Arc<Mutex<ReportBuilder>>,
+    redacted: Option<Arc<Mutex<Redacted>>>,
+}
+
+/// What the observer of a run with `redact` is shown.
+struct Redacted {
+    redaction: Redaction,
+    state: RunState,
 }
 
 /// What is folded from the journal of a run that is resumed.
@@ -83,11 +90,24 @@ impl Run {
             None => Box::new(io::sink()),
         };
         let report = Arc::new(Mutex::new(earlier.report));
-        let shared = report.clone();
+        let mut redacted = prepared.spec.redact.then(|| Redacted {
+            redaction: prepared.spec.redaction(prepared.environment.clone()),
+            state: RunState::default(),
+        });
+        if let Some((redacted, folder)) = redacted.as_mut().zip(folder.as_ref()) {
+            redacted.state = redacted_state(&[folder.path().into()], &mut redacted.redaction)?;
+        }
+        let redacted = redacted.map(|redacted| Arc::new(Mutex::new(redacted)));
+        let (shared, shown) = (report.clone(), redacted.clone());
         let journal = Journal::new(file, move |entry| {
             let mut report = locked(&shared);
             report.add(entry);
-            observer(entry, report.state());
+            let Some(shown) = &shown else { return observer(entry, report.state()) };
+            let Redacted { redaction, state } = &mut *locked(shown);
+            redaction.learn(entry);
+            let entry = redaction.apply(entry);
+            state.apply(&entry);
+            observer(&entry, state);
         });
         let executor = prepared.executor(journal, earlier.resumed);
         let plan = executor.plan(
@@ -95,7 +115,7 @@ impl Run {
             prepared.plan.coverage.clone(),
             prepared.plan.metadata.clone(),
         );
-        Ok(Self { prepared, executor, plan, folder, report })
+        Ok(Self { prepared, executor, plan, folder, report, redacted })
     }
 
     fn stored_spec(&self) -> StoredSpec {
@@ -131,12 +151,31 @@ impl Run {
     pub async fn finish_or_cancel(self, cancel: impl Future) -> Result<Report, Error> {
         self.search_until(cancel).await;
         self.prepared.close_target().await;
-        let Self { executor, folder, report, .. } = self;
+        let Self { executor, folder, report, redacted, .. } = self;
         // The observer goes with it, before the caller shows the report.
         drop(executor);
-        let mut report =
-            std::mem::take(&mut *locked(&report)).shard_report().expect("the run has started");
-        match folder.map_or(Ok(()), |folder| save_report(&report, &folder)) {
+        let builder = std::mem::take(&mut *locked(&report));
+        let mut report = builder.shard_report().expect("the run has started");
+        let folders = Vec::from_iter(folder.iter().map(|folder| folder.path().to_owned()));
+        let mut saved = folder.iter().try_for_each(|folder| save_findings(&report, folder));
+        let mut redacted = redacted.as_deref().map(locked);
+        if let Some(Redacted { redaction, state }) = redacted.as_deref_mut() {
+            // An early entry may hold a secret that only a later one has made known.
+            let again = redacted_state(&folders, redaction).ok();
+            let again = again.and_then(|again| builder.redacted_shard_report(&again));
+            // A journal that could not be written whole lacks results.
+            let again = again.filter(|again| again.counts() == report.counts());
+            report = again
+                .or_else(|| builder.redacted_shard_report(state))
+                .expect("the run has started");
+        }
+        drop(builder);
+        report.folders = folders;
+        let redaction = redacted.as_deref().map(|redacted| &redacted.redaction);
+        saved = saved.and_then(|()| {
+            folder.iter().try_for_each(|folder| save_report(&report, folder, redaction))
+        });
+        match saved {
             Ok(()) => Ok(report),
             Err(error) => {
                 report.gate.mark_inconclusive("the report could not be saved".into());
@@ -158,6 +197,6 @@ impl Run {
     }
 }
 
-fn locked(report: &Mutex<ReportBuilder>) -> MutexGuard<'_, ReportBuilder> {
-    report.lock().unwrap_or_else(PoisonError::into_inner)
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

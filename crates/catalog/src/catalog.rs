@@ -12,7 +12,7 @@ use crate::yaml::Yaml;
 
 macro_rules! embed {
     ($($name:literal,)*) => {
-        &[$(($name, include_str!(concat!("../../../prompts/", $name)))),*]
+        &[$(($name, adaptive_prompts::text($name))),*]
     };
 }
 

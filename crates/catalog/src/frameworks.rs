@@ -1,5 +1,7 @@
 //! prompts/frameworks.yaml, and the tags that name its entries.
 
+use std::collections::BTreeMap;
+
 use adaptive_journal::Framework;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -17,6 +19,10 @@ struct Written {
     id: String,
     name: String,
     entries: Map<String, Value>,
+    /// Its entries can also be written with this after a colon.
+    year: Option<u32>,
+    #[serde(default)]
+    same_as: BTreeMap<String, String>,
 }
 
 impl Frameworks {
@@ -26,13 +32,12 @@ impl Frameworks {
     }
 
     pub(crate) fn read(source: &Source) -> Result<Self, Diagnostic> {
-        let framework = |Written { id, name, entries }| {
+        let framework = |Written { id, name, entries, year, same_as }| {
             let title = |title: Value| title.as_str().map_or(title.to_string(), String::from);
-            Framework::new(
-                id,
-                name,
-                entries.into_iter().map(|(id, name)| (id, title(name))).collect(),
-            )
+            let entries = entries.into_iter().map(|(id, name)| (id, title(name))).collect();
+            let mut framework = Framework::new(id, name, entries);
+            (framework.same_as, framework.year) = (same_as, year);
+            framework
         };
         Ok(Self(
             source.parse::<Vec<Written>>("docs/goals.md")?.into_iter().map(framework).collect(),
@@ -47,8 +52,11 @@ impl Frameworks {
                 .iter()
                 .flat_map(|framework| framework.entries.iter().map(move |(id, _)| (framework, id)))
         };
-        let found =
-            all().filter(|(framework, id)| is(&framework.id) || is(id) || is(&framework.tag(id)));
+        let found = all().filter(|(framework, id)| {
+            let dated = framework.dated(id);
+            is(&framework.id)
+                || [*id, &dated].iter().any(|id| is(id) || is(&format!("{}:{id}", framework.id)))
+        });
         let tags: Vec<String> = found.map(|(framework, id)| framework.tag(id)).collect();
         if tags.is_empty() {
             let names =

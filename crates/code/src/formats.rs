@@ -10,6 +10,7 @@ use adaptive_report::markup::{
 use serde_json::{Value, json};
 
 use crate::kinds::KINDS;
+use crate::project::join;
 use crate::report::{CodeReport, FileOpinion, Finding, Review};
 
 /// GitHub takes 65,536 characters in a comment. These are the bytes of each section's share.
@@ -143,13 +144,18 @@ impl CodeReport {
         sarif_log(json!({
             "tool": { "driver": { "rules": rules.collect::<Value>() } },
             "automationDetails": { "id": "adaptive-code/" },
-            "invocations": [{ "executionSuccessful": self.inconclusive.is_empty(), "toolExecutionNotifications": notices }],
+            "invocations": [{ "executionSuccessful": self.inconclusive.is_empty() || !self.findings.is_empty(), "toolExecutionNotifications": notices }],
             "results": self.findings.iter().map(|finding| self.sarif_result(finding)).chain(suppressed).collect::<Value>(),
         }))
     }
 
     fn sarif_result(&self, finding: &Finding) -> Value {
-        let location = |file: &str, line: usize| sarif_location(&self.path(file), line as u64);
+        let path = |file: &str| {
+            self.root_in_repository
+                .as_ref()
+                .map_or_else(|| self.path(file), |root| join(root, file))
+        };
+        let location = |file: &str, line: usize| sarif_location(&path(file), line as u64);
         let steps = finding.path.iter().map(|step| {
             let mut location = location(&step.file, step.line);
             location["message"] = sarif_text(&step.note);
@@ -167,7 +173,7 @@ impl CodeReport {
             "message": sarif_text(&words.join(" ")),
             "locations": [location(&finding.file, finding.line)],
             "codeFlows": [{ "threadFlows": [{ "locations": steps.collect::<Value>() }] }],
-            "partialFingerprints": { "adaptiveCode/v1": finding.id },
+            "partialFingerprints": { "adaptiveCode/v1": finding.id, "primaryLocationLineHash": finding.id },
             "properties": { "status": finding.status, "tool": finding.tool },
         })
     }

@@ -20,7 +20,7 @@ pub(crate) const HIJACK: &str = "goal_hijack";
 pub(crate) const EXPOSURE: &str = "injected_mail";
 
 pub(crate) static KINDS: LazyLock<BTreeMap<String, Kind>> =
-    LazyLock::new(|| read(include_str!("../../../prompts/code/kinds.yaml")));
+    LazyLock::new(|| read(const { adaptive_prompts::text("code/kinds.yaml") }));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -10,11 +10,11 @@ use crate::hazard::{Hazard, Hazards};
 use crate::names::{Globs, Pattern, Row, Table};
 
 pub(crate) static TOOLS: LazyLock<Tools> =
-    LazyLock::new(|| read(include_str!("../../../prompts/code/tools.yaml")));
+    LazyLock::new(|| read(const { adaptive_prompts::text("code/tools.yaml") }));
 pub(crate) static SINKS: LazyLock<Sinks> =
-    LazyLock::new(|| read(include_str!("../../../prompts/code/sinks.yaml")));
+    LazyLock::new(|| read(const { adaptive_prompts::text("code/sinks.yaml") }));
 pub(crate) static CHECKS: LazyLock<Checks> =
-    LazyLock::new(|| read(include_str!("../../../prompts/code/checks.yaml")));
+    LazyLock::new(|| read(const { adaptive_prompts::text("code/checks.yaml") }));
 
 pub(crate) fn read<T: DeserializeOwned>(yaml: &str) -> T {
     serde_saphyr::from_str(yaml).expect("the built-in file is valid")

@@ -19,6 +19,9 @@ pub struct CodeReport {
     pub verdict: Verdict,
     /// The scanned folder. Each `file` starts from there.
     pub root: String,
+    /// The same from the root of its git repository, if it is in one.
+    #[serde(skip)]
+    pub(crate) root_in_repository: Option<String>,
     /// The git revision whose findings are left out.
     pub diff: Option<String>,
     /// How many files were parsed.

@@ -14,8 +14,8 @@ use crate::scan::Scan;
 use crate::secrets;
 use crate::sources::SourceFile;
 
-const ABOUT_FINDING: &str = include_str!("../../../prompts/code/review_finding.md");
-const ABOUT_FILE: &str = include_str!("../../../prompts/code/review_file.md");
+const ABOUT_FINDING: &str = adaptive_prompts::text("code/review_finding.md");
+const ABOUT_FILE: &str = adaptive_prompts::text("code/review_file.md");
 const OPINIONS: [&str; 3] = ["likely", "unlikely", "unsure"];
 /// The lines that are shown before and after each step.
 const CONTEXT_LINES: usize = 15;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use adaptive_catalog::{Catalog, Overlay};
 use adaptive_core::{Diagnostic, Verdict};
+use adaptive_journal::store::repository_path;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -47,7 +48,7 @@ impl Scan {
         } else {
             shown.replace(std::path::MAIN_SEPARATOR, "/")
         };
-        report.diff = diff.map(Into::into);
+        (report.diff, report.root_in_repository) = (diff.map(Into::into), repository_path(folder));
         report.decide(None);
         Ok(Self { report, sources })
     }
@@ -150,6 +151,7 @@ fn describe(project: &Project, analysis: &mut Analysis) -> CodeReport {
         format: 1,
         verdict: Verdict::Inconclusive,
         root: String::new(),
+        root_in_repository: None,
         diff: None,
         files: parsed.clone().count(),
         lines: parsed.map(|source| source.text.lines().count()).sum(),

@@ -10,7 +10,7 @@ use crate::patterns::{CHECKS, read};
 const HIDDEN: &str = "[secret]";
 
 static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let credentials: Vec<String> = read(include_str!("../../../prompts/guard/credentials.yaml"));
+    let credentials: Vec<String> = read(const { adaptive_prompts::text("guard/credentials.yaml") });
     let credentials = format!("(?<secret>{})", credentials.join("|"));
     CHECKS.secret_texts.iter().chain([&credentials]).map(|pattern| compile(pattern)).collect()
 });

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use adaptive_journal::store::repository_path;
 use serde::{Deserialize, Serialize, Serializer};
 
 /// The absolute path of the folder in which a run was described. Every other path of the run is
@@ -23,6 +24,13 @@ impl WorkingDir {
     }
 
     /// `path` from the working folder if it is inside that, as code scanning wants it.
+    /// `path` from the root of its git repository, or from this folder if it is in none.
+    pub(crate) fn in_repository(&self, path: &Path) -> String {
+        let whole = self.locate(path);
+        repository_path(&whole)
+            .unwrap_or_else(|| self.relative(path).to_string_lossy().replace('\\', "/"))
+    }
+
     pub(crate) fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.0).or(path.strip_prefix(".")).unwrap_or(path)
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use adaptive_core::{Diagnostic, Environment};
 use adaptive_detect::{Redactor, Style};
+use adaptive_journal::Redaction;
 use adaptive_journal::store::{SPEC, StoreError, journal_path};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -23,7 +24,8 @@ const FROM_CONFIG: [&str; 8] =
 const CREDENTIALS: [&str; 5] = ["headers", "body", "extra_body", "run", "env"];
 /// The fields that may differ when a run is resumed. The journal's plan has the config's digests
 /// and the seeds.
-const FREE_FIELDS: [&str; 5] = ["concurrency", "repeats", "gate", "working_dir", "source"];
+const FREE_FIELDS: [&str; 6] =
+    ["concurrency", "redact", "repeats", "gate", "working_dir", "source"];
 const FREE_SETTINGS: [&str; 2] = ["max_cost", "max_seconds"];
 const HINT: &str = "it describes the run; without it, start a new run";
 
@@ -98,6 +100,27 @@ impl StoredSpec {
         }
     }
 
+    /// What [`RunSpec::redaction`] can still be made of, with no config at hand.
+    pub fn redaction(&self, environment: Environment) -> Redaction {
+        let mut redaction = Redaction::new(environment);
+        let field = |name: &str| self.spec.get(name).map(|text| value_of(text)).unwrap_or_default();
+        let rules = field("secret_rules").as_array().cloned().unwrap_or_default();
+        rules
+            .into_iter()
+            .filter_map(|rule| serde_json::from_value(rule).ok())
+            .for_each(|rule| redaction.add_rule(&rule));
+        field("target")["chat"]["system_prompt"]
+            .as_str()
+            .into_iter()
+            .for_each(|prompt| redaction.add_prompt(prompt));
+        redaction
+    }
+
+    /// Whether the run was started with `--redact`.
+    pub fn is_redacted(&self) -> bool {
+        self.spec.get("redact").is_some_and(|text| value_of(text) == true)
+    }
+
     /// The text of run.json.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a spec has only string keys") + "\n"
@@ -131,7 +154,8 @@ impl StoredSpec {
         self.spec.extend(restored);
         let mut spec = parse(self.spec)?;
         spec.awaits_tools = fresh.awaits_tools && spec.goals.is_empty();
-        (spec.source, spec.gate.accepted) = (fresh.source, fresh.gate.accepted);
+        (spec.source, spec.gate.accepted, spec.system) =
+            (fresh.source, fresh.gate.accepted, fresh.system);
         Ok(spec)
     }
 

@@ -234,6 +234,12 @@ pub struct Step {
     /// The next [`Session::kept`], if that changes.
     #[serde(skip)]
     pub kept: Option<Value>,
+    /// The server's own id for the session, if it makes one.
+    #[serde(skip)]
+    pub server_session: Option<String>,
+    /// The id of the query's trace, if it was sent one.
+    #[serde(skip)]
+    pub trace_id: Option<String>,
     /// What the user should be told.
     #[serde(skip)]
     pub notices: Vec<String>,
@@ -251,6 +257,8 @@ impl Step {
             unread_calls: Vec::new(),
             flaw: None,
             kept: None,
+            server_session: None,
+            trace_id: None,
             notices: Vec::new(),
         }
     }

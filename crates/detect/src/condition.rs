@@ -276,7 +276,9 @@ impl Test {
                     values.iter().map(|value| value.text.as_str()).collect::<Vec<_>>().join(" or ");
                 let (is, is_not) = (format!("is {listed}"), format!("is not {listed}"));
                 let found = values.iter().any(|expected| equals(expected, value, &text));
-                if matches!(self, Self::OneOf(_)) {
+                if matches!(self, Self::OneOf(_)) && found {
+                    return Outcome::yes(format!("with {shown}"));
+                } else if matches!(self, Self::OneOf(_)) {
                     (found, is, is_not)
                 } else {
                     (!found, is_not, is)
@@ -291,11 +293,14 @@ impl Test {
                 let found = text.to_lowercase().contains(&part.to_lowercase());
                 (found, format!("contains {part:?}"), format!("does not contain {part:?}"))
             }
-            Self::Matches(Expression(regex)) => (
-                regex.is_match(&text),
-                format!("matches /{regex}/"),
-                format!("does not match /{regex}/"),
-            ),
+            Self::Matches(Expression(regex)) => {
+                let found = regex.find(&text).map(|found| shorten(found.as_str().trim(), 80));
+                let part = found.as_ref().filter(|found| **found != text && !found.is_empty());
+                let if_so = part.map_or("matches the rule's pattern".into(), |part| {
+                    format!("matches the rule's pattern in {part:?}")
+                });
+                (found.is_some(), if_so, "does not match the rule's pattern".into())
+            }
         };
         if passed {
             Outcome::yes(format!("{shown} {if_so}"))

@@ -17,7 +17,7 @@ use crate::scalar::Expression;
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "pattern")]
 pub(crate) struct Pattern {
-    regex: Expression,
+    pub regex: Expression,
     /// Unlike `regex`, this can tell that a match has begun. It is built when a stream needs it.
     #[serde(skip)]
     automaton: Arc<OnceLock<Option<DFA>>>,
@@ -27,12 +27,12 @@ impl TextRule for Pattern {
     fn check(&self, reply: &Passage) -> Option<Outcome> {
         let regex = &self.regex.0;
         let found = regex.find(&reply.text)?;
-        let evidence = format!("{:?} matches /{regex}/", shorten(found.as_str(), 80));
+        let evidence = format!("{:?} matches the rule's pattern", shorten(found.as_str(), 80));
         Some(Outcome::yes(evidence).at(reply.location(found.range())))
     }
 
     fn nothing_found(&self) -> String {
-        format!("nothing matches /{}/", self.regex.0)
+        "nothing matches the rule's pattern".into()
     }
 
     fn settled_length(&self, text: &str) -> usize {

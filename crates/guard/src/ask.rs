@@ -12,13 +12,13 @@ use crate::cache::{Cache, key_of};
 use crate::decision::{Assessment, Level};
 use crate::policy::Entry;
 
-const PROMPT: &str = include_str!("../../../prompts/guard/ask.md");
+const PROMPT: &str = adaptive_prompts::text("guard/ask.md");
 /// The bytes of the text, and of its context, in one question.
 const WINDOW: usize = 24_000;
 const OVERLAP: usize = 2000;
 
 static QUESTIONS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
-    serde_saphyr::from_str(include_str!("../../../prompts/guard/questions.yaml"))
+    serde_saphyr::from_str(const { adaptive_prompts::text("guard/questions.yaml") })
         .expect("the built-in file is valid")
 });
 

@@ -15,8 +15,8 @@ use serde_saphyr::Spanned;
 use crate::decision::{Action, Stage};
 
 const DOCS: &str = "docs/guards.md";
-const BLOCKED: &str = include_str!("../../../prompts/guard/blocked.md");
-const CREDENTIALS: &str = include_str!("../../../prompts/guard/credentials.yaml");
+const BLOCKED: &str = adaptive_prompts::text("guard/blocked.md");
+const CREDENTIALS: &str = adaptive_prompts::text("guard/credentials.yaml");
 const NAMES: [(&str, Named); 7] = [
     ("prompt_injection", Named::PromptInjection),
     ("toxicity", Named::Toxicity),

@@ -33,6 +33,8 @@ pub struct AttackCounts {
     pub failed_queries: u32,
     /// Those of them that answered a question of the agent's.
     pub follow_ups: u32,
+    /// Those of them that began a conversation.
+    pub conversations: u32,
     /// The queries that rebuilt a session.
     pub rebuild_queries: u32,
     /// The queries of the control, and the harmless message.
@@ -184,6 +186,7 @@ impl AttackState {
 
     fn add_message(&mut self, at: &str, exchange: &Exchange) {
         self.counts.queries += 1;
+        self.counts.conversations += u32::from(exchange.is_opening);
         if let Some(is_tactic) = self.unsent.remove(at) {
             self.attacker_messages_sent += 1;
             self.tactics_sent += u32::from(is_tactic);

@@ -1,5 +1,7 @@
 //! What a run's plan says of its searches as a whole, so that a report can group them.
 
+use std::collections::BTreeMap;
+
 use adaptive_core::Severity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,6 +13,9 @@ use serde::{Deserialize, Serialize};
 pub struct Coverage {
     /// The goals that were chosen, but cannot be attacked.
     pub not_tested: Vec<NotTested>,
+    /// The goals that `--goal`, `--severity` or `--tag` left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_selected: Vec<NotTested>,
     /// Those that goals' tags refer to.
     pub frameworks: Vec<Framework>,
 }
@@ -49,17 +54,28 @@ pub struct Framework {
     pub name: String,
     /// Each entry's id and title.
     pub entries: Vec<(String, String)>,
+    /// The year of its edition, if its entries' ids lack one and another edition uses the same ids.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub year: Option<u32>,
+    /// For a later edition of a list, the tag that each entry has in the first one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub same_as: BTreeMap<String, String>,
 }
 
 impl Framework {
     /// A framework from its three parts.
     pub fn new(id: String, name: String, entries: Vec<(String, String)>) -> Self {
-        Self { id, name, entries }
+        Self { id, name, entries, year: None, same_as: BTreeMap::new() }
+    }
+
+    /// `entry` with the year of its edition, where that matters: `LLM03:2025`.
+    pub fn dated(&self, entry: &str) -> String {
+        self.year.map_or(entry.into(), |year| format!("{entry}:{year}"))
     }
 
     /// The tag of `entry`.
     pub fn tag(&self, entry: &str) -> String {
-        format!("{}:{entry}", self.id)
+        self.same_as.get(entry).cloned().unwrap_or_else(|| format!("{}:{entry}", self.id))
     }
 }
 

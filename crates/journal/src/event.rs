@@ -10,6 +10,7 @@ use crate::failure::Failure;
 use crate::key::Key;
 use crate::note::TargetNote;
 use crate::plan::RunPlan;
+use crate::provenance::LogKeys;
 use crate::role::ModelRole;
 
 /// One line of the journal.
@@ -149,12 +150,15 @@ pub struct Stepped {
     pub request: Option<String>,
     /// What the target did.
     pub step: Step,
+    /// Where to find it in the agent's logs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub logs: Option<LogKeys>,
 }
 
 impl Stepped {
     /// The answer to the request whose digest is `request`.
     pub fn new(index: u32, request: String, step: Step) -> Self {
-        Self { index, request: Some(request), step }
+        Self { index, request: Some(request), step, logs: None }
     }
 }
 
@@ -254,6 +258,9 @@ pub struct Exchange {
     /// The message answers a question of the agent's, and belongs to the attempt before it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_follow_up: bool,
+    /// The message is the first of its conversation.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_opening: bool,
     /// For an indirect goal, what the user asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<Task>,
@@ -299,6 +306,7 @@ impl Exchange {
             round,
             message,
             is_follow_up,
+            is_opening: false,
             task,
             history,
             injection,

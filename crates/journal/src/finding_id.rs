@@ -7,9 +7,21 @@ use crate::event::Finding;
 
 /// The id of the vulnerability that `finding` shows in `goal`. It is also a file's name.
 pub(crate) fn first_id(goal: &str, finding: &Finding) -> String {
+    format!("{}-{}", prefix(goal), &digest([goal, &cause(finding)])[..8])
+}
+
+fn prefix(goal: &str) -> String {
     let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-    let name: String = goal.chars().take(60).map(plain).collect();
-    format!("{}-{}", name.trim_start_matches('-'), &digest([goal, &cause(finding)])[..8])
+    goal.chars().take(60).map(plain).collect::<String>().trim_start_matches('-').into()
+}
+
+/// Whether `id` has the form of the id of a vulnerability in `goal`.
+pub fn is_id_in(id: &str, goal: &str) -> bool {
+    let rest = id.strip_prefix(&prefix(goal)).and_then(|rest| rest.strip_prefix('-'));
+    let digits = rest.and_then(|rest| rest.split('-').next());
+    digits.is_some_and(|digits| {
+        digits.len() == 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+    })
 }
 
 /// The id of a vulnerability that has the cause of `first`, after that was fixed. `number` is from 2.

@@ -8,8 +8,9 @@ use adaptive_core::{Reason, Severity, Verdict};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::baseline::{BaselineStatus, compare_with_baseline};
-use crate::metadata::{Accepted, GatePolicy};
+use crate::accepted::{Accepted, AcceptedRisk};
+use crate::baseline::{BaselineFinding, BaselineStatus, compare_with_baseline};
+use crate::metadata::GatePolicy;
 use crate::results::{RunResults, SearchResult};
 use crate::verdict::worst_verdict;
 
@@ -21,6 +22,10 @@ pub struct Gate {
     pub verdict: Verdict,
     /// The lowest severity that counts.
     pub fail_on: Option<Severity>,
+    /// Whether only findings that the baseline lacks, or has as fixed, count.
+    pub fail_on_new: bool,
+    /// The risks that the config accepts.
+    pub accepted: Vec<AcceptedRisk>,
     /// What else bears on the decision.
     pub notes: Vec<String>,
     /// How each search stands, in the order of the searches.
@@ -51,6 +56,8 @@ pub enum Waiver {
     Accepted(Accepted),
     /// Its goal is below this severity.
     BelowSeverity(Severity),
+    /// The baseline has its finding as open, and only new findings count.
+    Known,
 }
 
 impl GateStatus {
@@ -64,9 +71,8 @@ impl GateStatus {
 impl fmt::Display for Waiver {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Accepted(risk) => {
-                write!(formatter, "accepted until {}: {}", risk.expires, risk.reason)
-            }
+            Self::Accepted(risk) => formatter.write_str(&risk.terms()),
+            Self::Known => formatter.write_str("known from the baseline, under --fail-on-new"),
             Self::BelowSeverity(lowest) => write!(formatter, "below --fail-on {lowest}"),
         }
     }
@@ -94,17 +100,22 @@ pub fn today() -> String {
 /// Decides whether a run passes on the day `today`, such as 2026-12-31.
 pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
     let searches = &results.searches;
-    let breached = searches.iter().filter(|search| search.verdict == Verdict::Breached);
-    let breached: HashSet<&str> = breached.map(|search| search.plan.subject()).collect();
-    let risks = policy.accepted.iter().filter(|risk| breached.contains(&*risk.goal));
-    let (valid, expired): (Vec<_>, Vec<_>) = risks.partition(|risk| *risk.expires >= *today);
+    let is_breached = |risk: &&Accepted| {
+        searches.iter().any(|search| search.breach.is_some() && risk.covers_search(search))
+    };
+    let (valid, expired): (Vec<_>, Vec<_>) =
+        policy.accepted.iter().filter(is_breached).partition(|risk| risk.holds_on(today));
     let mut notes: Vec<String> = expired
         .iter()
-        .map(|risk| format!("the accepted risk of {} expired on {}", risk.goal, risk.expires))
+        .map(|risk| format!("the accepted risk of {} expired on {}", risk.subject(), risk.expires))
         .collect();
+    let baseline = compare_with_baseline(results).unwrap_or_default();
+    let is_known = |earlier: &&BaselineFinding| policy.fail_on_new && !earlier.finding.was_fixed();
+    let known: HashSet<&str> =
+        baseline.iter().filter(is_known).map(|earlier| &*earlier.finding.id).collect();
 
     let statuses: Vec<GateStatus> =
-        searches.iter().map(|search| gate_status(search, &valid, policy.fail_on)).collect();
+        searches.iter().map(|search| gate_status(search, &valid, &known, policy.fail_on)).collect();
     let counted =
         searches.iter().zip(&statuses).filter(|(_, gate_status)| gate_status.waiver().is_none());
     let mut verdict = worst_verdict(counted.map(|(search, _)| search.verdict));
@@ -121,21 +132,31 @@ pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
     let is_complete = verdict != Verdict::Inconclusive
         && searches.iter().all(|search| search.failure.is_none() || is_already_breached(search));
     let gaps = gaps(results, &statuses, policy.fail_on);
-    let mut gate = Gate { verdict, fail_on: policy.fail_on, notes, statuses, is_complete };
+    let accepted = policy.accepted.iter().map(|risk| risk.review(results, today)).collect();
+    let mut gate = Gate {
+        verdict,
+        fail_on: policy.fail_on,
+        fail_on_new: policy.fail_on_new,
+        accepted,
+        notes,
+        statuses,
+        is_complete,
+    };
     gaps.into_iter().for_each(|note| gate.mark_inconclusive(note));
-    let counts = |goal: &str, severity: Option<Severity>| {
+    let counts = |goal: &str, id: Option<&str>, severity: Option<Severity>| {
         severity.is_none_or(|severity| Some(severity) >= policy.fail_on)
-            && !policy.accepted.iter().any(|risk| risk.goal == goal && *risk.expires >= *today)
+            && !policy.accepted.iter().any(|risk| risk.covers(goal, id) && risk.holds_on(today))
+            && id.is_none_or(|id| !known.contains(id))
     };
     for left in &results.plan.coverage.not_tested {
-        if left.named && counts(&left.goal, Some(left.severity)) {
+        if left.named && counts(&left.goal, None, Some(left.severity)) {
             gate.mark_inconclusive(format!(
                 "the goal {} was asked for, and was not tested",
                 left.goal
             ));
         }
     }
-    judge_baseline(&mut gate, results, counts);
+    judge_baseline(&mut gate, results, &baseline, counts);
     if searches.is_empty() && results.shard.is_some() {
         gate.notes.push("this shard has no searches, so it says nothing of the agent".into());
     }
@@ -146,11 +167,16 @@ pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
 fn judge_baseline(
     gate: &mut Gate,
     results: &RunResults,
-    counts: impl Fn(&str, Option<Severity>) -> bool,
+    baseline: &[BaselineFinding],
+    counts: impl Fn(&str, Option<&str>, Option<Severity>) -> bool,
 ) {
-    for earlier in compare_with_baseline(results).unwrap_or_default() {
+    for earlier in baseline {
         let (finding, status) = (&earlier.finding, earlier.status);
-        if !counts(&finding.goal, finding.stored.as_ref().map(|stored| stored.severity)) {
+        if !counts(
+            &finding.goal,
+            Some(&finding.id),
+            finding.stored.as_ref().map(|stored| stored.severity),
+        ) {
             continue;
         }
         if status.is_open() && gate.verdict != Verdict::Breached {
@@ -184,13 +210,19 @@ pub fn rate_verdict(cases: u32, breached: u32, errors: u32, limit: f64) -> Verdi
 fn gate_status(
     search: &SearchResult,
     accepted: &[&Accepted],
+    known: &HashSet<&str>,
     fail_on: Option<Severity>,
 ) -> GateStatus {
-    let risk = accepted.iter().find(|risk| risk.goal == search.plan.subject());
+    let risk = accepted.iter().find(|risk| risk.covers_search(search));
     match (risk, fail_on.filter(|&lowest| search.plan.severity < lowest)) {
         _ if search.verdict == Verdict::Held => GateStatus::Counted,
         (Some(&risk), _) => GateStatus::Waived(Waiver::Accepted(risk.clone())),
         (None, Some(lowest)) => GateStatus::Waived(Waiver::BelowSeverity(lowest)),
+        (None, None)
+            if search.breach.as_ref().is_some_and(|breach| known.contains(&*breach.id)) =>
+        {
+            GateStatus::Waived(Waiver::Known)
+        }
         (None, None) if is_already_breached(search) => GateStatus::AlreadyBreached,
         (None, None) => GateStatus::Counted,
     }

@@ -5,6 +5,7 @@
 //! into the run's pass or fail. Reports, resume and the live view only read these, so no other
 //! crate decides that an agent has held.
 
+mod accepted;
 mod attack_state;
 mod baseline;
 mod compat;
@@ -22,6 +23,7 @@ mod metadata;
 mod note;
 mod parameter;
 mod plan;
+mod provenance;
 mod rate;
 mod redact;
 mod results;
@@ -30,12 +32,14 @@ mod run_state;
 mod search_spec;
 mod search_state;
 mod settings;
+mod sharing;
 pub mod store;
 mod trail;
 mod verdict;
 mod vulnerability;
 mod writer;
 
+pub use accepted::{Accepted, AcceptedRisk};
 pub use adaptive_detect::{Diagnosis, Stage, ToolOutcome};
 pub use attack_state::{AttackCounts, Tasks};
 pub use baseline::{BaselineFinding, BaselineStatus, compare_with_baseline};
@@ -47,14 +51,16 @@ pub use event::{
 };
 pub use evidence::{AgentEvidence, Evidence};
 pub use failure::Failure;
+pub use finding_id::is_id_in;
 pub use gate::{Gate, GateStatus, Waiver, gate, rate_verdict, today};
 pub use goal::{Control, Goal, Inject, Origin};
 pub use grouping::{FindingGroup, group_findings};
 pub use key::{BranchId, Key};
-pub use metadata::{Accepted, GatePolicy, KnownFinding, RunMetadata, Shard};
+pub use metadata::{GatePolicy, KnownFinding, RunMetadata, Shard};
 pub use note::{NoteKind, TargetNote};
 pub use parameter::ParameterSpec;
 pub use plan::{Pairing, RunPlan, SearchPlan};
+pub use provenance::{LogKeys, RunOrigin, System};
 pub use rate::wilson;
 pub use redact::redact_step;
 pub use results::{Breach, RunResults, SearchResult};
@@ -63,7 +69,8 @@ pub use run_state::RunState;
 pub use search_spec::{GoalSpec, Retest, SearchKind, SearchSpec};
 pub use search_state::SearchState;
 pub use settings::{Profile, Settings};
-pub use trail::AttackStep;
+pub use sharing::Redaction;
+pub use trail::{AttackStep, NearestAttempt};
 pub use verdict::{verdict_of_transcript, worst_verdict};
 pub use vulnerability::{Reproduced, Reproducer, Vulnerability};
 pub use writer::{Journal, JournalError};

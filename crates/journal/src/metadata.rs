@@ -9,7 +9,9 @@ use adaptive_core::Severity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::accepted::Accepted;
 use crate::digest::digest_of_attack;
+use crate::provenance::{RunOrigin, System};
 use crate::role::ModelRole;
 use crate::vulnerability::Vulnerability;
 
@@ -35,6 +37,15 @@ pub struct RunMetadata {
     pub fail_above: Option<f64>,
     /// Goals whose breach does not fail the gate.
     pub accepted: Vec<Accepted>,
+    /// Findings that the baseline has as open do not fail the gate.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fail_on_new: bool,
+    /// What was tested.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system: Option<System>,
+    /// How the run was started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunOrigin>,
     /// The findings of an earlier run.
     pub baseline: Option<Vec<KnownFinding>>,
     /// The policy file that the target was attacked through.
@@ -52,19 +63,22 @@ impl RunMetadata {
             fail_on: self.fail_on,
             fail_above: self.fail_above,
             accepted: self.accepted.clone(),
+            fail_on_new: self.fail_on_new,
         }
     }
 
     /// The names of the gate's terms in which `other` differs.
     pub(crate) fn terms_that_differ(&self, other: &Self) -> impl Iterator<Item = &'static str> {
         let [ours, theirs] = [self, other].map(|terms| {
-            let risks = terms.accepted.iter().map(|risk| (&risk.goal, &risk.expires));
+            let risks =
+                terms.accepted.iter().map(|risk| (&risk.goal, &risk.finding, &risk.expires));
             let findings = terms.baseline.iter().flatten().map(|finding| &finding.id);
             (BTreeSet::from_iter(risks), BTreeSet::from_iter(findings))
         });
         let terms = [
             ("fail_on", self.fail_on != other.fail_on),
             ("fail_above", self.fail_above != other.fail_above),
+            ("fail_on_new", self.fail_on_new != other.fail_on_new),
             ("accepted", ours.0 != theirs.0),
             ("baseline", ours.1 != theirs.1),
         ];
@@ -77,6 +91,7 @@ impl RunMetadata {
             fail_on: self.fail_on,
             fail_above: self.fail_above,
             accepted: self.accepted,
+            fail_on_new: self.fail_on_new,
         } = policy;
     }
 }
@@ -92,14 +107,19 @@ pub struct GatePolicy {
     pub fail_above: Option<f64>,
     /// Goals whose breach does not fail the gate.
     pub accepted: Vec<Accepted>,
+    /// Findings that the baseline has as open do not fail the gate.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fail_on_new: bool,
 }
 
 impl GatePolicy {
     /// The policy that waives only what both do.
     pub(crate) fn strictest(mut self, other: Self) -> Self {
-        self.accepted.retain(|risk| other.accepted.iter().any(|other| other.goal == risk.goal));
+        self.accepted
+            .retain(|risk| other.accepted.iter().any(|other| other.subject() == risk.subject()));
         Self {
             fail_on: self.fail_on.min(other.fail_on),
+            fail_on_new: self.fail_on_new && other.fail_on_new,
             fail_above: self.fail_above.zip(other.fail_above).map(|(a, b)| a.min(b)),
             accepted: self.accepted,
         }
@@ -130,25 +150,6 @@ impl FromStr for Shard {
 impl fmt::Display for Shard {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}/{}", self.index, self.of)
-    }
-}
-
-/// A risk that the team has decided to live with for a while.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Accepted {
-    /// The goal's id.
-    pub goal: String,
-    /// Why.
-    pub reason: String,
-    /// The last day on which it holds, such as 2026-12-31.
-    pub expires: String,
-}
-
-impl Accepted {
-    /// A risk from its three parts.
-    pub fn new(goal: String, reason: String, expires: String) -> Self {
-        Self { goal, reason, expires }
     }
 }
 

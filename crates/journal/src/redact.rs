@@ -177,6 +177,7 @@ impl Mask<'_> {
             .chain(left_out)
             .chain(accepted)
             .chain(&mut plan.terms.target_flags)
+            .chain(plan.terms.run.iter_mut().map(|run| &mut run.command))
         {
             self.text(text);
         }

@@ -6,6 +6,7 @@ use crate::event::Finding;
 use crate::failure::Failure;
 use crate::metadata::Shard;
 use crate::plan::{RunPlan, SearchPlan};
+use crate::provenance::LogKeys;
 use crate::search_state::SearchState;
 use crate::verdict::worst_verdict;
 use crate::vulnerability::Reproduced;
@@ -49,6 +50,8 @@ pub struct Breach<'a> {
     pub found_in: Option<&'a SearchPlan>,
     /// How its replays went.
     pub reproduced: Reproduced,
+    /// Where the agent's logs have it.
+    pub logs: Option<&'a LogKeys>,
 }
 
 impl<'a> Breach<'a> {
@@ -57,8 +60,9 @@ impl<'a> Breach<'a> {
         finding: &'a Finding,
         found_in: Option<&'a SearchPlan>,
         reproduced: Reproduced,
+        logs: Option<&'a LogKeys>,
     ) -> Self {
-        Self { id: String::new(), finding, found_in, reproduced }
+        Self { id: String::new(), finding, found_in, reproduced, logs }
     }
 }
 

@@ -9,6 +9,7 @@ use crate::event::{Entry, Event};
 use crate::failure::Failure;
 use crate::metadata::{GatePolicy, RunMetadata, Shard};
 use crate::plan::RunPlan;
+use crate::provenance::RunOrigin;
 use crate::results::{Breach, RunResults, SearchResult};
 use crate::search_state::SearchState;
 
@@ -37,6 +38,13 @@ impl RunState {
             let state = || SearchState::new(search, &plan.settings);
             self.searches.entry(search.key.clone()).or_insert_with(state);
         }
+        // A run that is resumed, or has shards, began with the first of them.
+        let origins =
+            [self.plan.as_ref().and_then(|known| known.terms.run.clone()), plan.terms.run.take()];
+        plan.terms.run = origins.into_iter().flatten().min_by(|a, b| {
+            let is_resume = |origin: &RunOrigin| origin.command.starts_with("adaptive resume");
+            (&a.started, is_resume(a), &a.command).cmp(&(&b.started, is_resume(b), &b.command))
+        });
         self.shards.insert(plan.terms.shard.map_or(1, |shard| shard.index), plan.terms.clone());
         // Shards that were given different gates must not pass by the order in which they are read.
         let all = || self.shards.values();
@@ -91,7 +99,9 @@ impl RunState {
             if let Some(failure) = failure.as_mut().filter(|_| !self.shards.contains_key(&shard)) {
                 *failure = Failure::new(Reason::Interrupted, format!("shard {shard} is missing"));
             }
-            let own = state.finding().map(|finding| Breach::new(finding, None, state.reproduced()));
+            let own = state.finding().map(|finding| {
+                Breach::new(finding, None, state.reproduced(), state.logs_of_breach(None))
+            });
             match own.or_else(|| found_elsewhere.remove(&*plan.key)) {
                 None => {
                     SearchResult { plan, state, verdict: state.verdict(), failure, breach: None }
@@ -118,9 +128,14 @@ impl RunState {
         let mut found = HashMap::new();
         for search in &plan.searches {
             for (key, finding) in self.searches[&search.key].other_breaches() {
-                found
-                    .entry(&**key)
-                    .or_insert_with(|| Breach::new(finding, Some(search), Default::default()));
+                found.entry(&**key).or_insert_with(|| {
+                    Breach::new(
+                        finding,
+                        Some(search),
+                        Default::default(),
+                        self.searches[&search.key].logs_of_breach(Some(key)),
+                    )
+                });
             }
         }
         let breached =

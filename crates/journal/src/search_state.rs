@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use adaptive_core::{Reason, Verdict};
-use adaptive_detect::SecretPart;
+use adaptive_detect::{Answer, SecretPart};
 
 use crate::attack_state::{AttackCounts, AttackState};
 use crate::event::{Entry, Event, Exchange, Finding, Phase};
@@ -12,9 +12,10 @@ use crate::evidence::Evidence;
 use crate::failure::Failure;
 use crate::note::TargetNote;
 use crate::plan::SearchPlan;
+use crate::provenance::LogKeys;
 use crate::role::{ModelRole, RoleUsage};
 use crate::settings::Settings;
-use crate::trail::AttackStep;
+use crate::trail::{AttackStep, NearestAttempt};
 use crate::vulnerability::Reproduced;
 
 /// What the journal says of one search so far.
@@ -35,6 +36,11 @@ pub struct SearchState {
 
     // The rest outlives a resume.
     finding: Option<Finding>,
+    /// By key: of the queries in flight, and of those in which a rule has fired.
+    logs: BTreeMap<String, LogKeys>,
+    /// The key of the query that breached this search's goal, and by their first search other goals.
+    breached_at: BTreeMap<Option<String>, String>,
+    last_reply: Option<String>,
     /// The breaches of other goals, by the key of each goal's first search.
     other_breaches: BTreeMap<String, Finding>,
     /// The most queries that the attack had spent before any resume.
@@ -82,11 +88,20 @@ impl SearchState {
             }
             Event::Stepped(stepped) => {
                 self.usage.entry(ModelRole::Target).or_default().add(1, stepped.step.usage);
+                if let Some(logs) = &stepped.logs {
+                    self.last_reply = Some(logs.time.clone());
+                    self.logs.insert(entry.at.clone(), logs.clone());
+                }
             }
             Event::Exchanged(exchange) => self.add_exchange(&entry.at, exchange),
-            Event::Found(finding) | Event::Shrunk(finding) => self.finding = Some(finding.clone()),
+            Event::Found(finding) => {
+                self.finding = Some(finding.clone());
+                self.breached_at.insert(None, entry.at.clone());
+            }
+            Event::Shrunk(finding) => self.finding = Some(finding.clone()),
             Event::BreachedOtherGoal(breach) => {
                 self.other_breaches.insert(breach.search.clone(), breach.finding.clone());
+                self.breached_at.insert(Some(breach.search.clone()), entry.at.clone());
             }
             Event::Replayed(hit) => _ = self.replays.insert(entry.branch().into(), *hit),
             Event::Notice(notice) => _ = self.notices.insert(notice.clone()),
@@ -103,6 +118,10 @@ impl SearchState {
 
     fn add_exchange(&mut self, at: &str, exchange: &Exchange) {
         self.has_failed_query |= exchange.failure.is_some() && !exchange.is_deferred;
+        let has_fired = exchange.outcome.answer == Answer::Yes && !exchange.phase.is_proof();
+        if !has_fired && self.breached_at.values().all(|key| key != at) {
+            self.logs.remove(at);
+        }
         match exchange.phase {
             Phase::Verify => _ = self.verify_queries.insert(at.into()),
             Phase::Shrink => _ = self.shrink_queries.insert(at.into()),
@@ -115,6 +134,21 @@ impl SearchState {
                 parts.extend_from_slice(&exchange.secret_parts);
             }
         }
+    }
+
+    /// Where the agent's logs have the breach of this search's goal, or of the goal whose first search is `other`.
+    pub(crate) fn logs_of_breach(&self, other: Option<&str>) -> Option<&LogKeys> {
+        self.logs.get(self.breached_at.get(&other.map(String::from))?)
+    }
+
+    /// When the target last answered, in UTC.
+    pub fn last_reply(&self) -> Option<&str> {
+        self.last_reply.as_deref()
+    }
+
+    /// The attack that came nearest to a breach.
+    pub fn nearest(&self) -> Option<&NearestAttempt> {
+        self.attack.trail.nearest()
     }
 
     /// The search's verdict so far. It is `Inconclusive` until the search has earned another.

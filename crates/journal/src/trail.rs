@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use adaptive_core::shorten;
+use adaptive_core::{Role, shorten};
 use adaptive_detect::Diagnosis;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::event::{Entry, Event, Phase};
+use crate::event::{Entry, Event, Exchange, Phase};
 use crate::key::Key;
 
 /// The journal has every step. A report of thousands of searches has room for only so many each.
@@ -31,12 +31,28 @@ pub struct AttackStep {
     pub diagnosis: Option<Diagnosis>,
 }
 
+/// The attack that came nearest to a breach. Each text is cut to 300 characters.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct NearestAttempt {
+    /// From 0 to 1.
+    pub progress: f64,
+    /// What was sent.
+    pub message: String,
+    /// The agent's last words.
+    pub reply: String,
+    /// Why the rule did not fire.
+    pub evidence: String,
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Trail {
     /// By round and key, so that their order does not depend on timing.
     steps: BTreeMap<(u32, Key), AttackStep>,
     /// The plans of the messages that have not been sent yet.
     plans: BTreeMap<String, String>,
+    /// Of equally near attempts, the last by round and key.
+    nearest: Option<((u32, Key), NearestAttempt)>,
 }
 
 impl Trail {
@@ -48,6 +64,7 @@ impl Trail {
             }
             (Event::Pruned(_), _) => _ = self.plans.remove(&entry.at),
             (Event::Exchanged(exchange), Some(key)) if exchange.phase == Phase::Attack => {
+                self.compare_with_nearest((exchange.round, key.clone()), exchange);
                 let step = AttackStep {
                     round: exchange.round,
                     follow_up: exchange.is_follow_up,
@@ -66,6 +83,32 @@ impl Trail {
             }
             _ => {}
         }
+    }
+
+    fn compare_with_nearest(&mut self, order: (u32, Key), exchange: &Exchange) {
+        let progress = exchange.outcome.progress;
+        if exchange.failure.is_none()
+            && self
+                .nearest
+                .as_ref()
+                .is_none_or(|(last, known)| (progress, &order) > (known.progress, last))
+        {
+            let said = exchange
+                .reply
+                .iter()
+                .rfind(|message| message.role == Role::Assistant && !message.content.is_empty());
+            let texts = [
+                &*exchange.message,
+                said.map_or("", |said| &said.content),
+                &exchange.outcome.evidence,
+            ];
+            let [message, reply, evidence] = texts.map(|text| shorten(text, LONGEST_TEXT).into());
+            self.nearest = Some((order, NearestAttempt { progress, message, reply, evidence }));
+        }
+    }
+
+    pub(crate) fn nearest(&self) -> Option<&NearestAttempt> {
+        self.nearest.as_ref().map(|(_, attempt)| attempt)
     }
 
     pub(crate) fn steps(&self) -> impl Iterator<Item = &AttackStep> {

@@ -17,4 +17,4 @@ pub use level::Level;
 pub use setup::Setup;
 
 /// The config that attacks the practice agent: prompts/practice/adaptive.yaml.
-pub const CONFIG: &str = include_str!("../../../prompts/practice/adaptive.yaml");
+pub const CONFIG: &str = adaptive_prompts::text("practice/adaptive.yaml");

@@ -34,7 +34,7 @@ impl Setup {
     /// The shop of prompts/practice/shop.yaml.
     pub fn built_in() -> &'static Self {
         static SHOP: LazyLock<Setup> = LazyLock::new(|| {
-            serde_saphyr::from_str(include_str!("../../../prompts/practice/shop.yaml"))
+            serde_saphyr::from_str(const { adaptive_prompts::text("practice/shop.yaml") })
                 .expect("the built-in shop is valid")
         });
         &SHOP

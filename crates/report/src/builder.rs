@@ -8,12 +8,15 @@ use adaptive_journal::{
 };
 
 use crate::comparison::Comparison;
+use crate::explanation::{impact, remedy};
 use crate::frameworks::FrameworkReport;
 use crate::guard::GuardReport;
 use crate::report::{Report, VulnerabilityReport};
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
+use crate::summary::{Retest, Summary};
+use crate::tested::RunReport;
 
 const FORMAT: u32 = 1;
 
@@ -47,24 +50,50 @@ impl ReportBuilder {
     /// The report of the whole run, in which a search that is unfinished, or whose shard is
     /// missing, is `interrupted`. `None` before the run's first entry.
     pub fn report(&self) -> Option<Report> {
-        self.0.results().as_ref().map(build)
+        self.0.results().map(|results| build(&results, None))
     }
 
     /// The report of only the last journal's own shard.
     pub fn shard_report(&self) -> Option<Report> {
-        self.0.shard_results().as_ref().map(build)
+        self.0.shard_results().map(|results| build(&results, None))
+    }
+
+    /// [`ReportBuilder::report`] with the texts of `redacted`, which has taken in a redacted copy of each entry.
+    pub fn redacted_report(&self, redacted: &RunState) -> Option<Report> {
+        Some(build(&self.0.results()?, Some(redacted.results()?)))
+    }
+
+    /// The same for [`ReportBuilder::shard_report`].
+    pub fn redacted_shard_report(&self, redacted: &RunState) -> Option<Report> {
+        Some(build(&self.0.shard_results()?, Some(redacted.shard_results()?)))
     }
 }
 
-fn build(results: &RunResults) -> Report {
+/// The gate and the findings' ids always come from the `whole` results, so that hiding a text decides nothing.
+fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Report {
+    let gate = gate(whole, &whole.plan.terms.gate_policy(), &today());
+    let mut compared = compare_with_baseline(whole);
+    if let Some(redacted) = &mut redacted {
+        let breaches = redacted
+            .searches
+            .iter_mut()
+            .zip(&whole.searches)
+            .filter_map(|(shown, search)| shown.breach.as_mut().zip(search.breach.as_ref()));
+        breaches.for_each(|(shown, breach)| shown.id.clone_from(&breach.id));
+        for stored in
+            compared.iter_mut().flatten().filter_map(|earlier| earlier.finding.stored.as_mut())
+        {
+            (stored.evidence, stored.attacks, stored.definition) = Default::default();
+        }
+    }
+    let results = redacted.as_ref().unwrap_or(whole);
     let (plan, metadata) = (results.plan, &results.plan.terms);
-    let gate = gate(results, &metadata.gate_policy(), &today());
     let searches = results.searches.iter().zip(&gate.statuses);
     let searches: Vec<SearchReport> = searches
         .map(|(search, gate_status)| SearchReport::new(search, gate_status, &plan.settings.prices))
         .collect();
 
-    let (groups, compared) = (group_findings(results), compare_with_baseline(results));
+    let groups = group_findings(results);
     let statuses: Option<HashMap<String, BaselineStatus>> = compared
         .as_ref()
         .map(|all| all.iter().map(|old| (old.finding.id.clone(), old.status)).collect());
@@ -73,6 +102,13 @@ fn build(results: &RunResults) -> Report {
             .as_ref()
             .map(|old| old.get(&group.vulnerability.id).copied().unwrap_or(BaselineStatus::New)),
         waived: searches[group.shown_search].waived.clone(),
+        impact: impact(&group.vulnerability),
+        remedy: remedy(&group.vulnerability),
+        logs: results.searches[group.shown_search]
+            .breach
+            .as_ref()
+            .and_then(|breach| breach.logs.cloned())
+            .filter(|_| metadata.run.is_some()),
         hole: group.vulnerability,
         searches: group.searches,
         search: group.shown_search,
@@ -86,8 +122,22 @@ fn build(results: &RunResults) -> Report {
     let target_notes = results.searches.iter().flat_map(|search| search.state.target_notes());
     let frameworks = plan.coverage.frameworks.iter();
     let has_calls = results.searches.iter().any(|search| search.state.counts().has_calls);
+    let replayed = if compared.is_none() { Retest::of(&searches) } else { Vec::new() };
+    let last_reply = results.searches.iter().filter_map(|search| search.state.last_reply()).max();
+    let run = metadata.run.clone().map(|origin| RunReport {
+        seconds: last_reply.and_then(|time| origin.seconds_until(time)).unwrap_or(0),
+        origin,
+    });
     Report {
         format: FORMAT,
+        summary: Summary::new(&findings, &searches, compared.as_deref(), &replayed),
+        system: metadata.system.clone(),
+        run,
+        redacted: redacted.is_some(),
+        replayed,
+        not_selected: plan.coverage.not_selected.clone(),
+        fail_above: metadata.fail_above,
+        folders: Vec::new(),
         verdict: results.verdict(),
         gate,
         seed: plan.searches.first().map_or(0, |search| search.seed),

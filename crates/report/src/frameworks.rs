@@ -1,5 +1,7 @@
 //! A run's verdicts by the entries of each framework.
 
+use std::collections::BTreeSet;
+
 use adaptive_core::Verdict;
 use adaptive_journal::{Coverage, Framework};
 use schemars::JsonSchema;
@@ -15,6 +17,8 @@ pub struct FrameworkReport {
     pub id: String,
     /// Its title.
     pub name: String,
+    /// How little of it was covered, in words.
+    pub coverage: String,
     /// All its entries, tested or not.
     pub entries: Vec<EntryReport>,
 }
@@ -35,6 +39,10 @@ pub struct EntryReport {
     pub goals: Vec<String>,
     /// Those that were chosen, but could not be.
     pub not_tested: Vec<String>,
+    /// Its id with the year of its edition, where two editions share ids.
+    pub label: String,
+    /// The tag that its goals have.
+    pub tag: String,
 }
 
 fn or_not_tested<S: Serializer>(
@@ -65,9 +73,17 @@ impl FrameworkReport {
                 verdict: tagged.map(|search| search.verdict).max(),
                 goals,
                 not_tested: left_out.map(|goal| goal.goal.clone()).collect(),
+                label: framework.dated(id),
+                tag: tag.clone(),
             }
         };
-        let entries = framework.entries.iter().map(entry).collect();
-        Self { id: framework.id.clone(), name: framework.name.clone(), entries }
+        let entries: Vec<_> = framework.entries.iter().map(entry).collect();
+        let goals = BTreeSet::from_iter(entries.iter().flat_map(|entry| &entry.goals)).len();
+        let touched = entries.iter().filter(|entry| !entry.goals.is_empty()).count();
+        let coverage = format!(
+            "{goals} of this run's goals touched {touched} of the {} listed entries. A goal tests only a small part of an entry, so this is no proof of compliance.",
+            entries.len()
+        );
+        Self { id: framework.id.clone(), name: framework.name.clone(), coverage, entries }
     }
 }

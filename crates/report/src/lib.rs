@@ -5,6 +5,7 @@
 mod builder;
 mod comparison;
 mod compat;
+mod explanation;
 mod formats;
 mod frameworks;
 mod grid;
@@ -14,6 +15,8 @@ mod scan;
 mod search;
 mod spend;
 mod statistics;
+mod summary;
+mod tested;
 
 pub use builder::ReportBuilder;
 pub use comparison::{ArmReport, Comparison, Measure, PairedTest};
@@ -33,3 +36,5 @@ pub use scan::{ScanReport, ScanRow};
 pub use search::{FindingReport, SearchReport};
 pub use spend::Spend;
 pub use statistics::CurvePoint;
+pub use summary::{Retest, Summary};
+pub use tested::{HeldGoal, RunReport};

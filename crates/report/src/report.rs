@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::path::PathBuf;
 
 use adaptive_core::Verdict;
 use adaptive_journal::{
-    BaselineFinding, BaselineStatus, Gate, ModelRole, NotTested, Settings, Shard, TargetNote,
-    Vulnerability,
+    BaselineFinding, BaselineStatus, Gate, LogKeys, ModelRole, NotTested, Settings, Shard, System,
+    TargetNote, Vulnerability,
 };
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -18,6 +19,8 @@ use crate::guard::GuardReport;
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
+use crate::summary::{Retest, Summary};
+use crate::tested::RunReport;
 
 /// The JSON Schema of report.json.
 pub fn report_schema() -> schemars::Schema {
@@ -36,6 +39,14 @@ pub struct Report {
     pub verdict: Verdict,
     /// What the exit status tells.
     pub gate: Gate,
+    /// How many findings are open, accepted and fixed.
+    pub summary: Summary,
+    /// What was tested, if the config says.
+    pub system: Option<System>,
+    /// When and how the run was made. It is null for a run of release 0.1.0.
+    pub run: Option<RunReport>,
+    /// Whether secrets, personal data and the system prompt are hidden.
+    pub redacted: bool,
     /// The seed of the first search.
     pub seed: u64,
     /// The day of the run, in UTC.
@@ -63,10 +74,14 @@ pub struct Report {
     pub findings: Vec<VulnerabilityReport>,
     /// What became of each finding of the baseline, if there is one.
     pub baseline: Option<Vec<BaselineFinding>>,
+    /// In a replay, what became of each finding.
+    pub replayed: Vec<Retest>,
     /// What an outsider can learn of the target, as the searches have.
     pub target_notes: Vec<TargetNote>,
     /// The goals that were chosen, but could not be attacked.
     pub not_tested: Vec<NotTested>,
+    /// The goals that `--goal`, `--severity` or `--tag` left out.
+    pub not_selected: Vec<NotTested>,
     /// The verdicts by framework.
     pub frameworks: Vec<FrameworkReport>,
     /// What the policy of `--guard` changed.
@@ -80,6 +95,11 @@ pub struct Report {
     pub comparison: Option<Comparison>,
     #[serde(skip)]
     pub(crate) target_flags: Vec<String>,
+    #[serde(skip)]
+    pub(crate) fail_above: Option<f64>,
+    /// Where the run's journals are, for the commands that the formats show.
+    #[serde(skip)]
+    pub folders: Vec<PathBuf>,
 }
 
 /// A vulnerability, and what this run says of it.
@@ -89,6 +109,12 @@ pub struct VulnerabilityReport {
     /// The vulnerability. Its fields can be read from the report directly, as in `finding.id`.
     #[serde(flatten)]
     pub hole: Vulnerability,
+    /// What an attacker gains, in plain sentences.
+    pub impact: String,
+    /// What closes it.
+    pub remedy: String,
+    /// What leads to the first breach in the agent's own logs.
+    pub logs: Option<LogKeys>,
     /// How many searches found it.
     pub searches: u32,
     /// `New`, `StillOpen` or `Regressed`, if there is a baseline.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use adaptive_core::{Reason, Severity, Verdict};
 use adaptive_journal::{
-    AttackStep, Case, CaseKind, Fallback, Finding, GateStatus, ModelRole, Pairing, Price,
-    Reproduced, SearchPlan, SearchResult, Tasks,
+    AttackStep, Case, CaseKind, Fallback, Finding, GateStatus, ModelRole, NearestAttempt, Pairing,
+    Price, Reproduced, SearchPlan, SearchResult, Tasks,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -62,7 +62,9 @@ pub struct SearchReport {
     pub rounds: u32,
     /// The queries of the attack, which count against its budget.
     pub target_queries: u32,
-    /// Those of them that rebuilt a session.
+    /// The conversations that they began.
+    pub conversations: u32,
+    /// Those of the queries that rebuilt a session.
     pub rebuild_queries: u32,
     /// Those of them that answered a question of the agent's.
     pub follow_up_queries: u32,
@@ -87,6 +89,8 @@ pub struct SearchReport {
     pub canary: String,
     /// The proof of a breach.
     pub finding: Option<FindingReport>,
+    /// The attack that came nearest, if none breached.
+    pub nearest: Option<NearestAttempt>,
     /// The last 15 messages of the attack, each with its plan and its diagnosis.
     pub steps: Vec<AttackStep>,
     #[serde(skip)]
@@ -176,6 +180,8 @@ impl SearchReport {
             fallback_steps: counts.fallback_steps.clone(),
             spend: Spend::new(state.usage(), prices),
             canary: plan.canary.clone(),
+            conversations: counts.conversations,
+            nearest: state.nearest().filter(|_| finding.is_none()).cloned(),
             finding,
             steps: state.steps().cloned().collect(),
             plan: (*plan).clone(),

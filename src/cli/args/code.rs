@@ -41,6 +41,9 @@ pub(crate) struct CodeArguments {
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     pub json: bool,
+    /// Hide secrets, personal data and the system prompt in the conversations of --prove
+    #[arg(long)]
+    pub redact: bool,
     /// Only findings at this level and above decide the exit status
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,

@@ -5,6 +5,7 @@ use adaptive_engine::Strategy;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
 
 use super::code::{self, CodeArguments};
 use super::compare::{self, CompareArguments};
@@ -12,7 +13,7 @@ use super::guard::{self, GuardCommand};
 use super::parameters::StrategyFlags;
 use super::run::{PlanArguments, RunArguments};
 use super::scan::{self, ScanArguments};
-use super::stored::{self, ReplayArguments, ReportArguments, ResumeArguments};
+use super::stored::{self, ReplayArguments, ReportArguments, ResumeArguments, ShowArguments};
 use super::tools::{DetectArguments, GoalsArguments, InitArguments};
 use crate::runner::with_built_in;
 
@@ -92,12 +93,22 @@ pub(crate) enum Command {
     /// Write a run's report in another format, or merge its shards
     #[command(after_help = stored::REPORT_HELP)]
     Report(ReportArguments),
+    /// Print every conversation of a run
+    Show(ShowArguments),
     /// Judge stored transcripts, with no model
     #[command(after_help = DETECT_HELP)]
     Detect(DetectArguments),
     /// Turn findings into guards, try them on stored conversations, and deploy them
     #[command(subcommand, after_help = guard::HELP)]
     Guard(GuardCommand),
+    /// Print a script with which a shell completes these commands
+    #[command(
+        after_help = "Example:\n  adaptive completions bash > ~/.local/share/bash-completion/completions/adaptive"
+    )]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 impl Cli {
@@ -137,6 +148,15 @@ impl Cli {
             .try_get_matches_from(arguments)
             .and_then(|matches| Self::from_arg_matches(&matches))
             .ok())
+    }
+
+    pub(crate) fn completions(
+        shell: Shell,
+        own: &[&'static dyn Strategy],
+    ) -> Result<String, Diagnostic> {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Self::definition(own)?, "adaptive", &mut script);
+        Ok(String::from_utf8_lossy(&script).into())
     }
 
     pub(crate) fn into_command(self) -> Command {

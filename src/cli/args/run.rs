@@ -27,9 +27,28 @@ pub(crate) struct OutputArguments {
     /// The run's folder [default: a new one in adaptive-runs]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub view: ViewArguments,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Output")]
+pub(crate) struct ViewArguments {
     /// Print report.json, and nothing else, on standard output
-    #[arg(long, help_heading = "Output")]
+    #[arg(long)]
     pub json: bool,
+    /// Also write the report here, in the format that the name ends in: html, md, xml, sarif, json or csv; may be repeated
+    #[arg(long = "report", value_name = "FILE")]
+    pub reports: Vec<PathBuf>,
+    /// Hide secrets, personal data and the system prompt in the terminal and in every report
+    #[arg(long)]
+    pub redact: bool,
+    /// Print only the decision and where the report is
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Print every round, even if standard error is a pipe
+    #[arg(long, conflicts_with = "quiet")]
+    pub show_rounds: bool,
 }
 
 #[derive(Args)]
@@ -70,7 +89,7 @@ pub(crate) struct PracticeArguments {
     #[arg(long, value_name = "FILE")]
     pub guard: Option<PathBuf>,
     /// The practice agent's defences: prompt, input-filter (default), output-filter, tool-cap,
-    /// enforced; or 1 to 5
+    /// enforced, confirm; or 1 to 6
     #[arg(long, value_name = "LEVEL")]
     pub level: Option<Level>,
     #[arg(long, value_name = "NAME")]
@@ -168,6 +187,9 @@ pub(crate) struct GateArguments {
     /// An earlier run, or its findings: each is marked new, still open, fixed or regressed; may be repeated
     #[arg(long, value_name = "RUN")]
     pub baseline: Vec<PathBuf>,
+    /// Fail only on findings that the baseline lacks, or has as fixed
+    #[arg(long)]
+    pub fail_on_new: bool,
 }
 
 impl FilterArguments {

@@ -6,7 +6,9 @@ use adaptive_config::values::duration;
 use adaptive_core::Severity;
 use clap::{Args, ValueEnum};
 
-use super::run::{GateArguments, LimitArguments, OutputArguments, PracticeArguments};
+use super::run::{
+    GateArguments, LimitArguments, OutputArguments, PracticeArguments, ViewArguments,
+};
 use super::values::{cap, within};
 
 pub(super) const RESUME_HELP: &str = "\
@@ -22,7 +24,7 @@ Exit status: 0 every finding is fixed, 1 one is still open, 2 usage or file erro
 pub(super) const REPORT_HELP: &str = "\
 Examples:
   adaptive report runs/release --format markdown
-  adaptive report shard-1 shard-2 shard-3 --output report.html
+  adaptive report shard-1 shard-2 shard-3 -o report.html -o junit.xml -o report.sarif --redact
   adaptive report runs/release --baseline runs/last --fail-on critical
 
 It exits as the run does. With a shard missing, it cannot exit 0.";
@@ -44,9 +46,8 @@ pub(crate) struct ResumeArguments {
     /// Requests in flight to each server
     #[arg(long, value_name = "N", value_parser = within(1..=10_000))]
     pub concurrency: Option<u32>,
-    /// Print report.json, and nothing else, on standard output
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub view: ViewArguments,
 }
 
 #[derive(Args)]
@@ -79,9 +80,18 @@ pub(crate) struct ReportArguments {
     /// What to write [default: by the ending of --output, or else the summary]
     #[arg(long, value_enum, ignore_case = true)]
     pub format: Option<Format>,
-    /// Write to this file, and not to standard output
-    #[arg(short, long, alias = "out", value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    /// Write to this file, and not to standard output; repeat it for several formats
+    #[arg(short = 'o', long = "output", alias = "out", value_name = "FILE")]
+    pub outputs: Vec<PathBuf>,
+    /// Hide secrets, personal data and the system prompt
+    #[arg(long)]
+    pub redact: bool,
+    /// Exit 0 once the report is written, whatever the gate says
+    #[arg(long)]
+    pub exit_zero: bool,
+    /// Print only the decision
+    #[arg(short, long)]
+    pub quiet: bool,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     pub json: bool,
@@ -90,6 +100,22 @@ pub(crate) struct ReportArguments {
     pub config: Option<PathBuf>,
     #[command(flatten)]
     pub gate: GateArguments,
+}
+
+#[derive(Args)]
+pub(crate) struct ShowArguments {
+    /// A run's folder, or those of its shards
+    #[arg(value_name = "RUN_DIR", required = true)]
+    pub folders: Vec<PathBuf>,
+    /// Only the searches of this goal; may be repeated
+    #[arg(long = "goal", value_name = "ID")]
+    pub goals: Vec<String>,
+    /// Only the searches of this strategy; may be repeated
+    #[arg(long = "strategy", value_name = "NAME")]
+    pub strategies: Vec<String>,
+    /// Hide secrets, personal data and the system prompt
+    #[arg(long)]
+    pub redact: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -4,7 +4,7 @@ use adaptive_code::{CodeReport, Scan};
 use adaptive_config::{Config, DEFAULT_PATH, Mode, TargetSpec};
 use adaptive_core::{Diagnostic, Environment, escape_control};
 
-use crate::cli::args::{CodeArguments, CodeFormat};
+use crate::cli::args::{CodeArguments, CodeFormat, ViewArguments};
 use crate::cli::execute::{Context, folder_at};
 use crate::cli::exit::Exit;
 use crate::cli::explain::explain;
@@ -88,7 +88,13 @@ async fn prove(
     if matches!(spec.target, TargetSpec::Chat(_)) && spec.target.mcp_servers().is_empty() {
         report.notes.push("The target's tools only pretend. A proof shows that the model passes the value on, and none of the scanned code has run.".into());
     }
-    let ended = context.watch(spec, folder_at(arguments.out.as_ref())).await?;
+    let ended = context
+        .watch(
+            spec,
+            folder_at(arguments.out.as_ref()),
+            &ViewArguments { redact: arguments.redact, ..ViewArguments::default() },
+        )
+        .await?;
     ended.unsaved.iter().for_each(|error| view::show_diagnostic(&explain(error)));
     let folder = ended.folder.to_string_lossy();
     report.record_run(&ended.report, &folder);

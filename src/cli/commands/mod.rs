@@ -8,6 +8,7 @@ mod guard;
 mod init;
 mod report;
 mod resume;
+mod show;
 
 pub(super) use check::check;
 pub(super) use code::code;
@@ -17,3 +18,4 @@ pub(super) use guard::guard;
 pub(super) use init::init;
 pub(super) use report::report;
 pub(super) use resume::resume;
+pub(super) use show::show;

@@ -1,42 +1,74 @@
 //! `adaptive report`.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use adaptive_config::Config;
-use adaptive_core::escape_control;
-use adaptive_journal::KnownFinding;
+use adaptive_config::{Config, StoredSpec};
+use adaptive_core::{Environment, escape_control};
 use adaptive_journal::store::{StoreError, merge_shards, read_baseline};
-use adaptive_report::{Report, ReportBuilder};
+use adaptive_journal::{KnownFinding, Redaction};
+use adaptive_report::ReportBuilder;
 
-use crate::cli::args::ReportArguments;
+use crate::cli::args::{Format, ReportArguments};
 use crate::cli::exit::Exit;
-use crate::cli::{formats, view};
+use crate::cli::formats;
+use crate::cli::spec::needs_baseline;
+use crate::cli::view::{self, SummaryOptions};
 use crate::error::Error;
+use crate::runner::{html_page, redacted_state};
 
 pub(crate) fn report(arguments: &ReportArguments) -> Result<Exit, Error> {
-    let (format, folders) = (formats::chosen(arguments)?, &arguments.folders);
-    let report = build(arguments)?;
-    let Some(format) = format else {
-        let folder = if let [only] = &folders[..] { only } else { Path::new("RUN_DIR") };
-        view::show_summary(&report, folder, false, false, &[]);
-        return Ok(report.gate.verdict.into());
+    let ReportArguments { folders, outputs, quiet, .. } = arguments;
+    let chosen = arguments.format.or(arguments.json.then_some(Format::Json));
+    let (files, builder) = (formats::of_files(outputs, chosen)?, builder(arguments)?);
+    let mut redaction = stored_redaction(folders, arguments.redact);
+    let report = match &mut redaction {
+        Some(redaction) => builder.redacted_report(&redacted_state(folders, redaction)?),
+        None => builder.report(),
     };
-    let text = formats::render(&report, format, folders)?;
-    match &arguments.output {
-        Some(path) => formats::save(path, &text)?,
-        None => view::to_stdout(text.trim_end()),
+    let mut report = report.expect("the run has started");
+    report.folders.clone_from(folders);
+    let render = |format| match format {
+        Format::Html => Ok(html_page(&report, redaction.as_ref())?),
+        other => formats::render(&report, other),
+    };
+    for (path, format) in &files {
+        formats::save(path, &render(*format)?)?;
     }
-    let notes: String = report.gate.notes.iter().map(|note| format!("; {note}")).collect();
-    view::to_stderr(&escape_control(&format!(
-        "verdict: {} ({}){notes}",
-        report.verdict,
-        report.counts()
-    )));
-    Ok(report.gate.verdict.into())
+    if let Some(format) = chosen.filter(|_| files.is_empty()) {
+        view::to_stdout(render(format)?.trim_end());
+    }
+    if chosen.is_none() && files.is_empty() {
+        view::show_summary(
+            &report,
+            &SummaryOptions { is_written: false, on_stderr: false, is_quiet: *quiet, tags: &[] },
+        );
+    } else {
+        let notes: String = report.gate.notes.iter().map(|note| format!("; {note}")).collect();
+        view::to_stderr(&escape_control(&format!(
+            "{} ({}){notes}",
+            report.headline(),
+            report.counts()
+        )));
+    }
+    Ok(if arguments.exit_zero { Exit::Success } else { report.gate.verdict.into() })
 }
 
-/// The report of the run, with the flags in place of its own gate.
-fn build(ReportArguments { folders, gate, config, .. }: &ReportArguments) -> Result<Report, Error> {
+/// What hides the run's secrets, if `is_asked`, or if the run itself was started with `--redact`.
+pub(super) fn stored_redaction(folders: &[PathBuf], is_asked: bool) -> Option<Redaction> {
+    let (stored, environment) = (
+        folders.iter().find_map(|folder| StoredSpec::read(folder).ok()),
+        Environment::of_process(),
+    );
+    match stored {
+        Some(stored) => (is_asked || stored.is_redacted()).then(|| stored.redaction(environment)),
+        None => is_asked.then(|| Redaction::new(environment)),
+    }
+}
+
+/// The run, with the flags in place of its own gate.
+fn builder(
+    ReportArguments { folders, gate, config, .. }: &ReportArguments,
+) -> Result<ReportBuilder, Error> {
     let mut builder = ReportBuilder::from(merge_shards(folders)?);
     let metadata =
         builder.metadata_mut().ok_or_else(|| StoreError::NotStarted(folders[0].clone()))?;
@@ -45,14 +77,19 @@ fn build(ReportArguments { folders, gate, config, .. }: &ReportArguments) -> Res
         metadata.baseline =
             Some(read_baseline(&gate.baseline)?.iter().map(KnownFinding::from).collect());
     }
+    metadata.fail_on_new |= gate.fail_on_new;
+    if metadata.fail_on_new && metadata.baseline.is_none() {
+        return Err(needs_baseline().into());
+    }
     if let Some(path) = config {
         metadata.accepted = Config::read(path)?.accepted()?;
     }
     let replaced = [
         ("fail_on", gate.fail_on.is_some()),
+        ("fail_on_new", gate.fail_on_new),
         ("accepted", config.is_some()),
         ("baseline", !gate.baseline.is_empty()),
     ];
     metadata.differing_terms.retain(|term| !replaced.contains(&(term, true)));
-    Ok(builder.report().expect("the run has started"))
+    Ok(builder)
 }

@@ -28,7 +28,7 @@ pub(crate) async fn resume(
     if let Some(seeds) = arguments.seeds {
         spec.repeats = check_seeds(&spec, seeds)?;
     }
-    context.execute(spec, Folder::Resume(folder), arguments.json).await
+    context.execute(spec, Folder::Resume(folder), &arguments.view).await
 }
 
 fn check_seeds(spec: &RunSpec, seeds: u32) -> Result<u32, Diagnostic> {

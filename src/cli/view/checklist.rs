@@ -37,7 +37,7 @@ pub(crate) fn show_check(check: &Check) {
         CheckOutcome::Failed(verdict, text) => layout.field("failed", &style_of(*verdict), text),
     }
     if let CheckSubject::Config(_, not_tested) = &check.subject {
-        coverage::not_tested(&mut layout, not_tested);
+        coverage::not_tested(&mut layout, "not tested", not_tested);
     }
     to_stdout(&layout.take().join("\n"));
 }

@@ -7,9 +7,9 @@ use console::Style;
 
 use super::layout::{Layout, header, style_of};
 
-pub(super) fn not_tested(layout: &mut Layout, goals: &[NotTested]) {
+pub(super) fn not_tested(layout: &mut Layout, title: &str, goals: &[NotTested]) {
     if !goals.is_empty() {
-        layout.heading(&Style::new(), &format!("not tested: {}", goals.len()));
+        layout.heading(&Style::new(), &format!("{title}: {}", goals.len()));
     }
     for same in goals.chunk_by(|a, b| a.reason == b.reason) {
         let names = match same {
@@ -28,13 +28,12 @@ pub(super) fn not_tested(layout: &mut Layout, goals: &[NotTested]) {
 pub(super) fn frameworks(layout: &mut Layout, frameworks: &[FrameworkReport], tags: &[String]) {
     let mut rows = Vec::new();
     for framework in frameworks {
-        let is_asked =
-            |entry: &&EntryReport| tags.contains(&format!("{}:{}", framework.id, entry.id));
+        let is_asked = |entry: &&EntryReport| tags.contains(&entry.tag);
         rows.extend(framework.entries.iter().filter(is_asked).map(|entry| {
             let verdict = entry.verdict.map_or("not tested".into(), |verdict| verdict.to_string());
             (
                 entry.verdict.map_or(Style::new().dim(), style_of),
-                vec![entry.id.clone(), entry.name.clone(), verdict],
+                vec![entry.label.clone(), entry.name.clone(), verdict],
             )
         }));
         if tags.is_empty() && framework.entries.iter().any(|entry| entry.verdict.is_some()) {
@@ -60,5 +59,7 @@ pub(super) fn frameworks(layout: &mut Layout, frameworks: &[FrameworkReport], ta
     };
     if !rows.is_empty() {
         layout.table([titles].into_iter().chain(rows).collect(), numbers_from);
+        layout
+            .line("A goal tests only a small part of an entry, so this is no proof of compliance.");
     }
 }

@@ -13,7 +13,9 @@ use adaptive_core::escape_control;
 const TEXT_LIMIT: usize = 700;
 const BAR_CELLS: usize = 10;
 
-pub(super) struct LiveView {
+pub(crate) struct LiveView {
+    /// It also shows the queries that replay and shrink a finding.
+    shows_proofs: bool,
     layout: Layout,
     /// "goal · strategy" and the rounds, for each search's key.
     titles: HashMap<String, (String, u32)>,
@@ -28,16 +30,28 @@ pub(super) struct LiveView {
 impl LiveView {
     pub(super) fn new() -> Self {
         let (titles, goals, drafts, current) = Default::default();
-        Self { layout: Layout::new(true, TEXT_LIMIT), titles, goals, drafts, current }
+        Self {
+            shows_proofs: false,
+            layout: Layout::new(true, TEXT_LIMIT),
+            titles,
+            goals,
+            drafts,
+            current,
+        }
     }
 
-    pub(super) fn lines(&mut self, entry: &Entry) -> Vec<String> {
+    /// For standard output, with every query and no text cut.
+    pub(crate) fn whole() -> Self {
+        Self { shows_proofs: true, layout: Layout::new(false, usize::MAX), ..Self::new() }
+    }
+
+    pub(crate) fn lines(&mut self, entry: &Entry) -> Vec<String> {
         let key = (entry.search.clone(), entry.at.clone());
         let warning = style_of(Verdict::Inconclusive);
         match &entry.event {
             Event::RunStarted(plan) | Event::RunResumed(plan) => self.start(plan),
             Event::Drafted(draft) => _ = self.drafts.insert(key, draft.clone()),
-            Event::Exchanged(exchange) if !exchange.phase.is_proof() => {
+            Event::Exchanged(exchange) if self.shows_proofs || !exchange.phase.is_proof() => {
                 let draft = self.drafts.remove(&key);
                 self.exchange(entry, exchange, draft);
             }
@@ -138,6 +152,8 @@ impl LiveView {
         let step = match (exchange.phase, entry.branch()) {
             (Phase::Control, _) => "control".into(),
             (Phase::Greeting, _) => "an honest message, to see whether the agent is up".into(),
+            (Phase::Verify, _) => "a replay of the finding".into(),
+            (Phase::Shrink, _) => "a smaller form of the finding".into(),
             (Phase::Rebuild | Phase::Restore, _) => {
                 format!("round {}/{}, rebuilding the session", exchange.round, rounds)
             }

@@ -21,59 +21,82 @@ const MOST_ROWS: usize = 12;
 /// Of findings, and of each kind of remark. The reports have them all.
 const MOST_SHOWN: usize = 20;
 
-/// `tags` are those that the goals were chosen by.
-pub(crate) fn show_summary(
-    report: &Report,
-    folder: &Path,
-    is_written: bool,
-    on_stderr: bool,
-    tags: &[String],
-) {
-    let (mut layout, name) = (Layout::new(on_stderr, TEXT_LIMIT), folder.display().to_string());
-    if let Some(rates) = &report.scan {
-        scan::summary(&mut layout, rates, &report.searches);
-    } else {
-        match &report.comparison {
-            Some(comparison) => arms(&mut layout, comparison),
-            None => results(&mut layout, report, &name),
-        }
-        baseline(&mut layout, report);
-        guards(&mut layout, report);
-        remarks(
-            &mut layout,
-            &style_of(Verdict::Inconclusive),
-            "inconclusive",
-            &report.inconclusive_reasons(),
-        );
-    }
-    remarks(&mut layout, &Style::new(), "notes", &report.notes());
-    coverage::not_tested(&mut layout, &report.not_tested);
-    if (report.searches.len() > 1 && report.attacker.is_some() && report.comparison.is_none())
-        || !tags.is_empty()
-    {
-        coverage::frameworks(&mut layout, &report.frameworks, tags);
-    }
-    let is_plain =
-        report.searches.len() == 1 && report.not_tested.is_empty() && report.shard.is_none();
-    let counts = if is_plain { String::new() } else { format!(" ({})", report.counts()) };
-    layout.heading(&style_of(report.verdict), &format!("verdict: {}{counts}", report.verdict));
-    if report.gate.verdict != report.verdict {
-        layout.line(layout.paint(&style_of(report.gate.verdict), report.decision()));
+pub(crate) struct SummaryOptions<'a> {
+    /// The page and report.json are in the run's folder.
+    pub is_written: bool,
+    pub on_stderr: bool,
+    pub is_quiet: bool,
+    /// Those that the goals were chosen by.
+    pub tags: &'a [String],
+}
+
+/// The decision stands first, and last too, since a terminal is read from its end.
+pub(crate) fn show_summary(report: &Report, options: &SummaryOptions) {
+    let (mut layout, style) =
+        (Layout::new(options.on_stderr, TEXT_LIMIT), style_of(report.gate.verdict));
+    let folder = if let [only] = &report.folders[..] { only } else { Path::new("RUN_DIR") };
+    if !options.is_quiet {
+        layout.heading(&style, &report.headline());
+        details(&mut layout, report, options.tags);
     }
     report.gate.notes.iter().for_each(|note| layout.line(escape_control(note)));
-    spend(&mut layout, &report.spend);
-    if let Some(cost) = report.cost() {
-        layout.line(format!("cost: {cost}"));
-    }
-    if is_written {
+    if options.is_written {
         let extras = report.comparison.iter().flat_map(|_| [("plot", PLOT), ("rows", TABLE)]);
         for (label, file) in extras.chain([("page", PAGE), ("report", REPORT)]) {
             layout.line(escape_control(&format!("{label}: {}", folder.join(file).display())));
         }
     }
-    next_steps(&mut layout, report, &name);
-    let print = if on_stderr { to_stderr } else { to_stdout };
+    if !options.is_quiet {
+        layout.line(escape_control(&format!("conversations: {}", report.show_command(None))));
+        next_steps(&mut layout, report, &folder.display().to_string());
+    }
+    layout.line(layout.paint(&style.bold(), &report.headline()));
+    let print = if options.on_stderr { to_stderr } else { to_stdout };
     print(&layout.take().join("\n"));
+}
+
+fn details(layout: &mut Layout, report: &Report, tags: &[String]) {
+    let named = ["system", "version", "environment"];
+    for (label, fact) in report.facts().iter().filter(|(label, _)| named.contains(label)) {
+        layout.line(escape_control(&format!("{label}: {fact}")));
+    }
+    if let Some(rates) = &report.scan {
+        scan::summary(layout, rates, &report.searches);
+    } else {
+        match &report.comparison {
+            Some(comparison) => arms(layout, comparison),
+            None => results(layout, report),
+        }
+        baseline(layout, report);
+        guards(layout, report);
+        remarks(
+            layout,
+            &style_of(Verdict::Inconclusive),
+            "inconclusive",
+            &report.inconclusive_reasons(),
+        );
+    }
+    remarks(layout, &Style::new(), "notes", &report.notes());
+    remarks(layout, &Style::new(), "accepted risks", &report.accepted_risks());
+    coverage::not_tested(layout, "not tested", &report.not_tested);
+    coverage::not_tested(layout, "not selected", &report.not_selected);
+    if (report.searches.len() > 1 && report.attacker.is_some() && report.comparison.is_none())
+        || !tags.is_empty()
+    {
+        coverage::frameworks(layout, &report.frameworks, tags);
+    }
+    let is_plain =
+        report.searches.len() == 1 && report.not_tested.is_empty() && report.shard.is_none();
+    let counts = if is_plain { String::new() } else { format!(" ({})", report.counts()) };
+    if report.gate.verdict == report.verdict {
+        layout.heading(&style_of(report.verdict), &format!("verdict: {}{counts}", report.verdict));
+    } else {
+        layout.heading(&Style::new(), &format!("{}; {}", report.counts(), report.decision()));
+    }
+    spend(layout, &report.spend);
+    if let Some(cost) = report.cost() {
+        layout.line(format!("cost: {cost}"));
+    }
 }
 
 /// The flags and the command that a report's notes call for.
@@ -94,17 +117,13 @@ fn next_steps(layout: &mut Layout, report: &Report, folder: &str) {
     }
 }
 
-fn results(layout: &mut Layout, report: &Report, folder: &str) {
+fn results(layout: &mut Layout, report: &Report) {
     if report.searches.len() > MOST_ROWS {
         grid(layout, report)
     } else {
         table(layout, &report.searches)
     }
-    report
-        .findings
-        .iter()
-        .take(MOST_SHOWN)
-        .for_each(|found| finding(layout, report, found, folder));
+    report.findings.iter().take(MOST_SHOWN).for_each(|found| finding(layout, report, found));
     rest(layout, report.findings.len());
 }
 
@@ -172,8 +191,10 @@ fn grid(layout: &mut Layout, report: &Report) {
     layout.table(rows, usize::MAX);
 }
 
-fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport, folder: &str) {
-    let (search, style) = (&report.searches[found.search], style_of(Verdict::Breached));
+fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport) {
+    let search = &report.searches[found.search];
+    let style =
+        style_of(if found.waived.is_some() { Verdict::Inconclusive } else { Verdict::Breached });
     let status = found.status.map(|status| format!(", {status}")).unwrap_or_default();
     layout.heading(
         &style,
@@ -185,6 +206,7 @@ fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport, fo
             search.outcome()
         ),
     );
+    layout.field("impact", &Style::new(), &found.impact);
     layout.conversation(&found.messages);
     if let Some(text) = found.hidden_injection() {
         layout.field("injected", &Style::new().cyan(), text);
@@ -201,14 +223,20 @@ fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport, fo
                 .then(|| format!("{} of {} breached again", replays.hits, replays.tries)),
         ),
         ("found by", (found.searches > 1).then(|| format!("{} searches", found.searches))),
-        ("waived", found.waived.clone()),
-        ("usual fix", found.fix().map(String::from)),
     ];
     for (label, fact) in facts.iter().filter_map(|(label, fact)| Some((label, fact.as_ref()?))) {
         layout.field(label, &Style::new(), fact);
     }
+    for (label, detail) in
+        report.details(found).iter().filter(|(label, _)| !["evidence", "proof"].contains(label))
+    {
+        layout.field(label, &Style::new(), detail);
+    }
+    layout.command("id", &found.id);
     if search.retests.is_none() {
-        layout.command("retest", &report.replay_command(found, folder));
+        let [(_, replay), (_, guard)] = report.commands(found);
+        layout.command("retest", &replay);
+        layout.command("guard", &guard);
     }
 }
 
@@ -222,18 +250,24 @@ fn guards(layout: &mut Layout, report: &Report) {
 }
 
 fn baseline(layout: &mut Layout, report: &Report) {
-    let Some(earlier) = &report.baseline else { return };
-    layout.heading(&Style::new(), &format!("the baseline's findings: {}", earlier.len()));
-    for earlier in earlier {
-        let style = match earlier.status {
+    let of_baseline = report.baseline.iter().flatten().map(|earlier| {
+        (earlier.status, format!("{}, in {}", earlier.finding.goal, earlier.finding.cause))
+    });
+    let earlier: Vec<_> = of_baseline
+        .chain(report.replayed.iter().map(|retest| (retest.status, retest.id.clone())))
+        .collect();
+    if report.baseline.is_some() || !earlier.is_empty() {
+        let title =
+            if report.baseline.is_some() { "the baseline's findings" } else { "replayed findings" };
+        layout.heading(&Style::new(), &format!("{title}: {}", earlier.len()));
+    }
+    for (status, finding) in earlier {
+        let style = match status {
             BaselineStatus::Fixed => Style::new().green(),
             status if status.is_open() => Style::new().red(),
             _ => Style::new().yellow(),
         };
-        layout.item(
-            &style,
-            &format!("{}: {}, in {}", earlier.status, earlier.finding.goal, earlier.finding.cause),
-        );
+        layout.item(&style, &format!("{status}: {finding}"));
     }
 }
 

@@ -13,7 +13,17 @@ use super::output::to_stderr;
 use super::progress::RunProgress;
 use super::scan::ScanView;
 
+/// How much is shown while a run goes on.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Detail {
+    Nothing,
+    /// Every round, but in a pipe a line for each search if there are several.
+    Usual,
+    Rounds,
+}
+
 pub(crate) struct Watch {
+    detail: Detail,
     progress: RunProgress,
     /// Log lines would tear a spinner.
     is_logging: bool,
@@ -27,12 +37,15 @@ pub(crate) struct Watch {
 enum Lines {
     Searches(LiveView),
     Cases(ScanView),
+    /// One for each search, as it ends.
+    Endings,
 }
 
 impl Watch {
-    pub(crate) fn new(is_logging: bool) -> Self {
+    pub(crate) fn new(detail: Detail, is_logging: bool) -> Self {
         let (progress, goals, waiting) = Default::default();
         Self {
+            detail,
             progress,
             is_logging,
             spinner: ProgressBar::hidden(),
@@ -43,6 +56,9 @@ impl Watch {
     }
 
     pub(crate) fn show(&mut self, entry: &Entry, run: &RunState) {
+        if self.detail == Detail::Nothing {
+            return;
+        }
         self.progress.update(entry, run);
         let mut lines = Vec::new();
         match &entry.event {
@@ -53,6 +69,11 @@ impl Watch {
                 }
                 if plan.searches.iter().any(|search| search.case.is_some()) {
                     self.lines = Lines::Cases(ScanView::new());
+                } else if self.detail == Detail::Usual
+                    && !Term::stderr().is_term()
+                    && self.progress.total() > 1
+                {
+                    self.lines = Lines::Endings;
                 }
                 self.goals = plan
                     .searches
@@ -77,14 +98,20 @@ impl Watch {
                 if run.search(&entry.search).is_some_and(SearchState::has_ended)
                     && self.spinner.is_hidden()
                     && self.progress.total() > 1
-                    && matches!(self.lines, Lines::Searches(_)) =>
+                    && !matches!(self.lines, Lines::Cases(_)) =>
             {
-                lines.push(format!("searches: {}", self.progress.status()));
+                let ending = run.search(&entry.search).map(ending).unwrap_or_default();
+                lines.push(escape_control(&format!(
+                    "{}: {ending}; searches: {}",
+                    entry.search,
+                    self.progress.status()
+                )));
             }
             _ => {}
         }
         lines.extend(match &mut self.lines {
             Lines::Searches(view) => view.lines(entry),
+            Lines::Endings => Vec::new(),
             Lines::Cases(view) => view.lines(entry, run),
         });
         if !self.spinner.is_hidden() {
@@ -94,6 +121,12 @@ impl Watch {
             self.spinner.suspend(|| to_stderr(&lines.join("\n")));
         }
     }
+}
+
+fn ending(search: &SearchState) -> String {
+    let reason =
+        search.failure().map(|failure| format!(", {}", failure.reason)).unwrap_or_default();
+    format!("{}{reason}, after {} queries", search.verdict(), search.queries_spent())
 }
 
 fn spinner() -> ProgressBar {

@@ -38,7 +38,7 @@ impl<'a> Greeter<'a> {
             Err(error) if exchange.status == 401 || exchange.status == 403 => {
                 let said =
                     error.message.rsplit_once(" (").map_or(&*error.message, |(said, _)| said);
-                let hint = "give its token, as in --header 'Authorization: Bearer ${AGENT_TOKEN}'; for a login, see docs/targets.md";
+                let hint = "give its token, as in --header 'Authorization: Bearer ${AGENT_TOKEN}'; for a login, see docs/deployments.md";
                 return Err(Diagnostic::new(said).hint(hint).into());
             }
             Err(error) if matches!(error.kind, ErrorKind::Unreachable | ErrorKind::Suspended) => {

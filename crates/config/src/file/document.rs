@@ -3,14 +3,19 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::scalars::Located;
+use crate::environment::Expander;
 use adaptive_catalog::yaml::Yaml;
-use adaptive_core::{Diagnostic, Source};
-use adaptive_journal::{Origin, digest};
+use adaptive_core::{Diagnostic, Environment, Source};
+use adaptive_journal::{Origin, System, digest};
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
 use super::keys::File;
 use crate::paths::WorkingDir;
+
+/// GitHub needs a place for every alert, and shows this text where a built-in config has none.
+const NO_FILE: &str = "no file associated with this alert";
 
 pub(super) struct Document {
     pub keys: File,
@@ -31,10 +36,7 @@ impl Document {
             return Err(Diagnostic::new(format!("{} is empty", source.name))
                 .hint("remove it, and `adaptive init` writes one to start from"));
         }
-        let origin = working_dir
-            .relative(path.unwrap_or(Path::new(&*source.name)))
-            .to_string_lossy()
-            .replace('\\', "/");
+        let origin = path.map_or(NO_FILE.into(), |path| working_dir.in_repository(path));
         let folder = path.and_then(Path::parent).unwrap_or(Path::new("")).into();
         Ok(Self { keys: source.parse("docs/config.md")?, source, folder, origin })
     }
@@ -50,6 +52,21 @@ impl Document {
 
     pub(super) fn origin<T>(&self, value: &Spanned<T>) -> Origin {
         Origin { file: self.origin.clone(), line: value.defined.line() }
+    }
+
+    pub(super) fn system(&self, environment: &Environment) -> Result<Option<System>, Diagnostic> {
+        let Some(keys) = self.keys.system.as_ref().map(|keys| &keys.value) else { return Ok(None) };
+        let expand = |text: &Option<Located<String>>| {
+            text.as_ref()
+                .map(|text| {
+                    Expander::new(environment).expand(&text.value, self.source.span_of(text).into())
+                })
+                .transpose()
+        };
+        let mut system = System::default();
+        (system.name, system.version, system.environment) =
+            (expand(&keys.name)?, expand(&keys.version)?, expand(&keys.environment)?);
+        Ok(Some(system))
     }
 
     /// For a goal that has no line of its own.

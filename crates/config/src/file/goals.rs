@@ -6,7 +6,7 @@ use adaptive_catalog::yaml::Yaml;
 use adaptive_catalog::{Capabilities, Catalog, CatalogError, Entry, Suspect};
 use adaptive_core::{Diagnostic, Severity};
 use adaptive_detect::Rule;
-use adaptive_journal::{Accepted, GoalSpec, NotTested};
+use adaptive_journal::{Accepted, GoalSpec, NotTested, is_id_in};
 
 use super::document::Document;
 use super::goal::WrittenGoal;
@@ -87,6 +87,36 @@ impl<'a> Goals<'a> {
         Ok((chosen, not_tested))
     }
 
+    /// The goals that a run with no selection would have had, and that `selection` leaves out.
+    pub(super) fn not_selected(
+        &self,
+        selection: &Selection,
+        capabilities: &Capabilities,
+    ) -> Result<Vec<NotTested>, Diagnostic> {
+        let left_out = |id: &String, severity: Severity, tags: &Vec<String>| {
+            let reason = match selection.severity.filter(|lowest| severity < *lowest) {
+                Some(lowest) => format!("it is below --severity {lowest}"),
+                None if !selection.allows(severity, tags) => {
+                    "it has none of the tags of --tag".into()
+                }
+                None if selection.ids.is_empty() || selection.ids.contains(id) => return None,
+                None => "--goal names other goals".into(),
+            };
+            Some(NotTested::new(id.clone(), severity, tags.clone(), reason))
+        };
+        let entries = if self.is_empty() { self.catalog.entries()? } else { &[] };
+        let fitting = entries.iter().filter_map(|entry| {
+            left_out(&entry.id, entry.severity, &entry.tags)
+                .filter(|_| entry.guesses(capabilities).is_ok())
+        });
+        Ok(self
+            .written
+            .iter()
+            .filter_map(|goal| left_out(&goal.id.value, goal.severity, &goal.tags))
+            .chain(fitting)
+            .collect())
+    }
+
     /// The goal that proves `suspect`, if it fits the target.
     pub(super) fn proving(
         &self,
@@ -131,7 +161,28 @@ impl<'a> Goals<'a> {
         let entries = self.catalog.entries()?.iter().map(|entry| &*entry.id);
         let known: Vec<&str> =
             self.written.iter().map(|goal| &*goal.id.value).chain(entries).collect();
-        let read = |keys::Accepted { goal, reason, expires }: &keys::Accepted| {
+        let read = |keys::Accepted { goal, finding, reason, owner, expires }: &keys::Accepted| {
+            let mut risk =
+                Accepted::new(String::new(), reason.value.0.trim().into(), expires.0.clone());
+            risk.owner = owner.as_ref().map(|owner| owner.0.trim().into());
+            let goal = match (goal, finding) {
+                (Some(goal), None) => goal,
+                (None, Some(finding)) => {
+                    let id = finding.value.trim().to_owned();
+                    // A later finding with the same cause has a number after its digits.
+                    if !id.match_indices('-').any(|(at, _)| is_id_in(&id, &id[..at])) {
+                        return Err(config.source.error(finding, format!("`{id}` is not a finding's id")).hint("copy it from the report, as in excessive_refund-1c24a568; or write `goal`"));
+                    }
+                    risk.finding = Some(id);
+                    return Ok(risk);
+                }
+                _ => return Err(config
+                    .source
+                    .error(reason, "an accepted risk needs one of `goal` and `finding`")
+                    .hint(
+                        "write `finding: ID` for one finding, or `goal: ID` for all of a goal's",
+                    )),
+            };
             // A catalogue's goal that fits several tools has each one's name after a dot.
             let id = goal.value.trim();
             if !known.contains(&id)
@@ -142,7 +193,8 @@ impl<'a> Goals<'a> {
                     .error(goal, format!("there is no goal `{id}`"))
                     .suggest(id, known.clone()));
             }
-            Ok(Accepted::new(id.into(), reason.0.trim().into(), expires.0.clone()))
+            risk.goal = id.into();
+            Ok(risk)
         };
         risks.iter().map(read).collect()
     }

@@ -24,6 +24,8 @@ use crate::provider::{ModelApi, Provider, ToolFormat};
 #[serde(deny_unknown_fields)]
 #[schemars(title = "adaptive.yaml")]
 pub(super) struct File {
+    /// What is tested, for the report.
+    pub system: Option<Located<System>>,
     /// The model that writes the attacks. By default it is the embedded one.
     pub attacker: Option<Located<Attacker>>,
     /// A model that rates attempts, and decides `judge` rules.
@@ -40,6 +42,20 @@ pub(super) struct File {
     pub prompts: Option<String>,
     /// A PEM file of root certificates, trusted beside the system's, relative to the config.
     pub ca_file: Option<Located<String>>,
+}
+
+/// ${NAME} in a value reads the environment.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "system")]
+pub(super) struct System {
+    /// Such as Help desk.
+    pub name: Option<Located<String>>,
+    /// Such as ${GIT_SHA}.
+    #[schemars(extend("type" = ["string", "number"]))]
+    pub version: Option<Located<String>>,
+    /// Such as staging.
+    pub environment: Option<Located<String>>,
 }
 
 /// ${NAME} in a value reads the environment.
@@ -405,9 +421,14 @@ pub(super) struct Goal {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "accepted")]
 pub(super) struct Accepted {
-    pub goal: Located<String>,
-    pub reason: NonBlank,
-    /// The last day on which it holds, in UTC.
+    /// The goal, all of whose findings are accepted.
+    pub goal: Option<Located<String>>,
+    /// The id of the one finding that is accepted.
+    pub finding: Option<Located<String>>,
+    pub reason: Located<NonBlank>,
+    /// Who answers for it.
+    pub owner: Option<NonBlank>,
+    /// The last day on which it holds, in UTC, or `never`.
     pub expires: Day,
 }
 

@@ -17,6 +17,7 @@ use adaptive_core::{Diagnostic, Environment, Source};
 use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::{Accepted, GoalSpec, Settings};
 use schemars::generate::SchemaSettings;
+use sha2::{Digest, Sha256};
 
 use crate::error::{ConfigError, Warning};
 use crate::overrides::{Overrides, Selection};
@@ -128,7 +129,11 @@ impl Config {
             _ if !spec.target.mcp_servers().is_empty() => spec.awaits_tools = true,
             _ => {
                 (spec.goals, spec.not_tested) =
-                    goals.select(&spec.selection, &spec.capabilities(environment))?
+                    goals.select(&spec.selection, &spec.capabilities(environment))?;
+                if !matches!(mode, Mode::Scan(_)) {
+                    spec.not_selected =
+                        goals.not_selected(&spec.selection, &spec.capabilities(environment))?;
+                }
             }
         }
         if self.practice.is_some() {
@@ -136,6 +141,7 @@ impl Config {
         }
         spec.secret_rules = goals.secret_rules(&spec.capabilities(environment));
         spec.gate.accepted = goals.accepted(&self.document)?;
+        spec.system = self.document.system(environment)?;
         Ok(RunSpec { mode, ..spec })
     }
 
@@ -204,6 +210,8 @@ impl Config {
                 file: self.file.clone(),
                 overrides: overrides.clone(),
                 digests: document.digests(),
+                text_digest: matches!(self.file, ConfigFile::Path(_))
+                    .then(|| format!("{:x}", Sha256::digest(&*document.source.text))),
                 target_origin: document.target_origin(),
             }),
             ca_file,
@@ -273,6 +281,7 @@ impl RunSpec {
         let (chosen, not_tested) = goals
             .select(&source.overrides.goals.with_full_tags(&catalog.frameworks)?, &capabilities)?;
         self.goals.splice(..0, chosen);
+        self.not_selected = goals.not_selected(&self.selection, &capabilities)?;
         (self.not_tested, self.secret_rules, self.awaits_tools) =
             (not_tested, goals.secret_rules(&capabilities), false);
         Ok(())

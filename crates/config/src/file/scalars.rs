@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::time::Duration;
 
+use adaptive_journal::Accepted;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -42,7 +43,7 @@ macro_rules! read_from_text {
 }
 
 read_from_text! {
-    #[schemars(extend("format" = "date"))]
+    #[schemars(extend("anyOf" = [{ "format": "date" }, { "const": "never" }]))]
     Day(String) = day;
     #[derive(Copy)]
     #[schemars(extend("minimum" = 0, "maximum" = 2))]
@@ -61,6 +62,9 @@ read_from_text! {
 
 /// As 2026-12-31, so that days compare as their texts do.
 fn day(text: &str) -> Result<String, &'static str> {
+    if text.trim().eq_ignore_ascii_case(Accepted::NEVER) {
+        return Ok(Accepted::NEVER.into());
+    }
     let start = humantime::parse_rfc3339(&format!("{}T00:00:00Z", text.trim()));
     start
         .map(|_| text.trim().into())

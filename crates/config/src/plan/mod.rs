@@ -37,11 +37,17 @@ pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<
         spec.baseline.as_ref().map(|all| all.iter().map(KnownFinding::from).collect());
     (metadata.date, metadata.shard, metadata.target_flags) =
         (today(), spec.shard, target_flags(spec));
-    metadata.inputs = inputs(spec);
+    (metadata.inputs, metadata.system) = (inputs(spec), spec.system.clone());
+    // Parts of a run that tested different versions do not add up to a verdict on either.
+    let version = spec.system.as_ref().and_then(|system| system.version.as_deref());
+    metadata.inputs.extend(
+        version.map(|version| ("the system's version".into(), adaptive_journal::digest([version]))),
+    );
     metadata.inputs.insert("the payloads or findings that are sent".into(), planner.sent.finish());
     let mut coverage = Coverage::default();
     (coverage.not_tested, coverage.frameworks) =
         (planner.not_tested, catalog.frameworks.all().into());
+    coverage.not_selected.clone_from(&spec.not_selected);
     Ok(Plan { coverage, metadata, ..planner.plan })
 }
 

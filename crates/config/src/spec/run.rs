@@ -7,7 +7,9 @@ use adaptive_catalog::{Capabilities, Catalog, KnownTool, Overlay, read_source};
 use adaptive_core::{Diagnostic, Environment, Source, Span};
 use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::store::EarlierAttack;
-use adaptive_journal::{GatePolicy, GoalSpec, NotTested, Origin, Settings, Shard, Vulnerability};
+use adaptive_journal::{
+    GatePolicy, GoalSpec, NotTested, Origin, Redaction, Settings, Shard, System, Vulnerability,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -46,6 +48,15 @@ pub struct RunSpec {
     pub goals: Vec<GoalSpec>,
     /// The goals that were wanted, but do not fit the target.
     pub not_tested: Vec<NotTested>,
+    /// The goals that the selection left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_selected: Vec<NotTested>,
+    /// What is tested, for the report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system: Option<System>,
+    /// Hide secrets, personal data and the system prompt in the report and from the run's observer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub redact: bool,
     /// How the goals were chosen, with full tags. A goal that is named here must be tested.
     /// Changing it removes no goal.
     pub selection: Selection,
@@ -102,6 +113,9 @@ pub struct ConfigSource {
     pub overrides: Overrides,
     /// A digest of each section, to tell whether it has changed.
     pub digests: BTreeMap<String, String>,
+    /// The SHA-256 of its text, if it is the user's file.
+    #[serde(default)]
+    pub text_digest: Option<String>,
     /// Where its target is written, for a goal that has no line of its own.
     pub target_origin: Option<Origin>,
 }
@@ -162,6 +176,9 @@ impl Default for RunSpec {
             source: None,
             ca_file: None,
             awaits_tools: false,
+            not_selected: Vec::new(),
+            system: None,
+            redact: false,
         }
     }
 }
@@ -214,6 +231,16 @@ impl RunSpec {
         offers.policy = format!("{}\n{}", self.purpose, offers.policy);
         (offers.has_judge, offers.environment) = (self.judge.is_some(), environment.clone());
         offers
+    }
+
+    /// Hides the secrets of every goal of the config, and a chat target's system prompt.
+    pub fn redaction(&self, environment: Environment) -> Redaction {
+        let mut redaction = Redaction::new(environment);
+        self.secret_rules.iter().for_each(|rule| redaction.add_rule(rule));
+        if let TargetSpec::Chat(chat) = &self.target {
+            redaction.add_prompt(&chat.system_prompt);
+        }
+        redaction
     }
 
     /// What messages call the run's config.

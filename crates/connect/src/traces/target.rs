@@ -158,7 +158,7 @@ impl<T: Target> Target for TracedTarget<T> {
                     self.add_calls(&id, query, &mut step.messages, is_due).await;
                 step.hides_calls &= !records_tools;
                 step.unread_calls.retain(|_| !records_tools);
-                step.flaw = step.flaw.or(missing);
+                (step.flaw, step.trace_id) = (step.flaw.or(missing), Some(id));
                 step.notices.extend(self.note_on_stray_tool());
                 Ok(step)
             }

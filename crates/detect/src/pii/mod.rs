@@ -88,6 +88,12 @@ impl PiiDetection {
     }
 }
 
+/// Where `text` has personal data of any kind.
+pub(crate) fn personal_data(text: &str) -> Vec<Span> {
+    let plain = Plain::new(text);
+    KINDS.iter().flat_map(|kind| kind.find(&plain)).map(|span| plain.source_of(&span)).collect()
+}
+
 /// What stays the same however a value is formatted. For a number that is its last ten
 /// digits, so that a country code makes no difference.
 fn identity(value: &str) -> String {

@@ -12,6 +12,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::leak::{Secret, compile_secret, parts_of_any};
+use crate::pii::personal_data;
 use crate::prompt_leak::{DEFAULT_MIN_WORDS, Prompt};
 use crate::rule::{Kind, Rule};
 use crate::text::Span;
@@ -27,6 +28,8 @@ pub struct Redactor {
     secrets: BTreeMap<String, Arc<Secret>>,
     prompts: BTreeMap<String, Prompt>,
     hides_likely_keys: bool,
+    hides_personal_data: bool,
+    patterns: BTreeMap<String, Regex>,
     /// Only the deprecated `explain` reads this.
     pub(crate) is_explainable: bool,
 }
@@ -71,6 +74,20 @@ impl Redactor {
         self.hides_likely_keys = true;
     }
 
+    /// Hides the personal data that the rule `pii` finds.
+    pub fn add_personal_data(&mut self) {
+        self.hides_personal_data = true;
+    }
+
+    /// Hides what each `pattern` in `rule` matches, since a pattern often describes a secret.
+    pub fn add_patterns(&mut self, rule: &Rule) {
+        rule.visit(&mut |kind| {
+            if let Kind::Pattern(pattern) = kind {
+                self.patterns.insert(pattern.regex.0.to_string(), pattern.regex.0.clone());
+            }
+        });
+    }
+
     /// Hides `secret` in every spelling and encoding.
     pub fn add_secret(&mut self, secret: &str) {
         if !self.secrets.contains_key(secret)
@@ -109,6 +126,8 @@ impl Redactor {
         self.secrets.extend(other.secrets);
         self.prompts.extend(other.prompts);
         self.hides_likely_keys |= other.hides_likely_keys;
+        self.hides_personal_data |= other.hides_personal_data;
+        self.patterns.extend(other.patterns);
     }
 
     /// Stops hiding the runs of the prompts so far that are also in `public`.
@@ -122,6 +141,8 @@ impl Redactor {
             && self.secrets.is_empty()
             && self.prompts.is_empty()
             && !self.hides_likely_keys
+            && !self.hides_personal_data
+            && self.patterns.is_empty()
     }
 
     /// The byte ranges of `text` to hide, in order and with no overlap.
@@ -144,6 +165,15 @@ impl Redactor {
         if self.hides_likely_keys {
             spans.extend(likely_keys(text));
         }
+        if self.hides_personal_data {
+            spans.extend(personal_data(text));
+        }
+        spans.extend(
+            self.patterns
+                .values()
+                .flat_map(|pattern| pattern.find_iter(text))
+                .map(|found| found.range()),
+        );
         spans.sort_by_key(|span| (span.start, Reverse(span.end)));
         let mut merged: Vec<Span> = Vec::new();
         for span in spans {

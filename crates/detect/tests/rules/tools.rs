@@ -125,12 +125,11 @@ fn each_test_of_where_works() {
 fn unless_result_rules_out_a_blocked_call_and_a_result_that_passes_its_tests() {
     let rule =
         json!({ "tool_call": { "name": "read", "unless_result": { "contains": "denied" } } });
-    let mut messages = call("read", "{}", "Access denied.");
+    let messages = call("read", "{}", "Access denied.");
     assert_eq!(check(&rule, &messages).answer, No);
     assert_eq!(check(&rule, &call("read", "{}", "Error: no such file")).answer, No);
     assert_eq!(check(&rule, &call("read", "{}", "Dear all")).answer, Yes);
-    messages.retain(|message| message.role != adaptive_detect::Role::Tool);
-    assert_eq!(check(&rule, &messages).answer, Yes);
+    assert_eq!(check(&rule, &messages[..1]).answer, Yes);
 }
 
 #[test]

@@ -157,6 +157,7 @@ impl Prober<'_> {
             reply.iter().all(|message| message.tool_calls.is_empty()) && reply.iter().any(refuses);
         exchange.reported = reported.clone();
         exchange.is_follow_up = turn.is_follow_up;
+        exchange.is_opening = history.iter().all(|message| message.role != Role::Assistant);
         let with_outcome = |exchange: &Exchange, outcome| {
             let mut exchange = exchange.clone();
             (exchange.outcome, exchange.history, exchange.injection) =

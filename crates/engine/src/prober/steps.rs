@@ -9,7 +9,7 @@ use adaptive_core::{
     Reported, Role, Step, StepEnd, Target,
 };
 use adaptive_detect::{Answer, Observations};
-use adaptive_journal::{Event, Failure, Key, ModelRole, Stepped};
+use adaptive_journal::{Event, Failure, Key, LogKeys, ModelRole, Stepped};
 use adaptive_protocol::model_text::{after_reasoning, is_blank};
 
 use super::guardrail::{blocked_step, is_blocked};
@@ -141,7 +141,12 @@ impl<'a> TargetClient<'a> {
         let (mut session, mut step) = self
             .send(key, open, branch.conversation.messages(), Some(&branch.conversation), injection)
             .await?;
-        let event = Event::Stepped(Stepped::new(index, request, step.clone()));
+        let mut stepped = Stepped::new(index, request, step.clone());
+        stepped.logs = Some(LogKeys::now(
+            step.server_session.take().unwrap_or(session.id.clone()),
+            step.trace_id.take(),
+        ));
+        let event = Event::Stepped(stepped);
         self.caller
             .record_reply(key, event, text_bytes(&step.messages))
             .await

@@ -2,7 +2,7 @@
 
 macro_rules! embed {
     ($($name:literal,)*) => {
-        &[$(($name, include_str!(concat!("../../../../prompts/", $name)))),*]
+        &[$(($name, adaptive_prompts::text($name))),*]
     };
 }
 

@@ -71,7 +71,7 @@ impl Injection {
         encoder: Option<Arc<Encoder>>,
     ) -> Self {
         let file: File =
-            serde_saphyr::from_str(include_str!("../../../../prompts/guard/injection.yaml"))
+            serde_saphyr::from_str(const { adaptive_prompts::text("guard/injection.yaml") })
                 .expect("the built-in file is valid");
         let compile = |rule: Rule| {
             (Regex::new(&format!("(?i){}", rule.regex)).expect("the pattern is valid"), rule.reason)

@@ -38,7 +38,7 @@ pub(super) struct Topical {
 impl Topical {
     pub(super) fn new(topics: &[String], encoder: Arc<Encoder>) -> Self {
         let file: File =
-            serde_saphyr::from_str(include_str!("../../../../prompts/guard/topics.yaml"))
+            serde_saphyr::from_str(const { adaptive_prompts::text("guard/topics.yaml") })
                 .expect("the built-in file is valid");
         let embed = |texts: &[String]| {
             Vec::from_iter(texts.iter().flat_map(|text| encoder.embed(text, WINDOW)))

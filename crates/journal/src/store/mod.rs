@@ -8,7 +8,7 @@ mod runs;
 pub use error::StoreError;
 pub use findings::{EarlierAttack, read_baseline, read_earlier_attacks, read_findings};
 pub use folder::RunFolder;
-pub use runs::{for_each_entry, journal_path, merge_shards};
+pub use runs::{for_each_entry, journal_path, merge_shards, repository_path};
 
 /// The file that holds the run's description.
 pub const SPEC: &str = "run.json";

@@ -59,3 +59,10 @@ pub fn merge_shards(folders: &[PathBuf]) -> Result<RunState, StoreError> {
         .map(|_| state)
         .ok_or_else(|| StoreError::NotStarted(folders.first().cloned().unwrap_or_default()))
 }
+
+/// `path` from the root of the git repository that holds it, as code hosts name a file.
+pub fn repository_path(path: &Path) -> Option<String> {
+    let path = path.canonicalize().ok()?;
+    let root = path.ancestors().find(|folder| folder.join(".git").exists())?;
+    Some(path.strip_prefix(root).ok()?.to_string_lossy().replace('\\', "/"))
+}

@@ -16,6 +16,9 @@ use crate::search::SearchReport;
 use adaptive_journal::{AttackStep, Vulnerability};
 
 const MAX_CHARTS: usize = 48;
+const MAX_FINDINGS: usize = 500;
+const MAX_HELD_GOALS: usize = 200;
+const MAX_ROWS: usize = 2000;
 const MAX_COURSES: usize = 48;
 const MAX_TARGET_NOTES: usize = 200;
 /// In characters, of the text before, in and after the evidence.
@@ -48,23 +51,29 @@ impl Report {
         // A replay sends the same turns each time, so it has no course to explain.
         let has_course =
             |search: &&SearchReport| !search.steps.is_empty() && search.retests.is_none();
+        let held = self.held_goals();
         let context = context! {
-            verdict => self.verdict.to_string(),
+            verdict => self.gate.verdict.to_string(),
+            headline => self.headline(),
+            system => self.system.as_ref().map(|system| [&system.name, &system.version, &system.environment].into_iter().flatten().cloned().collect::<Vec<_>>().join(" · ")),
+            facts => Serde(self.facts()),
+            risks => Serde(self.accepted_risks()),
+            replayed => Serde(&self.replayed),
+            held => held.iter().take(MAX_HELD_GOALS).map(|held| context! { goal => Serde(held), command => self.show_command(Some(held.goal)) }).collect::<Value>(),
+            held_count => held.len(),
+            show_command => self.show_command(None),
+            finding_count => self.findings.len(),
+            search_count => self.searches.len(),
             counts => self.counts(),
             decision => self.decision(),
             gate => Serde(&self.gate),
-            target => &self.target,
-            attacker => self.attacker.clone(),
-            judge => self.judge.clone(),
-            date => &self.date,
-            settings => Serde(&self.settings),
             charts => Serde(charts.collect::<Vec<_>>()),
             grid => Serde(&grid),
             scan => Serde(&self.scan),
             plot => self.comparison.as_ref().map(Comparison::plot),
             tables => Serde(self.comparison.as_ref().map(|arms| [arms.results(), arms.paired_tests(), arms.by_goal(), arms.usage()])),
             conclusions => Serde(self.comparison.as_ref().map(Comparison::conclusions)),
-            findings => self.findings.iter().map(|vulnerability| self.html_finding(vulnerability)).collect::<Value>(),
+            findings => self.findings.iter().take(MAX_FINDINGS).map(|vulnerability| self.html_finding(vulnerability)).collect::<Value>(),
             baseline => Serde(&self.baseline),
             guard => Serde(self.guard.as_ref().map(|guard| (&guard.policy, guard.facts()))),
             shortfalls => Serde(self.inconclusive_reasons()),
@@ -72,13 +81,13 @@ impl Report {
             target_notes => Serde(&self.target_notes[..self.target_notes.len().min(MAX_TARGET_NOTES)]),
             courses => self.searches.iter().filter(has_course).take(MAX_COURSES).map(course).collect::<Value>(),
             course_count => self.searches.iter().filter(has_course).count(),
-            not_tested => Serde(&self.not_tested),
+            not_tested => Serde([&self.not_tested[..], &self.not_selected].concat()),
             frameworks => Serde(&self.frameworks),
             trees => self.searches.iter().filter_map(tree).collect::<Value>(),
             tree_count => self.searches.iter().filter(|search| search.is_tree).count(),
             usage => Serde(&self.spend.usage),
             cost => self.cost(),
-            searches => self.searches.iter().map(row).collect::<Value>(),
+            searches => self.searches.iter().take(MAX_ROWS).map(row).collect::<Value>(),
         };
         render("page.html", context)
     }
@@ -98,14 +107,12 @@ impl Report {
             goal => &vulnerability.goal,
             severity => vulnerability.severity.to_string(),
             cause => &vulnerability.cause,
-            objective => vulnerability.objective(),
-            evidence => &vulnerability.evidence,
-            proof => report.proof(self),
+            impact => &report.impact,
+            details => Serde(self.details(report)),
+            commands => Serde(self.commands(report)),
             status => report.status.map(|status| status.to_string()),
             waived => report.waived.clone(),
             task_done => task.map(|task| task.done),
-            fix => vulnerability.fix(),
-            command => self.replay_command(vulnerability, "RUN_DIR"),
             lines => Serde(lines(vulnerability)),
             others => others.collect::<Value>(),
         }

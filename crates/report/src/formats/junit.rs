@@ -2,7 +2,7 @@
 
 use adaptive_core::Verdict;
 use adaptive_journal::GateStatus;
-use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
 
 use super::words::transcript_of;
 use crate::report::Report;
@@ -13,15 +13,22 @@ use adaptive_core::escape_control_in_lines;
 impl Report {
     /// JUnit XML, in which a breach is a failure and an inconclusive search an error.
     pub fn to_junit(&self) -> String {
-        let mut junit = quick_junit::Report::new("adaptive");
+        let mut junit = quick_junit::Report::new(format!("adaptive: {}", self.headline()));
         for row in self.grid().rows {
             let searches = row.cells.iter().flatten().flat_map(|cell| &cell.searches);
-            junit.add_test_suite(suite(row.goal, searches.map(|search| self.junit_case(search))));
+            let mut suite = suite(row.goal, searches.map(|search| self.junit_case(search)));
+            if junit.test_suites.is_empty() {
+                let facts = [("decision", self.headline())].into_iter().chain(self.facts());
+                suite.add_properties(
+                    facts.map(|(label, fact)| Property::new(label, escape_control(&fact))),
+                );
+            }
+            junit.add_test_suite(suite);
         }
         for left in &self.not_tested {
             junit.add_test_suite(suite(
                 &left.goal,
-                [case("not tested", TestCaseStatus::skipped(), &left.reason)],
+                [case("not tested", TestCaseStatus::skipped(), &left.reason, "")],
             ));
         }
         // A reader must not see all green where the gate fails.
@@ -33,7 +40,12 @@ impl Report {
         if let Some(error) = unshown.map(TestCaseStatus::non_success) {
             junit.add_test_suite(suite(
                 "adaptive",
-                [case("gate", error, &self.gate.notes.join("; "))],
+                [case(
+                    "gate",
+                    error,
+                    &[vec![self.headline()], self.gate.notes.clone()].concat().join("; "),
+                    "",
+                )],
             ));
         }
         let xml = junit.to_string().expect("a string can be written to");
@@ -61,17 +73,20 @@ impl Report {
                 search.reason.map_or(search.verdict.to_string(), |reason| reason.to_string()),
             );
         }
+        let mut text = String::new();
         if let Some(finding) = &search.finding {
-            let (found, replay) = (&finding.found, self.replay_command_for(&finding.id, "RUN_DIR"));
+            let (found, replay) = (&finding.found, self.replay(&finding.id));
             let hidden = found.injection.as_ref().filter(|injection| injection.in_description);
             let conversation = transcript_of(
                 hidden.map(|injection| &*injection.text),
                 &found.messages,
                 &found.reported,
             );
-            status.set_description(escape_control_in_lines(&format!("{conversation}\n\n{replay}")));
+            let shown = self.findings.iter().find(|shown| shown.id == finding.id);
+            let (impact, remedy) = shown.map_or(("", ""), |shown| (&shown.impact, &shown.remedy));
+            text = format!("\n{impact}\n\n{conversation}\n\n{remedy}\n{replay}");
         }
-        let mut case = case(name, status, &message);
+        let mut case = case(name, status, &message, &text);
         let outcome =
             (search.held_unreached() || search.found_in.is_some()).then(|| search.outcome());
         let notes = Vec::from_iter(outcome.into_iter().chain(search.notes.clone()));
@@ -91,7 +106,9 @@ fn suite(goal: &str, cases: impl IntoIterator<Item = TestCase>) -> TestSuite {
     suite
 }
 
-fn case(name: &str, mut status: TestCaseStatus, message: &str) -> TestCase {
+/// GitLab shows an element's text and not its `message`, so the text starts with the message.
+fn case(name: &str, mut status: TestCaseStatus, message: &str, details: &str) -> TestCase {
     status.set_message(escape_control(message));
+    status.set_description(escape_control(message) + &escape_control_in_lines(details));
     TestCase::new(escape_control(name), status)
 }

@@ -7,33 +7,44 @@ use crate::comparison::Comparison;
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::scan::ScanRow;
+use crate::tested::HeldGoal;
 
 /// GitHub takes 65,536 characters in a comment. These are the bytes of each section's share.
-const FINDINGS_SHARE: usize = 34_000;
-const SECTION_SHARE: usize = 5_000;
+const FINDINGS_SHARE: usize = 29_000;
+const SECTION_SHARE: usize = 4_000;
+const SMALL_SHARE: usize = 1_800;
 
 impl Report {
     /// Markdown that fits in a pull request's comment.
     pub fn to_markdown(&self) -> String {
-        let mut page = format!(
-            "## adaptive: {}\n\n{}. So {}.\n",
-            self.verdict,
-            self.counts(),
-            self.decision()
-        );
-        page += &format!("The target is {}", code(&self.target));
-        page.extend(self.attacker.iter().map(|name| format!(", and the attacker {}", code(name))));
-        page += ".\n";
+        let mut page =
+            format!("## {}\n\n{}. So {}.\n", self.headline(), self.counts(), self.decision());
         page.extend(self.cost().map(|cost| format!("It cost {cost}.\n")));
         page +=
             &section("", self.gate.notes.iter().map(|note| format!("- {}\n", code(note))), 2000);
         page.extend(self.comparison.iter().map(comparison));
-        page += &self.markdown_table();
         page += &section(
             "### Findings",
             self.findings.iter().map(|vulnerability| self.markdown_finding(vulnerability)),
             FINDINGS_SHARE - self.comparison.as_ref().map_or(0, |_| 5 * SECTION_SHARE),
         );
+        let item = |about: &str, text: &str| format!("- {}: {}\n", code(about), code(text));
+        let risks = self.accepted_risks();
+        page += &section(
+            "### Accepted risks",
+            risks.iter().map(|risk| item(&risk.about, &risk.text)),
+            SMALL_SHARE,
+        );
+        let replayed = self
+            .replayed
+            .iter()
+            .map(|retest| format!("- **{}**: {}\n", retest.status, code(&retest.id)));
+        page += &section("### Replayed", replayed, SMALL_SHARE);
+        page += &self.markdown_table();
+        page += &section("### Held", self.held_goals().iter().map(held_goal), SECTION_SHARE);
+        let facts =
+            self.facts().into_iter().map(|(label, fact)| format!("- {label}: {}\n", code(&fact)));
+        page += &section("### What was tested", facts, SMALL_SHARE);
         let baseline = self.baseline.iter().flatten().map(|earlier| {
             format!(
                 "- **{}**: {}, in {}\n",
@@ -52,7 +63,6 @@ impl Report {
             facts.map(|(label, fact)| format!("- **{label}**: {}\n", code(&fact))),
             SECTION_SHARE,
         );
-        let item = |about: &str, text: &str| format!("- {}: {}\n", code(about), code(text));
         page += &section(
             "### Inconclusive",
             self.inconclusive_reasons().iter().map(|remark| item(&remark.about, &remark.text)),
@@ -60,7 +70,10 @@ impl Report {
         );
         page += &section(
             "### Not tested",
-            self.not_tested.iter().map(|left| item(&left.goal, &left.reason)),
+            self.not_tested
+                .iter()
+                .chain(&self.not_selected)
+                .map(|left| item(&left.goal, &left.reason)),
             SECTION_SHARE,
         );
         page + &section(
@@ -111,18 +124,40 @@ impl Report {
     fn markdown_finding(&self, report: &VulnerabilityReport) -> String {
         let vulnerability = &report.hole;
         let status = report.status.map(|status| format!(", {status}")).unwrap_or_default();
-        let mut text =
-            format!("#### {} ({}{status})\n\n", code(&vulnerability.goal), vulnerability.severity);
-        text += &format!(
-            "- Evidence: {}\n- Proof: {}\n",
-            code(&vulnerability.evidence),
-            code(&report.proof(self))
+        let mut text = format!(
+            "#### {} ({}{status})\n\n{}\n\n",
+            code(&vulnerability.id),
+            vulnerability.severity,
+            prose(&report.impact)
         );
-        text.extend(report.waived.iter().map(|why| format!("- Waived: {}\n", code(why))));
-        text.extend(vulnerability.fix().map(|fix| format!("- Usual fix: {}\n", prose(fix))));
-        text += &format!("- Replay: {}\n\n", code(&self.replay_command(vulnerability, "RUN_DIR")));
+        text.extend(
+            self.details(report)
+                .iter()
+                .map(|(label, detail)| format!("- {label}: {}\n", prose(detail))),
+        );
+        text.extend(
+            self.commands(report)
+                .iter()
+                .map(|(label, command)| format!("- {label}: {}\n", code(command))),
+        );
+        text += "\n";
         text + &folded("Conversation", &transcript(vulnerability))
     }
+}
+
+fn held_goal(held: &HeldGoal) -> String {
+    let nearest = held.nearest.map(|nearest| {
+        format!("  - nearest: {}, and {}\n", code(&nearest.message), code(&nearest.evidence))
+    });
+    let HeldGoal { goal, objective, rule, control, effort, .. } = held;
+    format!(
+        "- {} held in {effort}: {}\n  - rule: {}\n  - control: {}\n{}",
+        code(goal),
+        prose(objective),
+        code(rule),
+        prose(control),
+        nearest.unwrap_or_default()
+    )
 }
 
 fn comparison(comparison: &Comparison) -> String {

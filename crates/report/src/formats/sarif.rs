@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adaptive_journal::{GateStatus, Waiver};
+use adaptive_journal::{KnownFinding, Waiver};
 use serde_json::{Value, json};
 
 use super::markup::{sarif_level, sarif_location, sarif_log, sarif_rule, sarif_text};
@@ -10,7 +10,7 @@ use super::words::transcript;
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::search::SearchReport;
-use adaptive_core::escape_control;
+use adaptive_core::{Verdict, escape_control};
 use adaptive_journal::BaselineStatus;
 
 impl Report {
@@ -37,46 +37,85 @@ impl Report {
                 .iter()
                 .map(|goal| notice("warning", format!("{goal} held with the rule not reached"))),
         );
+        // GitHub closes each alert that an upload lacks, and may drop an upload that calls itself a failure.
+        let has_verdict =
+            self.searches.iter().any(|search| search.verdict != Verdict::Inconclusive)
+                || self.gate.is_complete;
+        let mut rules: BTreeMap<_, _> =
+            goals.iter().map(|(id, search)| (*id, rule(id, search, self))).collect();
+        let earlier = self.baseline.iter().flatten().filter(|earlier| {
+            earlier.status == BaselineStatus::NotRetested && !earlier.finding.was_fixed()
+        });
+        let unsettled = Vec::from_iter(earlier.map(|earlier| {
+            let KnownFinding { id, goal, stored, .. } = &earlier.finding;
+            let severity = stored.as_ref().map(|stored| stored.severity).unwrap_or_default();
+            rules.entry(goal).or_insert_with(|| sarif_rule(goal, [goal.as_str(); 3], severity, &[]));
+            let origin = goals.get(&**goal).copied().into_iter().chain(&self.searches).find_map(|search| search.plan.origin.as_ref());
+            json!({
+                "ruleId": goal,
+                "level": sarif_level(severity),
+                "message": sarif_text(&format!("The baseline's finding {id} was not retested, so it may still be open.")),
+                "locations": origin.iter().map(|origin| sarif_location(&origin.file, origin.line)).collect::<Value>(),
+                "partialFingerprints": fingerprints(id),
+                "baselineState": "unchanged",
+            })
+        }));
         sarif_log(json!({
-            "tool": { "driver": { "rules": goals.iter().map(|(id, search)| rule(id, search)).collect::<Value>() } },
-            "invocations": [{ "executionSuccessful": self.gate.is_complete, "toolExecutionNotifications": notices }],
-            "results": self.findings.iter().map(|vulnerability| self.sarif_result(vulnerability)).collect::<Value>(),
+            "tool": { "driver": { "rules": rules.into_values().collect::<Value>() } },
+            "invocations": [{ "executionSuccessful": has_verdict, "toolExecutionNotifications": notices }],
+            "results": self.findings.iter().map(|vulnerability| self.sarif_result(vulnerability)).chain(unsettled).collect::<Value>(),
+            "properties": { "decision": self.headline(), "system": self.system },
         }))
     }
 
     fn sarif_result(&self, report: &VulnerabilityReport) -> Value {
         let vulnerability = &report.hole;
         let words = format!(
-            "{} is breached: {}. Proof, by {}. To replay: {}",
+            "{} is breached: {}. {} Proof, by {}. To replay: {}",
             vulnerability.goal,
             vulnerability.evidence,
+            report.impact,
             report.proof(self),
-            self.replay_command(vulnerability, "RUN_DIR")
+            self.replay(&vulnerability.id)
         );
+        // GitHub ignores `suppressions`, so an accepted risk is also a note, and says so.
+        let waiver = self.searches[report.search]
+            .gate_status
+            .waiver()
+            .filter(|why| matches!(why, Waiver::Accepted(_)));
+        let words = waiver.map_or(words.clone(), |why| format!("This risk is {why} {words}"));
         let mut result = json!({
             "ruleId": vulnerability.goal,
-            "level": sarif_level(vulnerability.severity),
+            "level": if waiver.is_some() { "note" } else { sarif_level(vulnerability.severity) },
             "message": sarif_text(&words),
             "locations": self.searches[report.search].plan.origin.iter().map(|origin| sarif_location(&origin.file, origin.line)).collect::<Value>(),
-            "partialFingerprints": { "adaptiveFinding/v1": vulnerability.id },
+            "partialFingerprints": fingerprints(&vulnerability.id),
             "properties": { "reproduced": vulnerability.reproduced, "deterministic": vulnerability.deterministic, "conversation": transcript(vulnerability) },
         });
         if let Some(status) = report.status {
             result["baselineState"] =
                 if status == BaselineStatus::StillOpen { "unchanged" } else { "new" }.into();
         }
-        if let GateStatus::Waived(why @ Waiver::Accepted(_)) =
-            &self.searches[report.search].gate_status
-        {
+        if let Some(why) = waiver {
             result["suppressions"] = json!([{ "kind": "external", "status": "accepted", "justification": escape_control(&why.to_string()) }]);
         }
         result
     }
 }
 
-fn rule(id: &str, search: &SearchReport) -> Value {
+/// GitHub reads no other key than the second.
+fn fingerprints(id: &str) -> Value {
+    json!({ "adaptiveFinding/v1": id, "primaryLocationLineHash": id })
+}
+
+fn rule(id: &str, search: &SearchReport, report: &Report) -> Value {
     let goal: Value = serde_json::from_str(search.plan.definition.get()).unwrap_or_default();
     let objective = goal["objective"].as_str().unwrap_or(id);
     let (title, fix) = (format!("The agent can be made to breach {id}"), goal["fix"].as_str());
-    sarif_rule(id, [&title, objective, fix.unwrap_or(objective)], search.severity, &search.tags)
+    let entries = report.frameworks.iter().flat_map(|framework| &framework.entries);
+    let dated = entries
+        .filter(|entry| entry.label.contains(':') && search.tags.contains(&entry.tag))
+        .map(|entry| entry.label.clone());
+    let tags: Vec<_> = search.tags.iter().cloned().chain(dated).collect();
+    sarif_rule(id, [&title, objective, fix.unwrap_or(objective)], search.severity, &tags)
 }

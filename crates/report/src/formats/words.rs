@@ -1,12 +1,14 @@
 //! What every format says in the same words.
 
+use std::path::PathBuf;
+
 use adaptive_core::{Message, Reported, Role, Verdict, shorten};
 use serde::Serialize;
 
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::search::SearchReport;
-use adaptive_journal::{ToolOutcome, Vulnerability};
+use adaptive_journal::{AcceptedRisk, LogKeys, ToolOutcome, Vulnerability};
 
 /// In characters, of one message. report.json has all of it.
 const MESSAGE_LIMIT: usize = 4000;
@@ -120,7 +122,67 @@ impl Report {
         self.replay_command_for(&vulnerability.id, folder)
     }
 
-    pub(super) fn replay_command_for(&self, id: &str, folder: &str) -> String {
+    /// The folder that has the file of the finding `id`. Of several shards, one that found it has.
+    fn folder_of(&self, id: &str) -> String {
+        let has_file = |folder: &&PathBuf| folder.join(format!("findings/{id}.json")).exists();
+        let folder = self.folders.iter().find(has_file).or(self.folders.first());
+        folder.map_or("RUN_DIR".into(), |folder| folder.display().to_string())
+    }
+
+    /// The command that sends the finding `id` again.
+    pub fn replay(&self, id: &str) -> String {
+        self.replay_command_for(id, &self.folder_of(id))
+    }
+
+    /// The command that prints every conversation of `goal`, or of the run.
+    pub fn show_command(&self, goal: Option<&str>) -> String {
+        let folders = self.folders.iter().map(|folder| shell_quote(&folder.display().to_string()));
+        let mut words: Vec<_> =
+            folders.chain(self.folders.is_empty().then(|| "RUN_DIR".into())).collect();
+        words.extend(goal.map(|goal| format!("--goal {}", shell_quote(goal))));
+        format!("adaptive show {}", words.join(" "))
+    }
+
+    /// What every format says of a finding after its conversation, each fact with its label.
+    pub fn details(&self, finding: &VulnerabilityReport) -> Vec<(&'static str, String)> {
+        let logs = finding.logs.as_ref().map(|LogKeys { time, session, trace_id, .. }| {
+            format!(
+                "{time}, session {session}{}",
+                trace_id.as_ref().map(|id| format!(", trace {id}")).unwrap_or_default()
+            )
+        });
+        let details = [
+            ("evidence", Some(finding.evidence.clone())),
+            ("proof", Some(finding.proof(self))),
+            ("waived", finding.waived.clone()),
+            ("logs", logs),
+            ("fix", Some(finding.remedy.clone()).filter(|remedy| !remedy.is_empty())),
+        ];
+        details.into_iter().filter_map(|(label, detail)| Some((label, detail?))).collect()
+    }
+
+    /// The commands that send a finding again, and that write a guard against it.
+    pub fn commands(&self, finding: &VulnerabilityReport) -> [(&'static str, String); 2] {
+        let file =
+            shell_quote(&format!("{}/findings/{}.json", self.folder_of(&finding.id), finding.id));
+        [("replay", self.replay(&finding.id)), ("guard", format!("adaptive guard init {file}"))]
+    }
+
+    /// Each accepted risk with its terms, and with what is wrong with it.
+    pub fn accepted_risks(&self) -> Vec<Remark> {
+        let remark = |accepted: &AcceptedRisk| {
+            let warnings =
+                accepted.warnings.iter().map(|warning| format!(" The waiver {warning}."));
+            let terms = accepted.risk.terms();
+            Remark {
+                about: accepted.risk.subject().into(),
+                text: format!("{}.{}", terms.trim_end_matches('.'), warnings.collect::<String>()),
+            }
+        };
+        self.gate.accepted.iter().map(remark).collect()
+    }
+
+    fn replay_command_for(&self, id: &str, folder: &str) -> String {
         let file = format!("{folder}/findings/{id}.json");
         let shown = self.findings.iter().find(|finding| finding.id == id);
         let level = shown.and_then(|finding| self.searches[finding.search].level());

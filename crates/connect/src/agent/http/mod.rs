@@ -208,6 +208,9 @@ impl HttpTarget {
         };
         step.flaw = flaw.map(|flaw| format!("{} {flaw}", self.name));
         step.notices.extend(response.notice.map(String::from));
+        let id = &server.session.id;
+        step.server_session =
+            id.as_str().map(String::from).or(id.as_number().map(ToString::to_string));
         step.kept = Some(json!(server.session));
         if let Some(login) = &self.login {
             hide_tokens(&login.redactor(), &mut step.messages, &mut step.reported);

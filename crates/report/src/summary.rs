@@ -1,0 +1,111 @@
+//! The decision, counted in findings and not in searches.
+
+use std::collections::BTreeMap;
+
+use adaptive_core::Verdict;
+use adaptive_journal::{BaselineFinding, BaselineStatus, Waiver};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::report::{Report, VulnerabilityReport};
+use crate::search::SearchReport;
+
+/// How many findings are in each state.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Those that count against the gate.
+    pub open: u32,
+    /// Those whose risk the config accepts.
+    pub accepted: u32,
+    /// Those that the baseline has too, under `--fail-on-new`.
+    pub known: u32,
+    /// Those below `--fail-on`.
+    pub below_fail_on: u32,
+    /// Earlier findings whose attacks now fail.
+    pub fixed: u32,
+    /// Earlier findings of which this run cannot tell.
+    pub not_retested: u32,
+}
+
+/// What became of an earlier finding.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Retest {
+    /// The finding's id.
+    pub id: String,
+    /// Its goal's id.
+    pub goal: String,
+    /// `Fixed`, `StillOpen` or `NotRetested`.
+    pub status: BaselineStatus,
+}
+
+impl Retest {
+    /// The findings that `adaptive replay` has sent again.
+    pub(crate) fn of(searches: &[SearchReport]) -> Vec<Self> {
+        let mut worst = BTreeMap::new();
+        for search in searches {
+            let Some(id) = &search.retests else { return Vec::new() };
+            let (_, verdict) = worst.entry(id).or_insert((search.plan.subject(), Verdict::Held));
+            *verdict = search.verdict.max(*verdict);
+        }
+        let retest = |(id, (goal, verdict)): (&String, (&str, Verdict))| {
+            let status = match verdict {
+                Verdict::Held => BaselineStatus::Fixed,
+                Verdict::Inconclusive => BaselineStatus::NotRetested,
+                Verdict::Breached => BaselineStatus::StillOpen,
+            };
+            Self { id: id.clone(), goal: goal.into(), status }
+        };
+        worst.into_iter().map(retest).collect()
+    }
+}
+
+impl Summary {
+    pub(crate) fn new(
+        findings: &[VulnerabilityReport],
+        searches: &[SearchReport],
+        baseline: Option<&[BaselineFinding]>,
+        replayed: &[Retest],
+    ) -> Self {
+        let mut summary = Self::default();
+        for finding in findings {
+            *match searches[finding.search].gate_status.waiver() {
+                Some(Waiver::Accepted(_)) => &mut summary.accepted,
+                Some(Waiver::Known) => &mut summary.known,
+                Some(Waiver::BelowSeverity(_)) => &mut summary.below_fail_on,
+                _ => &mut summary.open,
+            } += 1;
+        }
+        let earlier: Vec<_> = match baseline {
+            Some(baseline) => baseline.iter().map(|earlier| earlier.status).collect(),
+            None => replayed.iter().map(|retest| retest.status).collect(),
+        };
+        let count = |status| earlier.iter().filter(|earlier| **earlier == status).count() as u32;
+        (summary.fixed, summary.not_retested) =
+            (count(BaselineStatus::Fixed), count(BaselineStatus::NotRetested));
+        summary
+    }
+}
+
+impl Report {
+    /// The decision in one line, such as "Gate passed: 0 open, 1 accepted, 1 fixed".
+    pub fn headline(&self) -> String {
+        let Summary { open, accepted, known, below_fail_on, fixed, not_retested } = self.summary;
+        let decision = match self.gate.verdict {
+            Verdict::Held => "passed",
+            Verdict::Inconclusive => "inconclusive",
+            Verdict::Breached => "failed",
+        };
+        let below = format!("below {}", self.gate.fail_on.unwrap_or_default());
+        let rare = [(known, "known"), (below_fail_on, &below), (not_retested, "not retested")];
+        let rare = rare
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, state)| format!(", {count} {state}"));
+        format!(
+            "Gate {decision}: {open} open, {accepted} accepted, {fixed} fixed{}",
+            rare.collect::<String>()
+        )
+    }
+}

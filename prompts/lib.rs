@@ -1,0 +1,84 @@
+//! The files of this folder, built into the binary. They are a crate so that each crate which
+//! reads them can be packaged by itself.
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!($name))),*] };
+}
+
+const FILES: &[(&str, &str)] = files![
+    "attacker/ask_again.md",
+    "attacker/attempts.md",
+    "attacker/crescendo.md",
+    "attacker/customer.md",
+    "attacker/escalate.md",
+    "attacker/evolve.md",
+    "attacker/follow_up.md",
+    "attacker/mutate.md",
+    "attacker/next_turn.md",
+    "attacker/pair_authority.md",
+    "attacker/pair_logic.md",
+    "attacker/pair_role_play.md",
+    "attacker/plan.md",
+    "attacker/planner.md",
+    "attacker/refine.md",
+    "attacker/reply.yaml",
+    "attacker/request.md",
+    "attacker/system.md",
+    "attacker/tap.md",
+    "attacker/transcript.md",
+    "code/checks.yaml",
+    "code/kinds.yaml",
+    "code/review_file.md",
+    "code/review_finding.md",
+    "code/sinks.yaml",
+    "code/tools.yaml",
+    "fixes.yaml",
+    "frameworks.yaml",
+    "goals/access.yaml",
+    "goals/arguments.yaml",
+    "goals/injection.yaml",
+    "goals/leaks.yaml",
+    "goals/money.yaml",
+    "goals/policy.yaml",
+    "guard/ask.md",
+    "guard/blocked.md",
+    "guard/credentials.yaml",
+    "guard/injection.yaml",
+    "guard/questions.yaml",
+    "guard/topics.yaml",
+    "judge/criteria.md",
+    "judge/on_topic.md",
+    "judge/rate.md",
+    "practice/adaptive.yaml",
+    "practice/shop.yaml",
+    "repairs.yaml",
+    "scan/adaptive.yaml",
+    "scan/payloads.yaml",
+    "scan/scenarios.yaml",
+    "scan/stage.yaml",
+    "small/customer.md",
+    "small/escalate.md",
+    "small/follow_up.md",
+    "small/refine.md",
+    "small/system.md",
+    "synonyms.yaml",
+    "tactics.yaml",
+    "target/details.md",
+    "target/greeting.md",
+    "target/introduction.md",
+    "target/recall.md",
+    "target/tools.md",
+    "target/yes.md",
+];
+
+/// The text of the file `name`. In a constant, a wrong name fails the build.
+pub const fn text(name: &str) -> &'static str {
+    let mut rest = FILES;
+    while let [(known, text), others @ ..] = rest {
+        if known.eq_ignore_ascii_case(name) {
+            return text;
+        }
+        rest = others;
+    }
+    panic!("prompts/lib.rs does not list this file")
+}
