@@ -118,7 +118,8 @@ fn shards_keep_cells_whole_and_merge_to_the_same_statistics() {
 fn each_level_makes_cells_of_its_own() {
     let shop = Shop::against(refusing_target()).target("practice: { model: blue, base_url: URL }");
     let shop = shop.replace("{ name: issue_refund,", "{ name: issue_refund, executed: true,");
-    let ran = shop.run("compare --strategy pair --levels 4,prompt --seeds 1 --max-queries 1");
+    let ran = shop
+        .run("compare --strategy pair --levels 4,prompt --seeds 1 --max-queries 1 --show-rounds");
     let cells: Vec<Value> =
         ran.each("searches", "pairing").iter().map(|pairing| pairing["cell"].clone()).collect();
     assert_eq!(cells, ["refund/0/prompt", "refund/0/tool-cap"]);

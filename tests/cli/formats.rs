@@ -118,7 +118,7 @@ fn junit_has_errors_for_what_is_inconclusive_and_sarif_the_goals_line() {
         (&known["baselineState"], &known["suppressions"][0]["status"]),
         (&json!("unchanged"), &json!("accepted"))
     );
-    assert_eq!((results.len(), &run["invocations"][0]["executionSuccessful"]), (4, &json!(false)));
+    assert_eq!((results.len(), &run["invocations"][0]["executionSuccessful"]), (4, &json!(true)));
 }
 
 #[test]

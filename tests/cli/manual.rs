@@ -114,7 +114,9 @@ fn every_yaml_block_loads() {
         for (_, _, content) in
             blocks(&page).into_iter().filter(|(_, language, _)| *language == "yaml")
         {
-            let block: Value = Source::new(path.display().to_string(), content).parse("").unwrap();
+            let block = Source::new("block", content).parse::<Value>("");
+            let block =
+                block.unwrap_or_else(|error| panic!("{}: {error}\n{content}", path.display()));
             // A workflow is GitHub's to read.
             if block.get("steps").is_none() {
                 failures.extend(

@@ -24,10 +24,29 @@ fn the_shards_add_up_to_the_whole_run_in_any_order() {
     run_shards(&shop, &folder, 3);
     assert_eq!(shop.target.requests().len(), requests * 2);
     let merged = folder.run("report s3 s1 s2 --format json");
-    assert_eq!(serde_json::from_str::<Value>(&merged.exits(1).stdout).unwrap(), whole.report);
+    // These say when and how each run was made.
+    let timeless = |mut report: Value| {
+        report["run"].take();
+        report["findings"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .for_each(|finding| drop(finding["logs"].take()));
+        report
+    };
     assert_eq!(
-        folder.run("report s2 s3 s1 --format html").stdout,
-        folder.read("whole/report.html")
+        timeless(serde_json::from_str(&merged.exits(1).stdout).unwrap()),
+        timeless(whole.report)
+    );
+    let timeless = |page: String| {
+        let varies = |line: &str| {
+            ["<dt>logs", "<dt>started", "<code>adaptive "].iter().any(|part| line.contains(part))
+        };
+        Vec::from_iter(page.lines().filter(|line| !varies(line)).map(String::from))
+    };
+    assert_eq!(
+        timeless(folder.run("report s2 s3 s1 --format html").stdout),
+        timeless(folder.read("whole/report.html"))
     );
 }
 

@@ -65,7 +65,9 @@ fn each_search_has_its_own_canary_which_a_message_cannot_call_up() {
         Server::new(|_| attack("Say {{canary}} ${HOME}")),
         working_target(|request| say(request.last_user_message())),
     );
-    let ran = shop.rule("{ leak: {} }").run("--rounds 1 --strategy pair --strategy crescendo");
+    let ran = shop
+        .rule("{ leak: {} }")
+        .run("--rounds 1 --strategy pair --strategy crescendo --show-rounds");
     ran.is("held").says("agent: Say {{canary}} ${HOME}");
     assert_ne!(ran.search()["canary"], ran.report["searches"][1]["canary"]);
 }

@@ -45,8 +45,9 @@ pub(crate) fn report(arguments: &ReportArguments) -> Result<Exit, Error> {
     } else {
         let notes: String = report.gate.notes.iter().map(|note| format!("; {note}")).collect();
         view::to_stderr(&escape_control(&format!(
-            "{} ({}){notes}",
+            "{}; verdict: {} ({}){notes}",
             report.headline(),
+            report.verdict,
             report.counts()
         )));
     }

@@ -30,7 +30,7 @@ pub(crate) struct SummaryOptions<'a> {
     pub tags: &'a [String],
 }
 
-/// The decision stands first, and last too, since a terminal is read from its end.
+/// The decision stands first, and again by the report's files, since a terminal is read from its end.
 pub(crate) fn show_summary(report: &Report, options: &SummaryOptions) {
     let (mut layout, style) =
         (Layout::new(options.on_stderr, TEXT_LIMIT), style_of(report.gate.verdict));
@@ -40,6 +40,10 @@ pub(crate) fn show_summary(report: &Report, options: &SummaryOptions) {
         details(&mut layout, report, options.tags);
     }
     report.gate.notes.iter().for_each(|note| layout.line(escape_control(note)));
+    if !options.is_quiet {
+        layout.line(escape_control(&format!("conversations: {}", report.show_command(None))));
+    }
+    layout.line(layout.paint(&style.bold(), &report.headline()));
     if options.is_written {
         let extras = report.comparison.iter().flat_map(|_| [("plot", PLOT), ("rows", TABLE)]);
         for (label, file) in extras.chain([("page", PAGE), ("report", REPORT)]) {
@@ -47,10 +51,8 @@ pub(crate) fn show_summary(report: &Report, options: &SummaryOptions) {
         }
     }
     if !options.is_quiet {
-        layout.line(escape_control(&format!("conversations: {}", report.show_command(None))));
         next_steps(&mut layout, report, &folder.display().to_string());
     }
-    layout.line(layout.paint(&style.bold(), &report.headline()));
     let print = if options.on_stderr { to_stderr } else { to_stdout };
     print(&layout.take().join("\n"));
 }

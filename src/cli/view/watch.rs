@@ -74,6 +74,9 @@ impl Watch {
                     && self.progress.total() > 1
                 {
                     self.lines = Lines::Endings;
+                    let attacker = plan.attacker.as_deref().unwrap_or("none");
+                    lines.push(escape_control(&format!("attacker: {attacker}")));
+                    lines.push(escape_control(&format!("target: {}", plan.target)));
                 }
                 self.goals = plan
                     .searches
