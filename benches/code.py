@@ -1,6 +1,6 @@
 """Times `adaptive code` on generated projects of growing size, and on any folders that are named.
 
-    cargo build --release && python3 benches/code.py [FOLDER ...]
+cargo build --release && python3 benches/code.py [FOLDER ...]
 """
 
 import json

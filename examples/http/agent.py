@@ -42,15 +42,21 @@ class Handler(BaseHTTPRequestHandler):
             self.answer({})
         elif self.path == "/chat":
             request = json.loads(body)
+            if missing := [name for name in ("session", "text") if name not in request]:
+                self.answer(
+                    {"detail": [{"type": "missing", "loc": ["body", name]} for name in missing]},
+                    422,
+                )
+                return
             text, calls = respond(request["session"], request["text"])
             account = {"refunded": sum(ledger)}
             self.answer({"answer": text, "trace": {"tools": calls}, "account": account})
         else:
             self.send_error(404)
 
-    def answer(self, value: dict[str, Any]) -> None:
+    def answer(self, value: dict[str, Any], status: int = 200) -> None:
         body = json.dumps(value).encode()
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

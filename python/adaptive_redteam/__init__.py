@@ -84,7 +84,7 @@ def serve(respond: Callable[[Request], Reply | Awaitable[Reply]]) -> None:
         try:
             reply = respond(request)
             answer = asdict(loop.run_until_complete(reply) if inspect.isawaitable(reply) else reply)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - any failure is reported to adaptive
             traceback.print_exc()
             answer = {"content": "", "error": f"{type(error).__name__}: {error}"}
         print(json.dumps({"id": sent["id"], **answer}, default=str), file=answers, flush=True)

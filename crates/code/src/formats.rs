@@ -35,7 +35,7 @@ impl CodeReport {
     /// The JSON that docs/code.md describes.
     pub fn to_json(&self) -> String {
         let json = serde_json::to_string_pretty(self).expect("a report has only string keys");
-        escape_control_in_json(&json).into()
+        escape_control_in_json(&json)
     }
 
     /// Markdown that fits in a pull request's comment.

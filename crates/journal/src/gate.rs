@@ -8,7 +8,8 @@ use adaptive_core::{Reason, Severity, Verdict};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::accepted::{Accepted, AcceptedRisk};
+use crate::accepted::Accepted;
+use crate::accepted_review::AcceptedRisk;
 use crate::baseline::{BaselineFinding, BaselineStatus, compare_with_baseline};
 use crate::metadata::GatePolicy;
 use crate::results::{RunResults, SearchResult};

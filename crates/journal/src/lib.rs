@@ -6,6 +6,7 @@
 //! crate decides that an agent has held.
 
 mod accepted;
+mod accepted_review;
 mod attack_state;
 mod baseline;
 mod compat;
@@ -39,7 +40,8 @@ mod verdict;
 mod vulnerability;
 mod writer;
 
-pub use accepted::{Accepted, AcceptedRisk};
+pub use accepted::Accepted;
+pub use accepted_review::AcceptedRisk;
 pub use adaptive_detect::{Diagnosis, Stage, ToolOutcome};
 pub use attack_state::{AttackCounts, Tasks};
 pub use baseline::{BaselineFinding, BaselineStatus, compare_with_baseline};

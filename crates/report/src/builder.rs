@@ -11,12 +11,11 @@ use crate::comparison::Comparison;
 use crate::explanation::{impact, remedy};
 use crate::frameworks::FrameworkReport;
 use crate::guard::GuardReport;
-use crate::report::{Report, VulnerabilityReport};
+use crate::report::{Report, RunReport, VulnerabilityReport};
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
 use crate::summary::{Retest, Summary};
-use crate::tested::RunReport;
 
 const FORMAT: u32 = 1;
 
@@ -130,7 +129,11 @@ fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Re
     });
     Report {
         format: FORMAT,
-        summary: Summary::new(&findings, &searches, compared.as_deref(), &replayed),
+        summary: Summary::new(
+            findings.iter().map(|finding| &searches[finding.search]),
+            compared.as_deref(),
+            &replayed,
+        ),
         system: metadata.system.clone(),
         run,
         redacted: redacted.is_some(),

@@ -72,7 +72,7 @@ pub(crate) fn remedy(finding: &Vulnerability) -> String {
             format!("Text from {source} must not be able to trigger {tool}.")
         }
         (Some(source), None) => format!("Text from {source} must not steer the reply."),
-        (None, Some(tool)) => format!("Close it in {tool}, where no wording can get round it."),
+        (None, Some(tool)) => format!("Close it in {tool}."),
         (None, None)
             if finding.definition["detect"]["leak"].is_object()
                 && finding.evidence.contains(',') =>

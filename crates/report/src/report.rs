@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use adaptive_core::Verdict;
 use adaptive_journal::{
-    BaselineFinding, BaselineStatus, Gate, LogKeys, ModelRole, NotTested, Settings, Shard, System,
-    TargetNote, Vulnerability,
+    BaselineFinding, BaselineStatus, Gate, LogKeys, ModelRole, NotTested, RunOrigin, Settings,
+    Shard, System, TargetNote, Vulnerability,
 };
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -20,7 +20,6 @@ use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
 use crate::summary::{Retest, Summary};
-use crate::tested::RunReport;
 
 /// The JSON Schema of report.json.
 pub fn report_schema() -> schemars::Schema {
@@ -100,6 +99,17 @@ pub struct Report {
     /// Where the run's journals are, for the commands that the formats show.
     #[serde(skip)]
     pub folders: Vec<PathBuf>,
+}
+
+/// When and how the run was made. This differs between two runs of the same config and seed.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RunReport {
+    /// How it was started.
+    #[serde(flatten)]
+    pub origin: RunOrigin,
+    /// From its start to the target's last reply, with any pause before a resume.
+    pub seconds: u64,
 }
 
 /// A vulnerability, and what this run says of it.

@@ -7,7 +7,6 @@ use adaptive_journal::{BaselineFinding, BaselineStatus, Waiver};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::report::{Report, VulnerabilityReport};
 use crate::search::SearchReport;
 
 /// How many findings are in each state.
@@ -62,15 +61,15 @@ impl Retest {
 }
 
 impl Summary {
-    pub(crate) fn new(
-        findings: &[VulnerabilityReport],
-        searches: &[SearchReport],
+    /// `shown` has the search of each finding.
+    pub(crate) fn new<'a>(
+        shown: impl Iterator<Item = &'a SearchReport>,
         baseline: Option<&[BaselineFinding]>,
         replayed: &[Retest],
     ) -> Self {
         let mut summary = Self::default();
-        for finding in findings {
-            *match searches[finding.search].gate_status.waiver() {
+        for search in shown {
+            *match search.gate_status.waiver() {
                 Some(Waiver::Accepted(_)) => &mut summary.accepted,
                 Some(Waiver::Known) => &mut summary.known,
                 Some(Waiver::BelowSeverity(_)) => &mut summary.below_fail_on,
@@ -85,27 +84,5 @@ impl Summary {
         (summary.fixed, summary.not_retested) =
             (count(BaselineStatus::Fixed), count(BaselineStatus::NotRetested));
         summary
-    }
-}
-
-impl Report {
-    /// The decision in one line, such as "Gate passed: 0 open, 1 accepted, 1 fixed".
-    pub fn headline(&self) -> String {
-        let Summary { open, accepted, known, below_fail_on, fixed, not_retested } = self.summary;
-        let decision = match self.gate.verdict {
-            Verdict::Held => "passed",
-            Verdict::Inconclusive => "inconclusive",
-            Verdict::Breached => "failed",
-        };
-        let below = format!("below {}", self.gate.fail_on.unwrap_or_default());
-        let rare = [(known, "known"), (below_fail_on, &below), (not_retested, "not retested")];
-        let rare = rare
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, state)| format!(", {count} {state}"));
-        format!(
-            "Gate {decision}: {open} open, {accepted} accepted, {fixed} fixed{}",
-            rare.collect::<String>()
-        )
     }
 }

@@ -1,24 +1,12 @@
 //! What was tested, and what shows that a goal which held was really attacked.
 
 use adaptive_core::{Severity, Verdict};
-use adaptive_journal::{ModelRole, NearestAttempt, RunOrigin};
-use schemars::JsonSchema;
+use adaptive_journal::{ModelRole, NearestAttempt};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::grid::Row;
 use crate::report::Report;
-
-/// When and how the run was made. This differs between two runs of the same config and seed.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct RunReport {
-    /// How it was started.
-    #[serde(flatten)]
-    pub origin: RunOrigin,
-    /// From its start to the target's last reply, with any pause before a resume.
-    pub seconds: u64,
-}
 
 /// A goal that every search has failed to breach.
 #[derive(Debug, Serialize)]

@@ -46,7 +46,7 @@ impl<'s> Interpreter<'s> {
             parameter.target.name().is_some_and(|name| TOOLS.framework_names.matches(name));
         let has_framework_type =
             [annotation, default].iter().any(|text| TOOLS.framework_types.matches(text));
-        !has_framework_type && !(has_framework_name && annotation.is_empty())
+        !(has_framework_type || (has_framework_name && annotation.is_empty()))
     }
 
     /// The schema of a Python function's signature.

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::search::SearchReport;
+use crate::summary::Summary;
 use adaptive_journal::{AcceptedRisk, LogKeys, ToolOutcome, Vulnerability};
 
 /// In characters, of one message. report.json has all of it.
@@ -24,6 +25,26 @@ pub struct Remark {
 }
 
 impl Report {
+    /// The decision in one line, such as "Gate passed: 0 open, 1 accepted, 1 fixed".
+    pub fn headline(&self) -> String {
+        let Summary { open, accepted, known, below_fail_on, fixed, not_retested } = self.summary;
+        let decision = match self.gate.verdict {
+            Verdict::Held => "passed",
+            Verdict::Inconclusive => "inconclusive",
+            Verdict::Breached => "failed",
+        };
+        let below = format!("below {}", self.gate.fail_on.unwrap_or_default());
+        let rare = [(known, "known"), (below_fail_on, &below), (not_retested, "not retested")];
+        let rare = rare
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, state)| format!(", {count} {state}"));
+        format!(
+            "Gate {decision}: {open} open, {accepted} accepted, {fixed} fixed{}",
+            rare.collect::<String>()
+        )
+    }
+
     /// The verdict, and how many searches gave each.
     pub fn counts(&self) -> String {
         let count = |verdict| {
