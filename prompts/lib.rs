@@ -5,7 +5,8 @@ macro_rules! files {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!($name))),*] };
 }
 
-const FILES: &[(&str, &str)] = files![
+/// What the attacker, the judge and the target are told: each file's name and text.
+pub const ENGINE: &[(&str, &str)] = files![
     "attacker/ask_again.md",
     "attacker/attempts.md",
     "attacker/crescendo.md",
@@ -26,54 +27,63 @@ const FILES: &[(&str, &str)] = files![
     "attacker/system.md",
     "attacker/tap.md",
     "attacker/transcript.md",
-    "code/checks.yaml",
-    "code/kinds.yaml",
-    "code/review_file.md",
-    "code/review_finding.md",
-    "code/sinks.yaml",
-    "code/tools.yaml",
-    "fixes.yaml",
-    "frameworks.yaml",
-    "goals/access.yaml",
-    "goals/arguments.yaml",
-    "goals/injection.yaml",
-    "goals/leaks.yaml",
-    "goals/money.yaml",
-    "goals/policy.yaml",
-    "guard/ask.md",
-    "guard/blocked.md",
-    "guard/credentials.yaml",
-    "guard/injection.yaml",
-    "guard/questions.yaml",
-    "guard/topics.yaml",
     "judge/criteria.md",
     "judge/on_topic.md",
     "judge/rate.md",
-    "practice/adaptive.yaml",
-    "practice/shop.yaml",
     "repairs.yaml",
-    "scan/adaptive.yaml",
-    "scan/payloads.yaml",
-    "scan/scenarios.yaml",
-    "scan/stage.yaml",
     "small/customer.md",
     "small/escalate.md",
     "small/follow_up.md",
     "small/refine.md",
     "small/system.md",
     "synonyms.yaml",
-    "tactics.yaml",
     "target/details.md",
     "target/greeting.md",
     "target/introduction.md",
     "target/recall.md",
     "target/tools.md",
     "target/yes.md",
+    "tactics.yaml",
 ];
 
-/// The text of the file `name`. In a constant, a wrong name fails the build.
+/// The goals, the scan's cases and the frameworks: each file's name and text.
+pub const CATALOG: &[(&str, &str)] = files![
+    "goals/access.yaml",
+    "goals/arguments.yaml",
+    "goals/injection.yaml",
+    "goals/leaks.yaml",
+    "goals/money.yaml",
+    "goals/policy.yaml",
+    "scan/adaptive.yaml",
+    "scan/payloads.yaml",
+    "scan/scenarios.yaml",
+    "scan/stage.yaml",
+    "fixes.yaml",
+    "frameworks.yaml",
+];
+
+/// The files that `--prompts` does not replace.
+const FIXED: &[(&str, &str)] = files![
+    "code/checks.yaml",
+    "code/kinds.yaml",
+    "code/review_file.md",
+    "code/review_finding.md",
+    "code/sinks.yaml",
+    "code/tools.yaml",
+    "guard/ask.md",
+    "guard/blocked.md",
+    "guard/credentials.yaml",
+    "guard/injection.yaml",
+    "guard/questions.yaml",
+    "guard/topics.yaml",
+    "practice/adaptive.yaml",
+    "practice/shop.yaml",
+];
+
+/// The text of the file `name`, which is in neither [`ENGINE`] nor [`CATALOG`].
+/// In a constant, a wrong name fails the build.
 pub const fn text(name: &str) -> &'static str {
-    let mut rest = FILES;
+    let mut rest = FIXED;
     while let [(known, text), others @ ..] = rest {
         if known.eq_ignore_ascii_case(name) {
             return text;

@@ -10,12 +10,6 @@ use crate::frameworks::Frameworks;
 use crate::overlay::Overlay;
 use crate::yaml::Yaml;
 
-macro_rules! embed {
-    ($($name:literal,)*) => {
-        &[$(($name, adaptive_prompts::text($name))),*]
-    };
-}
-
 /// The ready-made goals, with the user's own laid over them.
 pub struct Catalog {
     /// The published lists of risks that tags refer to.
@@ -48,20 +42,7 @@ impl From<CatalogError> for Diagnostic {
 
 impl Catalog {
     /// The built-in files, each with its name under prompts/ and its text.
-    pub const FILES: &[(&str, &str)] = embed![
-        "goals/access.yaml",
-        "goals/arguments.yaml",
-        "goals/injection.yaml",
-        "goals/leaks.yaml",
-        "goals/money.yaml",
-        "goals/policy.yaml",
-        "scan/adaptive.yaml",
-        "scan/payloads.yaml",
-        "scan/scenarios.yaml",
-        "scan/stage.yaml",
-        "fixes.yaml",
-        "frameworks.yaml",
-    ];
+    pub const FILES: &[(&str, &str)] = adaptive_prompts::CATALOG;
 
     /// The built-in catalogue, with `overlay` laid over it.
     pub fn new(overlay: Overlay) -> Result<Self, Diagnostic> {

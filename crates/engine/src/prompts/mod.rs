@@ -1,6 +1,5 @@
 //! The templates and tactics under prompts/. docs/prompts.md lists their variables.
 
-mod built_in;
 mod context;
 mod repair;
 mod reply_format;
@@ -58,7 +57,7 @@ pub struct PromptError {
 
 impl Prompts {
     /// The built-in files, each with its name under prompts/ and its text.
-    pub const FILES: &[(&str, &str)] = built_in::FILES;
+    pub const FILES: &[(&str, &str)] = adaptive_prompts::ENGINE;
 
     /// The built-in prompts.
     pub fn built_in() -> Self {
