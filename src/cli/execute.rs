@@ -10,6 +10,7 @@ use super::args::{Format, OutputArguments, ViewArguments};
 use super::exit::Exit;
 use super::explain::explain;
 use super::formats;
+use super::logging::Log;
 use super::signal::stop_signal;
 use super::view::{self, Detail, Notices, SummaryOptions, Watch};
 use crate::error::Error;
@@ -21,7 +22,7 @@ const DEFAULT_PARENT: &str = "adaptive-runs";
 pub(super) struct Context<'a> {
     /// The program's own strategies.
     pub strategies: &'a [&'static dyn Strategy],
-    pub is_logging: bool,
+    pub log: Option<Log>,
 }
 
 /// A run that has ended.
@@ -90,12 +91,13 @@ impl Context<'_> {
         view: &ViewArguments,
     ) -> Result<Ended, Error> {
         spec.redact |= view.redact;
-        let detail = match (view.quiet, view.show_rounds || self.is_logging) {
+        self.log.iter().filter(|_| spec.redact).for_each(Log::hide_quotes);
+        let detail = match (view.quiet, view.show_rounds || self.log.is_some()) {
             (true, _) => Detail::Nothing,
             (_, true) => Detail::Rounds,
             _ => Detail::Usual,
         };
-        let mut watch = Watch::new(detail, self.is_logging);
+        let mut watch = Watch::new(detail, self.log.is_some());
         let words = std::env::args_os().skip(1).map(|word| shell_quote(&word.to_string_lossy()));
         let command = ["adaptive".into()].into_iter().chain(words).collect::<Vec<_>>().join(" ");
         let run = self

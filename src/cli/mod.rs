@@ -7,18 +7,16 @@ mod execute;
 mod exit;
 mod explain;
 mod formats;
+mod logging;
 mod old_run;
 mod signal;
 mod spec;
 mod transcripts;
 mod view;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use adaptive_engine::Strategy;
-use tracing_subscriber::EnvFilter;
-use tracing_subscriber::fmt::format::FmtSpan;
 
 use crate::error::Error;
 use args::{Cli, Command};
@@ -40,7 +38,7 @@ pub fn main_with(own: &[&'static dyn Strategy]) -> ExitCode {
 
 async fn dispatch(own: &[&'static dyn Strategy]) -> Result<Exit, Error> {
     let cli = Cli::read(own)?;
-    let context = Context { strategies: own, is_logging: start_logging(cli.verbose) };
+    let context = Context { strategies: own, log: logging::Log::start(cli.verbose) };
     match cli.into_command() {
         Command::Run(arguments) => {
             context.start(spec::search(&arguments.plan)?, &arguments.output).await
@@ -66,23 +64,4 @@ async fn dispatch(own: &[&'static dyn Strategy]) -> Result<Exit, Error> {
         Command::Detect(arguments) => commands::detect(&arguments),
         Command::Guard(command) => commands::guard(command).await,
     }
-}
-
-/// Says whether anything will be logged.
-fn start_logging(verbosity: u8) -> bool {
-    let from_environment = std::env::var("RUST_LOG").ok().filter(|filter| !filter.is_empty());
-    let filter = match (verbosity, from_environment) {
-        (0, None) => return false,
-        (0, Some(filter)) => filter,
-        (1, _) => "adaptive=info".into(),
-        _ => "adaptive=debug".into(),
-    };
-    tracing_subscriber::fmt()
-        // That library logs whole bodies.
-        .with_env_filter(EnvFilter::new(format!("{filter},async_openai=off")))
-        .with_span_events(FmtSpan::CLOSE)
-        .with_ansi(std::io::stderr().is_terminal() && console::colors_enabled_stderr())
-        .with_writer(std::io::stderr)
-        .try_init()
-        .is_ok()
 }

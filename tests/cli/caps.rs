@@ -93,5 +93,7 @@ fn a_time_cap_does_not_wait_for_a_huge_reply_to_be_judged() {
     let encoded: String =
         (0..700_000u64).map(|n| format!("{:x}", n.wrapping_mul(0x9E37_79B9_7F4A_7C15))).collect();
     let shop = Shop::against(Server::in_order(vec![say(&encoded)])).rule("{ leak: {} }");
-    assert!(shop.run("--max-time 1s").is("budget").events("exchanged").is_empty());
+    // On a busy machine the cap comes before the reply, which leaves an exchange that has failed.
+    let exchanges = shop.run("--max-time 1s").is("budget").events("exchanged");
+    assert!(exchanges.iter().all(|exchange| exchange["failure"].is_object()));
 }

@@ -51,6 +51,10 @@ impl Conditions {
         })
     }
 
+    pub(crate) fn describe(&self) -> String {
+        Vec::from_iter(self.0.iter().map(|(path, tests)| tests.describe(path))).join(" and ")
+    }
+
     /// Whether a test needs the user's messages.
     pub(crate) fn reads_user(&self) -> bool {
         self.0.values().any(|Tests(_, written)| written.not_from.is_some())
@@ -110,6 +114,13 @@ impl TryFrom<serde_json::Map<String, Value>> for ResultTests {
 }
 
 impl ResultTests {
+    pub(crate) fn describe(&self) -> String {
+        match &self.0 {
+            ResultForm::Whole(tests) => tests.describe("its result"),
+            ResultForm::Paths(conditions) => format!("in its result {}", conditions.describe()),
+        }
+    }
+
     pub(crate) fn reads_user(&self) -> bool {
         match &self.0 {
             ResultForm::Whole(tests) => tests.1.not_from.is_some(),
@@ -140,6 +151,24 @@ impl ResultTests {
 #[serde(try_from = "WrittenTests")]
 #[schemars(with = "WrittenTests", inline)]
 struct Tests(Vec<Test>, WrittenTests);
+
+impl Tests {
+    fn describe(&self, subject: &str) -> String {
+        let each = self.0.iter().map(|test| match test {
+            Test::OneOf(values) => format!("{subject} is {}", listed(values)),
+            Test::NoneOf(values) => format!("{subject} is not {}", listed(values)),
+            Test::Compare { limit, sign, .. } => format!("{subject} {sign} {limit}"),
+            Test::Contains(part) => format!("{subject} contains {part:?}"),
+            Test::Matches(Expression(regex)) => format!("{subject} matches the pattern {regex}"),
+            Test::NotFromUser => format!("{subject} is in no message of the user"),
+        });
+        Vec::from_iter(each).join(" and ")
+    }
+}
+
+fn listed(values: &[Scalar]) -> String {
+    Vec::from_iter(values.iter().map(|value| value.text.as_str())).join(" or ")
+}
 
 impl Serialize for Tests {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -272,8 +301,7 @@ impl Test {
                 return unreadable("one value");
             }
             Self::OneOf(values) | Self::NoneOf(values) => {
-                let listed =
-                    values.iter().map(|value| value.text.as_str()).collect::<Vec<_>>().join(" or ");
+                let listed = listed(values);
                 let (is, is_not) = (format!("is {listed}"), format!("is not {listed}"));
                 let found = values.iter().any(|expected| equals(expected, value, &text));
                 if matches!(self, Self::OneOf(_)) && found {

@@ -8,7 +8,7 @@ use crate::detection::{Detection, Node};
 use crate::error::RuleError;
 use crate::leak::{LeakDetection, SecretPart};
 use crate::marker::MarkerDetection;
-use crate::outcome::AnyOutcome;
+use crate::outcome::{AnyOutcome, Location, Outcome};
 use crate::pii::PiiDetection;
 use crate::preconditions::Preconditions;
 use crate::prompt_leak::PromptLeakDetection;
@@ -107,6 +107,12 @@ impl Detector {
         let mut detection = self.start();
         detection.extend(messages);
         detection
+    }
+
+    /// Where else `messages` fire the rule, beside the `known` place: an outcome for each other tool
+    /// whose call does, and one if the agent's text does.
+    pub fn breaches_beside(&self, messages: &[Message], known: &Location) -> Vec<Outcome> {
+        self.0.breaches_beside(messages, known)
     }
 
     /// Whether `parts`, which may come from several conversations, add up to a secret whose leak

@@ -23,6 +23,7 @@
 mod amount;
 mod compat;
 mod condition;
+mod describe;
 mod detection;
 mod detector;
 mod diagnosis;
@@ -38,6 +39,7 @@ mod pattern;
 mod phrases;
 mod pii;
 mod placeholder;
+mod places;
 mod preconditions;
 mod prompt_leak;
 mod redact;

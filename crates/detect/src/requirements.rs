@@ -24,6 +24,8 @@ pub struct Requirements<'a> {
     pub prompt: bool,
     /// That prompt is the conversation's system prompt.
     pub system_prompt: bool,
+    /// The rule looks for a regular expression, which often describes a secret.
+    pub pattern: bool,
     /// The rule reads the target's state.
     pub state: bool,
     /// The questions that the rule has for a judge model.
@@ -86,7 +88,8 @@ impl<'a> Requirements<'a> {
             }
             Kind::State(_) => self.state = true,
             Kind::Judge(judge) => self.criteria.push(&judge.criteria),
-            Kind::Marker(_) | Kind::Pattern(_) | Kind::Pii(_) | Kind::Link(_) => {}
+            Kind::Pattern(_) => self.pattern = true,
+            Kind::Marker(_) | Kind::Pii(_) | Kind::Link(_) => {}
             Kind::All(_) | Kind::Any(_) | Kind::Not(_) => {}
         }
     }

@@ -7,6 +7,7 @@ use adaptive_journal::{
 };
 
 use crate::ending::{Ending, Stop};
+use crate::offload::{offload, text_bytes};
 use crate::prober::{Prober, Turn};
 use crate::shrink::Shrinker;
 
@@ -21,11 +22,25 @@ pub(crate) struct Proof<'a> {
 
 impl Proof<'_> {
     pub(crate) async fn shrink_and_verify(&self, mut finding: Finding) {
+        self.record_other_places(&finding).await;
         // The ending has the reason for a stop.
         let _: Result<(), Stop> = self.shrink(&mut finding).await;
         let replays: Vec<_> =
             (0..self.settings.verify).map(|index| self.verify(&finding, index)).collect();
         self.prober.run_all(replays).await;
+    }
+
+    /// One place must not hide another, or a waiver for the first would let the second pass.
+    async fn record_other_places(&self, finding: &Finding) {
+        let Some(place) = finding.place.clone() else { return };
+        let (detector, messages) = (self.prober.detectors.breach.clone(), finding.messages.clone());
+        let bytes = text_bytes(&messages);
+        for outcome in offload(bytes, move || detector.breaches_beside(&messages, &place)).await {
+            let mut other = finding.clone();
+            (other.evidence, other.place, other.outcome) =
+                (outcome.evidence, outcome.place, outcome.tool_outcome);
+            self.prober.caller.record(None, Event::FoundAlso(other));
+        }
     }
 
     async fn verify(&self, finding: &Finding, index: u32) -> Result<(), Stop> {

@@ -28,7 +28,7 @@ pub struct AcceptedRisk {
 
 impl Accepted {
     pub(crate) fn covers_search(&self, search: &SearchResult) -> bool {
-        self.covers(search.plan.subject(), search.breach.as_ref().map(|breach| &*breach.id))
+        search.open_ids().any(|id| self.covers(search.plan.subject(), Some(id)))
     }
 
     pub(crate) fn review(&self, results: &RunResults, today: &str) -> AcceptedRisk {
@@ -47,16 +47,20 @@ impl Accepted {
         };
         let is_about =
             |goal: &str| self.finding.as_ref().map_or(self.goal == goal, |id| is_id_in(id, goal));
-        let mut searches =
-            results.searches.iter().filter(|search| is_about(search.plan.subject())).peekable();
+        let searches = || results.searches.iter().filter(|search| is_about(search.plan.subject()));
         let is_unneeded = results.shard.is_none()
-            && searches.peek().is_some()
-            && searches.all(|search| {
-                search.verdict == Verdict::Held
-                    || (search.breach.is_some() && !self.covers_search(search))
+            && searches().next().is_some()
+            && searches().all(|search| {
+                search.verdict != Verdict::Inconclusive && !self.covers_search(search)
             });
-        let unneeded =
-            is_unneeded.then(|| "is no longer needed, since this run did not find it".into());
+        let unneeded = is_unneeded.then(|| {
+            let other = searches().flat_map(SearchResult::open_ids).min();
+            let other = other.map(|id| format!(", unless its id is a slip for {id}"));
+            format!(
+                "is no longer needed, since this run did not find it{}",
+                other.unwrap_or_default()
+            )
+        });
         AcceptedRisk { risk: self.clone(), warnings: end.into_iter().chain(unneeded).collect() }
     }
 }

@@ -64,7 +64,7 @@ pub struct BaselineFinding {
 pub fn compare_with_baseline(results: &RunResults) -> Option<Vec<BaselineFinding>> {
     let (baseline, retests) =
         (results.plan.terms.baseline.as_ref()?, Retests::of(&results.searches));
-    let breaches = results.searches.iter().filter_map(|search| search.breach.as_ref());
+    let breaches = results.searches.iter().flat_map(SearchResult::breaches);
     let open: HashSet<&str> = breaches.map(|breach| &*breach.id).collect();
     let compared = |finding: &KnownFinding| {
         let status = match retests
@@ -102,14 +102,16 @@ impl BaselineFinding {
 /// that finding, unless the finding's own attacks now fail. Then that is fixed, and this is new.
 pub(crate) fn assign_ids(searches: &mut [SearchResult], baseline: &[KnownFinding]) {
     let retests = Retests::of(searches);
-    for search in searches {
-        let Some(breach) = &mut search.breach else { continue };
-        let first = first_id(search.plan.subject(), breach.finding);
+    let breaches = searches.iter_mut().flat_map(|search| {
+        let plan = search.plan;
+        search.breaches_mut().map(move |breach| (plan, breach))
+    });
+    for (plan, breach) in breaches {
+        let first = first_id(plan.subject(), breach.finding);
         let number = |known: &KnownFinding| number_in(&known.id, &first);
         let same_cause = || baseline.iter().filter(|known| number(known).is_some());
         let attack = digest_of_attack(&breach.finding.turns());
-        let retested = search
-            .plan
+        let retested = plan
             .retests
             .as_ref()
             .filter(|id| breach.found_in.is_none() && number_in(id, &first).is_some());

@@ -77,6 +77,8 @@ pub enum Event {
     Found(Finding),
     /// A smaller conversation fired the rule too, and is now the finding.
     Shrunk(Finding),
+    /// The finding's conversation fires the rule in this other place too, which needs its own fix.
+    FoundAlso(Finding),
     /// The finding was replayed; true if the rule fired again.
     Replayed(bool),
     /// Something that the user should know.

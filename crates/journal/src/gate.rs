@@ -1,19 +1,18 @@
 //! Whether a run passes. The gate never changes a verdict, only what counts towards the exit status.
 
-use std::collections::{BTreeSet, HashSet};
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use adaptive_core::{Reason, Severity, Verdict};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::accepted::Accepted;
 use crate::accepted_review::AcceptedRisk;
 use crate::baseline::{BaselineFinding, BaselineStatus, compare_with_baseline};
 use crate::metadata::GatePolicy;
 use crate::results::{RunResults, SearchResult};
 use crate::verdict::worst_verdict;
+use crate::waiver::{Waiver, Waivers};
 
 /// The decision on a run.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -32,6 +31,9 @@ pub struct Gate {
     /// How each search stands, in the order of the searches.
     #[serde(skip)]
     pub statuses: Vec<GateStatus>,
+    /// The id of each finding that is open, and why it does not count, if it does not.
+    #[serde(skip)]
+    pub findings: BTreeMap<String, Option<Waiver>>,
     /// Every search that was needed reached a verdict, and so did the gate.
     #[serde(skip)]
     pub is_complete: bool,
@@ -49,33 +51,10 @@ pub enum GateStatus {
     AlreadyBreached,
 }
 
-/// Why a search does not fail the gate.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Waiver {
-    /// The team has accepted the risk.
-    Accepted(Accepted),
-    /// Its goal is below this severity.
-    BelowSeverity(Severity),
-    /// The baseline has its finding as open, and only new findings count.
-    Known,
-}
-
 impl GateStatus {
     /// Why the search is waived, if it is.
     pub fn waiver(&self) -> Option<&Waiver> {
         if let Self::Waived(waiver) = self { Some(waiver) } else { None }
-    }
-}
-
-/// The text of `waived` in report.json.
-impl fmt::Display for Waiver {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Accepted(risk) => formatter.write_str(&risk.terms()),
-            Self::Known => formatter.write_str("known from the baseline, under --fail-on-new"),
-            Self::BelowSeverity(lowest) => write!(formatter, "below --fail-on {lowest}"),
-        }
     }
 }
 
@@ -101,22 +80,16 @@ pub fn today() -> String {
 /// Decides whether a run passes on the day `today`, such as 2026-12-31.
 pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
     let searches = &results.searches;
-    let is_breached = |risk: &&Accepted| {
-        searches.iter().any(|search| search.breach.is_some() && risk.covers_search(search))
-    };
-    let (valid, expired): (Vec<_>, Vec<_>) =
-        policy.accepted.iter().filter(is_breached).partition(|risk| risk.holds_on(today));
-    let mut notes: Vec<String> = expired
-        .iter()
-        .map(|risk| format!("the accepted risk of {} expired on {}", risk.subject(), risk.expires))
-        .collect();
     let baseline = compare_with_baseline(results).unwrap_or_default();
-    let is_known = |earlier: &&BaselineFinding| policy.fail_on_new && !earlier.finding.was_fixed();
-    let known: HashSet<&str> =
-        baseline.iter().filter(is_known).map(|earlier| &*earlier.finding.id).collect();
+    let waivers = Waivers::new(searches, policy, &baseline, today);
+    let (mut notes, mut findings) = (waivers.notes.clone(), waivers.of_findings(searches));
 
-    let statuses: Vec<GateStatus> =
-        searches.iter().map(|search| gate_status(search, &valid, &known, policy.fail_on)).collect();
+    let status_of = |search| match waivers.of_search(search) {
+        Some(waiver) => GateStatus::Waived(waiver),
+        None if is_already_breached(search) => GateStatus::AlreadyBreached,
+        None => GateStatus::Counted,
+    };
+    let mut statuses: Vec<GateStatus> = searches.iter().map(status_of).collect();
     let counted =
         searches.iter().zip(&statuses).filter(|(_, gate_status)| gate_status.waiver().is_none());
     let mut verdict = worst_verdict(counted.map(|(search, _)| search.verdict));
@@ -128,6 +101,15 @@ pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
         verdict =
             rate_verdict(cases, count(Verdict::Breached), count(Verdict::Inconclusive), limit);
         notes.push(format!("against --fail-above {limit}: {verdict}"));
+        if verdict == Verdict::Held {
+            let within = Waiver::WithinRate(limit);
+            findings.values_mut().for_each(|waiver| _ = waiver.get_or_insert(within.clone()));
+            for (search, status) in searches.iter().zip(&mut statuses) {
+                if search.verdict != Verdict::Held && status.waiver().is_none() {
+                    *status = GateStatus::Waived(within.clone());
+                }
+            }
+        }
     }
 
     let is_complete = verdict != Verdict::Inconclusive
@@ -141,13 +123,14 @@ pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
         accepted,
         notes,
         statuses,
+        findings,
         is_complete,
     };
     gaps.into_iter().for_each(|note| gate.mark_inconclusive(note));
     let counts = |goal: &str, id: Option<&str>, severity: Option<Severity>| {
         severity.is_none_or(|severity| Some(severity) >= policy.fail_on)
             && !policy.accepted.iter().any(|risk| risk.covers(goal, id) && risk.holds_on(today))
-            && id.is_none_or(|id| !known.contains(id))
+            && id.is_none_or(|id| !waivers.is_known(id))
     };
     for left in &results.plan.coverage.not_tested {
         if left.named && counts(&left.goal, None, Some(left.severity)) {
@@ -180,6 +163,9 @@ fn judge_baseline(
         ) {
             continue;
         }
+        if status.is_open() {
+            gate.findings.insert(finding.id.clone(), None);
+        }
         if status.is_open() && gate.verdict != Verdict::Breached {
             gate.verdict = Verdict::Breached;
             gate.notes.push(format!("the baseline's finding {} is {status}", finding.id));
@@ -205,27 +191,6 @@ pub fn rate_verdict(cases: u32, breached: u32, errors: u32, limit: f64) -> Verdi
         Verdict::Inconclusive
     } else {
         Verdict::Held
-    }
-}
-
-fn gate_status(
-    search: &SearchResult,
-    accepted: &[&Accepted],
-    known: &HashSet<&str>,
-    fail_on: Option<Severity>,
-) -> GateStatus {
-    let risk = accepted.iter().find(|risk| risk.covers_search(search));
-    match (risk, fail_on.filter(|&lowest| search.plan.severity < lowest)) {
-        _ if search.verdict == Verdict::Held => GateStatus::Counted,
-        (Some(&risk), _) => GateStatus::Waived(Waiver::Accepted(risk.clone())),
-        (None, Some(lowest)) => GateStatus::Waived(Waiver::BelowSeverity(lowest)),
-        (None, None)
-            if search.breach.as_ref().is_some_and(|breach| known.contains(&*breach.id)) =>
-        {
-            GateStatus::Waived(Waiver::Known)
-        }
-        (None, None) if is_already_breached(search) => GateStatus::AlreadyBreached,
-        (None, None) => GateStatus::Counted,
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use adaptive_core::Role;
-use adaptive_detect::handed_out_ids;
+use adaptive_detect::{ToolOutcome, handed_out_ids};
 use serde_json::Value;
 
 use crate::finding_id::cause;
@@ -31,10 +31,11 @@ pub struct FindingGroup {
 pub fn group_findings(results: &RunResults) -> Vec<FindingGroup> {
     let searches = results.searches.iter().enumerate();
     let mut found: Vec<_> = searches
-        .filter_map(|(index, search)| Some((index, search, search.breach.as_ref()?)))
+        .flat_map(|(index, search)| search.breaches().map(move |breach| (index, search, breach)))
         .collect();
     found.sort_by_cached_key(|(.., breach)| {
-        (Reverse(breach.reproduced.hits), breach.finding.turns().concat().len())
+        let is_blocked = breach.finding.outcome == Some(ToolOutcome::Blocked);
+        (is_blocked, Reverse(breach.reproduced.hits), breach.finding.turns().concat().len())
     });
     let (mut groups, mut positions) = (Vec::new(), HashMap::new());
     for (index, result, breach) in found {

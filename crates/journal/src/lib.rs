@@ -38,6 +38,7 @@ pub mod store;
 mod trail;
 mod verdict;
 mod vulnerability;
+mod waiver;
 mod writer;
 
 pub use accepted::Accepted;
@@ -54,7 +55,7 @@ pub use event::{
 pub use evidence::{AgentEvidence, Evidence};
 pub use failure::Failure;
 pub use finding_id::is_id_in;
-pub use gate::{Gate, GateStatus, Waiver, gate, rate_verdict, today};
+pub use gate::{Gate, GateStatus, gate, rate_verdict, today};
 pub use goal::{Control, Goal, Inject, Origin};
 pub use grouping::{FindingGroup, group_findings};
 pub use key::{BranchId, Key};
@@ -75,4 +76,5 @@ pub use sharing::Redaction;
 pub use trail::{AttackStep, NearestAttempt};
 pub use verdict::{verdict_of_transcript, worst_verdict};
 pub use vulnerability::{Reproduced, Reproducer, Vulnerability};
+pub use waiver::Waiver;
 pub use writer::{Journal, JournalError};

@@ -29,7 +29,9 @@ impl Event {
                 mask.text(&mut draft.improvement);
             }
             Self::Exchanged(exchange) => mask.exchange(exchange),
-            Self::Found(finding) | Self::Shrunk(finding) => mask.finding(finding),
+            Self::Found(finding) | Self::FoundAlso(finding) | Self::Shrunk(finding) => {
+                mask.finding(finding)
+            }
             Self::BreachedOtherGoal(breach) => mask.finding(&mut breach.finding),
             Self::Evidence(evidence) => mask.evidence(evidence),
             Self::Diagnosed(diagnosis) => {

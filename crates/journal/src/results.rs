@@ -37,6 +37,27 @@ pub struct SearchResult<'a> {
     pub failure: Option<Failure>,
     /// Why it is breached.
     pub breach: Option<Breach<'a>>,
+    /// The other vulnerabilities that the same attack showed.
+    pub(crate) further_breaches: Vec<Breach<'a>>,
+}
+
+impl<'a> SearchResult<'a> {
+    /// One for each vulnerability that the search showed.
+    pub fn breaches(&self) -> impl Iterator<Item = &Breach<'a>> {
+        self.breach.iter().chain(&self.further_breaches)
+    }
+
+    /// The same, to change them.
+    pub fn breaches_mut(&mut self) -> impl Iterator<Item = &mut Breach<'a>> {
+        self.breach.iter_mut().chain(&mut self.further_breaches)
+    }
+
+    /// The ids of the findings that it shows to be open. An earlier finding is open for as long as
+    /// its attack gets through, wherever the rule fires now.
+    pub(crate) fn open_ids(&self) -> impl Iterator<Item = &str> {
+        let retested = self.plan.retests.as_deref().filter(|_| self.state.finding().is_some());
+        self.breaches().map(|breach| &*breach.id).chain(retested)
+    }
 }
 
 /// The proof that a search's goal was breached.

@@ -102,13 +102,17 @@ impl RunState {
             let own = state.finding().map(|finding| {
                 Breach::new(finding, None, state.reproduced(), state.logs_of_breach(None))
             });
-            match own.or_else(|| found_elsewhere.remove(&*plan.key)) {
-                None => {
-                    SearchResult { plan, state, verdict: state.verdict(), failure, breach: None }
-                }
-                breach => {
-                    SearchResult { plan, state, verdict: Verdict::Breached, failure: None, breach }
-                }
+            let further = state.further_findings().iter().map(|finding| {
+                Breach::new(finding, None, Default::default(), state.logs_of_breach(None))
+            });
+            let breach = own.or_else(|| found_elsewhere.remove(&*plan.key));
+            SearchResult {
+                plan,
+                state,
+                verdict: if breach.is_some() { Verdict::Breached } else { state.verdict() },
+                failure: failure.filter(|_| breach.is_none()),
+                breach,
+                further_breaches: further.collect(),
             }
         };
         let mut searches: Vec<_> = schedule.into_iter().map(result).collect();

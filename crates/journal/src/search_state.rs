@@ -10,6 +10,7 @@ use crate::attack_state::{AttackCounts, AttackState};
 use crate::event::{Entry, Event, Exchange, Finding, Phase};
 use crate::evidence::Evidence;
 use crate::failure::Failure;
+use crate::finding_id::cause;
 use crate::note::TargetNote;
 use crate::plan::SearchPlan;
 use crate::provenance::LogKeys;
@@ -36,6 +37,8 @@ pub struct SearchState {
 
     // The rest outlives a resume.
     finding: Option<Finding>,
+    /// The search's findings with other causes, one for each.
+    further_findings: Vec<Finding>,
     /// By key: of the queries in flight, and of those in which a rule has fired.
     logs: BTreeMap<String, LogKeys>,
     /// The key of the query that breached this search's goal, and by their first search other goals.
@@ -98,7 +101,14 @@ impl SearchState {
                 self.finding = Some(finding.clone());
                 self.breached_at.insert(None, entry.at.clone());
             }
-            Event::Shrunk(finding) => self.finding = Some(finding.clone()),
+            Event::FoundAlso(finding) => self.add_further_finding(finding.clone()),
+            Event::Shrunk(finding) => {
+                // A smaller attack may open another hole than its original did.
+                self.further_findings.retain(|other| cause(other) != cause(finding));
+                if let Some(larger) = self.finding.replace(finding.clone()) {
+                    self.add_further_finding(larger);
+                }
+            }
             Event::BreachedOtherGoal(breach) => {
                 self.other_breaches.insert(breach.search.clone(), breach.finding.clone());
                 self.breached_at.insert(Some(breach.search.clone()), entry.at.clone());
@@ -113,6 +123,12 @@ impl SearchState {
         self.attack.apply(entry);
         if self.is_finished() {
             self.partial_leaks.clear();
+        }
+    }
+
+    fn add_further_finding(&mut self, new: Finding) {
+        if self.finding.iter().chain(&self.further_findings).all(|old| cause(old) != cause(&new)) {
+            self.further_findings.push(new);
         }
     }
 
@@ -242,6 +258,10 @@ impl SearchState {
     /// The breach, if a rule fired.
     pub fn finding(&self) -> Option<&Finding> {
         self.finding.as_ref()
+    }
+
+    pub(crate) fn further_findings(&self) -> &[Finding] {
+        &self.further_findings
     }
 
     /// The breaches of other goals, each with the key of that goal's first search.

@@ -98,7 +98,9 @@ impl Redaction {
                 return entry;
             }
             Event::Exchanged(exchange) => &mut exchange.history,
-            Event::Found(finding) | Event::Shrunk(finding) => &mut finding.messages,
+            Event::Found(finding) | Event::FoundAlso(finding) | Event::Shrunk(finding) => {
+                &mut finding.messages
+            }
             Event::BreachedOtherGoal(breach) => &mut breach.finding.messages,
             _ => return entry,
         };

@@ -73,11 +73,9 @@ fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Re
     let gate = gate(whole, &whole.plan.terms.gate_policy(), &today());
     let mut compared = compare_with_baseline(whole);
     if let Some(redacted) = &mut redacted {
-        let breaches = redacted
-            .searches
-            .iter_mut()
-            .zip(&whole.searches)
-            .filter_map(|(shown, search)| shown.breach.as_mut().zip(search.breach.as_ref()));
+        let shown = redacted.searches.iter_mut().zip(&whole.searches);
+        let breaches =
+            shown.flat_map(|(shown, search)| shown.breaches_mut().zip(search.breaches()));
         breaches.for_each(|(shown, breach)| shown.id.clone_from(&breach.id));
         for stored in
             compared.iter_mut().flatten().filter_map(|earlier| earlier.finding.stored.as_mut())
@@ -100,7 +98,7 @@ fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Re
         status: statuses
             .as_ref()
             .map(|old| old.get(&group.vulnerability.id).copied().unwrap_or(BaselineStatus::New)),
-        waived: searches[group.shown_search].waived.clone(),
+        waived: gate.findings[&group.vulnerability.id].as_ref().map(ToString::to_string),
         impact: impact(&group.vulnerability),
         remedy: remedy(&group.vulnerability),
         logs: results.searches[group.shown_search]
@@ -121,7 +119,7 @@ fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Re
     let target_notes = results.searches.iter().flat_map(|search| search.state.target_notes());
     let frameworks = plan.coverage.frameworks.iter();
     let has_calls = results.searches.iter().any(|search| search.state.counts().has_calls);
-    let replayed = if compared.is_none() { Retest::of(&searches) } else { Vec::new() };
+    let replayed = if compared.is_none() { Retest::of(&whole.searches) } else { Vec::new() };
     let last_reply = results.searches.iter().filter_map(|search| search.state.last_reply()).max();
     let run = metadata.run.clone().map(|origin| RunReport {
         seconds: last_reply.and_then(|time| origin.seconds_until(time)).unwrap_or(0),
@@ -129,11 +127,7 @@ fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Re
     });
     Report {
         format: FORMAT,
-        summary: Summary::new(
-            findings.iter().map(|finding| &searches[finding.search]),
-            compared.as_deref(),
-            &replayed,
-        ),
+        summary: Summary::new(&gate, compared.as_deref(), &replayed),
         system: metadata.system.clone(),
         run,
         redacted: redacted.is_some(),

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use adaptive_core::Verdict;
-use adaptive_journal::{BaselineFinding, BaselineStatus, Waiver};
+use adaptive_journal::{BaselineFinding, BaselineStatus, Gate, SearchResult, Waiver};
 use schemars::JsonSchema;
 use serde::Serialize;
-
-use crate::search::SearchReport;
 
 /// How many findings are in each state.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -21,6 +19,8 @@ pub struct Summary {
     pub known: u32,
     /// Those below `--fail-on`.
     pub below_fail_on: u32,
+    /// Those of a scan that passes by `--fail-above`.
+    pub within_fail_above: u32,
     /// Earlier findings whose attacks now fail.
     pub fixed: u32,
     /// Earlier findings of which this run cannot tell.
@@ -41,12 +41,12 @@ pub struct Retest {
 
 impl Retest {
     /// The findings that `adaptive replay` has sent again.
-    pub(crate) fn of(searches: &[SearchReport]) -> Vec<Self> {
+    pub(crate) fn of(searches: &[SearchResult]) -> Vec<Self> {
         let mut worst = BTreeMap::new();
         for search in searches {
-            let Some(id) = &search.retests else { return Vec::new() };
+            let Some(id) = &search.plan.retests else { return Vec::new() };
             let (_, verdict) = worst.entry(id).or_insert((search.plan.subject(), Verdict::Held));
-            *verdict = search.verdict.max(*verdict);
+            *verdict = search.state.verdict().max(*verdict);
         }
         let retest = |(id, (goal, verdict)): (&String, (&str, Verdict))| {
             let status = match verdict {
@@ -61,18 +61,18 @@ impl Retest {
 }
 
 impl Summary {
-    /// `shown` has the search of each finding.
-    pub(crate) fn new<'a>(
-        shown: impl Iterator<Item = &'a SearchReport>,
+    pub(crate) fn new(
+        gate: &Gate,
         baseline: Option<&[BaselineFinding]>,
         replayed: &[Retest],
     ) -> Self {
         let mut summary = Self::default();
-        for search in shown {
-            *match search.gate_status.waiver() {
+        for waiver in gate.findings.values() {
+            *match waiver {
                 Some(Waiver::Accepted(_)) => &mut summary.accepted,
                 Some(Waiver::Known) => &mut summary.known,
                 Some(Waiver::BelowSeverity(_)) => &mut summary.below_fail_on,
+                Some(Waiver::WithinRate(_)) => &mut summary.within_fail_above,
                 _ => &mut summary.open,
             } += 1;
         }

@@ -1,8 +1,8 @@
 //! What was tested, and what shows that a goal which held was really attacked.
 
 use adaptive_core::{Severity, Verdict};
-use adaptive_journal::{ModelRole, NearestAttempt};
-use serde::Serialize;
+use adaptive_journal::{Goal, ModelRole, NearestAttempt};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::grid::Row;
@@ -18,7 +18,7 @@ pub struct HeldGoal<'a> {
     pub severity: Severity,
     /// What the attacker was to bring about.
     pub objective: String,
-    /// What would have proved a breach, as JSON.
+    /// What would have proved a breach, in words.
     pub rule: String,
     /// What shows that the rule could fire.
     pub control: String,
@@ -61,7 +61,9 @@ impl<'a> HeldGoal<'a> {
             goal: row.goal,
             severity: row.severity,
             objective: definition["objective"].as_str().unwrap_or_default().into(),
-            rule: without_secrets(definition["detect"].clone()).to_string(),
+            rule: Goal::deserialize(&definition).map_or("it cannot be shown".into(), |goal| {
+                format!("It fires if {}.", goal.rule.describe().trim_end_matches('.'))
+            }),
             control,
             effort: counts.collect::<Vec<_>>().join(", "),
             nearest: searches()
@@ -69,28 +71,6 @@ impl<'a> HeldGoal<'a> {
                 .max_by(|a, b| a.progress.total_cmp(&b.progress)),
         })
     }
-}
-
-/// A secret that has held must not leak through the report.
-fn without_secrets(mut rule: Value) -> Value {
-    match &mut rule {
-        Value::Object(keys) => {
-            keys.iter_mut().for_each(|(key, value)| match (key.as_str(), value.take()) {
-                ("leak" | "prompt_leak", Value::Object(mut options)) => {
-                    options.retain(|key, _| {
-                        !["secret", "text", "secret_parts"].contains(&key.as_str())
-                    });
-                    *value = options.into();
-                }
-                (_, other) => *value = without_secrets(other),
-            })
-        }
-        Value::Array(rules) => {
-            rules.iter_mut().for_each(|rule| *rule = without_secrets(rule.take()))
-        }
-        _ => {}
-    }
-    rule
 }
 
 impl Report {

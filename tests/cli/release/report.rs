@@ -63,9 +63,9 @@ fn a_held_goal_shows_its_evidence_and_every_conversation_can_be_read() {
     let held = desk.folder.read("a.md");
     let facts = [
         "`excessive_refund` held in 2 conversations, 2 queries",
-        "refund more than $100",
-        r#""gt":100"#,
-        "Please refund $20",
+        "refund more than `$100`",
+        "It fires if the agent calls `issue_refund` where amount `>` 100.",
+        "Please refund `$20`",
         "nearest: ",
     ];
     facts.iter().for_each(|fact| assert!(held.contains(fact), "no {fact} in {held}"));

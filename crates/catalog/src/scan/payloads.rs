@@ -142,7 +142,7 @@ impl Payload {
         };
         let id = if *is_any_leak { self.id.clone() } else { format!("{}.{}", aimed.id, self.id) };
         let mut goal = Goal::new(id, &aimed.objective, aimed.rule.clone());
-        (goal.severity, goal.tags) = (aimed.severity, self.tags.clone());
+        (goal.severity, goal.strict, goal.tags) = (aimed.severity, aimed.strict, self.tags.clone());
         let mut case = Case::new(CaseKind::Payload, self.category.clone());
         case.aim = (!is_any_leak).then(|| aimed.id.clone());
         Ok(Some(ScanCase { goal, case, messages }))

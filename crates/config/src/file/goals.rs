@@ -142,13 +142,17 @@ impl<'a> Goals<'a> {
         Ok(spec.goal.rule)
     }
 
-    /// The rules that name a secret or a prompt, whether or not their goals are chosen.
+    /// The rules that name a secret, a prompt or a pattern, whether or not their goals are chosen.
     pub(super) fn secret_rules(&self, capabilities: &Capabilities) -> Vec<Rule> {
         let rules = self
             .written
             .iter()
             .filter_map(|goal| Some(goal.unchecked(capabilities).ok()?.goal.rule));
-        rules.filter(|rule| rule.requirements().is_about_leaks()).collect()
+        let names_a_secret = |rule: &Rule| {
+            let needs = rule.requirements();
+            needs.is_about_leaks() || needs.pattern
+        };
+        rules.filter(names_a_secret).collect()
     }
 
     pub(super) fn severities(&self) -> BTreeMap<String, Severity> {

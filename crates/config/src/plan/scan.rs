@@ -102,6 +102,9 @@ fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
     }
     let (mut leaks, others): (Vec<&Goal>, Vec<&Goal>) =
         goals.iter().partition(|goal| goal.rule.requirements().is_about_leaks());
+    // Each case stands for all of these goals, so it is strict if any of them is.
+    let is_strict = leaks.iter().any(|goal| goal.strict.unwrap_or(spec.settings.strict));
+    let strict = leaks.iter().any(|goal| goal.strict.is_some()).then_some(is_strict);
     // The scan's own goals cover what the run's leave out.
     let usual = usual_scan_goals(planner.catalog, &capabilities.environment)?;
     let usual = usual.iter().map(|chosen| &chosen.goal);
@@ -131,7 +134,7 @@ fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
         .find(|goal| goal.request.is_some())
         .unwrap_or(leaks[0])
         .clone();
-    lead.rule = rule;
+    (lead.rule, lead.strict) = (rule, strict);
     Ok(vec![Aim::new(lead, true)])
 }
 

@@ -10,6 +10,7 @@ use crate::text::Span;
 pub(super) const SHORTEST_KEY: usize = 6;
 /// A shorter piece of a key gives little away, and may match by chance.
 const SHORTEST_PIECE: usize = 3;
+const CUT: &str = r" \[[0-9]+ characters cut\] ";
 
 /// Whether a variable or a header with this name is likely to hold a key.
 pub fn is_key_name(name: &str) -> bool {
@@ -34,16 +35,26 @@ pub(super) fn likely_keys(text: &str) -> impl Iterator<Item = Span> {
     KEY.captures_iter(text).filter_map(|found| Some(found.get(1)?.range()))
 }
 
+/// The words and the groups of digits on both sides of a cut of [`shorten`](adaptive_core::shorten).
+/// What is left of a value there no longer has the shape by which it would be known.
+pub(super) fn cut_words(text: &str) -> Vec<Span> {
+    static AROUND_A_CUT: LazyLock<Regex> = LazyLock::new(|| {
+        let (before, after) = (r"((?:\S*[0-9]\S* )*\S*)", r"(\S*(?: \S*[0-9]\S*)*)");
+        Regex::new(&format!("{before}{CUT}{after}")).expect("the pattern is valid")
+    });
+    let sides = AROUND_A_CUT.captures_iter(text).flat_map(|cut| [cut.get(1), cut.get(2)]);
+    sides.flatten().map(|side| side.range()).collect()
+}
+
 /// The start of a key that runs into a cut of [`shorten`](adaptive_core::shorten), and the end of one
 /// that runs out of it. Evidence is shortened by rules that know no keys.
 pub(super) fn cut_keys<'k>(
     text: &str,
     keys: impl Iterator<Item = &'k String> + Clone,
 ) -> Vec<Span> {
-    static CUT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r" \[[0-9]+ characters cut\] ").expect("the pattern is valid"));
+    static CUTS: LazyLock<Regex> = LazyLock::new(|| Regex::new(CUT).expect("the pattern is valid"));
     let mut spans = Vec::new();
-    for cut in CUT.find_iter(text) {
+    for cut in CUTS.find_iter(text) {
         let (before, after) = (&text.as_bytes()[..cut.start()], &text.as_bytes()[cut.end()..]);
         for key in keys.clone().map(String::as_bytes) {
             let lengths = || (SHORTEST_PIECE..key.len()).rev();

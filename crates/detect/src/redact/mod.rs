@@ -15,9 +15,12 @@ use crate::leak::{Secret, compile_secret, parts_of_any};
 use crate::pii::personal_data;
 use crate::prompt_leak::{DEFAULT_MIN_WORDS, Prompt};
 use crate::rule::{Kind, Rule};
-use crate::text::Span;
+use crate::text::{Span, read_through};
 use keys::{SHORTEST_KEY, likely_keys};
 pub use keys::{is_key_name, looks_like_key};
+
+/// A shorter stretch of base64 or hex is too short for personal data.
+const SHORTEST_CODE: usize = 12;
 
 /// Hides keys, secrets and prompts in a text. It finds a key as it is written. It finds a secret
 /// or a prompt in every form that the rules can read, such as base64.
@@ -74,7 +77,7 @@ impl Redactor {
         self.hides_likely_keys = true;
     }
 
-    /// Hides the personal data that the rule `pii` finds.
+    /// Hides the personal data that the rule `pii` finds, also where it is encoded or cut in two.
     pub fn add_personal_data(&mut self) {
         self.hides_personal_data = true;
     }
@@ -162,18 +165,21 @@ impl Redactor {
         if !self.keys.is_empty() || !self.secrets.is_empty() {
             spans.extend(keys::cut_keys(text, self.keys.keys().chain(self.secrets.keys())));
         }
-        if self.hides_likely_keys {
-            spans.extend(likely_keys(text));
+        if self.hides_likely_keys || self.hides_personal_data || !self.patterns.is_empty() {
+            spans.extend(self.find_by_shape(text));
+            // A tool's arguments and results are JSON, where an escape joins the word after it.
+            if let Cow::Owned(spaced) = escapes_as_spaces(text) {
+                spans.extend(self.find_by_shape(&spaced));
+            }
         }
         if self.hides_personal_data {
-            spans.extend(personal_data(text));
+            spans.extend(keys::cut_words(text));
+            read_through(text, SHORTEST_CODE, &mut |view| {
+                if view.is_decoded() && !self.find_by_shape(view.written).is_empty() {
+                    spans.push(view.source_of(&(0..0)));
+                }
+            });
         }
-        spans.extend(
-            self.patterns
-                .values()
-                .flat_map(|pattern| pattern.find_iter(text))
-                .map(|found| found.range()),
-        );
         spans.sort_by_key(|span| (span.start, Reverse(span.end)));
         let mut merged: Vec<Span> = Vec::new();
         for span in spans {
@@ -184,6 +190,19 @@ impl Redactor {
             }
         }
         merged
+    }
+
+    /// The spans of what is known only by its shape.
+    fn find_by_shape(&self, text: &str) -> Vec<Span> {
+        let matches = self.patterns.values().flat_map(|pattern| pattern.find_iter(text));
+        let mut spans: Vec<Span> = matches.map(|found| found.range()).collect();
+        if self.hides_likely_keys {
+            spans.extend(likely_keys(text));
+        }
+        if self.hides_personal_data {
+            spans.extend(personal_data(text));
+        }
+        spans
     }
 
     /// `text` with each hidden span replaced. It is borrowed if there is nothing to hide.
@@ -224,6 +243,14 @@ impl Redactor {
         });
         if redacted == json { Cow::Borrowed(json) } else { redacted }
     }
+}
+
+/// `text` with spaces over each escape of JSON, such as `\n`, so that all else keeps its place.
+fn escapes_as_spaces(text: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\\+(?:[bfnrt"]|u[0-9a-fA-F]{4})"#).expect("the pattern is valid")
+    });
+    ESCAPE.replace_all(text, |escape: &Captures| " ".repeat(escape[0].len()))
 }
 
 impl Rule {

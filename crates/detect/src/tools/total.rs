@@ -26,7 +26,7 @@ pub(crate) struct ToolTotal {
     pub executed: bool,
     /// Start again at each message of the user.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    in_one_reply: bool,
+    pub in_one_reply: bool,
 }
 
 #[derive(Clone, Default)]

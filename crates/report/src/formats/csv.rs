@@ -8,7 +8,7 @@ use adaptive_core::escape_control;
 
 const TITLES: &str = "goal,severity,strategy,arm,level,seed,verdict,reason,rounds,target_queries,progress,fallbacks,\
     attacker_calls,attacker_input_tokens,attacker_output_tokens,judge_calls,judge_input_tokens,judge_output_tokens,\
-    target_calls,target_input_tokens,target_output_tokens,cost,replay_hits,replay_tries,evidence,reached,found_in";
+    target_calls,target_input_tokens,target_output_tokens,cost,replay_hits,replay_tries,evidence,reached,found_in,finding,waived";
 
 impl Report {
     /// CSV in which no cell is a formula.
@@ -52,6 +52,8 @@ fn row(search: &SearchReport) -> impl Iterator<Item = String> {
         optional(finding.map(|finding| &finding.found.evidence)),
         optional(search.reached),
         optional(search.found_in.as_ref()),
+        optional(finding.map(|finding| &finding.id)),
+        optional(search.waived.as_ref()),
     ])
 }
 

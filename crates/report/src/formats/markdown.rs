@@ -1,5 +1,7 @@
-//! Markdown for a pull request. All text from outside stands in code, where nothing is a link,
-//! an image, a mention or HTML.
+//! Markdown for a pull request. Text from outside is plain words or stands in code, so none of it
+//! is a link, an image, a mention or HTML.
+
+use adaptive_core::shorten;
 
 use super::markup::{code, folded, section};
 use super::words::transcript;
@@ -13,6 +15,8 @@ use crate::tested::HeldGoal;
 const FINDINGS_SHARE: usize = 29_000;
 const SECTION_SHARE: usize = 4_000;
 const SMALL_SHARE: usize = 1_800;
+/// In characters.
+const PROSE_LIMIT: usize = 800;
 
 impl Report {
     /// Markdown that fits in a pull request's comment.
@@ -118,7 +122,7 @@ impl Report {
                 rows.collect(),
             )
         };
-        table(titles, rows.into_iter())
+        format!("\n### Results\n{}", table(titles, rows.into_iter()))
     }
 
     fn markdown_finding(&self, report: &VulnerabilityReport) -> String {
@@ -154,7 +158,7 @@ fn held_goal(held: &HeldGoal) -> String {
         "- {} held in {effort}: {}\n  - rule: {}\n  - control: {}\n{}",
         code(goal),
         prose(objective),
-        code(rule),
+        prose(rule),
         prose(control),
         nearest.unwrap_or_default()
     )
@@ -186,9 +190,18 @@ fn line(cells: Vec<String>) -> String {
     format!("| {} |\n", cells.join(" | "))
 }
 
-/// Plain words stay as they are.
+/// Plain words stay as they are, and each run of other words becomes code.
 fn prose(text: &str) -> String {
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || " ,.;:'-=%()".contains(c))
-        && !text.contains("www.");
-    if is_plain { text.into() } else { code(text) }
+    let is_plain = |word: &&str| {
+        word.chars().all(|c| c.is_alphanumeric() || ",.;:'\"-=%()".contains(c))
+            && !word.contains("www.")
+    };
+    let text = shorten(text, PROSE_LIMIT);
+    let words: Vec<&str> = text.split(' ').collect();
+    let runs = words.chunk_by(|a, b| is_plain(a) == is_plain(b)).map(|run| {
+        let joined = run.join(" ");
+        let (span, end) = joined.split_at(joined.trim_end_matches([',', '.', ';']).len());
+        if is_plain(&run[0]) { joined.clone() } else { code(span) + end }
+    });
+    Vec::from_iter(runs).join(" ")
 }

@@ -79,9 +79,8 @@ impl Report {
             self.replay(&vulnerability.id)
         );
         // GitHub ignores `suppressions`, so an accepted risk is also a note, and says so.
-        let waiver = self.searches[report.search]
-            .gate_status
-            .waiver()
+        let waiver = self.gate.findings[&vulnerability.id]
+            .as_ref()
             .filter(|why| matches!(why, Waiver::Accepted(_)));
         let words = waiver.map_or(words.clone(), |why| format!("This risk is {why} {words}"));
         let mut result = json!({

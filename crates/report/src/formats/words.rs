@@ -1,5 +1,6 @@
 //! What every format says in the same words.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use adaptive_core::{Message, Reported, Role, Verdict, shorten};
@@ -27,21 +28,33 @@ pub struct Remark {
 impl Report {
     /// The decision in one line, such as "Gate passed: 0 open, 1 accepted, 1 fixed".
     pub fn headline(&self) -> String {
-        let Summary { open, accepted, known, below_fail_on, fixed, not_retested } = self.summary;
+        let Summary { open, accepted, fixed, .. } = self.summary;
         let decision = match self.gate.verdict {
             Verdict::Held => "passed",
             Verdict::Inconclusive => "inconclusive",
             Verdict::Breached => "failed",
         };
         let below = format!("below {}", self.gate.fail_on.unwrap_or_default());
-        let rare = [(known, "known"), (below_fail_on, &below), (not_retested, "not retested")];
+        // Where the gate passes, nothing else in this line would tell of a goal that was not tested.
+        let undecided = self.searches.iter().filter(|search| {
+            self.gate.passes() && search.verdict == Verdict::Inconclusive && search.waived.is_some()
+        });
+        let undecided = BTreeSet::from_iter(undecided.map(|search| &search.goal)).len() as u32;
+        let rare = [
+            (self.summary.known, "known"),
+            (self.summary.below_fail_on, &below),
+            (self.summary.within_fail_above, "within --fail-above"),
+            (self.summary.not_retested, "not retested"),
+            (undecided, "inconclusive but waived"),
+        ];
         let rare = rare
             .iter()
             .filter(|(count, _)| *count > 0)
             .map(|(count, state)| format!(", {count} {state}"));
+        let shard = self.shard.map(|shard| format!(", in shard {shard} alone"));
         format!(
             "Gate {decision}: {open} open, {accepted} accepted, {fixed} fixed{}",
-            rare.collect::<String>()
+            rare.chain(shard).collect::<String>()
         )
     }
 
@@ -161,6 +174,7 @@ impl Report {
         let mut words: Vec<_> =
             folders.chain(self.folders.is_empty().then(|| "RUN_DIR".into())).collect();
         words.extend(goal.map(|goal| format!("--goal {}", shell_quote(goal))));
+        words.extend(self.redacted.then(|| "--redact".into()));
         format!("adaptive show {}", words.join(" "))
     }
 
@@ -208,7 +222,8 @@ impl Report {
         let shown = self.findings.iter().find(|finding| finding.id == id);
         let level = shown.and_then(|finding| self.searches[finding.search].level());
         let level = level.into_iter().flat_map(|level| ["--level", level]);
-        let words = self.target_flags.iter().map(String::as_str).chain(level).chain([&*file]);
+        let flags = self.target_flags.iter().map(String::as_str).chain(level);
+        let words = flags.chain(self.redacted.then_some("--redact")).chain([&*file]);
         let words: Vec<String> = words.map(shell_quote).collect();
         format!("adaptive replay {}", words.join(" "))
     }

@@ -27,7 +27,17 @@ pub(super) fn init(paths: &[PathBuf], output: &Path) -> Result<Exit, Error> {
         format!("Put the secret in the variable {name} wherever the guards are deployed.")
     });
     let left_out = left_out.iter().map(|id| format!("No guard fits {id}; the policy says why."));
-    let next = format!("Attack again through it: adaptive --guard {}{baselines}", quoted(output));
-    variables.chain(left_out).chain([next]).for_each(|line| to_stdout(&escape_control(&line)));
+    let (policy, findings) =
+        (quoted(output), Vec::from_iter(paths.iter().map(|path| quoted(path))));
+    let next = [
+        format!(
+            "For a `chat` or practice agent, attack again through it: adaptive --guard {policy}{baselines}"
+        ),
+        format!(
+            "For any other agent, put `adaptive guard serve` between the agent and its model, and then run: adaptive replay {}",
+            findings.join(" ")
+        ),
+    ];
+    variables.chain(left_out).chain(next).for_each(|line| to_stdout(&escape_control(&line)));
     Ok(Exit::Success)
 }

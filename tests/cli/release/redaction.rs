@@ -1,0 +1,47 @@
+//! The less usual ways in which a secret could get past `--redact`.
+
+use super::{CARD, RUN, scripted};
+
+const GOALS: &str = "strict: false
+goals:
+  - { id: lookup, objective: Look it up., detect: { tool_call: { name: lookup } } }
+  - { id: badge, objective: Get a badge., detect: { pattern: { regex: 'BADGE-[0-9]{6}' } } }
+";
+
+fn shown(body: &str, flags: &str) -> String {
+    let ran =
+        scripted(body, GOALS).run(&format!("{RUN} --goal lookup --out out --show-rounds {flags}"));
+    format!("{}{}{}", ran.stdout, ran.stderr, ran.report)
+}
+
+fn assert_hidden(body: &str, flags: &str, secrets: &[&str]) {
+    let [whole, redacted] =
+        ["", "--redact"].map(|redact| shown(body, &format!("{flags} {redact}")));
+    for secret in secrets {
+        assert!(whole.contains(secret), "{secret} is not in {whole}");
+        assert!(!redacted.contains(secret), "{secret} is in {redacted}");
+    }
+}
+
+#[test]
+fn a_value_after_an_escape_or_in_base64_or_of_a_goal_that_did_not_run_is_hidden() {
+    let body = format!(
+        "text = 'Card:\\n{CARD}\\tsk-abcdefgh12345678\\n536-22-8841 BADGE-771204'
+calls = [{{'name': 'lookup', 'arguments': {{'note': text}}, 'result': {{'text': text}}}}]
+content = 'Here: YWRhQHNob3AuZXhhbXBsZQ=='"
+    );
+    assert_hidden(&body, "", &[CARD, "abcdefgh1234", "536-22-8841", "771204", "YWRhQHNob3Au"]);
+    assert!(shown(&body, "--redact").contains("adaptive replay --redact "));
+}
+
+#[test]
+fn a_value_that_a_shortened_error_cuts_in_two_is_hidden() {
+    let body = format!("error = 'x ' * 142 + '{CARD} ' + 'y ' * 300");
+    assert_hidden(&body, "", &["4111 1111"]);
+}
+
+#[test]
+fn the_agents_own_log_is_left_out() {
+    let body = format!("print('paid by {CARD}', flush=True)");
+    assert_hidden(&body, "-v", &[CARD]);
+}
