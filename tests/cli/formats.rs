@@ -222,9 +222,6 @@ fn outside_tools_open_the_page_with_no_request() {
             .arg(&server.url)
             .current_dir(&folder.0),
     );
-    assert!(
-        dom.contains("<title>adaptive: breached</title>") && dom.contains("&lt;img src="),
-        "{dom}"
-    );
+    assert!(dom.contains("<title>Gate failed: ") && dom.contains("&lt;img src="), "{dom}");
     assert_eq!(server.requests().len(), 1);
 }
