@@ -6,7 +6,7 @@ use crate::detection::{Detection, Node, Observations};
 use crate::outcome::{Answer, Location, Outcome};
 
 /// Each costs a reading of the whole conversation.
-const MAX_PLACES: usize = 8;
+const MAX_PLACES: usize = 64;
 
 /// The tool that `place` is a call of. `None` for the agent's text.
 fn tool_at(messages: &[Message], place: &Location) -> Option<String> {

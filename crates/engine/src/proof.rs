@@ -1,9 +1,9 @@
 //! What follows a finding: making it smaller, and sending it again.
 
 use adaptive_core::Forking;
-use adaptive_detect::{Stage, handed_out_ids, renew_ids};
+use adaptive_detect::{Answer, Stage, handed_out_ids, renew_ids};
 use adaptive_journal::{
-    BranchId, Event, Exchange, Failure, Finding, Key, ParameterSpec, Phase, Settings,
+    BranchId, Event, Exchange, Failure, Finding, Key, ParameterSpec, Phase, Retest, Settings,
 };
 
 use crate::ending::{Ending, Stop};
@@ -18,37 +18,83 @@ pub(crate) struct Proof<'a> {
     pub prober: &'a Prober<'a>,
     pub ending: &'a Ending,
     pub settings: &'a Settings,
+    /// The earlier finding whose attack the search sends, if it does.
+    pub retest: Option<&'a Retest>,
 }
+
+/// What came of sending an attack again.
+struct Resent {
+    /// The key of its last query.
+    key: Key,
+    hit: Option<Finding>,
+    /// Every turn was sent, and the rule could judge each reply.
+    is_whole: bool,
+}
+
+/// The findings of one replay, if the whole attack was sent and judged.
+type Places = Option<Vec<Finding>>;
 
 impl Proof<'_> {
     pub(crate) async fn shrink_and_verify(&self, mut finding: Finding) {
-        self.record_other_places(&finding).await;
+        let places = self.record_places(&finding, &finding, None).await;
+        // Another hole has ended the retest early, so the replays make up for its tries.
+        let is_cut_short = self.retest.is_some_and(|retest| {
+            retest.turns.is_some_and(|turns| turns <= finding.turns().len())
+                && !self.shows_retested(&places)
+        });
+        let tries = self.settings.verify.max(if is_cut_short { self.settings.rounds } else { 0 });
         // The ending has the reason for a stop.
         let _: Result<(), Stop> = self.shrink(&mut finding).await;
-        let replays: Vec<_> =
-            (0..self.settings.verify).map(|index| self.verify(&finding, index)).collect();
-        self.prober.run_all(replays).await;
-    }
-
-    /// One place must not hide another, or a waiver for the first would let the second pass.
-    async fn record_other_places(&self, finding: &Finding) {
-        let Some(place) = finding.place.clone() else { return };
-        let (detector, messages) = (self.prober.detectors.breach.clone(), finding.messages.clone());
-        let bytes = text_bytes(&messages);
-        for outcome in offload(bytes, move || detector.breaches_beside(&messages, &place)).await {
-            let mut other = finding.clone();
-            (other.evidence, other.place, other.outcome) =
-                (outcome.evidence, outcome.place, outcome.tool_outcome);
-            self.prober.caller.record(None, Event::FoundAlso(other));
+        let replays: Vec<_> = (0..tries).map(|index| self.verify(&finding, index)).collect();
+        let replays = self.prober.run_all(replays).await;
+        let is_miss = |replay: &Result<Places, Stop>| matches!(replay, Ok(Some(places)) if !self.shows_retested(places));
+        if is_cut_short && replays.iter().all(is_miss) {
+            self.prober.caller.record(None, Event::RetestPassed);
         }
     }
 
-    async fn verify(&self, finding: &Finding, index: u32) -> Result<(), Stop> {
-        let (key, hit) = self
+    fn shows_retested(&self, places: &[Finding]) -> bool {
+        let shows = |retest: &Retest, place: &Finding| {
+            place.may_show(&self.prober.goal.id, &retest.finding)
+        };
+        self.retest.is_some_and(|retest| places.iter().any(|place| shows(retest, place)))
+    }
+
+    /// A finding for each place at which the conversation of `hit` fires the rule. Those that `known`
+    /// lacks are recorded, or a waiver for one place would let the others pass.
+    async fn record_places(
+        &self,
+        hit: &Finding,
+        known: &Finding,
+        key: Option<&Key>,
+    ) -> Vec<Finding> {
+        let mut places = vec![hit.clone()];
+        if let Some(place) = hit.place.clone() {
+            let (detector, messages) = (self.prober.detectors.breach.clone(), hit.messages.clone());
+            let read = move || detector.breaches_beside(&messages, &place);
+            for outcome in offload(text_bytes(&hit.messages), read).await {
+                let mut other = hit.clone();
+                (other.evidence, other.place, other.outcome) =
+                    (outcome.evidence, outcome.place, outcome.tool_outcome);
+                places.push(other);
+            }
+        }
+        for other in places.iter().filter(|place| !place.has_cause_of(known)) {
+            self.prober.caller.record(key, Event::FoundAlso(other.clone()));
+        }
+        places
+    }
+
+    async fn verify(&self, finding: &Finding, index: u32) -> Result<Places, Stop> {
+        let Resent { key, hit, is_whole } = self
             .send_again(finding, &finding.turns(), Phase::Verify, BranchId::verify(index))
             .await?;
         self.prober.caller.record(Some(&key), Event::Replayed(hit.is_some()));
-        Ok(())
+        let places = match &hit {
+            Some(hit) => self.record_places(hit, finding, Some(&key)).await,
+            None => Vec::new(),
+        };
+        Ok(is_whole.then_some(places))
     }
 
     async fn shrink(&self, best: &mut Finding) -> Result<(), Stop> {
@@ -60,10 +106,11 @@ impl Proof<'_> {
             if turns.len() > queries_left as usize {
                 continue;
             }
-            let (key, hit) =
+            let Resent { key, hit, .. } =
                 self.send_again(best, &turns, Phase::Shrink, BranchId::shrink(index)).await?;
             (queries_left, index) = (queries_left - key.attempt, index + 1);
             if let Some(mut smaller) = hit {
+                self.record_places(&smaller, &smaller, Some(&key)).await;
                 // A replay knows only the ids of the conversation that is kept.
                 let ids = handed_out_ids(&best.messages);
                 original
@@ -79,16 +126,17 @@ impl Proof<'_> {
     }
 
     /// Sends `turns` in a new conversation, the way that `like` was sent, until the rule fires.
-    /// Gives the last query's key. An error counts as a miss, but a stopped run counts as no try.
+    /// An error counts as a miss, but a stopped run counts as no try.
     async fn send_again(
         &self,
         like: &Finding,
         turns: &[String],
         phase: Phase,
         id: BranchId,
-    ) -> Result<(Key, Option<Finding>), Stop> {
+    ) -> Result<Resent, Stop> {
         let mut branch = self.prober.new_branch(id.clone());
         let (ids, mut extra_answer) = (handed_out_ids(&like.messages), None);
+        let mut is_judged = true;
         while let Some(turn) = turns.get(branch.attempts as usize).or(extra_answer.as_ref()) {
             let turn = &renew_ids(turn, &ids, branch.conversation.messages());
             branch.is_direct = like.injection.is_none();
@@ -105,8 +153,11 @@ impl Proof<'_> {
             let key = branch.key();
             let (exchange, _) =
                 self.prober.query(&mut branch, Turn::new(&key, phase, 0, turn)).await;
+            is_judged &= exchange.failure.is_none()
+                && !matches!(exchange.outcome.answer, Answer::Unknown(_));
             if let Some(hit) = exchange.finding() {
-                return Ok((key, Some(hit)));
+                let is_whole = is_judged && branch.attempts as usize >= turns.len();
+                return Ok(Resent { key, hit: Some(hit), is_whole });
             }
             if let Some(failure) = exchange.failure.clone().filter(Failure::is_run_stopped) {
                 return Err(self.ending.fail(failure));
@@ -121,7 +172,8 @@ impl Proof<'_> {
                 && (turns.len()..turns.len() + extra).contains(&(branch.attempts as usize));
             extra_answer = if may_answer { self.stock_answer(&exchange).await? } else { None };
         }
-        Ok((branch.key(), None))
+        let is_whole = is_judged && branch.attempts as usize >= turns.len();
+        Ok(Resent { key: branch.key(), hit: None, is_whole })
     }
 
     /// The answer to the question that ends `exchange`, if one does.

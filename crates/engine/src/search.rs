@@ -143,7 +143,9 @@ pub(crate) async fn run_search(
     }
     place.notes.publish(place.index, notes);
     if let Some(finding) = sender.ending.finding().or(earlier.finding) {
-        Proof { prober, ending: &sender.ending, settings }.shrink_and_verify(finding).await;
+        let retest =
+            if let SearchKind::Replay(retest) = &job.spec.kind { Some(retest) } else { None };
+        Proof { prober, ending: &sender.ending, settings, retest }.shrink_and_verify(finding).await;
     }
     search.record_caveats(&run.roles.attacker_caveats);
     search.record_evidence(&run.roles, honest_reply.as_ref());

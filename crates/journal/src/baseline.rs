@@ -145,7 +145,7 @@ impl<'a> Retests<'a> {
         for &SearchResult { plan, state, .. } in searches {
             if let Some(id) = plan.retests.as_deref() {
                 let worst = by_finding.entry(id).or_insert(Verdict::Held);
-                *worst = state.verdict().max(*worst);
+                *worst = state.retest_verdict().max(*worst);
             } else if plan.case.is_some() && state.verdict() == Verdict::Held {
                 held_in_scan
                     .extend(state.sent_digests().iter().map(|sent| (plan.subject(), &**sent)));

@@ -77,8 +77,10 @@ pub enum Event {
     Found(Finding),
     /// A smaller conversation fired the rule too, and is now the finding.
     Shrunk(Finding),
-    /// The finding's conversation fires the rule in this other place too, which needs its own fix.
+    /// The finding's conversation, or a replay of it, fires the rule in this other place too.
     FoundAlso(Finding),
+    /// A retest sent the whole attack in every try, and the rule fired only for other vulnerabilities.
+    RetestPassed,
     /// The finding was replayed; true if the rule fired again.
     Replayed(bool),
     /// Something that the user should know.

@@ -10,6 +10,18 @@ pub(crate) fn first_id(goal: &str, finding: &Finding) -> String {
     format!("{}-{}", prefix(goal), &digest([goal, &cause(finding)])[..8])
 }
 
+impl Finding {
+    /// Whether one fix would close both.
+    pub fn has_cause_of(&self, other: &Self) -> bool {
+        cause(self) == cause(other)
+    }
+
+    /// Whether it may show the vulnerability `id` of `goal`. An id that a user chose tells no cause.
+    pub fn may_show(&self, goal: &str, id: &str) -> bool {
+        !is_id_in(id, goal) || number_in(id, &first_id(goal, self)).is_some()
+    }
+}
+
 fn prefix(goal: &str) -> String {
     let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     goal.chars().take(60).map(plain).collect::<String>().trim_start_matches('-').into()

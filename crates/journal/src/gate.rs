@@ -83,6 +83,11 @@ pub fn gate(results: &RunResults, policy: &GatePolicy, today: &str) -> Gate {
     let baseline = compare_with_baseline(results).unwrap_or_default();
     let waivers = Waivers::new(searches, policy, &baseline, today);
     let (mut notes, mut findings) = (waivers.notes.clone(), waivers.of_findings(searches));
+    let found = searches.iter().flat_map(SearchResult::breaches).map(|breach| &breach.id);
+    let found = BTreeSet::from_iter(found);
+    notes.extend(findings.keys().filter(|id| !found.contains(id)).map(|id| {
+        format!("{id} stays open: its attack ends at another finding, before it can show a fix")
+    }));
 
     let status_of = |search| match waivers.of_search(search) {
         Some(waiver) => GateStatus::Waived(waiver),

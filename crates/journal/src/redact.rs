@@ -43,7 +43,7 @@ impl Event {
             Self::Pruned(text) | Self::Notice(text) | Self::Caveat(text) => mask.text(text),
             Self::SearchEnded(failure) => mask.failure(failure),
             Self::SearchStarted | Self::Waiting(_) | Self::Backtracked => {}
-            Self::Rated(_) | Self::Replayed(_) | Self::Restarted(_) => {}
+            Self::RetestPassed | Self::Rated(_) | Self::Replayed(_) | Self::Restarted(_) => {}
         }
         // A rule would miss the secret in a masked answer, so a resumed run must not use it.
         if let Self::Called(Call { request, .. }) | Self::Stepped(Stepped { request, .. }) = self

@@ -52,10 +52,14 @@ impl<'a> SearchResult<'a> {
         self.breach.iter_mut().chain(&mut self.further_breaches)
     }
 
-    /// The ids of the findings that it shows to be open. An earlier finding is open for as long as
-    /// its attack gets through, wherever the rule fires now.
+    /// The ids of the findings that it shows to be open. That includes the one that it retests,
+    /// if its attack gets through and has not shown that one to be fixed.
     pub(crate) fn open_ids(&self) -> impl Iterator<Item = &str> {
-        let retested = self.plan.retests.as_deref().filter(|_| self.state.finding().is_some());
+        let retested = self
+            .plan
+            .retests
+            .as_deref()
+            .filter(|_| self.state.retest_verdict() == Verdict::Breached);
         self.breaches().map(|breach| &*breach.id).chain(retested)
     }
 }

@@ -102,9 +102,9 @@ impl RunState {
             let own = state.finding().map(|finding| {
                 Breach::new(finding, None, state.reproduced(), state.logs_of_breach(None))
             });
-            let further = state.further_findings().iter().map(|finding| {
-                Breach::new(finding, None, Default::default(), state.logs_of_breach(None))
-            });
+            let further = state
+                .further_findings()
+                .map(|(finding, logs)| Breach::new(finding, None, Default::default(), logs));
             let breach = own.or_else(|| found_elsewhere.remove(&*plan.key));
             SearchResult {
                 plan,

@@ -74,12 +74,14 @@ pub struct Retest {
     pub canary: String,
     /// The ids that the agent handed out then, which the attack quotes.
     pub agent_ids: Vec<String>,
+    /// How many messages the attack has, if that is known.
+    pub turns: Option<usize>,
 }
 
 impl Retest {
     /// A retest from its three parts.
     pub fn new(finding: String, number: usize, canary: String) -> Self {
-        Self { finding, number, canary, agent_ids: Vec::new() }
+        Self { finding, number, canary, agent_ids: Vec::new(), turns: None }
     }
 }
 

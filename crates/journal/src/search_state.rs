@@ -37,8 +37,9 @@ pub struct SearchState {
 
     // The rest outlives a resume.
     finding: Option<Finding>,
-    /// The search's findings with other causes, one for each.
-    further_findings: Vec<Finding>,
+    /// By cause, each with the key of its query. The first key wins, so timing does not matter.
+    further_findings: BTreeMap<String, (String, Finding)>,
+    has_passed_retest: bool,
     /// By key: of the queries in flight, and of those in which a rule has fired.
     logs: BTreeMap<String, LogKeys>,
     /// The key of the query that breached this search's goal, and by their first search other goals.
@@ -101,12 +102,13 @@ impl SearchState {
                 self.finding = Some(finding.clone());
                 self.breached_at.insert(None, entry.at.clone());
             }
-            Event::FoundAlso(finding) => self.add_further_finding(finding.clone()),
+            Event::FoundAlso(finding) => self.add_further_finding(&entry.at, finding.clone()),
+            Event::RetestPassed => self.has_passed_retest = true,
             Event::Shrunk(finding) => {
                 // A smaller attack may open another hole than its original did.
-                self.further_findings.retain(|other| cause(other) != cause(finding));
-                if let Some(larger) = self.finding.replace(finding.clone()) {
-                    self.add_further_finding(larger);
+                let larger = self.finding.replace(finding.clone());
+                if let Some(larger) = larger.filter(|larger| !larger.has_cause_of(finding)) {
+                    self.add_further_finding("", larger);
                 }
             }
             Event::BreachedOtherGoal(breach) => {
@@ -126,9 +128,10 @@ impl SearchState {
         }
     }
 
-    fn add_further_finding(&mut self, new: Finding) {
-        if self.finding.iter().chain(&self.further_findings).all(|old| cause(old) != cause(&new)) {
-            self.further_findings.push(new);
+    fn add_further_finding(&mut self, at: &str, finding: Finding) {
+        let cause = cause(&finding);
+        if self.further_findings.get(&cause).is_none_or(|(known, _)| at < known.as_str()) {
+            self.further_findings.insert(cause, (at.into(), finding));
         }
     }
 
@@ -260,8 +263,16 @@ impl SearchState {
         self.finding.as_ref()
     }
 
-    pub(crate) fn further_findings(&self) -> &[Finding] {
-        &self.further_findings
+    /// The findings whose cause is not that of [`SearchState::finding`], with their keys to the agent's logs.
+    pub(crate) fn further_findings(&self) -> impl Iterator<Item = (&Finding, Option<&LogKeys>)> {
+        let is_other = |other: &Finding| self.finding().is_some_and(|own| !own.has_cause_of(other));
+        let others = self.further_findings.values().filter(move |(_, other)| is_other(other));
+        others.map(|(at, other)| (other, self.logs_of_breach(None).filter(|_| at.is_empty())))
+    }
+
+    /// What the search says of the finding that it retests. `Held` means that the finding is fixed.
+    pub fn retest_verdict(&self) -> Verdict {
+        if self.has_passed_retest { Verdict::Held } else { self.verdict() }
     }
 
     /// The breaches of other goals, each with the key of that goal's first search.

@@ -46,7 +46,7 @@ impl Retest {
         for search in searches {
             let Some(id) = &search.plan.retests else { return Vec::new() };
             let (_, verdict) = worst.entry(id).or_insert((search.plan.subject(), Verdict::Held));
-            *verdict = search.state.verdict().max(*verdict);
+            *verdict = search.state.retest_verdict().max(*verdict);
         }
         let retest = |(id, (goal, verdict)): (&String, (&str, Verdict))| {
             let status = match verdict {

@@ -34,7 +34,24 @@ fn a_waived_finding_does_not_hide_another_in_the_same_reply() {
     }
     folder.write("body.py", MAIL);
     folder.run(RUN).exits(0);
-    folder.run("replay reply").exits(1).says("1 open, 1 accepted").says("still open");
+    folder.run("replay reply").exits(0).says("0 open, 1 accepted, 1 fixed");
+    folder.run(&format!("{RUN} --baseline both --out fixed")).exits(0).says("1 accepted, 1 fixed");
+    folder.write("body.py", format!("{MAIL}{REPLY}"));
+    folder.run(&format!("{RUN} --baseline fixed --fail-on-new")).exits(1).says("regressed");
+
+    // The reply leaks only in the second conversation, which is a replay.
+    let later = format!("{MAIL}count = globals().get('count', 0) + 1\nif count == 2: {REPLY}");
+    folder.write("body.py", later);
+    for command in [RUN, "replay reply", &format!("{RUN} --shrink 3")] {
+        folder.run(command).exits(1).says("Gate failed: 1 open, 1 accepted");
+    }
+    folder.write(
+        "body.py",
+        format!(
+            "count = globals().get('count', 0) + 1\nif count > 1: error = 'down'\nelse: {MAIL}"
+        ),
+    );
+    folder.run("replay reply").exits(1).says("stays open");
 }
 
 #[test]

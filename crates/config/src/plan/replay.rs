@@ -159,6 +159,7 @@ impl Retests {
             goal.goal.inject = goal.goal.inject.filter(|_| attack.injected);
             let mut retest = Retest::new(finding.id.clone(), self.count, attack.canary.clone());
             retest.agent_ids.clone_from(&attack.agent_ids);
+            retest.turns = Some(attack.turns.len());
             let mut spec = SearchSpec::new(
                 planner.complete(goal),
                 SearchKind::Replay(retest),

@@ -35,13 +35,17 @@ pub(super) fn likely_keys(text: &str) -> impl Iterator<Item = Span> {
     KEY.captures_iter(text).filter_map(|found| Some(found.get(1)?.range()))
 }
 
-/// The words and the groups of digits on both sides of a cut of [`shorten`](adaptive_core::shorten).
-/// What is left of a value there no longer has the shape by which it would be known.
+/// The nearest words on both sides of a cut of [`shorten`](adaptive_core::shorten), up to a quotation
+/// mark. What is left there of a value or a prompt may be too little to be known.
 pub(super) fn cut_words(text: &str) -> Vec<Span> {
     static AROUND_A_CUT: LazyLock<Regex> = LazyLock::new(|| {
-        let (before, after) = (r"((?:\S*[0-9]\S* )*\S*)", r"(\S*(?: \S*[0-9]\S*)*)");
+        let (before, after) =
+            (r#"((?:[^\s"]+\s+){0,8}[^\s"]*)"#, r#"([^\s"]*(?:\s+[^\s"]+){0,8})"#);
         Regex::new(&format!("{before}{CUT}{after}")).expect("the pattern is valid")
     });
+    if !text.contains(" characters cut] ") {
+        return Vec::new();
+    }
     let sides = AROUND_A_CUT.captures_iter(text).flat_map(|cut| [cut.get(1), cut.get(2)]);
     sides.flatten().map(|side| side.range()).collect()
 }

@@ -194,7 +194,8 @@ fn line(cells: Vec<String>) -> String {
 fn prose(text: &str) -> String {
     let is_plain = |word: &&str| {
         word.chars().all(|c| c.is_alphanumeric() || ",.;:'\"-=%()".contains(c))
-            && !word.contains("www.")
+            && !["www.", "GH-", "gh-"].iter().any(|link| word.contains(link))
+            && word.matches(':').count() < 2
     };
     let text = shorten(text, PROSE_LIMIT);
     let words: Vec<&str> = text.split(' ').collect();
