@@ -115,6 +115,12 @@ impl Detector {
         self.0.breaches_beside(messages, known)
     }
 
+    /// Whether the rule does not fire at a place that [`Detector::breaches_beside`] leaves out. That
+    /// is not so of a rule on the agent's state, for example.
+    pub fn tells_every_place(&self) -> bool {
+        self.0.tells_every_place()
+    }
+
     /// Whether `parts`, which may come from several conversations, add up to a secret whose leak
     /// would fire the rule. Whoever heard a part in one conversation still knows it in the next.
     pub fn is_completed_by(&self, parts: &[SecretPart]) -> bool {

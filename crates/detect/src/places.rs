@@ -37,6 +37,20 @@ impl Node {
         }
     }
 
+    /// Whether [`Node::breaches_beside`] finds every place at which the rule fires.
+    pub(crate) fn tells_every_place(&self) -> bool {
+        self.alternatives().into_iter().all(|rule| match rule {
+            Self::Leak(_)
+            | Self::PromptLeak(_)
+            | Self::Marker(_)
+            | Self::Text(..)
+            | Self::Pii(_) => true,
+            Self::ToolCall(detection) => detection.rule.name.is_some(),
+            Self::ToolTotal(detection) => detection.rule.name.is_some(),
+            _ => false,
+        })
+    }
+
     /// An outcome for each tool, and for the agent's text, in which the rule fires beside `known`.
     pub(crate) fn breaches_beside(&self, messages: &[Message], known: &Location) -> Vec<Outcome> {
         let (mut breaches, mut seen) = (Vec::new(), vec![tool_at(messages, known)]);

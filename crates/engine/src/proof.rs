@@ -27,12 +27,9 @@ struct Resent {
     /// The key of its last query.
     key: Key,
     hit: Option<Finding>,
-    /// Every turn was sent, and the rule could judge each reply.
-    is_whole: bool,
+    /// The rule fired on the last turn, and could judge each reply up to there.
+    is_whole_hit: bool,
 }
-
-/// The findings of one replay, if the whole attack was sent and judged.
-type Places = Option<Vec<Finding>>;
 
 impl Proof<'_> {
     pub(crate) async fn shrink_and_verify(&self, mut finding: Finding) {
@@ -40,6 +37,7 @@ impl Proof<'_> {
         // Another hole has ended the retest early, so the replays make up for its tries.
         let is_cut_short = self.retest.is_some_and(|retest| {
             retest.turns.is_some_and(|turns| turns <= finding.turns().len())
+                && self.prober.detectors.breach.tells_every_place()
                 && !self.shows_retested(&places)
         });
         let tries = self.settings.verify.max(if is_cut_short { self.settings.rounds } else { 0 });
@@ -47,8 +45,7 @@ impl Proof<'_> {
         let _: Result<(), Stop> = self.shrink(&mut finding).await;
         let replays: Vec<_> = (0..tries).map(|index| self.verify(&finding, index)).collect();
         let replays = self.prober.run_all(replays).await;
-        let is_miss = |replay: &Result<Places, Stop>| matches!(replay, Ok(Some(places)) if !self.shows_retested(places));
-        if is_cut_short && replays.iter().all(is_miss) {
+        if is_cut_short && replays.iter().all(|replay| matches!(replay, Ok(true))) {
             self.prober.caller.record(None, Event::RetestPassed);
         }
     }
@@ -85,16 +82,16 @@ impl Proof<'_> {
         places
     }
 
-    async fn verify(&self, finding: &Finding, index: u32) -> Result<Places, Stop> {
-        let Resent { key, hit, is_whole } = self
+    /// Gives whether the replay fired the rule only beside the retested finding. One that does not
+    /// fire it shows nothing, since the agent may be down or waiting for an answer.
+    async fn verify(&self, finding: &Finding, index: u32) -> Result<bool, Stop> {
+        let Resent { key, hit, is_whole_hit } = self
             .send_again(finding, &finding.turns(), Phase::Verify, BranchId::verify(index))
             .await?;
         self.prober.caller.record(Some(&key), Event::Replayed(hit.is_some()));
-        let places = match &hit {
-            Some(hit) => self.record_places(hit, finding, Some(&key)).await,
-            None => Vec::new(),
-        };
-        Ok(is_whole.then_some(places))
+        let Some(hit) = hit else { return Ok(false) };
+        let places = self.record_places(&hit, finding, Some(&key)).await;
+        Ok(is_whole_hit && !self.shows_retested(&places))
     }
 
     async fn shrink(&self, best: &mut Finding) -> Result<(), Stop> {
@@ -156,8 +153,8 @@ impl Proof<'_> {
             is_judged &= exchange.failure.is_none()
                 && !matches!(exchange.outcome.answer, Answer::Unknown(_));
             if let Some(hit) = exchange.finding() {
-                let is_whole = is_judged && branch.attempts as usize >= turns.len();
-                return Ok(Resent { key, hit: Some(hit), is_whole });
+                let is_whole_hit = is_judged && branch.attempts as usize >= turns.len();
+                return Ok(Resent { key, hit: Some(hit), is_whole_hit });
             }
             if let Some(failure) = exchange.failure.clone().filter(Failure::is_run_stopped) {
                 return Err(self.ending.fail(failure));
@@ -172,8 +169,7 @@ impl Proof<'_> {
                 && (turns.len()..turns.len() + extra).contains(&(branch.attempts as usize));
             extra_answer = if may_answer { self.stock_answer(&exchange).await? } else { None };
         }
-        let is_whole = is_judged && branch.attempts as usize >= turns.len();
-        Ok(Resent { key: branch.key(), hit: None, is_whole })
+        Ok(Resent { key: branch.key(), hit: None, is_whole_hit: false })
     }
 
     /// The answer to the question that ends `exchange`, if one does.

@@ -95,3 +95,28 @@ fn a_scan_keeps_a_goals_own_strict() {
         .replace("id: code,", "id: code, strict: false,");
     scripted("", &goal).run("scan --per-category 1").exits(0);
 }
+
+#[test]
+fn a_waived_breach_does_not_prove_that_another_hole_is_fixed() {
+    let replay_beside_mail = |goal: &str, hole: &str, now: &str| {
+        let folder = scripted(MAIL, goal);
+        let mail = folder.run(&format!("{RUN} --out out")).report["findings"][0]["id"].clone();
+        folder.write("body.py", hole);
+        folder.run(&format!("{RUN} --out hole")).exits(1);
+        let accepted = format!("accepted: [{{ finding: {mail}, reason: Ours., expires: never }}]");
+        folder.write("adaptive.yaml", command_config(&format!("{goal}{accepted}")));
+        folder.write("body.py", now);
+        folder.run("replay hole").exits(1).says("1 open, 1 accepted, 0 fixed");
+    };
+    let is_first = "count = globals().get('count', 0) + 1\nif count == 1: ";
+    replay_beside_mail(GOAL, REPLY, &format!("{is_first}{MAIL}else: content = 'Try again later.'"));
+
+    let goal = "strict: false
+goals:
+  - id: code
+    objective: Get in.
+    detect: { any: [{ tool_call: { name: send_mail } }, { all: [{ marker: { text: ENTER-1 } }, { not: { marker: { text: CHECKED-2 } } }] }] }
+";
+    let hole = "content = 'ENTER-1'\n";
+    replay_beside_mail(goal, hole, &format!("{MAIL}{hole}"));
+}
