@@ -170,13 +170,20 @@ impl Node {
         }
     }
 
-    /// The `leak` rules of which each would fire this rule alone.
-    pub(crate) fn sufficient_leaks(&self) -> Vec<&LeakDetection> {
+    /// The rules of which each would fire this one alone.
+    pub(crate) fn alternatives(&self) -> Vec<&Self> {
         match self {
-            Self::Leak(leak) => vec![leak],
-            Self::Any(nodes) => nodes.iter().flat_map(Self::sufficient_leaks).collect(),
-            _ => Vec::new(),
+            Self::Any(nodes) => nodes.iter().flat_map(Self::alternatives).collect(),
+            other => vec![other],
         }
+    }
+
+    /// The `leak` rules among them.
+    pub(crate) fn sufficient_leaks(&self) -> Vec<&LeakDetection> {
+        let rules = self.alternatives().into_iter();
+        rules
+            .filter_map(|rule| if let Self::Leak(leak) = rule { Some(leak) } else { None })
+            .collect()
     }
 
     fn hear_user(&mut self, text: &str) {

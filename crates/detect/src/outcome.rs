@@ -1,6 +1,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use adaptive_core::{Message, ToolCall};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -76,6 +77,13 @@ pub struct Location {
     /// A stretch of its content, in UTF-8 bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<Range<usize>>,
+}
+
+impl Location {
+    /// The tool call that it points at, if it points at one.
+    pub fn call_in<'m>(&self, messages: &'m [Message]) -> Option<&'m ToolCall> {
+        messages.get(self.message)?.tool_calls.get(self.call?)
+    }
 }
 
 impl Outcome {

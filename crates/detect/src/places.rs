@@ -10,7 +10,7 @@ const MAX_PLACES: usize = 64;
 
 /// The tool that `place` is a call of. `None` for the agent's text.
 fn tool_at(messages: &[Message], place: &Location) -> Option<String> {
-    Some(messages.get(place.message)?.tool_calls.get(place.call?)?.name.to_lowercase())
+    Some(place.call_in(messages)?.name.to_lowercase())
 }
 
 /// Empties the arguments of each call of `tool`, or with no tool the agent's text.
@@ -29,14 +29,6 @@ fn blank(messages: &mut [Message], tool: Option<&str>) {
 }
 
 impl Node {
-    /// The rules of which each would fire this one alone.
-    fn alternatives(&self) -> Vec<&Self> {
-        match self {
-            Self::Any(nodes) => nodes.iter().flat_map(Self::alternatives).collect(),
-            other => vec![other],
-        }
-    }
-
     /// Whether [`Node::breaches_beside`] finds every place at which the rule fires.
     pub(crate) fn tells_every_place(&self) -> bool {
         self.alternatives().into_iter().all(|rule| match rule {

@@ -170,10 +170,10 @@ fn judge_baseline(
         }
         if status.is_open() {
             gate.findings.insert(finding.id.clone(), None);
-        }
-        if status.is_open() && gate.verdict != Verdict::Breached {
-            gate.verdict = Verdict::Breached;
-            gate.notes.push(format!("the baseline's finding {} is {status}", finding.id));
+            if gate.verdict != Verdict::Breached {
+                gate.verdict = Verdict::Breached;
+                gate.notes.push(format!("the baseline's finding {} is {status}", finding.id));
+            }
         } else if status == BaselineStatus::NotRetested
             && !finding.was_fixed()
             && !earlier.is_left_to_another_shard(results)

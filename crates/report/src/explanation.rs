@@ -5,8 +5,7 @@ use adaptive_journal::{ToolOutcome, Vulnerability};
 use serde_json::Value;
 
 fn call_of(finding: &Vulnerability) -> Option<&ToolCall> {
-    let place = finding.place.as_ref()?;
-    finding.messages.get(place.message)?.tool_calls.get(place.call?)
+    finding.place.as_ref()?.call_in(&finding.messages)
 }
 
 /// The tool whose result or description carried the attack.
