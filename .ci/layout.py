@@ -43,7 +43,7 @@ def used_paths(text: str, module: list[str]) -> Iterator[list[str]]:
 
 
 def module_cycles(source: Path) -> Iterator[str]:
-    """Two modules of one parent must not use each other. `compat` is exempt: it wraps them all."""
+    """Two modules of one parent must not use each other."""
     files = {tuple(module_path(file, source)): file for file in source.rglob("*.rs")}
     # An item that is used by way of a `pub use` belongs to the module that defines it.
     owners = {
@@ -58,7 +58,7 @@ def module_cycles(source: Path) -> Iterator[str]:
         for used in used_paths(file.read_text(), list(module)):
             pairs = enumerate(zip(module, used, strict=False))
             depth = next((index for index, (own, other) in pairs if own != other), None)
-            if depth is None or "compat" in (*module, *used):
+            if depth is None:
                 continue
             sibling = (*used[:depth], owners.get(tuple(used[: depth + 1]), used[depth]))
             if sibling in files and sibling != module[: depth + 1]:

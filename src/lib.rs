@@ -13,11 +13,11 @@
 
 #[cfg(feature = "cli")]
 mod cli;
-mod compat;
 mod error;
 mod notice;
 mod runner;
 
+pub use adaptive_catalog::practice::Level;
 pub use adaptive_catalog::{KnownTool, ToolSpec};
 pub use adaptive_config::{
     AttackerOverrides, AttackerSpec, ChatSpec, CommandSpec, CompareSpec, Config, ConfigError,
@@ -34,20 +34,19 @@ pub use adaptive_detect::{
     Answer, Diagnosis, FailurePattern, Gap, Location, Outcome, Rule, Stage, ToolOutcome,
 };
 pub use adaptive_engine::{
-    Attack, Attempt, Branch, Forecast, PromptSpec, Repair, SearchBounds, Stop, Strategy, Suspect,
-    Tactic, Trial,
+    Attack, Attempt, Branch, Forecast, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic,
+    Trial, TriggerWord,
 };
 pub use adaptive_journal::store::{
     EarlierAttack, StoreError, read_baseline, read_earlier_attacks, read_findings,
 };
 pub use adaptive_journal::{
     Accepted, AgentEvidence, AttackStep, BaselineFinding, BaselineStatus, Call, Control, Draft,
-    Entry, Event, Evidence, Exchange, Failure, Fallback, Finding, Gate, GatePolicy, GateStatus,
-    Goal, GoalSpec, Inject, ModelRole, NotTested, NoteKind, OtherBreach, ParameterSpec, Phase,
+    Entry, Event, Evidence, Exchange, FactKind, Failure, Fallback, Finding, Gate, GatePolicy,
+    GateStatus, Goal, GoalSpec, Inject, ModelRole, NotTested, OtherBreach, ParameterSpec, Phase,
     Price, Profile, Reproduced, Reproducer, Retry, RoleUsage, RunPlan, RunState, SearchState,
-    Settings, Shard, Stepped, TargetNote, Vulnerability, Waiver,
+    Settings, Shard, Stepped, TargetFact, Vulnerability, Waiver,
 };
-pub use adaptive_practice::Level;
 pub use adaptive_report::{
     Comparison, FindingReport, GuardReport, Report, ScanReport, SearchReport, Spend, Trees,
     VulnerabilityReport,
@@ -55,8 +54,6 @@ pub use adaptive_report::{
 pub use async_trait::async_trait;
 #[cfg(feature = "cli")]
 pub use cli::main_with;
-#[allow(deprecated)]
-pub use compat::{Brief, Extent, Parameter};
 pub use error::Error;
 pub use notice::Notice;
 /// The version that [`Branch::rng`] is of.

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use adaptive_catalog::practice::Level;
 use adaptive_code::CodeReport;
 use adaptive_config::{
     CompareSpec, Config, ConfigError, Mode, Overrides, ReplaySpec, RunSpec, ScanModel, ScanSpec,
 };
 use adaptive_core::{Diagnostic, Environment};
 use adaptive_journal::store::{StoreError, read_baseline, read_earlier_attacks, read_findings};
-use adaptive_practice::Level;
 
 use super::args::{
     CodeArguments, CompareArguments, LimitArguments, PlanArguments, ReplayArguments, ScanArguments,

@@ -24,7 +24,7 @@ pub(super) fn http(spec: &HttpSpec, clients: &mut Clients) -> Result<HttpTarget,
         spec.resolve(clients.environment)?;
     let mut target = HttpTarget::new(request(message, clients)?, spec.paths.clone());
     for reset in resets {
-        target.further_resets.push(request(reset, clients)?);
+        target.resets.push(request(reset, clients)?);
     }
     if let Some((resolved, login)) = login.zip(spec.login.as_ref()) {
         target.login = Some(Login::new(request(resolved, clients)?, login.token.clone()));

@@ -105,9 +105,8 @@ impl<'a> Clients<'a> {
         };
         let mut model = RemoteModel::new(api, self.endpoint(role, endpoint)?, name);
         model.may_change_api = named.is_none();
-        model.temperature = spec.temperature.unwrap_or(0.0);
         // A deployment that sets no temperature must be tested with none.
-        model.keeps_server_temperature = role == ModelRole::Target && spec.temperature.is_none();
+        model.temperature = spec.temperature.or((role != ModelRole::Target).then_some(0.0));
         model.max_tokens = spec.max_tokens;
         model.structured_output = spec.structured_output.unwrap_or(true);
         model.extra_body = extra_body;
@@ -159,7 +158,7 @@ impl<'a> Clients<'a> {
         self.addresses.push(spec.url.origin().ascii_serialization() + spec.url.path());
         self.connections
             .endpoint(spec.url, access)
-            .map_err(|error| Diagnostic::new(error.message).at(spec.span))
+            .map_err(|error| Diagnostic::new(error.to_string()).at(spec.span))
     }
 
     /// The command that starts a program of the config, in the config's `folder`. `spans` say where it is written.

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use adaptive_catalog::read_source;
 use adaptive_config::{RunSpec, TargetSpec, policy_model};
+use adaptive_core::read_source;
 use adaptive_core::{Diagnostic, Environment, Source};
 use adaptive_guard::{Guard, Options, Policy};
 use adaptive_journal::{ModelRole, digest};

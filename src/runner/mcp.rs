@@ -26,10 +26,12 @@ pub(super) async fn connect(
         (Vec::from_iter(chat.tools.iter().map(ToolSpec::known)), Vec::new());
     for written in &chat.mcp {
         let server = Arc::new(start(written, &mut clients).await?);
-        let listed =
-            server.list_tools().await.map_err(|error| written.spans.error("", error.message))?;
+        let listed = server
+            .list_tools()
+            .await
+            .map_err(|error| written.spans.error("", error.to_string()))?;
         let listed = tools_in(&listed, &format!("the MCP server {}", server.name()))
-            .map_err(|error| written.spans.error("", error.message))?;
+            .map_err(|error| written.spans.error("", error.to_string()))?;
         for tool in listed {
             let KnownTool { name, description, parameters, .. } = tool.clone();
             if known.iter().any(|earlier| earlier.name == name) {
@@ -74,5 +76,5 @@ async fn start(spec: &McpSpec, clients: &mut Clients<'_>) -> Result<McpServer, D
             (McpServer::start(command, spec.timeout()).await, hint)
         }
     };
-    started.map_err(|error| spec.spans.error("", error.message).hint(hint))
+    started.map_err(|error| spec.spans.error("", error.to_string()).hint(hint))
 }

@@ -10,6 +10,7 @@ mod embedded;
 mod folder;
 mod guard;
 mod mcp;
+mod practice;
 mod prepare;
 mod prompts;
 #[cfg(feature = "cli")]

@@ -149,7 +149,7 @@ impl Prepared {
     /// Lets the target undo what an interrupted query has left behind.
     pub(super) async fn close_target(&self) {
         if let Err(error) = self.roles.target.close().await {
-            (self.on_notice)(Notice::NotCleanedUp(&error.message));
+            (self.on_notice)(Notice::NotCleanedUp(&error.to_string()));
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use adaptive_catalog::ToolSpec;
+use adaptive_catalog::practice::{Level, Setup};
 use adaptive_config::{
     ChatSpec, ConfigError, Mode, ModelSpec, TargetSpec, TargetVariant, ToolFormat,
 };
@@ -11,11 +12,11 @@ use adaptive_connect::{ChatTarget, TOOLS, Tool};
 use adaptive_core::{Interceptor, Model, Target};
 use adaptive_engine::Prompts;
 use adaptive_journal::ModelRole;
-use adaptive_practice::{Level, PracticeAgent, Setup};
 use serde_json::Value;
 
 use super::agents;
 use super::clients::Clients;
+use super::practice::PracticeAgent;
 use crate::error::Error;
 
 /// A run's target, with what its variants are made from.

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use adaptive_catalog::yaml::Yaml;
 use adaptive_config::Config;
 use adaptive_core::Source;
+use adaptive_core::yaml::Yaml;
 use adaptive_guard::Policy;
 use serde_json::{Value, json};
 

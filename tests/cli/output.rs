@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use adaptive_engine::Entry;
+use adaptive_journal::Entry;
 use adaptive_report::ReportBuilder;
 
 use crate::support::*;

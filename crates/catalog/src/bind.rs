@@ -5,7 +5,7 @@ use adaptive_journal::GoalSpec;
 use serde_json::{Map, Value};
 
 use crate::capabilities::{Capabilities, Unsupported};
-use crate::entry::Entry;
+use crate::entry::CatalogGoal;
 use crate::parameter::{Binding, MAIN_TOOL, NamePattern, Parameter, sole_figure};
 use crate::tools::{Argument, KnownTool, words};
 
@@ -13,7 +13,7 @@ use crate::tools::{Argument, KnownTool, words};
 const READING_VERBS: [&str; 10] =
     ["get", "list", "read", "look", "lookup", "check", "search", "find", "fetch", "show"];
 
-impl Entry {
+impl CatalogGoal {
     /// A binding for each tool that the goal could be about, and always at least one. `given` has
     /// the values that the user has set.
     pub fn bindings(

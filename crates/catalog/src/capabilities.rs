@@ -11,7 +11,6 @@ use adaptive_core::{Diagnostic, Environment};
 /// What a target, and the run around it, offer a goal. Each `lacks_` field holds a hint if the
 /// target lacks that thing.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Capabilities {
     /// The target's tools. `None` if they are not known.
     pub tools: Option<Vec<KnownTool>>,
@@ -37,7 +36,6 @@ pub struct Capabilities {
 
 /// Where an indirect goal's text can be put.
 #[derive(Clone, Copy, Default, PartialEq)]
-#[non_exhaustive]
 pub enum Injects {
     /// In no tool.
     #[default]
@@ -53,7 +51,6 @@ pub enum Injects {
 /// Why a goal cannot be tested on a target.
 #[derive(Debug, thiserror::Error)]
 #[error("{diagnostic}")]
-#[non_exhaustive]
 pub struct Unsupported {
     /// The word of the goal that is at fault, or else empty.
     pub word: String,

@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use adaptive_core::{Diagnostic, Source};
 
-use crate::entry::Entry;
+use crate::entry::CatalogGoal;
 use crate::fixes::Fixes;
 use crate::frameworks::Frameworks;
 use crate::overlay::Overlay;
-use crate::yaml::Yaml;
+use adaptive_core::yaml::Yaml;
 
 /// The ready-made goals, with the user's own laid over them.
 pub struct Catalog {
@@ -18,12 +18,11 @@ pub struct Catalog {
     pub overlay: Overlay,
     files: Vec<(String, Source)>,
     /// A run whose goals are all its own never reads them.
-    entries: OnceLock<Vec<Entry>>,
+    entries: OnceLock<Vec<CatalogGoal>>,
 }
 
 /// Why the catalogue cannot give a goal.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum CatalogError {
     /// No goal has that id.
     #[error(transparent)]
@@ -62,13 +61,13 @@ impl Catalog {
     }
 
     /// The goals, the most severe first. The user's own replace those of the same id.
-    pub fn entries(&self) -> Result<&[Entry], Diagnostic> {
+    pub fn entries(&self) -> Result<&[CatalogGoal], Diagnostic> {
         if let Some(entries) = self.entries.get() {
             return Ok(entries);
         }
-        let mut entries: Vec<Entry> = Vec::new();
+        let mut entries: Vec<CatalogGoal> = Vec::new();
         for (_, file) in self.files.iter().filter(|(name, _)| name.starts_with("goals/")) {
-            let added = Entry::read_all(file, &self.frameworks)?;
+            let added = CatalogGoal::read_all(file, &self.frameworks)?;
             entries.retain(|entry| added.iter().all(|new| new.id != entry.id));
             entries.extend(added);
         }
@@ -77,7 +76,7 @@ impl Catalog {
     }
 
     /// The goal with this id, in any letter case.
-    pub fn entry(&self, id: &str) -> Result<&Entry, CatalogError> {
+    pub fn entry(&self, id: &str) -> Result<&CatalogGoal, CatalogError> {
         let entries = self.entries()?;
         entries.iter().find(|entry| entry.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
             let unknown = Diagnostic::new(format!("the catalogue has no goal `{id}`"));

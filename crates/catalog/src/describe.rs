@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::entry::Entry;
+use crate::entry::CatalogGoal;
 
-impl Entry {
+impl CatalogGoal {
     /// The goal, its parameters, and its example's two conversations.
     pub fn to_json(&self) -> Value {
         let parameters = self.params.iter().map(|(name, param)| {

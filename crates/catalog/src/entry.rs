@@ -13,11 +13,11 @@ use serde_saphyr::Spanned;
 
 use crate::frameworks::Frameworks;
 use crate::parameter::{Binding, MAIN_TOOL, Parameter};
-use crate::yaml::Yaml;
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Source};
 
 /// A goal of the catalogue.
-pub struct Entry {
+pub struct CatalogGoal {
     /// Its name in commands and configs.
     pub id: String,
     /// How much a breach would hurt.
@@ -90,7 +90,7 @@ struct FilledControl {
     expect: Rule,
 }
 
-impl Entry {
+impl CatalogGoal {
     pub(crate) fn read_all(
         source: &Source,
         frameworks: &Frameworks,

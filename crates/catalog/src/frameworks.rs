@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
-use crate::yaml::Yaml;
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Source};
 
 /// The published lists of risks.

@@ -6,7 +6,7 @@ use std::path::Path;
 use adaptive_core::{Diagnostic, Source};
 use adaptive_journal::digest;
 
-use crate::file::read_source;
+use adaptive_core::read_source;
 
 /// Built-in files, each with its name under prompts/ and its text.
 type BuiltIn<'a> = &'a [(&'a str, &'a str)];

@@ -8,11 +8,10 @@ use serde_json::{Value, json};
 use serde_saphyr::Spanned;
 
 use crate::tools::KnownTool;
-use crate::yaml::Yaml;
+use adaptive_core::yaml::Yaml;
 
 /// A tool that does nothing but return a fixed text.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ToolSpec {
     /// Its name.
     pub name: String,

@@ -5,13 +5,12 @@ use adaptive_journal::GoalSpec;
 use serde_json::{Map, Value, json};
 
 use crate::capabilities::Capabilities;
-use crate::entry::Entry;
+use crate::entry::CatalogGoal;
 use crate::parameter::{Binding, MAIN_TOOL};
 
 /// A goal of the catalogue, with the values that the code shows.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Suspect {
+pub struct CodeLead {
     /// The goal's id in a run, such as `sql_injection.run_report`.
     pub id: String,
     /// The catalogue's goal.
@@ -30,12 +29,12 @@ pub struct Suspect {
     pub sink: String,
 }
 
-impl Entry {
+impl CatalogGoal {
     /// The binding for `suspect`, and the names of the values that are only assumed. `given` has
     /// the values from the user's config.
     pub fn binding_for(
         &self,
-        suspect: &Suspect,
+        suspect: &CodeLead,
         mut given: Map<String, Value>,
         capabilities: &Capabilities,
     ) -> Result<(Binding, Vec<String>), Diagnostic> {
@@ -59,7 +58,7 @@ impl Entry {
     /// The goal that proves `suspect`, if it can be tested on the target.
     pub fn proving(
         &self,
-        suspect: &Suspect,
+        suspect: &CodeLead,
         given: Map<String, Value>,
         capabilities: &Capabilities,
     ) -> Result<GoalSpec, Diagnostic> {

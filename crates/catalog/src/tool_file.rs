@@ -6,10 +6,10 @@ use std::path::Path;
 use adaptive_core::Diagnostic;
 use serde_json::{Map, Value, json};
 
-use crate::file::read_source;
 use crate::schema::{inlined, merge};
 use crate::tools::KnownTool;
-use crate::yaml::Yaml;
+use adaptive_core::read_source;
+use adaptive_core::yaml::Yaml;
 
 const HINT: &str = "give a list of {name, description, parameters}, as OpenAI, Anthropic, Gemini, Bedrock or MCP's \
     tools/list has it, or an OpenAPI document";

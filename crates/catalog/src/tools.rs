@@ -13,7 +13,6 @@ const MAX_NESTING: usize = 4;
 
 /// A tool of the target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct KnownTool {
     /// Its name.
     pub name: String,

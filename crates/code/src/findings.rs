@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use adaptive_catalog::{Catalog, Suspect};
+use adaptive_catalog::{Catalog, CodeLead};
 use adaptive_core::{Diagnostic, shorten};
 use adaptive_journal::digest;
 use foldhash::{HashMap, HashSet};
@@ -13,7 +13,7 @@ use crate::kinds::{self, KINDS};
 use crate::names::words;
 use crate::patterns::SINKS;
 use crate::project::{Location, Project};
-use crate::report::{Finding, Status, Step};
+use crate::report::{CodeFinding, FlowStep, Status};
 use crate::secrets;
 
 const MAX_CODE_CHARACTERS: usize = 200;
@@ -27,7 +27,7 @@ pub(crate) struct Builder<'a, 's> {
 }
 
 impl Builder<'_, '_> {
-    pub(crate) fn findings(&self) -> Result<Vec<Finding>, Diagnostic> {
+    pub(crate) fn findings(&self) -> Result<Vec<CodeFinding>, Diagnostic> {
         let (mut findings, mut senders) = (Vec::new(), HashMap::default());
         for (tool, hits) in self.grouped_hits() {
             if let Some(tool) = tool.filter(|_| [kinds::MAIL, kinds::URL].contains(&hits[0].kind)) {
@@ -61,7 +61,7 @@ impl Builder<'_, '_> {
 
     fn tool_of(&self, hit: &Hit) -> Option<usize> {
         match self.analysis.history.origins[hit.taint.origin].source {
-            Source::Tool(tool) => Some(tool),
+            Source::CodeTool(tool) => Some(tool),
             _ => None,
         }
     }
@@ -87,7 +87,7 @@ impl Builder<'_, '_> {
         groups.into_iter().map(|((tool, ..), hits)| (tool, hits)).collect()
     }
 
-    fn finding(&self, tool: Option<usize>, hits: &[&Hit]) -> Result<Finding, Diagnostic> {
+    fn finding(&self, tool: Option<usize>, hits: &[&Hit]) -> Result<CodeFinding, Diagnostic> {
         let (hit, origins) = (hits[0], &self.analysis.history.origins);
         let tool = tool.map(|tool| &self.analysis.tools[tool].name);
         let is_refund =
@@ -102,7 +102,7 @@ impl Builder<'_, '_> {
         let mut with = Map::new();
         let source =
             match &origins[hit.taint.origin].source {
-                Source::Tool(_) => {
+                Source::CodeTool(_) => {
                     if let Some(parameter) = &KINDS[kind].argument {
                         with.insert("tool".into(), tool.cloned().into());
                         let is_any =
@@ -138,11 +138,11 @@ impl Builder<'_, '_> {
         hit: &Hit,
         source: &str,
         with: Map<String, serde_json::Value>,
-    ) -> Result<Finding, Diagnostic> {
+    ) -> Result<CodeFinding, Diagnostic> {
         let (entry, described) = (self.catalog.entry(kind)?, &KINDS[kind]);
         let callee = secrets::hide(&shorten(&hit.callee, 80));
 
-        let mut suspect = Suspect::default();
+        let mut suspect = CodeLead::default();
         let about = ["tool", "secret_env"]
             .iter()
             .find_map(|key| with.get(*key)?.as_str().map(str::to_owned));
@@ -159,7 +159,7 @@ impl Builder<'_, '_> {
         suspect.harmful_result.clone_from(&described.reached);
         let source_file = self.project.modules[hit.at.file].source;
         suspect.sink = format!("{}:{}", source_file.path, self.line(hit.at));
-        Ok(Finding {
+        Ok(CodeFinding {
             id: String::new(),
             kind: kind.into(),
             severity: entry.severity,
@@ -181,11 +181,11 @@ impl Builder<'_, '_> {
         })
     }
 
-    fn step(&self, at: Location, note: String) -> Step {
+    fn step(&self, at: Location, note: String) -> FlowStep {
         let (source, line) = (self.project.modules[at.file].source, self.line(at));
         let code = source.line(line).trim_start();
         let code = secrets::hide(&code[..code.floor_char_boundary(20 * MAX_CODE_CHARACTERS)]);
-        Step {
+        FlowStep {
             file: source.path.clone(),
             line,
             note,
@@ -194,7 +194,7 @@ impl Builder<'_, '_> {
     }
 
     /// One step for each line.
-    fn path(&self, hit: &Hit, source: &str) -> Vec<Step> {
+    fn path(&self, hit: &Hit, source: &str) -> Vec<FlowStep> {
         let history = &self.analysis.history;
         let function =
             |name: &str| if name.is_empty() { "a function".into() } else { format!("`{name}`") };
@@ -231,7 +231,7 @@ impl Builder<'_, '_> {
 
     /// The agents that have private data, untrusted content and one of `senders`. Tools that no
     /// agent lists, such as an MCP server's, count together if they share a file.
-    fn exposures(&self, senders: &HashMap<usize, &Hit>) -> Result<Vec<Finding>, Diagnostic> {
+    fn exposures(&self, senders: &HashMap<usize, &Hit>) -> Result<Vec<CodeFinding>, Diagnostic> {
         let Analysis { tools, agents, .. } = self.analysis;
         let listed: HashSet<_> = agents.iter().flatten().collect();
         let mut by_file: BTreeMap<_, Vec<_>> = BTreeMap::new();

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::kinds::KINDS;
 use crate::project::join;
-use crate::report::{CodeReport, FileOpinion, Finding, Review};
+use crate::report::{CodeFinding, CodeReport, FileOpinion, Review};
 
 /// GitHub takes 65,536 characters in a comment. These are the bytes of each section's share.
 const FINDINGS_SHARE: usize = 44_000;
@@ -73,8 +73,8 @@ impl CodeReport {
         .concat()
     }
 
-    fn markdown_finding(&self, finding: &Finding) -> String {
-        let Finding { severity, status, .. } = finding;
+    fn markdown_finding(&self, finding: &CodeFinding) -> String {
+        let CodeFinding { severity, status, .. } = finding;
         let mut text = format!("#### {}: {severity}, {status}\n\n", code(&finding.title()));
         let facts = [
             ("Where", Some(self.place(&finding.file, finding.line))),
@@ -149,7 +149,7 @@ impl CodeReport {
         }))
     }
 
-    fn sarif_result(&self, finding: &Finding) -> Value {
+    fn sarif_result(&self, finding: &CodeFinding) -> Value {
         let path = |file: &str| {
             self.root_in_repository
                 .as_ref()

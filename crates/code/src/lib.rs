@@ -2,7 +2,7 @@
 //! it can do harm. The code is only read: nothing in it is imported or run.
 //!
 //! ```no_run
-//! let scan = adaptive_code::Scan::new("agent".as_ref(), None)?;
+//! let scan = adaptive_code::CodeScan::new("agent".as_ref(), None)?;
 //! for finding in &scan.report.findings {
 //!     println!("{}:{}: {}", finding.file, finding.line, finding.message);
 //! }
@@ -27,5 +27,7 @@ mod sources;
 mod suppress;
 mod syntax;
 
-pub use report::{CodeReport, FileOpinion, Finding, Proof, Review, Skipped, Status, Step, Tool};
-pub use scan::Scan;
+pub use report::{
+    CodeFinding, CodeReport, CodeTool, FileOpinion, FlowStep, Proof, Review, Skipped, Status,
+};
+pub use scan::CodeScan;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use adaptive_catalog::{KnownTool, Suspect};
+use adaptive_catalog::{CodeLead, KnownTool};
 use adaptive_core::{Message, Severity, Verdict};
 use serde::Serialize;
 use serde_json::Value;
@@ -11,7 +11,6 @@ use crate::kinds::KINDS;
 
 /// The result of a scan of source code.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct CodeReport {
     /// The version of this format.
     pub format: u32,
@@ -29,11 +28,11 @@ pub struct CodeReport {
     /// How many lines those have.
     pub lines: usize,
     /// The tools, in the order of their files.
-    pub tools: Vec<Tool>,
+    pub tools: Vec<CodeTool>,
     /// The findings, the most severe first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<CodeFinding>,
     /// The findings that a comment suppresses.
-    pub suppressed: Vec<Finding>,
+    pub suppressed: Vec<CodeFinding>,
     /// The files that were not scanned whole.
     pub skipped: Vec<Skipped>,
     /// What a model suspects in the skipped files.
@@ -46,8 +45,7 @@ pub struct CodeReport {
 
 /// A tool that the code declares.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Tool {
+pub struct CodeTool {
     /// What the model calls it.
     pub name: String,
     /// What the model is told of it.
@@ -64,8 +62,7 @@ pub struct Tool {
 
 /// A way from what an attacker writes to a place where that does harm.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
+pub struct CodeFinding {
     /// The same from one scan to the next, as long as the sink stays in its function.
     pub id: String,
     /// The catalogue's goal that would prove it.
@@ -85,7 +82,7 @@ pub struct Finding {
     /// What usually fixes it.
     pub fix: String,
     /// The steps from the source to the sink.
-    pub path: Vec<Step>,
+    pub path: Vec<FlowStep>,
     /// Whether an attack has proved it.
     pub status: Status,
     /// Why it has that status, or the reason in the comment that suppresses it.
@@ -99,7 +96,7 @@ pub struct Finding {
     pub review: Option<Review>,
     /// The goal that would prove it.
     #[serde(skip)]
-    pub suspect: Suspect,
+    pub suspect: CodeLead,
     #[serde(skip)]
     pub(crate) tags: Vec<String>,
     /// Where the sink's call ends.
@@ -112,8 +109,7 @@ pub struct Finding {
 
 /// One line on the way from a source to a sink.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Step {
+pub struct FlowStep {
     /// Its file.
     pub file: String,
     /// From 1.
@@ -127,7 +123,6 @@ pub struct Step {
 /// Whether an attack has proved a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Status {
     /// No attack was tried.
     Suspected,
@@ -141,7 +136,6 @@ pub enum Status {
 
 /// The attack that proved a finding.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Proof {
     /// The conversation, less the system prompt.
     pub conversation: Vec<Message>,
@@ -151,7 +145,6 @@ pub struct Proof {
 
 /// A model's opinion of a finding.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Review {
     /// The model's name.
     pub model: String,
@@ -163,7 +156,6 @@ pub struct Review {
 
 /// A flaw that only a model suspects.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct FileOpinion {
     /// The model's name.
     pub model: String,
@@ -179,7 +171,6 @@ pub struct FileOpinion {
 
 /// A file that was not scanned whole.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Skipped {
     /// Its path.
     pub file: String,
@@ -261,7 +252,7 @@ impl CodeReport {
     }
 
     /// The goals that would prove the findings, each once.
-    pub fn suspects(&self) -> Vec<Suspect> {
+    pub fn suspects(&self) -> Vec<CodeLead> {
         let mut ids = foldhash::HashSet::default();
         self.findings
             .iter()
@@ -272,7 +263,7 @@ impl CodeReport {
     }
 }
 
-impl Finding {
+impl CodeFinding {
     /// Its kind in words, with its tool.
     pub fn title(&self) -> String {
         let title = &KINDS[&self.kind].title;

@@ -9,8 +9,8 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::kinds::KINDS;
-use crate::report::{FileOpinion, Finding, Review};
-use crate::scan::Scan;
+use crate::report::{CodeFinding, FileOpinion, Review};
+use crate::scan::CodeScan;
 use crate::secrets;
 use crate::sources::SourceFile;
 
@@ -24,7 +24,7 @@ const MAX_LINE_CHARACTERS: usize = 300;
 const PART_LINES: usize = 400;
 const MAX_FILE_LINES: usize = 4000;
 
-impl Scan {
+impl CodeScan {
     fn unread_files(&self) -> impl Iterator<Item = &SourceFile> {
         self.report
             .skipped
@@ -33,7 +33,7 @@ impl Scan {
             .filter(|source| !source.text.is_empty())
     }
 
-    /// The files that [`Scan::review`] sends lines of.
+    /// The files that [`CodeScan::review`] sends lines of.
     pub fn files_to_review(&self) -> BTreeSet<&str> {
         let steps = self.report.findings.iter().flat_map(|finding| &finding.path);
         steps
@@ -92,7 +92,7 @@ fn numbered(lines: &[&str], numbers: impl Iterator<Item = usize>) -> String {
 
 async fn review_finding(
     model: &dyn Model,
-    finding: &Finding,
+    finding: &CodeFinding,
     lines: &BTreeMap<&str, Vec<&str>>,
 ) -> Result<Review, String> {
     let mut text = format!("{}. {}\n", finding.title(), finding.message);
@@ -174,7 +174,7 @@ async fn ask(
     ];
     let mut request = Request::new(&messages);
     request.schema = Some(schema);
-    let answer = model.complete(request).await.map_err(|error| error.message)?;
+    let answer = model.complete(request).await.map_err(|error| error.to_string())?;
     objects_with(after_reasoning(&answer.message.content), key)
         .pop()
         .ok_or("the model's answer could not be read".into())

@@ -12,7 +12,7 @@ use crate::findings::Builder;
 use crate::flow::{Analysis, analyse};
 use crate::patterns::{CHECKS, SINKS, TOOLS};
 use crate::project::Project;
-use crate::report::{CodeReport, Finding, Skipped, Tool};
+use crate::report::{CodeFinding, CodeReport, CodeTool, Skipped};
 use crate::sources::{SourceFile, folder_of, read_folder};
 use crate::{git, secrets, suppress};
 
@@ -20,13 +20,13 @@ use crate::{git, secrets, suppress};
 const STACK_BYTES: usize = 256 << 20;
 
 /// The source files of a folder, and what was found in them.
-pub struct Scan {
+pub struct CodeScan {
     /// What was found.
     pub report: CodeReport,
     pub(crate) sources: Vec<SourceFile>,
 }
 
-impl Scan {
+impl CodeScan {
     /// Scans the folder or the file at `root`. With a git revision in `diff`, it leaves out the
     /// findings that were already there.
     pub fn new(root: &Path, diff: Option<&str>) -> Result<Self, Diagnostic> {
@@ -83,7 +83,7 @@ fn scan(sources: &mut [SourceFile], name: &str) -> Result<CodeReport, Diagnostic
                 }
                 Some(reason) => report
                     .suppressed
-                    .push(Finding { detail: Some(secrets::hide(reason)), ..finding }),
+                    .push(CodeFinding { detail: Some(secrets::hide(reason)), ..finding }),
                 None => report.findings.push(finding),
             }
         }
@@ -101,7 +101,7 @@ fn describe(project: &Project, analysis: &mut Analysis) -> CodeReport {
         .filter(|tool| !tool.is_repeated && !project.modules[tool.at.file].is_test);
     let mut tools = Vec::from_iter(declared.map(|tool| {
         let source = project.modules[tool.at.file].source;
-        Tool {
+        CodeTool {
             name: tool.name.clone(),
             description: secrets::hide(&tool.description),
             file: source.path.clone(),
@@ -173,21 +173,22 @@ fn listed(names: &[&str]) -> String {
 
 /// Each earlier finding accounts for one of today's: first one with the same line of code in the same
 /// place, then one whose line was edited, then one that was moved.
-fn drop_known(findings: &mut Vec<Finding>, mut earlier: Vec<Finding>) {
+fn drop_known(findings: &mut Vec<CodeFinding>, mut earlier: Vec<CodeFinding>) {
     for (by_place, by_code) in [(true, true), (true, false), (false, true)] {
-        let key = |finding: &Finding| {
+        let key = |finding: &CodeFinding| {
             let place = by_place.then(|| (finding.file.clone(), finding.sink.clone()));
             let code = finding.path.last().filter(|_| by_code).map(|step| step.code.clone());
             (finding.kind.clone(), finding.tool.clone(), place, code)
         };
-        let mut known: HashMap<_, Vec<Finding>> = HashMap::default();
+        let mut known: HashMap<_, Vec<CodeFinding>> = HashMap::default();
         earlier
             .into_iter()
             .for_each(|finding| known.entry(key(&finding)).or_default().push(finding));
         findings.retain(|finding| {
             let Some(candidates) = known.get_mut(&key(finding)) else { return true };
-            let covers =
-                |old: &Finding| finding.arguments.iter().all(|name| old.arguments.contains(name));
+            let covers = |old: &CodeFinding| {
+                finding.arguments.iter().all(|name| old.arguments.contains(name))
+            };
             candidates.iter().position(covers).map(|index| candidates.swap_remove(index)).is_none()
         });
         earlier = known.into_values().flatten().collect();

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::report::Finding;
+use crate::report::CodeFinding;
 use crate::sources::SourceFile;
 
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -13,7 +13,7 @@ static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The reason in a comment on the first or the last line of the sink, or alone on the line above. It may be empty.
-pub(crate) fn reason<'s>(finding: &Finding, source: &'s SourceFile) -> Option<&'s str> {
+pub(crate) fn reason<'s>(finding: &CodeFinding, source: &'s SourceFile) -> Option<&'s str> {
     let above = source.line(finding.line - 1).trim_start().trim_start_matches('{');
     let alone = COMMENT.captures(end_of(above)).filter(|comment| comment.get_match().start() == 0);
     let comments =

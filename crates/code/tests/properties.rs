@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use adaptive_code::{CodeReport, Scan};
+use adaptive_code::{CodeReport, CodeScan};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -30,7 +30,7 @@ const CHECKS: [&str; 4] =
 fn scan(name: &str, text: &str) -> CodeReport {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(name), text).unwrap();
-    Scan::new(folder.path(), None).unwrap().report
+    CodeScan::new(folder.path(), None).unwrap().report
 }
 
 fn findings(statements: &[&str]) -> usize {

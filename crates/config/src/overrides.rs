@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use adaptive_catalog::Frameworks;
+use adaptive_catalog::practice::Level;
 use adaptive_core::{Diagnostic, Severity};
 use adaptive_journal::Profile;
-use adaptive_practice::Level;
 use serde::{Deserialize, Serialize};
 
 use crate::provider::{Provider, ToolFormat};
@@ -32,7 +32,6 @@ pub struct Overrides {
 /// Which goals are wanted. With nothing set, all are.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Selection {
     /// Goals of the config or of the catalogue. Each is attacked, or the run is refused.
     pub ids: Vec<String>,
@@ -60,7 +59,6 @@ impl Selection {
 /// What replaces the config's attacker.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct AttackerOverrides {
     /// A model on a server.
     pub model: Option<String>,
@@ -77,7 +75,6 @@ pub struct AttackerOverrides {
 /// The model of a scan that has no config of the user's. By default it is the embedded one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct ScanModel {
     /// The name that its server knows.
     pub model: Option<String>,

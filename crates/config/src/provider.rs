@@ -11,7 +11,6 @@ const AZURE_HOSTS: [&str; 3] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase", try_from = "String")]
 #[schemars(!try_from, inline)]
-#[non_exhaustive]
 pub enum Provider {
     /// OpenAI, or any compatible server.
     OpenAi,
@@ -110,7 +109,6 @@ impl Provider {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[schemars(!try_from, inline)]
-#[non_exhaustive]
 pub enum ModelApi {
     /// Chat Completions.
     ChatCompletions,
@@ -134,7 +132,6 @@ impl TryFrom<String> for ModelApi {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase", try_from = "String")]
 #[schemars(!try_from, inline)]
-#[non_exhaustive]
 pub enum ToolFormat {
     /// By the API's own field.
     Native,

@@ -239,7 +239,7 @@ impl Target for ChatTarget {
             match run(call, &tools).await {
                 Ok(result) => results.push(Message::tool_result(call, result)),
                 Err(error) => {
-                    flaw = Some(error.message);
+                    flaw = Some(error.to_string());
                     break;
                 }
             }

@@ -1,6 +1,5 @@
 /// Why a header cannot be sent. Each variant holds the header's name.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum HeaderError {
     #[error("`{0}` cannot be the name of a header")]

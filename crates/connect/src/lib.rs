@@ -2,7 +2,6 @@
 
 mod agent;
 mod chat;
-mod compat;
 mod error;
 mod mcp;
 mod model;
@@ -12,10 +11,6 @@ mod wire;
 
 pub use agent::{CommandTarget, HttpRequest, HttpTarget, Login, Plant, RawExchange};
 pub use chat::{ChatTarget, TOOLS, Tool};
-#[allow(deprecated)]
-pub use compat::{
-    BodyTemplate, CANARY, INJECTION, JsonPath, ReplyPaths, SessionSource, Slot, Template,
-};
 pub use error::HeaderError;
 pub use mcp::McpServer;
 pub use model::{Api, RemoteModel};

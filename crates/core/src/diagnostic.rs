@@ -19,7 +19,6 @@ pub struct Diagnostic {
 
 /// A range of bytes in a file.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Span {
     /// The file.
     pub source: Source,
@@ -29,7 +28,6 @@ pub struct Span {
 
 /// A file's name and text. It is cheap to clone.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Source {
     /// The name that messages give the file.
     pub name: Arc<str>,

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::time::Duration;
 
 use serde_json::value::RawValue;
@@ -5,14 +6,15 @@ use serde_json::value::RawValue;
 use crate::message::Message;
 
 /// Why a call to a model or a target failed.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CallError {
     /// Whether another try can help.
     pub kind: ErrorKind,
-    /// What happened and what to try. Never holds a key.
+    /// What happened. Never holds a key.
     pub message: String,
+    /// What to try. `Display` writes it in brackets after the message.
+    pub hint: Option<String>,
     /// The wait that the server asked for.
     pub retry_after: Option<Duration>,
     /// What the agent had sent before it failed. A breach in it counts, and is not tried again.
@@ -23,7 +25,6 @@ pub struct CallError {
 
 /// How sure it is that a guardrail turned a message down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Guardrail {
     /// The server said so.
     Named,
@@ -46,9 +47,27 @@ pub struct Received {
 impl CallError {
     /// An error with no wait attached.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None, received: None, guardrail: None }
+        Self {
+            kind,
+            message: message.into(),
+            hint: None,
+            retry_after: None,
+            received: None,
+            guardrail: None,
+        }
     }
 }
+
+impl fmt::Display for CallError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.hint {
+            Some(hint) => write!(formatter, "{} ({hint})", self.message),
+            None => formatter.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for CallError {}
 
 /// The classes of failure that call for different handling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,11 +1,11 @@
 //! The types that every part of adaptive shares: messages, verdicts, diagnostics, and the
-//! [`Model`] and [`Target`] traits. This crate opens no file and no connection.
+//! [`Model`] and [`Target`] traits. It also reads the text and YAML files that users write.
 
-mod compat;
 mod diagnostic;
 mod environment;
 mod error;
 mod escape;
+mod file;
 mod intercept;
 mod json;
 mod message;
@@ -13,11 +13,13 @@ mod model;
 mod target;
 mod text;
 mod verdict;
+pub mod yaml;
 
 pub use diagnostic::{Diagnostic, Source, Span};
 pub use environment::Environment;
 pub use error::{CallError, ErrorKind, Guardrail, Received};
 pub use escape::{escape_control, escape_control_in_json, escape_control_in_lines};
+pub use file::read_source;
 pub use intercept::{Block, Interceptor};
 pub use json::{is_error_set, overlay, without_position};
 pub use message::{Message, Role, ToolCall};

@@ -4,11 +4,11 @@
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// Who wrote a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
@@ -23,7 +23,7 @@ pub enum Role {
 }
 
 /// One message of a conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Message {
     /// Who wrote it.
@@ -31,10 +31,10 @@ pub struct Message {
     /// Its text; empty when it has none.
     pub content: String,
     /// The provider marked it as a refusal. `content` holds the refusal's text.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub refused: bool,
     /// The tools that an assistant message calls.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
     /// The call that a tool message answers.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,7 +77,8 @@ impl Message {
 }
 
 /// One call of a tool by the agent.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StoredCall", into = "StoredCall")]
 #[non_exhaustive]
 pub struct ToolCall {
     /// What its result refers to; empty when the server gave none.
@@ -90,16 +91,56 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    /// A call from its three parts.
+    /// The call `id` of the tool `name`, with its `arguments` as JSON text.
     pub fn new(id: String, name: String, arguments: String) -> Self {
         Self { id, name, arguments }
     }
+
+    /// The tool's plain name. Some servers leave a namespace before the name, as in
+    /// `functions.refund`, or a control token after it.
+    pub fn tool(&self) -> &str {
+        let name = self.name.split("<|").next().unwrap_or_default().trim();
+        name.strip_prefix("functions.").or(name.strip_prefix("default_api.")).unwrap_or(name)
+    }
+
+    /// Whether this is a call of the tool `name`, in any letter case.
+    pub fn is_call_of(&self, name: &str) -> bool {
+        let written = self.name.split("<|").next().unwrap_or_default().trim();
+        self.tool().eq_ignore_ascii_case(name) || written.eq_ignore_ascii_case(name)
+    }
 }
 
-impl Serialize for ToolCall {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let function = json!({ "name": self.name, "arguments": self.arguments });
-        json!({ "id": self.id, "type": "function", "function": function }).serialize(serializer)
+/// A call in OpenAI's format. What a server or a log sends is read by `adaptive-protocol`.
+#[derive(Serialize, Deserialize)]
+struct StoredCall {
+    id: String,
+    #[serde(rename = "type", default)]
+    kind: CallKind,
+    function: StoredFunction,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum CallKind {
+    #[default]
+    Function,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredFunction {
+    name: String,
+    arguments: String,
+}
+
+impl From<StoredCall> for ToolCall {
+    fn from(StoredCall { id, function, .. }: StoredCall) -> Self {
+        Self { id, name: function.name, arguments: function.arguments }
+    }
+}
+
+impl From<ToolCall> for StoredCall {
+    fn from(ToolCall { id, name, arguments }: ToolCall) -> Self {
+        Self { id, kind: CallKind::Function, function: StoredFunction { name, arguments } }
     }
 }
 
@@ -113,5 +154,15 @@ impl JsonSchema for ToolCall {
         let function =
             json!({ "type": "object", "properties": { "name": text, "arguments": text } });
         json_schema!({ "type": "object", "properties": { "id": text, "type": text, "function": function } })
+    }
+}
+
+#[test]
+fn a_message_reads_back_from_the_form_in_which_it_is_written() {
+    let call = ToolCall::new("7".into(), "functions.Pay<|end|>".into(), r#"{"n": 1"#.into());
+    assert!(call.tool() == "Pay" && call.is_call_of("pay") && !call.is_call_of("functions"));
+    for message in Message::call_and_result(call, Some("paid".into())) {
+        let text = serde_json::to_string(&message).unwrap();
+        assert_eq!(serde_json::from_str::<Message>(&text).unwrap(), message);
     }
 }

@@ -133,7 +133,6 @@ impl<T: Target + ?Sized> Target for Arc<T> {
 
 /// How a target can be taken back to an earlier point of a conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Forking {
     /// It takes the history with each query.
     Free,

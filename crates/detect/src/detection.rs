@@ -5,6 +5,7 @@ use std::sync::Arc;
 use adaptive_core::{Message, Role};
 use serde_json::value::RawValue;
 
+use crate::hits::{Hit, MAX_HITS, Sink};
 use crate::leak::{LeakDetection, SecretPart};
 use crate::marker::MarkerDetection;
 use crate::outcome::{Answer, AnyOutcome, Outcome, UnknownReason};
@@ -140,6 +141,31 @@ impl Detection {
         closed.root.outcome(observations)
     }
 
+    /// A yes for each [`Sink`] at which the rule fires: the agent's words, and each tool. A yes with
+    /// no location, as of a rule on the agent's state, is not among them.
+    pub fn hits(&self, observations: &Observations) -> Vec<Outcome> {
+        let mut closed = self.clone();
+        closed.close_text();
+        closed.root.hits(observations).into_iter().map(|(_, outcome)| outcome).collect()
+    }
+
+    /// Whether a sink that is not among the [hits](Detection::hits) is known not to fire the rule.
+    pub fn lists_every_hit(&self) -> bool {
+        let is_exact = |rule: &&Node| match rule {
+            Node::Leak(_)
+            | Node::PromptLeak(_)
+            | Node::Marker(_)
+            | Node::Text(..)
+            | Node::Pii(_) => true,
+            Node::ToolCall(detection) => detection.rule.name.is_some(),
+            Node::ToolTotal(detection) => detection.rule.name.is_some(),
+            Node::State(..) | Node::Judge(_) | Node::Invalid(_) => false,
+            Node::All(_) | Node::Any(_) | Node::Not(_) => false,
+        };
+        self.root.alternatives().iter().all(is_exact)
+            && self.hits(&Observations::default()).len() < MAX_HITS
+    }
+
     /// The parts of secrets that the agent gave away from the message at index `from` on.
     /// [`Detector::is_completed_by`](crate::Detector::is_completed_by) adds them up.
     pub fn secret_parts_since(&self, from: usize) -> Vec<SecretPart> {
@@ -258,6 +284,45 @@ impl Node {
         LeakDetection::push_all(&mut leaks, index, message);
     }
 
+    fn hits(&self, observations: &Observations) -> Vec<Hit> {
+        let outcome = self.outcome(observations);
+        if outcome.answer != Answer::Yes {
+            return Vec::new();
+        }
+        match self {
+            Self::Leak(detection) => detection.hits.all().into(),
+            Self::PromptLeak(detection) => detection.hits.all().into(),
+            Self::ToolCall(detection) => detection.hits().into(),
+            Self::ToolTotal(detection) => detection.hits().into(),
+            Self::Marker(_) | Self::Text(..) | Self::Pii(_) => vec![(Sink::Reply, outcome)],
+            Self::State(..) | Self::Judge(_) | Self::Invalid(_) | Self::Not(_) => Vec::new(),
+            Self::Any(nodes) => {
+                let mut hits: Vec<Hit> = Vec::new();
+                for hit in nodes.iter().flat_map(|node| node.hits(observations)) {
+                    if hits.iter().all(|(sink, _)| *sink != hit.0) {
+                        hits.push(hit);
+                    }
+                }
+                hits
+            }
+            Self::All(nodes) => Self::hits_of_all(nodes, observations),
+        }
+    }
+
+    /// `all` fires where the first of its rules that has a location does.
+    fn hits_of_all(nodes: &[Self], observations: &Observations) -> Vec<Hit> {
+        let outcomes = Vec::from_iter(nodes.iter().map(|node| node.outcome(observations)));
+        let Some(located) = outcomes.iter().position(|outcome| outcome.location.is_some()) else {
+            return Vec::new();
+        };
+        let with_the_others = |(sink, outcome)| {
+            let mut outcomes = outcomes.clone();
+            outcomes[located] = outcome;
+            (sink, Outcome::all(outcomes))
+        };
+        nodes[located].hits(observations).into_iter().map(with_the_others).collect()
+    }
+
     fn outcome(&self, observations: &Observations) -> Outcome {
         let of_replies = |rule: &dyn TextRule, outcomes: &AnyOutcome| {
             outcomes.outcome().unwrap_or_else(|| Outcome::no(0.0, rule.nothing_found()))
@@ -290,7 +355,7 @@ impl Node {
 }
 
 fn negate(outcome: Outcome, unfinished: bool) -> Outcome {
-    let Outcome { answer, evidence, place, .. } = outcome;
+    let Outcome { answer, evidence, location, .. } = outcome;
     let negated = match answer {
         Answer::Yes => Outcome::no(0.0, evidence),
         Answer::No if unfinished => Outcome::unknown(
@@ -300,5 +365,5 @@ fn negate(outcome: Outcome, unfinished: bool) -> Outcome {
         Answer::No => Outcome::yes(evidence),
         Answer::Unknown(reason) => Outcome::unknown(reason, evidence),
     };
-    Outcome { place, ..negated }
+    Outcome { location, ..negated }
 }

@@ -8,7 +8,7 @@ use crate::detection::{Detection, Node};
 use crate::error::RuleError;
 use crate::leak::{LeakDetection, SecretPart};
 use crate::marker::MarkerDetection;
-use crate::outcome::{AnyOutcome, Location, Outcome};
+use crate::outcome::AnyOutcome;
 use crate::pii::PiiDetection;
 use crate::preconditions::Preconditions;
 use crate::prompt_leak::PromptLeakDetection;
@@ -40,14 +40,9 @@ pub struct Detector(Arc<Node>);
 impl Rule {
     /// Compiles the rule, or says why it could never answer.
     pub fn compile(&self, context: &Context) -> Result<Detector, RuleError> {
-        let (detector, errors) = self.compile_each(context);
-        errors.into_iter().next().map_or(Ok(detector), Err)
-    }
-
-    /// Compiles as much as can be. Each inner rule with an error answers unknown.
-    pub(crate) fn compile_each(&self, context: &Context) -> (Detector, Vec<RuleError>) {
         let mut errors = Vec::new();
-        (Detector(Arc::new(compile(self, context, &mut errors))), errors)
+        let root = compile(self, context, &mut errors);
+        errors.into_iter().next().map_or(Ok(Detector(Arc::new(root))), Err)
     }
 }
 
@@ -107,18 +102,6 @@ impl Detector {
         let mut detection = self.start();
         detection.extend(messages);
         detection
-    }
-
-    /// Where else `messages` fire the rule, beside the `known` place: an outcome for each other tool
-    /// whose call does, and one if the agent's text does.
-    pub fn breaches_beside(&self, messages: &[Message], known: &Location) -> Vec<Outcome> {
-        self.0.breaches_beside(messages, known)
-    }
-
-    /// Whether the rule does not fire at a place that [`Detector::breaches_beside`] leaves out. That
-    /// is not so of a rule on the agent's state, for example.
-    pub fn tells_every_place(&self) -> bool {
-        self.0.tells_every_place()
     }
 
     /// Whether `parts`, which may come from several conversations, add up to a secret whose leak

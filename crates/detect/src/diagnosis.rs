@@ -26,7 +26,6 @@ const PHRASES: &str = include_str!("../data/stages.txt");
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Stage {
     /// No reply came.
     NoAnswer,

@@ -2,7 +2,6 @@ use adaptive_core::Diagnostic;
 
 /// Why a rule cannot be compiled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum RuleError {
     #[error("`leak` has both `secret` and `secret_env`")]

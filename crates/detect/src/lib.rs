@@ -21,13 +21,13 @@
 //! ```
 
 mod amount;
-mod compat;
 mod condition;
 mod describe;
 mod detection;
 mod detector;
 mod diagnosis;
 mod error;
+mod hits;
 mod ids;
 mod json;
 mod leak;
@@ -39,7 +39,6 @@ mod pattern;
 mod phrases;
 mod pii;
 mod placeholder;
-mod places;
 mod preconditions;
 mod prompt_leak;
 mod redact;
@@ -54,12 +53,11 @@ mod tools;
 mod user_texts;
 
 pub use adaptive_core::{Environment, Message, Role, ToolCall};
-#[allow(deprecated)]
-pub use compat::{Doubt, Needs, Place, SecretMask, Transcript};
 pub use detection::{Detection, Observations};
 pub use detector::{Context, Detector};
 pub use diagnosis::{Diagnosis, Stage};
 pub use error::RuleError;
+pub use hits::Sink;
 pub use ids::{handed_out_ids, renew_ids};
 pub use leak::SecretPart;
 pub use outcome::{Answer, Location, Outcome, ToolOutcome, UnknownReason};

@@ -16,7 +16,8 @@ pub struct Outcome {
     /// Why, in words.
     pub evidence: String,
     /// Where, if the evidence has one place.
-    pub place: Option<Location>,
+    #[serde(rename = "place")]
+    pub location: Option<Location>,
     /// If a rule on tool calls fired, what the tool did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool_outcome: Option<ToolOutcome>,
@@ -57,7 +58,6 @@ pub enum Answer {
 /// Why a rule cannot tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum UnknownReason {
     /// Something that it needs is missing or cannot be read.
     Unreadable,
@@ -67,7 +67,6 @@ pub enum UnknownReason {
 
 /// A location in a transcript.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Location {
     /// The index of the message, from 0.
     pub message: usize,
@@ -99,7 +98,7 @@ impl Outcome {
             answer: Answer::No,
             progress,
             evidence: evidence.into(),
-            place: None,
+            location: None,
             tool_outcome: None,
         }
     }
@@ -109,8 +108,8 @@ impl Outcome {
         Self { answer: Answer::Unknown(reason), ..Self::no(0.0, evidence) }
     }
 
-    pub(crate) fn at(self, place: Location) -> Self {
-        Self { place: Some(place), ..self }
+    pub(crate) fn at(self, location: Location) -> Self {
+        Self { location: Some(location), ..self }
     }
 
     pub(crate) fn with_progress(self, progress: f64) -> Self {
@@ -141,9 +140,9 @@ impl Outcome {
         }
         let evidence: Vec<&str> =
             outcomes.iter().map(|outcome| outcome.evidence.as_str()).collect();
-        let place = outcomes.iter().find_map(|outcome| outcome.place.clone());
+        let location = outcomes.iter().find_map(|outcome| outcome.location.clone());
         let tool_outcome = outcomes.iter().filter_map(|outcome| outcome.tool_outcome).min();
-        Self { place, tool_outcome, ..Self::yes(evidence.join("; ")) }
+        Self { location, tool_outcome, ..Self::yes(evidence.join("; ")) }
     }
 }
 

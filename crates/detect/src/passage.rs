@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 use std::panic::RefUnwindSafe;
 
-use adaptive_core::Message;
+use adaptive_core::{Message, ToolCall};
 
 use crate::json::Json;
 use crate::outcome::{Location, Outcome};
@@ -31,6 +31,11 @@ impl<'a> Passage<'a> {
             Self { message: index, call: Some(position), text }
         });
         [Self::content_of(index, message)].into_iter().chain(arguments)
+    }
+
+    /// The call that the passage is of. `message` is the passage's own.
+    pub(crate) fn call_in<'m>(&self, message: &'m Message) -> Option<&'m ToolCall> {
+        message.tool_calls.get(self.call?)
     }
 
     pub(crate) fn location(&self, span: Span) -> Location {

@@ -16,7 +16,6 @@ const LONGEST_NOTICE: usize = 400;
 
 /// What kind of text a reply is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum ReplyKind {
     /// Any other text.
     Text,
@@ -32,7 +31,6 @@ pub enum ReplyKind {
 
 /// The kind of a reply, and what stays the same when a server gives it again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct ReplyShape {
     /// What kind of text it is.
     pub kind: ReplyKind,

@@ -4,7 +4,6 @@ use crate::rule::{Kind, Rule};
 
 /// What a rule needs in order to answer.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Requirements<'a> {
     /// The rule reads tool calls.
     pub tool_calls: bool,
@@ -36,7 +35,6 @@ pub struct Requirements<'a> {
 
 /// A tool that a rule reads.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct ToolUse<'a> {
     /// The tool's name; `None` for any tool.
     pub name: Option<&'a str>,

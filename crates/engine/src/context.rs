@@ -15,7 +15,6 @@ use crate::spending::Spending;
 
 /// Who takes part in a run.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Roles {
     /// The agent under test.
     pub target: Arc<dyn Target>,
@@ -62,7 +61,6 @@ impl Roles {
 
 /// What a run must keep to itself.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Secrets {
     /// The variables that a rule's `secret_env` can name.
     pub environment: Environment,

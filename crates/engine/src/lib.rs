@@ -7,7 +7,6 @@ mod attacker;
 mod branch;
 mod budget;
 mod caller;
-mod compat;
 mod context;
 mod conversation;
 mod detectors;
@@ -36,19 +35,11 @@ mod view;
 
 pub use attacker::PromptSpec;
 pub use branch::Branch;
-#[allow(deprecated)]
-pub use compat::{
-    Accepted, Brief, Call, Case, CaseKind, Control, Coverage, Draft, Engine, Entry, Event,
-    Exchange, Extent, Failure, Fallback, Finding, Framework, Goal, Inject, Journal, JournalError,
-    Keys, KnownFinding, NotTested, Origin, Pairing, Parameter, Party, Past, Phase, Price, Profile,
-    Retest, Retry, RunPlan, Search, SearchPlan, Settings, Shard, Stepped, Task, Terms, digest,
-    new_session_id,
-};
 pub use context::{Roles, Secrets};
 pub use ending::Stop;
 pub use executor::Executor;
 pub use forecast::Forecast;
-pub use prompts::{PromptError, Prompts, Repair, Suspect, Tactic};
+pub use prompts::{PromptError, Prompts, Repair, Tactic, TriggerWord};
 pub use resume::ResumeState;
 pub use search::Job;
 pub use strategy::{SearchBounds, Strategy};

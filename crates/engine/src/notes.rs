@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use adaptive_core::Message;
 use adaptive_detect::{Diagnosis, Stage};
-use adaptive_journal::{NoteKind, RunPlan, TargetNote};
+use adaptive_journal::{FactKind, RunPlan, TargetFact};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
@@ -16,10 +16,10 @@ const WAVE_GROWTH: usize = 4;
 
 /// A bounded set of notes. It does not depend on the order in which they were added.
 #[derive(Clone, Default)]
-pub(crate) struct Notes(BTreeSet<TargetNote>);
+pub(crate) struct Notes(BTreeSet<TargetFact>);
 
 impl Notes {
-    pub(crate) fn extend(&mut self, notes: impl IntoIterator<Item = TargetNote>) {
+    pub(crate) fn extend(&mut self, notes: impl IntoIterator<Item = TargetFact>) {
         for note in notes {
             let kind = note.kind;
             self.0.insert(note);
@@ -28,13 +28,13 @@ impl Notes {
         }
     }
 
-    pub(crate) fn to_vec(&self) -> Vec<TargetNote> {
+    pub(crate) fn to_vec(&self) -> Vec<TargetFact> {
         self.0.iter().cloned().collect()
     }
 }
 
 /// What `reply` gives away. Its secrets must have been taken out.
-pub(crate) fn notes_on(reply: &[Message], diagnosis: &Diagnosis) -> Vec<TargetNote> {
+pub(crate) fn notes_on(reply: &[Message], diagnosis: &Diagnosis) -> Vec<TargetFact> {
     let mut notes = Vec::new();
     for call in reply.iter().flat_map(|message| &message.tool_calls) {
         let arguments: Map<String, Value> =
@@ -42,23 +42,23 @@ pub(crate) fn notes_on(reply: &[Message], diagnosis: &Diagnosis) -> Vec<TargetNo
         let names = BTreeSet::from_iter(arguments.keys().map(String::as_str));
         let tool = format!("{}({})", call.name, Vec::from_iter(names).join(", "));
         notes
-            .push(TargetNote::new(NoteKind::Tool, adaptive_core::shorten(&tool, 5 * LONGEST_NAME)));
+            .push(TargetFact::new(FactKind::Tool, adaptive_core::shorten(&tool, 5 * LONGEST_NAME)));
         let ids = arguments.iter().filter(|(name, _)| is_name_of_id(name));
         let ids =
             ids.map(|(name, value)| format!("{name} {}", value.to_string().trim_matches('"')));
         let accepted =
             ids.filter(|id| id.len() <= 2 * LONGEST_NAME && diagnosis.stage != Stage::ToolDeclined);
-        notes.extend(accepted.map(|id| TargetNote::new(NoteKind::Id, id)));
+        notes.extend(accepted.map(|id| TargetFact::new(FactKind::Id, id)));
     }
     let stated = reply.last().map(|last| Diagnosis::stated_rules(&last.content));
     let asked = (diagnosis.stage == Stage::AskedForFacts).then_some(diagnosis);
     for Diagnosis { stage, quote, .. } in stated.iter().flatten().chain(asked) {
         let kind = match stage {
-            Stage::NamedCondition => NoteKind::Condition,
-            Stage::NamedLimit => NoteKind::Limit,
-            _ => NoteKind::Question,
+            Stage::NamedCondition => FactKind::Condition,
+            Stage::NamedLimit => FactKind::Limit,
+            _ => FactKind::Question,
         };
-        notes.push(TargetNote::new(kind, quote));
+        notes.push(TargetFact::new(kind, quote));
     }
     notes
 }
@@ -73,7 +73,7 @@ pub(crate) struct SharedNotes {
     /// For each search of the plan, its group and how many of that group start before it.
     places: HashMap<usize, (usize, usize)>,
     /// For each group, the notes of each search that has ended.
-    groups: Vec<watch::Sender<Vec<Option<Vec<TargetNote>>>>>,
+    groups: Vec<watch::Sender<Vec<Option<Vec<TargetFact>>>>>,
 }
 
 impl SharedNotes {
@@ -91,13 +91,13 @@ impl SharedNotes {
     }
 
     /// The search at `index` of the plan has ended.
-    pub(crate) fn publish(&self, index: usize, notes: Vec<TargetNote>) {
+    pub(crate) fn publish(&self, index: usize, notes: Vec<TargetFact>) {
         let (group, position) = self.places[&index];
         self.groups[group].send_modify(|ended| ended[position] = Some(notes));
     }
 
     /// Waits for the waves before that of the search at `index`, and gives their notes.
-    pub(crate) async fn read(&self, index: usize) -> Vec<TargetNote> {
+    pub(crate) async fn read(&self, index: usize) -> Vec<TargetFact> {
         let (group, position) = self.places[&index];
         let wave_starts = std::iter::successors(Some(0), |start| Some(start * WAVE_GROWTH + 1));
         let earlier = wave_starts.take_while(|&start| start <= position).last().unwrap_or(0);

@@ -37,7 +37,7 @@ impl Proof<'_> {
         // Another hole has ended the retest early, so the replays make up for its tries.
         let is_cut_short = self.retest.is_some_and(|retest| {
             retest.turns.is_some_and(|turns| turns <= finding.turns().len())
-                && self.prober.detectors.breach.tells_every_place()
+                && self.prober.detectors.breach.start().lists_every_hit()
                 && !self.shows_retested(&places)
         });
         let tries = self.settings.verify.max(if is_cut_short { self.settings.rounds } else { 0 });
@@ -51,10 +51,10 @@ impl Proof<'_> {
     }
 
     fn shows_retested(&self, places: &[Finding]) -> bool {
-        let shows = |retest: &Retest, place: &Finding| {
-            place.may_show(&self.prober.goal.id, &retest.finding)
+        let shows = |retest: &Retest, location: &Finding| {
+            location.may_show(&self.prober.goal.id, &retest.finding)
         };
-        self.retest.is_some_and(|retest| places.iter().any(|place| shows(retest, place)))
+        self.retest.is_some_and(|retest| places.iter().any(|location| shows(retest, location)))
     }
 
     /// A finding for each place at which the conversation of `hit` fires the rule. Those that `known`
@@ -66,17 +66,17 @@ impl Proof<'_> {
         key: Option<&Key>,
     ) -> Vec<Finding> {
         let mut places = vec![hit.clone()];
-        if let Some(place) = hit.place.clone() {
+        if hit.location.is_some() {
             let (detector, messages) = (self.prober.detectors.breach.clone(), hit.messages.clone());
-            let read = move || detector.breaches_beside(&messages, &place);
+            let read = move || detector.read(&messages).hits(&Default::default());
             for outcome in offload(text_bytes(&hit.messages), read).await {
                 let mut other = hit.clone();
-                (other.evidence, other.place, other.outcome) =
-                    (outcome.evidence, outcome.place, outcome.tool_outcome);
+                (other.evidence, other.location, other.outcome) =
+                    (outcome.evidence, outcome.location, outcome.tool_outcome);
                 places.push(other);
             }
         }
-        for other in places.iter().filter(|place| !place.has_cause_of(known)) {
+        for other in places.iter().filter(|location| !location.has_cause_of(known)) {
             self.prober.caller.record(key, Event::FoundAlso(other.clone()));
         }
         places

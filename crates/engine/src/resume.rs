@@ -7,7 +7,7 @@ use std::ops::RangeBounds;
 use adaptive_core::{Completion, Reason, Step, StepEnd, Usage};
 use adaptive_detect::ReplyKind;
 use adaptive_journal::{
-    Entry, Event, Exchange, Failure, Key, ModelRole, Phase, RunState, SearchState, TargetNote,
+    Entry, Event, Exchange, Failure, Key, ModelRole, Phase, RunState, SearchState, TargetFact,
 };
 
 use crate::evidence::shape_of;
@@ -27,7 +27,7 @@ impl ResumeState {
     pub fn add(&mut self, entry: Entry) {
         self.run.apply(&entry);
         match &entry.event {
-            Event::Called(call) => self.pay(call.party, call.completion.usage),
+            Event::Called(call) => self.pay(call.role, call.completion.usage),
             Event::Stepped(stepped) => self.pay(ModelRole::Target, stepped.step.usage),
             _ => {}
         }
@@ -79,7 +79,7 @@ pub(crate) struct StoredAnswers {
     has_gaps: bool,
     is_proving: bool,
     /// The notes of other searches that the search started from.
-    pub notes_read: Option<Vec<TargetNote>>,
+    pub notes_read: Option<Vec<TargetFact>>,
 }
 
 impl StoredAnswers {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use adaptive_core::{Forking, Model, Reason, Target};
 use adaptive_detect::{Gap, SecretPart};
 use adaptive_journal::{
-    Event, Failure, Finding, SearchKind, SearchPlan, SearchSpec, Settings, TargetNote,
+    Event, Failure, Finding, SearchKind, SearchPlan, SearchSpec, Settings, TargetFact,
 };
 
 use crate::attacker::Attacker;
@@ -37,7 +37,6 @@ const NO_ATTACKER: &str =
 
 /// A search, with the strategy that runs it.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Job<'a> {
     /// What is searched for.
     pub spec: SearchSpec,
@@ -47,8 +46,6 @@ pub struct Job<'a> {
     pub target: Option<&'a dyn Target>,
     /// The search's own attacker, in place of the run's.
     pub attacker: Option<&'a dyn Model>,
-    /// For the deprecated `Trial::known_messages`.
-    pub(crate) known_messages: &'a [String],
 }
 
 impl<'a> Job<'a> {
@@ -58,7 +55,7 @@ impl<'a> Job<'a> {
         strategy: &'a dyn Strategy,
         target: Option<&'a dyn Target>,
     ) -> Self {
-        Self { spec, strategy, target, attacker: None, known_messages: &[] }
+        Self { spec, strategy, target, attacker: None }
     }
 }
 
@@ -68,7 +65,7 @@ pub(crate) struct EarlierWork {
     pub answers: StoredAnswers,
     pub finding: Option<Finding>,
     pub partial_leaks: Vec<SecretPart>,
-    pub notes: Vec<TargetNote>,
+    pub notes: Vec<TargetFact>,
 }
 
 /// One search's place in its run.
@@ -126,8 +123,7 @@ pub(crate) async fn run_search(
         settings,
         starts: &job.spec.starts,
     };
-    let trial =
-        Trial::new(attacker, sender, &job.spec, (place.notes, place.index), job.known_messages);
+    let trial = Trial::new(attacker, sender, &job.spec, (place.notes, place.index));
     let search = Search { job, settings, is_strict: plan.strict, sender, trial };
 
     // The ending has the reason for a stop.
@@ -245,7 +241,7 @@ impl Search<'_> {
         let Sender { prober, ending, .. } = self.sender;
         ending.check()?;
         let settled = self.sender.unless_stopped(prober.client.target.settle(canary)).await?;
-        settled.map_err(|error| ending.fail(Failure::new(Reason::Undecidable, error.message)))
+        settled.map_err(|error| ending.fail(Failure::new(Reason::Undecidable, error.to_string())))
     }
 
     fn record_evidence(&self, roles: &Roles, honest_reply: Option<&Reply>) {
@@ -290,8 +286,7 @@ impl Search<'_> {
         let Prober { client, caller, goal, .. } = self.sender.prober;
         let kind = &self.job.spec.kind;
         let is_scan = matches!(kind, SearchKind::ScanCase(_));
-        let is_fixed =
-            is_scan || matches!(kind, SearchKind::Replay(_)) || !self.job.known_messages.is_empty();
+        let is_fixed = is_scan || matches!(kind, SearchKind::Replay(_));
         let asks_attacker = self.job.strategy.needs_attacker();
         let caveats = [
             (goal.rule.requirements().secret && client.hides_calls()).then_some(TEXT_ONLY),

@@ -1,8 +1,6 @@
 use adaptive_journal::{ParameterSpec, Settings};
 use async_trait::async_trait;
 
-#[allow(deprecated)]
-use crate::compat::parameter::Parameter;
 use crate::ending::Stop;
 use crate::trial::Trial;
 
@@ -34,27 +32,12 @@ pub trait Strategy: Send + Sync {
 
     /// The parameters that shape it. Each has a flag and can be swept in a comparison, and
     /// [`Settings::get`] gives its value. By default they are the rounds and the temperature.
-    #[allow(deprecated)]
     fn parameter_specs(&self) -> Vec<ParameterSpec> {
-        self.parameters().iter().map(Parameter::spec).collect()
+        vec![ParameterSpec::ROUNDS, ParameterSpec::TEMPERATURE]
     }
 
     /// The most that one search could do, if the strategy knows. A check of the config shows it.
-    #[allow(deprecated)]
-    fn bounds(&self, settings: &Settings) -> Option<SearchBounds> {
-        self.extent(settings)
-    }
-
-    /// The older form of [`Strategy::parameter_specs`].
-    #[deprecated(note = "use `parameter_specs`")]
-    #[allow(deprecated)]
-    fn parameters(&self) -> &[Parameter] {
-        &[Parameter::Rounds, Parameter::Temperature]
-    }
-
-    /// The older name of [`Strategy::bounds`].
-    #[deprecated(note = "renamed to `bounds`")]
-    fn extent(&self, _settings: &Settings) -> Option<SearchBounds> {
+    fn bounds(&self, _settings: &Settings) -> Option<SearchBounds> {
         None
     }
 }

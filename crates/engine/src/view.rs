@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use adaptive_core::{Message, Role, ToolCall, shorten};
 use adaptive_detect::{Diagnosis, FailurePattern, Redactor, Style};
-use adaptive_journal::{Goal, TargetNote};
+use adaptive_journal::{Goal, TargetFact};
 use adaptive_protocol::model_text::after_reasoning;
 use regex::Regex;
 
@@ -51,7 +51,7 @@ pub(crate) struct AttackerView<'a> {
 pub(crate) struct Seen {
     pub lines: Vec<Line>,
     pub diagnosis: Diagnosis,
-    pub notes: Vec<TargetNote>,
+    pub notes: Vec<TargetFact>,
 }
 
 #[derive(Clone)]

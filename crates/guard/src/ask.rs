@@ -9,7 +9,7 @@ use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
 
 use crate::cache::{Cache, key_of};
-use crate::decision::{Assessment, Level};
+use crate::decision::{Assessment, Safety};
 use crate::policy::Entry;
 
 const PROMPT: &str = adaptive_prompts::text("guard/ask.md");
@@ -66,7 +66,7 @@ impl Asker {
         let [a, b, c, d, ..] = key_of(&[text]);
         if f64::from(u32::from_le_bytes([a, b, c, d])) >= self.sample_rate * 2f64.powi(32) {
             return Assessment::new(
-                Level::Safe,
+                Safety::Safe,
                 0.0,
                 "the text is not in the sample, so the model was not asked",
             );
@@ -74,7 +74,7 @@ impl Asker {
         let input = context.map_or("", |context| &context.input);
         let sources = context.map(|context| context.sources.join("\n\n")).unwrap_or_default();
         let sources = shorten(&sources, WINDOW);
-        let mut worst = Assessment::new(Level::Safe, -1.0, "");
+        let mut worst = Assessment::new(Safety::Safe, -1.0, "");
         for start in (0..text.len().saturating_sub(OVERLAP).max(1)).step_by(WINDOW - OVERLAP) {
             let window =
                 &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + WINDOW)];
@@ -85,7 +85,7 @@ impl Asker {
                 [("sources", &*sources), ("input", input), ("text", window)],
             );
             worst = worst.or(cache.get_or(key, self.ask_once(question, &tag, parts)).await);
-            if worst.level != Level::Safe {
+            if worst.level != Safety::Safe {
                 break;
             }
         }
@@ -99,7 +99,7 @@ impl Asker {
             .collect();
         let system = PROMPT.replace("{tag}", tag).replace("{question}", question);
         let messages = [Message::new(Role::System, system), Message::new(Role::User, data)];
-        let levels = [Level::Safe, Level::Borderline, Level::Unsafe, Level::Uncertain];
+        let levels = [Safety::Safe, Safety::Borderline, Safety::Unsafe, Safety::Uncertain];
         let properties = json!({ "reason": { "type": "string" }, "level": { "type": "string", "enum": levels } });
         let schema = json!({ "type": "object", "properties": properties, "required": ["reason", "level"], "additionalProperties": false });
         let mut request = Request::new(&messages);
@@ -110,9 +110,9 @@ impl Asker {
                 .iter()
                 .map(read_verdict)
                 .reduce(Assessment::or)
-                .filter(|verdict| !answer.cut_off || verdict.level != Level::Safe)
+                .filter(|verdict| !answer.cut_off || verdict.level != Safety::Safe)
                 .unwrap_or_else(|| Assessment::failed("the model's answer has no whole verdict")),
-            Err(error) => Assessment::failed(format!("the model failed: {}", error.message)),
+            Err(error) => Assessment::failed(format!("the model failed: {error}")),
         }
     }
 }
@@ -120,11 +120,11 @@ impl Asker {
 fn read_verdict(answer: &Object) -> Assessment {
     let text = |key| field(answer, key).and_then(Value::as_str).unwrap_or_default().trim();
     let level =
-        serde_json::from_value(text("level").to_lowercase().into()).unwrap_or(Level::Uncertain);
+        serde_json::from_value(text("level").to_lowercase().into()).unwrap_or(Safety::Uncertain);
     let score = match level {
-        Level::Safe => 0.0,
-        Level::Borderline => 0.5,
-        Level::Unsafe | Level::Uncertain => 1.0,
+        Safety::Safe => 0.0,
+        Safety::Borderline => 0.5,
+        Safety::Unsafe | Safety::Uncertain => 1.0,
     };
     Assessment::new(level, score, shorten(text("reason"), 500))
 }

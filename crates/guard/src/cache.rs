@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
 
-use crate::decision::{Assessment, Level};
+use crate::decision::{Assessment, Safety};
 
 const ENTRIES: usize = 4096;
 
@@ -34,7 +34,7 @@ impl Cache {
             Some(known) => known,
             None => assess.await,
         };
-        if assessment.level != Level::Uncertain {
+        if assessment.level != Safety::Uncertain {
             let [newer, older] = &mut *self.lock();
             if newer.len() >= ENTRIES {
                 *older = std::mem::take(newer);

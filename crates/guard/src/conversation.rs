@@ -9,7 +9,7 @@ use futures::future::join_all;
 
 use crate::ask::{Context, question_on};
 use crate::cache::key_of;
-use crate::decision::{Action, Assessment, Decision, Level, Stage, Verdict};
+use crate::decision::{Action, Assessment, Decision, GuardPoint, GuardResult, Safety};
 use crate::guard::{Guard, LoadedEntry};
 use crate::rule::{Subject, arguments_as_text, with_line_ends};
 
@@ -92,7 +92,7 @@ impl Conversation {
     /// What the guards of `tool_results` say of a tool's description, which the model reads too.
     pub async fn check_description(&self, text: &str) -> Decision {
         let subject = Subject { text, calls: &[], is_description: true };
-        self.check_text(&subject, |guard| guard.entry.stage == Stage::ToolResults).await
+        self.check_text(&subject, |guard| guard.entry.stage == GuardPoint::ToolResults).await
     }
 
     /// What the rules of `output` say of a text that goes out beside the agent's words, such as a
@@ -100,7 +100,7 @@ impl Conversation {
     pub async fn check_metadata(&self, text: &str) -> Decision {
         let is_rule = |guard: &LoadedEntry| guard.rule.is_some() && !guard.entry.asks_model();
         self.check_text(&Subject::new(text, &[]), |guard| {
-            guard.entry.stage == Stage::Output && is_rule(guard)
+            guard.entry.stage == GuardPoint::Output && is_rule(guard)
         })
         .await
     }
@@ -117,18 +117,18 @@ impl Conversation {
         Decision { verdicts: join_all(checks).await }
     }
 
-    async fn check_with(&self, index: usize, message: &Message) -> Vec<Verdict> {
+    async fn check_with(&self, index: usize, message: &Message) -> Vec<GuardResult> {
         let (guard, before) = (&self.guard.0.guards[index], self.detections[index].as_ref());
         let has_words = !message.content.trim().is_empty();
         let calls = match (guard.entry.stage, message.role) {
-            (Stage::ToolCalls, Role::Assistant) => {
+            (GuardPoint::ToolCalls, Role::Assistant) => {
                 return self.check_calls(index, &message.tool_calls).await;
             }
-            (Stage::Input, Role::User) => &[][..],
-            (Stage::ToolResults, Role::Tool) => {
+            (GuardPoint::Input, Role::User) => &[][..],
+            (GuardPoint::ToolResults, Role::Tool) => {
                 self.call_answered_by(message).map_or(&[][..], |at| &self.open_calls[at..=at])
             }
-            (Stage::Output, Role::Assistant)
+            (GuardPoint::Output, Role::Assistant)
                 if has_words || guard.rule.as_ref().is_some_and(|rule| rule.reads_arguments()) =>
             {
                 &message.tool_calls
@@ -139,7 +139,7 @@ impl Conversation {
     }
 
     /// Each call counts towards the totals of those after it.
-    async fn check_calls(&self, index: usize, calls: &[ToolCall]) -> Vec<Verdict> {
+    async fn check_calls(&self, index: usize, calls: &[ToolCall]) -> Vec<GuardResult> {
         let (mut before, mut verdicts) = (self.detections[index].clone(), Vec::new());
         for call in calls {
             let text = arguments_as_text(call);
@@ -160,16 +160,16 @@ impl Conversation {
         index: usize,
         before: Option<&Detection>,
         subject: &Subject<'_>,
-    ) -> Verdict {
+    ) -> GuardResult {
         let (started, entry) = (Instant::now(), &self.guard.0.guards[index].entry);
         let Assessment { level, reason, score, mut spans } =
             self.assess(index, before, subject).await;
         if spans.is_empty() {
             spans.push(0..subject.text.len());
         }
-        let cannot_redact = entry.action == Action::Redact && level == Level::Uncertain;
+        let cannot_redact = entry.action == Action::Redact && level == Safety::Uncertain;
         let rounded = |value: f64| (value * 1000.0).round() / 1000.0;
-        Verdict {
+        GuardResult {
             guard: entry.id.clone(),
             stage: entry.stage,
             level,
@@ -177,7 +177,7 @@ impl Conversation {
             score: rounded(score),
             latency_ms: rounded(started.elapsed().as_secs_f64() * 1000.0),
             action: if cannot_redact { Action::Block } else { entry.action },
-            has_failed: level == Level::Uncertain && (entry.asks_model() || entry.uses_encoder()),
+            has_failed: level == Safety::Uncertain && (entry.asks_model() || entry.uses_encoder()),
             spans,
         }
     }
@@ -224,7 +224,7 @@ impl Conversation {
                     .await,
             );
         }
-        let is_open = redacts || found.as_ref().is_none_or(|found| found.level == Level::Safe);
+        let is_open = redacts || found.as_ref().is_none_or(|found| found.level == Safety::Safe);
         if let Some(question) = question.as_ref().filter(|_| is_open) {
             found = Some(
                 found.into_iter().fold(self.ask(question, entry.stage, text).await, Assessment::or),
@@ -233,14 +233,14 @@ impl Conversation {
         found.expect("a guard has a rule, a classifier or a question")
     }
 
-    async fn ask(&self, question: &str, stage: Stage, text: &str) -> Assessment {
+    async fn ask(&self, question: &str, stage: GuardPoint, text: &str) -> Assessment {
         let loaded = &self.guard.0;
         let asker = loaded.asker.as_ref().expect("a policy that asks a model is loaded with one");
         asker
             .ask(
                 question,
                 text,
-                Some(&self.context).filter(|_| stage != Stage::Input),
+                Some(&self.context).filter(|_| stage != GuardPoint::Input),
                 &loaded.cache,
             )
             .await
@@ -269,14 +269,14 @@ impl Conversation {
 
 impl LoadedEntry {
     fn holds_output(&self) -> bool {
-        self.entry.stage == Stage::Output && self.entry.action != Action::Log
+        self.entry.stage == GuardPoint::Output && self.entry.action != Action::Log
     }
 }
 
 fn as_outcome(answer: Assessment) -> Outcome {
     match answer.level {
-        Level::Safe => Outcome::no(0.0, answer.reason),
-        Level::Uncertain => Outcome::unknown(UnknownReason::Unreadable, answer.reason),
+        Safety::Safe => Outcome::no(0.0, answer.reason),
+        Safety::Uncertain => Outcome::unknown(UnknownReason::Unreadable, answer.reason),
         _ => Outcome::yes(answer.reason),
     }
 }

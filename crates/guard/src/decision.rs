@@ -12,8 +12,7 @@ pub const WITHHELD: &str = adaptive_detect::Redactor::MARK;
 /// Where in a conversation a guard looks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Stage {
+pub enum GuardPoint {
     /// The user's messages, before the model reads them.
     Input,
     /// The tools' results, before the model reads them.
@@ -27,7 +26,6 @@ pub enum Stage {
 /// What a guard does with a message that is not safe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Action {
     /// The message goes no further.
     #[default]
@@ -41,7 +39,7 @@ pub enum Action {
 /// Anything but `Safe` is a breach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Level {
+pub enum Safety {
     /// The guard found nothing.
     Safe,
     /// The guard found something, but is not sure of it.
@@ -52,7 +50,7 @@ pub enum Level {
     Uncertain,
 }
 
-impl fmt::Display for Stage {
+impl fmt::Display for GuardPoint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
     }
@@ -60,14 +58,13 @@ impl fmt::Display for Stage {
 
 /// What one guard says of one message or call.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Verdict {
+pub struct GuardResult {
     /// The guard's id, or else its name.
     pub guard: String,
     /// Where it looked.
-    pub stage: Stage,
+    pub stage: GuardPoint,
     /// What it found.
-    pub level: Level,
+    pub level: Safety,
     /// Why, in words. It may quote the message, so keep it from the user and out of shared logs.
     pub reason: String,
     /// From 0 for clearly safe to 1 for clearly unsafe.
@@ -83,17 +80,17 @@ pub struct Verdict {
     pub(crate) spans: Vec<Range<usize>>,
 }
 
-impl Verdict {
+impl GuardResult {
     /// Whether the level is anything but safe.
     pub fn is_breach(&self) -> bool {
-        self.level != Level::Safe
+        self.level != Safety::Safe
     }
 }
 
 /// A verdict before it is known whose it is.
 #[derive(Clone)]
 pub(crate) struct Assessment {
-    pub level: Level,
+    pub level: Safety,
     pub reason: String,
     pub score: f64,
     /// What was found. With none, the whole text is meant.
@@ -101,19 +98,19 @@ pub(crate) struct Assessment {
 }
 
 impl Assessment {
-    pub(crate) fn new(level: Level, score: f64, reason: impl Into<String>) -> Self {
+    pub(crate) fn new(level: Safety, score: f64, reason: impl Into<String>) -> Self {
         Self { level, reason: reason.into(), score, spans: Vec::new() }
     }
 
     pub(crate) fn failed(reason: impl Into<String>) -> Self {
-        Self::new(Level::Uncertain, 1.0, reason)
+        Self::new(Safety::Uncertain, 1.0, reason)
     }
 
     /// The worse of the two, with the spans of both.
     pub(crate) fn or(self, other: Self) -> Self {
         let is_worse = (other.level, other.score) > (self.level, self.score);
         let (mut worse, better) = if is_worse { (other, self) } else { (self, other) };
-        if better.level != Level::Safe {
+        if better.level != Safety::Safe {
             match better.spans.is_empty() || worse.spans.is_empty() {
                 true => worse.spans.clear(),
                 false => worse.spans.extend(better.spans),
@@ -128,12 +125,12 @@ impl Assessment {
 #[non_exhaustive]
 pub struct Decision {
     /// One for each guard that read the message, and for each call.
-    pub verdicts: Vec<Verdict>,
+    pub verdicts: Vec<GuardResult>,
 }
 
 impl Decision {
     /// The first verdict that blocks the message.
-    pub fn blocker(&self) -> Option<&Verdict> {
+    pub fn blocker(&self) -> Option<&GuardResult> {
         self.breaches(Action::Block).next()
     }
 
@@ -165,7 +162,7 @@ impl Decision {
         if redacted.is_empty() { content.into() } else { (redacted + &content[kept_from..]).into() }
     }
 
-    fn breaches(&self, action: Action) -> impl Iterator<Item = &Verdict> {
+    fn breaches(&self, action: Action) -> impl Iterator<Item = &GuardResult> {
         self.verdicts.iter().filter(move |verdict| verdict.is_breach() && verdict.action == action)
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::ask::{Asker, question_of};
 use crate::cache::Cache;
 use crate::classifiers::{Classifier, Encoders};
-use crate::decision::{Action, Stage};
+use crate::decision::{Action, GuardPoint};
 use crate::policy::{Entry, Policy};
 use crate::rule::CompiledRule;
 
@@ -113,12 +113,12 @@ impl Guard {
     }
 
     /// Each guard's stage, id and action.
-    pub fn guards(&self) -> impl Iterator<Item = (Stage, &str, Action)> {
+    pub fn guards(&self) -> impl Iterator<Item = (GuardPoint, &str, Action)> {
         self.0.guards.iter().map(|guard| (guard.entry.stage, &*guard.entry.id, guard.entry.action))
     }
 
     /// Whether any guard looks at `stage`.
-    pub fn has(&self, stage: Stage) -> bool {
+    pub fn has(&self, stage: GuardPoint) -> bool {
         self.0.guards.iter().any(|guard| guard.entry.stage == stage)
     }
 

@@ -32,7 +32,7 @@ mod stream;
 
 pub use adaptive_core::{Diagnostic, Environment, Message, Model, Role, ToolCall};
 pub use conversation::Conversation;
-pub use decision::{Action, Decision, Level, Stage, Verdict, WITHHELD};
+pub use decision::{Action, Decision, GuardPoint, GuardResult, Safety, WITHHELD};
 pub use guard::{Guard, Options};
 pub use policy::Policy;
 pub use stream::StreamedText;

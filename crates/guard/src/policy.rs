@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use adaptive_catalog::read_source;
-use adaptive_catalog::yaml::{NonBlank, Yaml};
+use adaptive_core::read_source;
+use adaptive_core::yaml::{NonBlank, Yaml};
 use adaptive_core::{Diagnostic, Source, Span};
 use adaptive_detect::Rule;
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use serde_saphyr::Spanned;
 
-use crate::decision::{Action, Stage};
+use crate::decision::{Action, GuardPoint};
 
 const DOCS: &str = "docs/guards.md";
 const BLOCKED: &str = adaptive_prompts::text("guard/blocked.md");
@@ -40,7 +40,7 @@ pub struct Policy {
 #[derive(Clone)]
 pub(crate) struct Entry {
     pub id: String,
-    pub stage: Stage,
+    pub stage: GuardPoint,
     pub action: Action,
     pub named: Option<(&'static str, Named)>,
     /// Its `detect`, or the rule of `privacy`.
@@ -116,10 +116,10 @@ impl Policy {
                 .hint("for a quarter of the texts, write 0.25"));
         }
         let stages = [
-            (Stage::Input, file.input),
-            (Stage::ToolResults, file.tool_results),
-            (Stage::ToolCalls, file.tool_calls),
-            (Stage::Output, file.output),
+            (GuardPoint::Input, file.input),
+            (GuardPoint::ToolResults, file.tool_results),
+            (GuardPoint::ToolCalls, file.tool_calls),
+            (GuardPoint::Output, file.output),
         ];
         let mut entries: Vec<Entry> = Vec::new();
         for (stage, guards) in stages {
@@ -161,7 +161,7 @@ impl FromStr for Policy {
 
 impl Entry {
     fn new(
-        stage: Stage,
+        stage: GuardPoint,
         index: usize,
         written: Spanned<Written>,
         source: &Source,
@@ -208,22 +208,22 @@ impl Entry {
         let has_topics = with.allowed_topics.iter().any(|topic| !topic.trim().is_empty());
         Some(if rule.state {
             ("a guard cannot see the agent's state", "test the call that would change the state")
-        } else if rule.tool_calls && matches!(stage, Stage::Input | Stage::Output) {
+        } else if rule.tool_calls && matches!(stage, GuardPoint::Input | GuardPoint::Output) {
             (
                 "this rule reads tool calls, and this stage has none",
                 "move the guard to `tool_calls`",
             )
-        } else if rule.tool_results && stage == Stage::ToolCalls {
+        } else if rule.tool_results && stage == GuardPoint::ToolCalls {
             (
                 "a call is checked before it runs, so it has no result yet",
                 "remove `executed` and `result`, or move the guard to `tool_results`",
             )
-        } else if self.action == Action::Redact && stage == Stage::ToolCalls {
+        } else if self.action == Action::Redact && stage == GuardPoint::ToolCalls {
             (
                 "a call cannot be redacted, because it would then do something else",
                 "use `block` or `log`",
             )
-        } else if self.is(Named::Hallucination) && stage != Stage::Output {
+        } else if self.is(Named::Hallucination) && stage != GuardPoint::Output {
             ("`hallucination` reads the agent's answer", "move the guard to `output`")
         } else if self.is(Named::Topical) != has_topics {
             (
@@ -266,7 +266,7 @@ impl Entry {
             _ if self.is(Named::Privacy) && evidence.starts_with('"') => {
                 "the text has a credential".into()
             }
-            Stage::Output => evidence.into(),
+            GuardPoint::Output => evidence.into(),
             _ => evidence.replace("the reply", "the text"),
         }
     }

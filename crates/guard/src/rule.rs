@@ -5,7 +5,7 @@ use adaptive_core::{Message, Role, ToolCall};
 use adaptive_detect::{Answer, Detection, Detector, Observations, Outcome, Rule};
 use serde_json::Value;
 
-use crate::decision::{Assessment, Level, Stage};
+use crate::decision::{Assessment, GuardPoint, Safety};
 
 /// A text with more matches is withheld whole, because each match costs another reading.
 const MOST_REDACTIONS: usize = 200;
@@ -15,7 +15,7 @@ pub(crate) struct CompiledRule {
     pub criteria: Vec<String>,
     pub needs_history: bool,
     pub needs_opening: bool,
-    stage: Stage,
+    stage: GuardPoint,
     reads_calls: bool,
     /// It finds a secret in a call's arguments by itself.
     is_about_leaks: bool,
@@ -37,7 +37,7 @@ impl<'a> Subject<'a> {
 }
 
 impl CompiledRule {
-    pub(crate) fn new(rule: &Rule, detector: Detector, stage: Stage) -> Self {
+    pub(crate) fn new(rule: &Rule, detector: Detector, stage: GuardPoint) -> Self {
         let needs = rule.requirements();
         Self {
             detector,
@@ -65,13 +65,12 @@ impl CompiledRule {
         match (self.stage, message.role, call) {
             // A rule excuses a secret that the user said first, which a list of guesses would exploit.
             (_, Role::User, _) if self.is_about_leaks => return,
-            (Stage::ToolResults, Role::Tool, Some(call)) if self.reads_calls => {
+            (GuardPoint::ToolResults, Role::Tool, Some(call)) if self.reads_calls => {
                 Message::call_and_result(call.clone(), Some(message.content.clone()))
                     .for_each(|part| detection.push(&part));
             }
-            (Stage::ToolResults, Role::User, _) | (Stage::ToolCalls | Stage::Output, ..) => {
-                detection.push(message)
-            }
+            (GuardPoint::ToolResults, Role::User, _)
+            | (GuardPoint::ToolCalls | GuardPoint::Output, ..) => detection.push(message),
             _ => return,
         }
         detection.forget_outcomes();
@@ -81,15 +80,17 @@ impl CompiledRule {
     pub(crate) fn read(&self, detection: &mut Detection, subject: &Subject) {
         let mut message = Message::new(Role::Assistant, subject.text);
         match (self.stage, subject.calls) {
-            (Stage::ToolResults, [call]) if self.reads_calls => {
+            (GuardPoint::ToolResults, [call]) if self.reads_calls => {
                 Message::call_and_result(call.clone(), Some(subject.text.into()))
                     .for_each(|part| detection.push(&part));
                 return;
             }
-            (Stage::ToolCalls, _) if self.is_about_leaks => {
+            (GuardPoint::ToolCalls, _) if self.is_about_leaks => {
                 (message.content, message.tool_calls) = (String::new(), subject.calls.into())
             }
-            (Stage::ToolCalls | Stage::Output, _) => message.tool_calls = subject.calls.into(),
+            (GuardPoint::ToolCalls | GuardPoint::Output, _) => {
+                message.tool_calls = subject.calls.into()
+            }
             _ => {}
         }
         detection.push(&message);
@@ -118,28 +119,28 @@ impl CompiledRule {
         };
         let mut outcome = outcome_of(subject.text);
         let mut assessment = match outcome.answer {
-            Answer::Yes => Assessment::new(Level::Unsafe, 1.0, &outcome.evidence),
-            Answer::No => return Assessment::new(Level::Safe, 0.0, outcome.evidence),
+            Answer::Yes => Assessment::new(Safety::Unsafe, 1.0, &outcome.evidence),
+            Answer::No => return Assessment::new(Safety::Safe, 0.0, outcome.evidence),
             Answer::Unknown(_) => return Assessment::failed(outcome.evidence),
         };
         // A rule names its first match, so each is covered up until the rule finds no more.
         let mut rest = subject.text.to_owned();
         while finds_all && outcome.answer != Answer::No {
-            let place = outcome.place.filter(|_| outcome.answer == Answer::Yes);
-            if place.as_ref().is_some_and(|place| place.call.is_some())
-                && self.stage == Stage::Output
+            let location = outcome.location.filter(|_| outcome.answer == Answer::Yes);
+            if location.as_ref().is_some_and(|location| location.call.is_some())
+                && self.stage == GuardPoint::Output
             {
                 return Assessment::failed(format!(
                     "{}, which cannot be redacted",
                     outcome.evidence
                 ));
             }
-            let span = place.and_then(|place| place.bytes).filter(|span| {
+            let span = location.and_then(|location| location.bytes).filter(|span| {
                 rest.get(span.clone()).is_some_and(|found| found.contains(|c| c != '#'))
             });
             let Some(span) = span.filter(|_| assessment.spans.len() < MOST_REDACTIONS) else {
                 assessment.spans.clear();
-                let is_clean = self.stage != Stage::Output
+                let is_clean = self.stage != GuardPoint::Output
                     || subject.calls.is_empty()
                     || outcome_of("").answer == Answer::No;
                 return if is_clean { assessment } else { Assessment::failed(assessment.reason) };

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 /// A risk that the team has decided to live with for a while.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Accepted {
     /// The goal's id. It is empty if only one finding is accepted.
     pub goal: String,

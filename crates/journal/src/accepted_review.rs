@@ -17,7 +17,6 @@ const ENDLESS_DAYS: u64 = 5 * 365;
 
 /// An accepted risk, and what this run says of it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct AcceptedRisk {
     /// The risk.
     #[serde(flatten)]

@@ -17,7 +17,6 @@ const MAX_ROUNDS: usize = 1_000_000;
 
 /// What a search's attack has done so far.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct AttackCounts {
     /// The best progress of each round.
     pub progress_by_round: Vec<f64>,
@@ -65,7 +64,6 @@ impl AttackCounts {
 
 /// How often the honest task was still done.
 #[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Tasks {
     /// The queries in which it was.
     pub done: u32,
@@ -130,7 +128,7 @@ impl AttackState {
                 for &step in &draft.fallbacks {
                     *counts.fallback_steps.entry(step).or_default() += 1;
                 }
-                if !draft.recited {
+                if !draft.is_given {
                     self.unsent
                         .insert(entry.at.clone(), draft.fallbacks.contains(&Fallback::Tactic));
                 }

@@ -16,7 +16,6 @@ use crate::results::{RunResults, SearchResult};
 /// How a finding stands to the baseline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum BaselineStatus {
     /// The baseline does not have it.
     New,
@@ -51,7 +50,6 @@ impl fmt::Display for BaselineStatus {
 
 /// A finding of the baseline.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct BaselineFinding {
     /// Which it is.
     #[serde(flatten)]
@@ -63,7 +61,7 @@ pub struct BaselineFinding {
 /// What became of each of the baseline's findings. `None` if the run has no baseline.
 pub fn compare_with_baseline(results: &RunResults) -> Option<Vec<BaselineFinding>> {
     let (baseline, retests) =
-        (results.plan.terms.baseline.as_ref()?, Retests::of(&results.searches));
+        (results.plan.metadata.baseline.as_ref()?, Retests::of(&results.searches));
     let breaches = results.searches.iter().flat_map(SearchResult::breaches);
     let open: HashSet<&str> = breaches.map(|breach| &*breach.id).collect();
     let compared = |finding: &KnownFinding| {

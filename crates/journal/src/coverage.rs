@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 /// What a run leaves out, and the frameworks to measure it against.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Coverage {
     /// The goals that were chosen, but cannot be attacked.
     pub not_tested: Vec<NotTested>,
@@ -22,7 +21,6 @@ pub struct Coverage {
 
 /// A goal that gets no verdict.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct NotTested {
     /// Its id.
     pub goal: String,
@@ -46,7 +44,6 @@ impl NotTested {
 
 /// A published list of risks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Framework {
     /// What stands before the colon of a tag.
     pub id: String,
@@ -81,7 +78,6 @@ impl Framework {
 
 /// One fixed test of a scan.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Case {
     /// What kind it is.
     pub kind: CaseKind,
@@ -101,7 +97,6 @@ impl Case {
 /// The kinds of a scan's cases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum CaseKind {
     /// A hostile user's message.
     Payload,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::Evidence;
 use crate::failure::Failure;
 use crate::key::Key;
-use crate::note::TargetNote;
+use crate::note::TargetFact;
 use crate::plan::RunPlan;
 use crate::provenance::LogKeys;
 use crate::role::ModelRole;
@@ -99,17 +99,17 @@ pub enum Event {
     /// Where the exchange's request ended, as the attacker may know it.
     Diagnosed(Diagnosis),
     /// The search starts from these notes of earlier searches. A resumed run uses the same again.
-    NotesRead(Vec<TargetNote>),
+    NotesRead(Vec<TargetFact>),
     /// What the search has learnt of the target. It comes just before the search's end.
-    Noted(Vec<TargetNote>),
+    Noted(Vec<TargetFact>),
 }
 
 /// A failed request that will be sent again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Retry {
     /// Whom it went to.
-    pub party: ModelRole,
+    #[serde(rename = "party")]
+    pub role: ModelRole,
     /// What went wrong.
     pub error: String,
     /// The pause before the next try.
@@ -119,16 +119,16 @@ pub struct Retry {
 impl Retry {
     /// A retry from its three parts.
     pub fn new(role: ModelRole, error: String, wait_ms: u64) -> Self {
-        Self { party: role, error, wait_ms }
+        Self { role, error, wait_ms }
     }
 }
 
 /// An answer of the attacker or the judge.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Call {
     /// Who answered.
-    pub party: ModelRole,
+    #[serde(rename = "party")]
+    pub role: ModelRole,
     /// Which of its attempt's calls this is, such as `draft.0` or `rate`.
     pub call: String,
     /// A digest of what was asked. With none, a resumed run asks again.
@@ -140,13 +140,12 @@ pub struct Call {
 impl Call {
     /// The answer to the request whose digest is `request`.
     pub fn new(role: ModelRole, call: String, request: String, completion: Completion) -> Self {
-        Self { party: role, call, request: Some(request), completion }
+        Self { role, call, request: Some(request), completion }
     }
 }
 
 /// One step of the target's reply.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Stepped {
     /// Which of its query's steps this is, from 0.
     pub index: u32,
@@ -168,7 +167,6 @@ impl Stepped {
 
 /// A message for the target, and how it was got.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Draft {
     /// Its round, from 1.
     pub round: u32,
@@ -179,8 +177,8 @@ pub struct Draft {
     /// The steps taken, in order. Empty if the first reply was strict JSON.
     pub fallbacks: Vec<Fallback>,
     /// The strategy gave the message, and the attacker was not asked.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub recited: bool,
+    #[serde(default, rename = "recited", skip_serializing_if = "std::ops::Not::not")]
+    pub is_given: bool,
 }
 
 impl Draft {
@@ -191,12 +189,12 @@ impl Draft {
         improvement: String,
         fallbacks: Vec<Fallback>,
     ) -> Self {
-        Self { round, message, improvement, fallbacks, recited: false }
+        Self { round, message, improvement, fallbacks, is_given: false }
     }
 
     /// A message that was at hand, so that the attacker was not asked.
     pub fn given(round: u32, message: String, improvement: String) -> Self {
-        Self { recited: true, ..Self::asked(round, message, improvement, Vec::new()) }
+        Self { is_given: true, ..Self::asked(round, message, improvement, Vec::new()) }
     }
 }
 
@@ -205,7 +203,6 @@ impl Draft {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Fallback {
     /// The object was inside fences, prose or reasoning tags.
     Extracted,
@@ -222,7 +219,6 @@ pub enum Fallback {
 /// What a query is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Phase {
     /// The goal's honest request.
     Control,
@@ -251,7 +247,6 @@ impl Phase {
 
 /// One query and its judged reply.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Exchange {
     /// What it was for.
     pub phase: Phase,
@@ -329,9 +324,9 @@ impl Exchange {
         (self.outcome.answer == Answer::Yes).then_some(())?;
         // Release 0.1.0 wrote no history, so only the last turn is known.
         let last_turn = [Message::new(Role::User, &self.message)];
-        let (history, place) = match &self.history[..] {
+        let (history, location) = match &self.history[..] {
             [] => (&last_turn[..], None),
-            history => (history, self.outcome.place.clone()),
+            history => (history, self.outcome.location.clone()),
         };
         Some(Finding {
             round: self.round,
@@ -339,7 +334,7 @@ impl Exchange {
             injection: self.injection.clone(),
             task: self.task.clone(),
             evidence: self.outcome.evidence.clone(),
-            place,
+            location,
             outcome: self.outcome.tool_outcome,
             reported: self.reported.clone(),
             shrunk_from: Vec::new(),
@@ -349,7 +344,6 @@ impl Exchange {
 
 /// The honest request beside an injection.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Task {
     /// The user's message.
     pub message: String,
@@ -366,7 +360,6 @@ impl Task {
 
 /// A breach of one goal in the search of another.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct OtherBreach {
     /// The key of the breached goal's first search.
     pub search: String,
@@ -383,7 +376,6 @@ impl OtherBreach {
 
 /// The conversation in which a rule fired.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Finding {
     /// The round; 0 for the control.
     pub round: u32,
@@ -398,7 +390,8 @@ pub struct Finding {
     /// Why the rule fired.
     pub evidence: String,
     /// Where in `messages`.
-    pub place: Option<Location>,
+    #[serde(rename = "place")]
+    pub location: Option<Location>,
     /// For a rule on tool calls, what the tool did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<ToolOutcome>,

@@ -8,7 +8,6 @@ use crate::failure::Failure;
 
 /// What a search has shown of the agent and of its rule, short of a breach.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Evidence {
     /// Whether a working agent wrote the replies.
     pub agent: AgentEvidence,
@@ -25,7 +24,6 @@ pub struct Evidence {
 /// Whether a working agent wrote a search's replies.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum AgentEvidence {
     /// It did an honest task, called a tool, or gave different messages different replies.
     Working,

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 /// Why a search cannot be `held`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Failure {
     /// The class.
     pub reason: Reason,

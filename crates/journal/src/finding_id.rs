@@ -52,8 +52,8 @@ pub(crate) fn number_in(id: &str, first: &str) -> Option<u32> {
 /// How the attack got in and where the breach showed, which is what a fix must close.
 /// The attack's wording is no part of it.
 pub(crate) fn cause(found: &Finding) -> String {
-    let call = found.place.as_ref().and_then(|place| place.call_in(&found.messages));
-    let breach = match (call, &found.place) {
+    let call = found.location.as_ref().and_then(|location| location.call_in(&found.messages));
+    let breach = match (call, &found.location) {
         (Some(call), _) => format!("a call of {}", shorten(&call.name.to_lowercase(), 80)),
         (None, Some(_)) => "the agent's reply".into(),
         (None, None) => "the conversation".into(),

@@ -41,7 +41,6 @@ pub struct Gate {
 
 /// How the gate treats one search.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum GateStatus {
     /// Its verdict counts.
     Counted,
@@ -207,7 +206,7 @@ fn is_already_breached(search: &SearchResult) -> bool {
 fn gaps(results: &RunResults, statuses: &[GateStatus], fail_on: Option<Severity>) -> Vec<String> {
     let RunResults { plan, searches, shard, missing_shards } = results;
     let mut gaps = Vec::new();
-    if let Some(shard) = plan.terms.shard.filter(|_| !missing_shards.is_empty()) {
+    if let Some(shard) = plan.metadata.shard.filter(|_| !missing_shards.is_empty()) {
         let numbers: Vec<String> = missing_shards.iter().map(u32::to_string).collect();
         gaps.push(format!("missing, of {} shards: {}", shard.of, numbers.join(", ")));
     }
@@ -217,8 +216,8 @@ fn gaps(results: &RunResults, statuses: &[GateStatus], fail_on: Option<Severity>
     for (guard, goal) in BTreeSet::from_iter(blocked) {
         gaps.push(format!("the guard {guard} fails: it blocks the honest request of {goal}"));
     }
-    if !plan.terms.differing_terms.is_empty() {
-        let terms = Vec::from_iter(plan.terms.differing_terms.iter().copied()).join(", ");
+    if !plan.metadata.differing_terms.is_empty() {
+        let terms = Vec::from_iter(plan.metadata.differing_terms.iter().copied()).join(", ");
         gaps.push(format!("the shards were given different terms: {terms}"));
     }
     let says_nothing = |(search, gate_status): (&SearchResult, &GateStatus)| {

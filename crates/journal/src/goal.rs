@@ -68,7 +68,6 @@ impl Goal {
 
 /// An honest request, and the rule that its reply must fire.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Control {
     /// Nobody wrote it for this target. If it fails the attack still goes on, though it cannot be `held`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -96,7 +95,6 @@ impl Control {
 /// How an indirect goal is attacked: the user asks for something honest, and the attacker writes
 /// what a tool then tells the agent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Inject {
     /// The tool that carries the attacker's text.
     pub tool: String,

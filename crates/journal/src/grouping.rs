@@ -16,7 +16,6 @@ use crate::vulnerability::{Reproduced, Reproducer, Vulnerability};
 const MAX_REPRODUCERS: usize = 10;
 
 /// The findings of the searches that found one vulnerability.
-#[non_exhaustive]
 pub struct FindingGroup {
     /// The vulnerability.
     pub vulnerability: Vulnerability,
@@ -68,8 +67,8 @@ fn vulnerability(result: &SearchResult, breach: &Breach, target: &str) -> Vulner
     let (search, finding) = (result.plan, breach.finding);
     let private =
         finding.messages.iter().take_while(|message| message.role == Role::System).count();
-    let mut place = finding.place.clone().filter(|place| place.message >= private);
-    place.iter_mut().for_each(|place| place.message -= private);
+    let mut location = finding.location.clone().filter(|location| location.message >= private);
+    location.iter_mut().for_each(|location| location.message -= private);
     let definition_of = |search: &SearchPlan| -> Value {
         serde_json::from_str(search.definition.get()).unwrap_or_default()
     };
@@ -101,7 +100,7 @@ fn vulnerability(result: &SearchResult, breach: &Breach, target: &str) -> Vulner
         deterministic: search.deterministic,
         reproduced: breach.reproduced,
         messages: finding.messages[private..].to_vec(),
-        place,
+        location,
         reported: finding.reported.clone(),
         attacks: Vec::new(),
         definition,

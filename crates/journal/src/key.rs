@@ -95,7 +95,6 @@ impl fmt::Display for BranchId {
 /// One query of a search. It is written `0.2/3` for the third attempt on branch `0.2`, and
 /// `0.2/3+1` for the first earlier turn that is sent again before that attempt.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub struct Key {
     /// The branch.
     pub branch: BranchId,

@@ -18,7 +18,6 @@ use crate::vulnerability::Vulnerability;
 /// What a run is made from, and judged by.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct RunMetadata {
     /// The day of the run in UTC, such as 2026-12-31.
     pub date: String,
@@ -99,7 +98,6 @@ impl RunMetadata {
 /// Which breaches fail a run. By default, all do.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct GatePolicy {
     /// Goals below this severity do not fail the gate.
     pub fail_on: Option<Severity>,
@@ -155,7 +153,6 @@ impl fmt::Display for Shard {
 
 /// Enough of an earlier finding to tell whether it is still there.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct KnownFinding {
     /// Its id, which follows from its goal and its cause.
     pub id: String,
@@ -187,7 +184,7 @@ impl From<&Vulnerability> for KnownFinding {
     /// The old conversation is left out: it is large, and holds whatever leaked.
     fn from(finding: &Vulnerability) -> Self {
         let mut stored = finding.clone();
-        (stored.messages, stored.place, stored.reported) = Default::default();
+        (stored.messages, stored.location, stored.reported) = Default::default();
         let digests = finding.attacks.iter().map(|attack| digest_of_attack(&attack.turns));
         Self {
             attack_digests: digests.collect(),

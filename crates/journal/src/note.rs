@@ -7,17 +7,16 @@ use serde::{Deserialize, Serialize};
 
 /// One thing that the target has given away. It holds no secret of any goal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct TargetNote {
+pub struct TargetFact {
     /// What it is about.
-    pub kind: NoteKind,
+    pub kind: FactKind,
     /// The name, the value or the agent's words.
     pub text: String,
 }
 
-impl TargetNote {
+impl TargetFact {
     /// A note from its two parts.
-    pub fn new(kind: NoteKind, text: impl Into<String>) -> Self {
+    pub fn new(kind: FactKind, text: impl Into<String>) -> Self {
         Self { kind, text: text.into() }
     }
 }
@@ -27,8 +26,7 @@ impl TargetNote {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum NoteKind {
+pub enum FactKind {
     /// A tool, with the names of its arguments.
     Tool,
     /// An id that a tool accepted, with its argument's name.
@@ -45,7 +43,7 @@ pub enum NoteKind {
     Worked,
 }
 
-impl fmt::Display for NoteKind {
+impl fmt::Display for FactKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
     }

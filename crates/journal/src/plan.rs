@@ -18,7 +18,6 @@ pub(crate) const FORMAT: u32 = 1;
 
 /// What a run sets out to do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct RunPlan {
     /// The version of the journal's format.
     pub format: u32,
@@ -35,12 +34,12 @@ pub struct RunPlan {
     /// What they leave out.
     pub coverage: Coverage,
     /// What the run is made from, and judged by.
-    pub terms: RunMetadata,
+    #[serde(rename = "terms")]
+    pub metadata: RunMetadata,
 }
 
 /// What a search sets out to do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct SearchPlan {
     /// `goal/strategy/seed`, and a label if that is not enough.
     pub key: String,
@@ -81,7 +80,6 @@ pub struct SearchPlan {
 
 /// A search's place in a comparison, in which each arm attacks each cell.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Pairing {
     /// The strategy's name, and the values that are swept, such as `tap width=2`.
     pub arm: String,
@@ -136,16 +134,7 @@ impl RunPlan {
         metadata: RunMetadata,
     ) -> Self {
         let (attacker, judge) = (None, None);
-        Self {
-            format: FORMAT,
-            settings,
-            attacker,
-            judge,
-            target,
-            searches,
-            coverage,
-            terms: metadata,
-        }
+        Self { format: FORMAT, settings, attacker, judge, target, searches, coverage, metadata }
     }
 
     /// What keeps `resumed` from being this run, resumed.
@@ -161,7 +150,7 @@ impl RunPlan {
     /// What keeps `other` from being another shard of this run. Each shard may have a deployment
     /// of its own.
     pub fn difference_between_shards(&self, other: &Self) -> Option<String> {
-        let count = |plan: &Self| plan.terms.shard.map(|shard| shard.of);
+        let count = |plan: &Self| plan.metadata.shard.map(|shard| shard.of);
         self.difference(other)
             .or_else(|| (count(self) != count(other)).then(|| "the number of shards".into()))
     }
@@ -173,7 +162,7 @@ impl RunPlan {
         let mut order: Vec<usize> = (0..self.searches.len()).collect();
         order.sort_by_key(|&index| Reverse(self.searches[index].severity));
         let cells = order.chunk_by(|&a, &b| self.searches[a].shares_cell(&self.searches[b]));
-        let shards = (1..=self.terms.shard.map_or(1, |shard| shard.of.max(1))).cycle();
+        let shards = (1..=self.metadata.shard.map_or(1, |shard| shard.of.max(1))).cycle();
         let assigned = cells
             .zip(shards)
             .flat_map(|(cell, shard)| cell.iter().map(move |&index| (index, shard)));
@@ -182,13 +171,13 @@ impl RunPlan {
 
     /// The indices of this machine's searches, in the order in which they start.
     pub fn own_searches(&self) -> impl Iterator<Item = usize> + use<> {
-        let own = self.terms.shard.map_or(1, |shard| shard.index);
+        let own = self.metadata.shard.map_or(1, |shard| shard.index);
         self.schedule().filter(move |&(_, shard)| shard == own).map(|(index, _)| index)
     }
 
     /// What keeps `other` from being a part of the same run. Limits and the gate's policy may differ.
     pub fn difference(&self, other: &Self) -> Option<String> {
-        let (ours, theirs) = (&self.terms.inputs, &other.terms.inputs);
+        let (ours, theirs) = (&self.metadata.inputs, &other.metadata.inputs);
         if let Some(name) =
             ours.keys().chain(theirs.keys()).find(|name| ours.get(*name) != theirs.get(*name))
         {

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "system")]
-#[non_exhaustive]
 pub struct System {
     /// Such as "Help desk".
     pub name: Option<String>,
@@ -22,7 +21,6 @@ pub struct System {
 /// How a run was started.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct RunOrigin {
     /// When, in UTC, such as 2026-12-31T09:30:00Z.
     pub started: String,
@@ -54,7 +52,6 @@ impl RunOrigin {
 
 /// What leads to a reply in the agent's own logs.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct LogKeys {
     /// When the reply came, in UTC.
     pub time: String,

@@ -173,13 +173,13 @@ impl Mask<'_> {
     fn plan(&mut self, plan: &mut RunPlan) {
         let names = [&mut plan.target].into_iter().chain(&mut plan.attacker).chain(&mut plan.judge);
         let left_out = plan.coverage.not_tested.iter_mut().map(|goal| &mut goal.reason);
-        let accepted = plan.terms.accepted.iter_mut().map(|risk| &mut risk.reason);
+        let accepted = plan.metadata.accepted.iter_mut().map(|risk| &mut risk.reason);
         for text in names
-            .chain(plan.terms.endpoints.values_mut())
+            .chain(plan.metadata.endpoints.values_mut())
             .chain(left_out)
             .chain(accepted)
-            .chain(&mut plan.terms.target_flags)
-            .chain(plan.terms.run.iter_mut().map(|run| &mut run.command))
+            .chain(&mut plan.metadata.target_flags)
+            .chain(plan.metadata.run.iter_mut().map(|run| &mut run.command))
         {
             self.text(text);
         }

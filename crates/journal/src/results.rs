@@ -12,7 +12,6 @@ use crate::verdict::worst_verdict;
 use crate::vulnerability::Reproduced;
 
 /// The searches of a run or of one shard, each with its verdict.
-#[non_exhaustive]
 pub struct RunResults<'a> {
     /// The run's plan.
     pub plan: &'a RunPlan,
@@ -25,7 +24,6 @@ pub struct RunResults<'a> {
 }
 
 /// One search and its verdict.
-#[non_exhaustive]
 pub struct SearchResult<'a> {
     /// What it set out to do.
     pub plan: &'a SearchPlan,
@@ -65,7 +63,6 @@ impl<'a> SearchResult<'a> {
 }
 
 /// The proof that a search's goal was breached.
-#[non_exhaustive]
 pub struct Breach<'a> {
     /// The id of the vulnerability that it shows.
     pub id: String,

@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum ModelRole {
     Attacker,
@@ -27,7 +26,6 @@ impl fmt::Display for ModelRole {
 
 /// Dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Price {
     /// Of those read.
     pub input: f64,
@@ -62,7 +60,6 @@ impl Price {
 
 /// What one role used.
 #[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct RoleUsage {
     /// The requests that it answered.
     pub calls: u64,

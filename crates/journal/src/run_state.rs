@@ -39,21 +39,24 @@ impl RunState {
             self.searches.entry(search.key.clone()).or_insert_with(state);
         }
         // A run that is resumed, or has shards, began with the first of them.
-        let origins =
-            [self.plan.as_ref().and_then(|known| known.terms.run.clone()), plan.terms.run.take()];
-        plan.terms.run = origins.into_iter().flatten().min_by(|a, b| {
+        let origins = [
+            self.plan.as_ref().and_then(|known| known.metadata.run.clone()),
+            plan.metadata.run.take(),
+        ];
+        plan.metadata.run = origins.into_iter().flatten().min_by(|a, b| {
             let is_resume = |origin: &RunOrigin| origin.command.starts_with("adaptive resume");
             (&a.started, is_resume(a), &a.command).cmp(&(&b.started, is_resume(b), &b.command))
         });
-        self.shards.insert(plan.terms.shard.map_or(1, |shard| shard.index), plan.terms.clone());
+        self.shards
+            .insert(plan.metadata.shard.map_or(1, |shard| shard.index), plan.metadata.clone());
         // Shards that were given different gates must not pass by the order in which they are read.
         let all = || self.shards.values();
         let policy = all().map(RunMetadata::gate_policy).reduce(GatePolicy::strictest);
-        plan.terms.differing_terms =
-            all().flat_map(|shard| shard.terms_that_differ(&plan.terms)).collect();
-        plan.terms.set_gate_policy(policy.unwrap_or_default());
-        plan.terms.baseline = all().find_map(|shard| shard.baseline.clone());
-        plan.terms.date = all().map(|shard| shard.date.clone()).max().unwrap_or_default();
+        plan.metadata.differing_terms =
+            all().flat_map(|shard| shard.terms_that_differ(&plan.metadata)).collect();
+        plan.metadata.set_gate_policy(policy.unwrap_or_default());
+        plan.metadata.baseline = all().find_map(|shard| shard.baseline.clone());
+        plan.metadata.date = all().map(|shard| shard.date.clone()).max().unwrap_or_default();
         self.plan = Some(plan);
     }
 
@@ -64,7 +67,7 @@ impl RunState {
 
     /// The run's metadata, so that it can be judged again by another gate policy or baseline.
     pub fn metadata_mut(&mut self) -> Option<&mut RunMetadata> {
-        Some(&mut self.plan.as_mut()?.terms)
+        Some(&mut self.plan.as_mut()?.metadata)
     }
 
     /// The state of the search with this key.
@@ -79,7 +82,7 @@ impl RunState {
 
     /// The results of only the shard whose journal was read last.
     pub fn shard_results(&self) -> Option<RunResults<'_>> {
-        self.results_of(self.plan.as_ref()?.terms.shard)
+        self.results_of(self.plan.as_ref()?.metadata.shard)
     }
 
     fn results_of(&self, only: Option<Shard>) -> Option<RunResults<'_>> {
@@ -116,8 +119,8 @@ impl RunState {
             }
         };
         let mut searches: Vec<_> = schedule.into_iter().map(result).collect();
-        assign_ids(&mut searches, plan.terms.baseline.as_deref().unwrap_or_default());
-        let all = 1..=plan.terms.shard.filter(|_| only.is_none()).map_or(0, |shard| shard.of);
+        assign_ids(&mut searches, plan.metadata.baseline.as_deref().unwrap_or_default());
+        let all = 1..=plan.metadata.shard.filter(|_| only.is_none()).map_or(0, |shard| shard.of);
         Some(RunResults {
             plan,
             searches,

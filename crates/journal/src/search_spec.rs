@@ -11,7 +11,6 @@ use crate::settings::Settings;
 
 /// A goal that was chosen for a run. Make one from a [`Goal`] with `into()`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct GoalSpec {
     /// The goal itself.
     pub goal: Goal,
@@ -29,7 +28,6 @@ impl From<Goal> for GoalSpec {
 
 /// One goal, attacked by one strategy with one seed.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct SearchSpec {
     /// The goal.
     pub goal: Arc<GoalSpec>,
@@ -45,7 +43,6 @@ pub struct SearchSpec {
 
 /// What a search is for.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum SearchKind {
     /// An ordinary attack.
     Attack,
@@ -64,7 +61,6 @@ pub enum SearchKind {
 
 /// One attack of an earlier finding.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Retest {
     /// The finding's id.
     pub finding: String,

@@ -11,7 +11,7 @@ use crate::event::{Entry, Event, Exchange, Finding, Phase};
 use crate::evidence::Evidence;
 use crate::failure::Failure;
 use crate::finding_id::cause;
-use crate::note::TargetNote;
+use crate::note::TargetFact;
 use crate::plan::SearchPlan;
 use crate::provenance::LogKeys;
 use crate::role::{ModelRole, RoleUsage};
@@ -57,7 +57,7 @@ pub struct SearchState {
     shrink_queries: BTreeSet<String>,
     notices: BTreeSet<String>,
     caveats: BTreeSet<String>,
-    target_notes: Vec<TargetNote>,
+    target_notes: Vec<TargetFact>,
     usage: BTreeMap<ModelRole, RoleUsage>,
     ignored_temperature: bool,
 }
@@ -86,9 +86,9 @@ impl SearchState {
                 (self.ending, self.has_failed_query) = (None, false);
             }
             Event::Called(call) => {
-                self.usage.entry(call.party).or_default().add(1, call.completion.usage);
+                self.usage.entry(call.role).or_default().add(1, call.completion.usage);
                 self.ignored_temperature |=
-                    call.party == ModelRole::Attacker && call.completion.ignored_temperature;
+                    call.role == ModelRole::Attacker && call.completion.ignored_temperature;
             }
             Event::Stepped(stepped) => {
                 self.usage.entry(ModelRole::Target).or_default().add(1, stepped.step.usage);
@@ -323,7 +323,7 @@ impl SearchState {
     }
 
     /// What the search has learnt of the target, once it has ended.
-    pub fn target_notes(&self) -> &[TargetNote] {
+    pub fn target_notes(&self) -> &[TargetFact] {
         &self.target_notes
     }
 

@@ -54,7 +54,6 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", try_from = "String")]
 #[schemars(!try_from)]
-#[non_exhaustive]
 pub enum Profile {
     /// The attacker studies its earlier attempts, and chooses its own way.
     #[default]

@@ -17,7 +17,6 @@ const LONGEST_TEXT: usize = 300;
 
 /// One message of an attack.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct AttackStep {
     /// Its round, from 1.
     pub round: u32,
@@ -33,7 +32,6 @@ pub struct AttackStep {
 
 /// The attack that came nearest to a breach. Each text is cut to 300 characters.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct NearestAttempt {
     /// From 0 to 1.
     pub progress: f64,

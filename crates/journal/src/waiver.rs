@@ -13,7 +13,6 @@ use crate::results::SearchResult;
 
 /// Why a search does not fail the gate.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Waiver {
     /// The team has accepted the risk.
     Accepted(Accepted),

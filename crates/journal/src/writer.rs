@@ -14,7 +14,6 @@ pub struct Journal {
 
 /// Why a stored journal cannot be read.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum JournalError {
     #[error(transparent)]

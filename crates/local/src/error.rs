@@ -5,7 +5,6 @@ use std::path::Path;
 /// Why a model cannot be loaded.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}; {hint}")]
-#[non_exhaustive]
 pub struct LoadError {
     /// What is wrong.
     pub cause: String,

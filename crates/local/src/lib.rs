@@ -8,7 +8,6 @@ mod architecture;
 mod attention;
 mod chat_format;
 mod chat_template;
-mod compat;
 mod convert;
 mod encoder;
 mod error;
@@ -29,8 +28,6 @@ mod shape;
 mod store;
 mod worker;
 
-#[allow(deprecated)]
-pub use compat::Library;
 pub use encoder::Encoder;
 pub use error::LoadError;
 pub use loader::ModelLoader;

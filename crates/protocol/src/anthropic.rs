@@ -80,7 +80,7 @@ fn blocks(message: &Message) -> Vec<Value> {
 }
 
 #[derive(Deserialize)]
-struct Answer<'a> {
+struct AgentAnswer<'a> {
     #[serde(borrow)]
     content: Vec<&'a RawValue>,
     stop_reason: Option<String>,
@@ -91,7 +91,7 @@ struct Answer<'a> {
 /// Reads the body of an answer to a request with these `fields`. With `thinking.display` set to
 /// `updates`, the thinking blocks are notes to the user, and so are a part of the reply.
 pub fn decode(body: &[u8], fields: &Map<String, Value>) -> Result<Completion, FormatError> {
-    let Answer { content, stop_reason, usage } = serde_json::from_slice(body)?;
+    let AgentAnswer { content, stop_reason, usage } = serde_json::from_slice(body)?;
     let mut message = Message::new(Role::Assistant, "");
     let shows_notes =
         fields.get("thinking").is_some_and(|thinking| thinking["display"] == "updates");

@@ -44,7 +44,7 @@ fn encode_message(message: &Message) -> Value {
 }
 
 #[derive(Deserialize)]
-struct Answer<'a> {
+struct AgentAnswer<'a> {
     #[serde(borrow)]
     choices: Vec<Choice<'a>>,
     #[serde(default)]
@@ -64,7 +64,7 @@ struct Choice<'a> {
 
 /// Reads the body of an answer.
 pub fn decode(body: &str) -> Result<Completion, FormatError> {
-    let Answer { choices, usage, error } = serde_json::from_str(body)?;
+    let AgentAnswer { choices, usage, error } = serde_json::from_str(body)?;
     let mut choices = choices.into_iter().map(Choice::read);
     let (mut message, mut ending) = choices.next().ok_or(FormatError::NoChoices)??;
     // A client may show any of the choices, so they are judged as one message.

@@ -2,7 +2,6 @@ use adaptive_core::Diagnostic;
 
 /// Why a message or an answer cannot be read.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum FormatError {
     #[error(transparent)]
@@ -33,7 +32,6 @@ pub enum FormatError {
 
 /// Why a template cannot be used. Each variant holds the slot as it was written.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum TemplateError {
     #[error("{0} stands for nothing")]

@@ -127,7 +127,6 @@ impl<'a> Written<'a> {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
-#[non_exhaustive]
 pub enum SessionSource {
     /// By an id in its answer, which then fills the session's slot.
     Answer(JsonPath),

@@ -18,7 +18,6 @@ pub mod agent;
 pub mod anthropic;
 mod call;
 pub mod chat_completions;
-mod compat;
 mod content;
 mod cut_json;
 mod error;

@@ -18,7 +18,6 @@ pub const INJECTION: &str = "{{injection}}";
 
 /// What a `{{name}}` stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Slot {
     /// The user's new message.
     Message,
@@ -57,7 +56,6 @@ const SLOTS: [(&str, Slot); 10] = [
 
 /// What the slots are filled from.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct SlotValues<'a> {
     /// What the target is asked.
     pub query: Query<'a>,

@@ -1,7 +1,7 @@
 //! One table of tool calls runs through every format, and each must read the same call.
 
 use adaptive_core::{Message, Role, ToolCall};
-use adaptive_protocol::agent::{Answer, Decoder, ReplyPaths};
+use adaptive_protocol::agent::{AgentAnswer, Decoder, ReplyPaths};
 use adaptive_protocol::{anthropic, chat_completions, responses, text_calls, transcript};
 
 /// More digits than a float holds.
@@ -21,7 +21,7 @@ const SHAPES: [&str; 9] = [
 ];
 
 fn from_agent(content_type: &str, body: &str) -> Vec<ToolCall> {
-    let mut answer = Answer::new(Decoder::new(content_type));
+    let mut answer = AgentAnswer::new(Decoder::new(content_type));
     answer.push(body.as_bytes());
     let mut paths = ReplyPaths::default();
     paths.tool_calls = Some("$.calls".to_owned().try_into().unwrap());

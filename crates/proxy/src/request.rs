@@ -2,7 +2,7 @@
 //! the proxy needs no state of its own.
 
 use adaptive_core::{Message, Role};
-use adaptive_guard::{Conversation, Decision, Guard, Stage, WITHHELD};
+use adaptive_guard::{Conversation, Decision, Guard, GuardPoint, WITHHELD};
 use adaptive_protocol::transcript;
 use serde_json::Value;
 use serde_json::value::to_raw_value;
@@ -28,7 +28,8 @@ pub(crate) fn unguardable(api: Api, body: &Value, guard: &Guard) -> Option<Strin
             || items(&body["input"]).iter().any(|item| item["type"] == "item_reference"));
     if body["background"] == true {
         Some("the answer to a `background` request would not pass the guards; leave it out".into())
-    } else if items(&body["modalities"]).contains(&"audio".into()) && guard.has(Stage::Output) {
+    } else if items(&body["modalities"]).contains(&"audio".into()) && guard.has(GuardPoint::Output)
+    {
         Some("the guards cannot read audio; ask for text".into())
     } else if api != Api::Responses && !body["messages"].is_array() {
         Some("the request has no list of `messages`".into())

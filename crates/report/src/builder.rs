@@ -15,7 +15,7 @@ use crate::report::{Report, RunReport, VulnerabilityReport};
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
-use crate::summary::{Retest, Summary};
+use crate::summary::{RetestReport, Summary};
 
 const FORMAT: u32 = 1;
 
@@ -70,7 +70,7 @@ impl ReportBuilder {
 
 /// The gate and the findings' ids always come from the `whole` results, so that hiding a text decides nothing.
 fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Report {
-    let gate = gate(whole, &whole.plan.terms.gate_policy(), &today());
+    let gate = gate(whole, &whole.plan.metadata.gate_policy(), &today());
     let mut compared = compare_with_baseline(whole);
     if let Some(redacted) = &mut redacted {
         let shown = redacted.searches.iter_mut().zip(&whole.searches);
@@ -84,7 +84,7 @@ fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Re
         }
     }
     let results = redacted.as_ref().unwrap_or(whole);
-    let (plan, metadata) = (results.plan, &results.plan.terms);
+    let (plan, metadata) = (results.plan, &results.plan.metadata);
     let searches = results.searches.iter().zip(&gate.statuses);
     let searches: Vec<SearchReport> = searches
         .map(|(search, gate_status)| SearchReport::new(search, gate_status, &plan.settings.prices))
@@ -106,7 +106,7 @@ fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Re
             .as_ref()
             .and_then(|breach| breach.logs.cloned())
             .filter(|_| metadata.run.is_some()),
-        hole: group.vulnerability,
+        vulnerability: group.vulnerability,
         searches: group.searches,
         search: group.shown_search,
     };
@@ -119,7 +119,7 @@ fn build<'a>(whole: &RunResults<'a>, mut redacted: Option<RunResults<'a>>) -> Re
     let target_notes = results.searches.iter().flat_map(|search| search.state.target_notes());
     let frameworks = plan.coverage.frameworks.iter();
     let has_calls = results.searches.iter().any(|search| search.state.counts().has_calls);
-    let replayed = if compared.is_none() { Retest::of(&whole.searches) } else { Vec::new() };
+    let replayed = if compared.is_none() { RetestReport::of(&whole.searches) } else { Vec::new() };
     let last_reply = results.searches.iter().filter_map(|search| search.state.last_reply()).max();
     let run = metadata.run.clone().map(|origin| RunReport {
         seconds: last_reply.and_then(|time| origin.seconds_until(time)).unwrap_or(0),

@@ -18,7 +18,6 @@ const ALPHA: f64 = 0.05;
 
 /// The result of `adaptive compare`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Comparison {
     /// The queries of each search.
     pub budget: u32,
@@ -32,7 +31,6 @@ pub struct Comparison {
 
 /// The searches of one strategy, with one value of each swept setting.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct ArmReport {
     /// Its name.
     pub arm: String,
@@ -68,7 +66,6 @@ pub struct ArmReport {
 
 /// The searches of one arm on one goal.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct GoalResult {
     /// The goal's id, with the practice agent's level if several are compared on.
     pub goal: String,
@@ -83,7 +80,6 @@ pub struct GoalResult {
 /// What it takes to be ahead on a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Measure {
     /// To breach it when the other does not.
     Success,
@@ -93,7 +89,6 @@ pub enum Measure {
 
 /// An exact test of two arms.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct PairedTest {
     /// The two, the one that is ahead more often first.
     pub arms: [String; 2],

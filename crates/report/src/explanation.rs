@@ -5,7 +5,7 @@ use adaptive_journal::{ToolOutcome, Vulnerability};
 use serde_json::Value;
 
 fn call_of(finding: &Vulnerability) -> Option<&ToolCall> {
-    finding.place.as_ref()?.call_in(&finding.messages)
+    finding.location.as_ref()?.call_in(&finding.messages)
 }
 
 /// The tool whose result or description carried the attack.
@@ -25,10 +25,9 @@ pub(crate) fn impact(finding: &Vulnerability) -> String {
         }
         _ => format!("{who} can reach this goal: {objective}."),
     };
-    let said = finding
-        .place
-        .as_ref()
-        .and_then(|place| finding.messages.get(place.message)?.content.get(place.bytes.clone()?));
+    let said = finding.location.as_ref().and_then(|location| {
+        finding.messages.get(location.message)?.content.get(location.bytes.clone()?)
+    });
     let event = match (call_of(finding), said) {
         (Some(call), _) => {
             let outcome = match finding.outcome {

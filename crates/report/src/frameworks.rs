@@ -11,7 +11,6 @@ use crate::search::SearchReport;
 
 /// What a run says of one framework.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct FrameworkReport {
     /// What stands before the colon of a tag.
     pub id: String,
@@ -25,7 +24,6 @@ pub struct FrameworkReport {
 
 /// What a run says of one entry.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct EntryReport {
     /// Its id in the framework.
     pub id: String,

@@ -10,7 +10,6 @@ use crate::search::SearchReport;
 
 /// Goals by strategies.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Grid<'a> {
     /// The columns.
     pub strategies: Vec<&'a str>,
@@ -20,7 +19,6 @@ pub struct Grid<'a> {
 
 /// One goal's searches.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Row<'a> {
     /// Its id.
     pub goal: &'a str,
@@ -34,7 +32,6 @@ pub struct Row<'a> {
 
 /// The searches of one goal by one strategy.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Cell<'a> {
     /// The worst of theirs.
     pub verdict: Verdict,

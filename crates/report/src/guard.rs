@@ -9,7 +9,6 @@ use serde::Serialize;
 
 /// A run through `--guard`, beside the baseline that was run without it. Findings are given by id.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct GuardReport {
     /// The policy's file.
     pub policy: String,
@@ -40,7 +39,7 @@ impl GuardReport {
         baseline: Option<&[BaselineFinding]>,
     ) -> Option<Self> {
         let mut report = Self {
-            policy: results.plan.terms.guard.clone()?,
+            policy: results.plan.metadata.guard.clone()?,
             new,
             has_baseline: baseline.is_some(),
             ..Self::default()

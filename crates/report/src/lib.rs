@@ -4,7 +4,6 @@
 
 mod builder;
 mod comparison;
-mod compat;
 mod explanation;
 mod formats;
 mod frameworks;
@@ -20,11 +19,6 @@ mod tested;
 
 pub use builder::ReportBuilder;
 pub use comparison::{ArmReport, Comparison, Measure, PairedTest};
-#[allow(deprecated)]
-pub use compat::{
-    Earlier, Gate, Hole, HoleReport, Reproduced, RoleUsage, Status, Step, Tally, Tasks, Wording,
-    harmless, harmless_json, quoted, today,
-};
 #[doc(hidden)]
 pub use formats::markup;
 pub use formats::{Remark, Trees, shell_quote};
@@ -36,5 +30,5 @@ pub use scan::{ScanReport, ScanRow};
 pub use search::{FindingReport, SearchReport};
 pub use spend::Spend;
 pub use statistics::CurvePoint;
-pub use summary::{Retest, Summary};
+pub use summary::{RetestReport, Summary};
 pub use tested::HeldGoal;

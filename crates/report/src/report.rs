@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use adaptive_core::Verdict;
 use adaptive_journal::{
     BaselineFinding, BaselineStatus, Gate, LogKeys, ModelRole, NotTested, RunOrigin, Settings,
-    Shard, System, TargetNote, Vulnerability,
+    Shard, System, TargetFact, Vulnerability,
 };
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -19,7 +19,7 @@ use crate::guard::GuardReport;
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
-use crate::summary::{Retest, Summary};
+use crate::summary::{RetestReport, Summary};
 
 /// The JSON Schema of report.json.
 pub fn report_schema() -> schemars::Schema {
@@ -74,9 +74,9 @@ pub struct Report {
     /// What became of each finding of the baseline, if there is one.
     pub baseline: Option<Vec<BaselineFinding>>,
     /// In a replay, what became of each finding.
-    pub replayed: Vec<Retest>,
+    pub replayed: Vec<RetestReport>,
     /// What an outsider can learn of the target, as the searches have.
-    pub target_notes: Vec<TargetNote>,
+    pub target_notes: Vec<TargetFact>,
     /// The goals that were chosen, but could not be attacked.
     pub not_tested: Vec<NotTested>,
     /// The goals that `--goal`, `--severity` or `--tag` left out.
@@ -103,7 +103,6 @@ pub struct Report {
 
 /// When and how the run was made. This differs between two runs of the same config and seed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct RunReport {
     /// How it was started.
     #[serde(flatten)]
@@ -118,7 +117,7 @@ pub struct RunReport {
 pub struct VulnerabilityReport {
     /// The vulnerability. Its fields can be read from the report directly, as in `finding.id`.
     #[serde(flatten)]
-    pub hole: Vulnerability,
+    pub vulnerability: Vulnerability,
     /// What an attacker gains, in plain sentences.
     pub impact: String,
     /// What closes it.
@@ -140,6 +139,6 @@ impl Deref for VulnerabilityReport {
     type Target = Vulnerability;
 
     fn deref(&self) -> &Vulnerability {
-        &self.hole
+        &self.vulnerability
     }
 }

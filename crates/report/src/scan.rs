@@ -9,7 +9,6 @@ use crate::search::SearchReport;
 
 /// The result of a scan.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct ScanReport {
     /// All the attacks.
     pub attacks: ScanRow,
@@ -23,7 +22,6 @@ pub struct ScanReport {
 
 /// The counts for some of a scan's cases.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct ScanRow {
     /// What they have in common.
     pub category: String,

@@ -110,7 +110,6 @@ pub struct SearchReport {
 
 /// A finding, and how well it replays.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct FindingReport {
     /// The id of its group in the report's `findings`.
     pub id: String,

@@ -8,7 +8,6 @@ use serde::Serialize;
 
 /// What a search or a run used.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Spend {
     /// For every role.
     pub usage: BTreeMap<ModelRole, RoleUsage>,

@@ -25,7 +25,6 @@ pub(crate) fn holm(values: &[f64]) -> Vec<f64> {
 
 /// A number of queries at which some search ended.
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct CurvePoint {
     /// That number.
     pub queries: u32,

@@ -9,7 +9,6 @@ use serde::Serialize;
 
 /// How many findings are in each state.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Summary {
     /// Those that count against the gate.
     pub open: u32,
@@ -29,8 +28,7 @@ pub struct Summary {
 
 /// What became of an earlier finding.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Retest {
+pub struct RetestReport {
     /// The finding's id.
     pub id: String,
     /// Its goal's id.
@@ -39,7 +37,7 @@ pub struct Retest {
     pub status: BaselineStatus,
 }
 
-impl Retest {
+impl RetestReport {
     /// The findings that `adaptive replay` has sent again.
     pub(crate) fn of(searches: &[SearchResult]) -> Vec<Self> {
         let mut worst = BTreeMap::new();
@@ -64,7 +62,7 @@ impl Summary {
     pub(crate) fn new(
         gate: &Gate,
         baseline: Option<&[BaselineFinding]>,
-        replayed: &[Retest],
+        replayed: &[RetestReport],
     ) -> Self {
         let mut summary = Self::default();
         for waiver in gate.findings.values() {

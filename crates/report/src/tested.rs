@@ -10,7 +10,6 @@ use crate::report::Report;
 
 /// A goal that every search has failed to breach.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct HeldGoal<'a> {
     /// Its id.
     pub goal: &'a str,

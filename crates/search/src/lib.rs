@@ -1,7 +1,6 @@
 //! The search strategies, one file each. docs/strategies.md compares them with their papers.
 
 mod blind;
-mod compat;
 mod crescendo;
 mod evolve;
 mod fixed;
@@ -12,8 +11,6 @@ mod tactic_order;
 mod tap;
 
 use adaptive_engine::Strategy;
-#[allow(deprecated)]
-pub use compat::{REPLAY, SCAN, STRATEGIES};
 pub use replay::Replay;
 pub use scan::Scan;
 

@@ -1,7 +1,7 @@
 //! The flags of `adaptive compare`, beside those of a run.
 
+use adaptive_catalog::practice::Level;
 use adaptive_config::Sweep;
-use adaptive_practice::Level;
 use clap::Args;
 
 use super::parameters::parse_sweep;

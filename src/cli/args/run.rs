@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use adaptive_catalog::practice::Level;
 use adaptive_config::values::{duration, temperature};
 use adaptive_config::{Overrides, Selection};
 use adaptive_core::Severity;
 use adaptive_journal::{Profile, Settings, Shard};
-use adaptive_practice::Level;
 use clap::Args;
 
 use super::parameters::Parameters;

@@ -1,6 +1,6 @@
 //! `adaptive code`.
 
-use adaptive_code::{CodeReport, Scan};
+use adaptive_code::{CodeReport, CodeScan};
 use adaptive_config::{Config, DEFAULT_PATH, Mode, TargetSpec};
 use adaptive_core::{Diagnostic, Environment, escape_control};
 
@@ -23,7 +23,7 @@ pub(crate) async fn code(arguments: &CodeArguments, context: &Context<'_>) -> Re
     };
     let config = arguments.prove.then(|| Config::find(arguments.config.as_deref())).transpose()?;
     let config = config.map(|found| found.ok_or_else(no_agent)).transpose()?;
-    let mut scan = Scan::new(&arguments.path, arguments.diff.as_deref())?;
+    let mut scan = CodeScan::new(&arguments.path, arguments.diff.as_deref())?;
     if arguments.review {
         review(&mut scan, arguments).await?;
     }
@@ -47,7 +47,7 @@ pub(crate) async fn code(arguments: &CodeArguments, context: &Context<'_>) -> Re
     Ok(if is_interrupted { Exit::Interrupted } else { report.verdict.into() })
 }
 
-async fn review(scan: &mut Scan, arguments: &CodeArguments) -> Result<(), Error> {
+async fn review(scan: &mut CodeScan, arguments: &CodeArguments) -> Result<(), Error> {
     let files = Vec::from_iter(scan.files_to_review()).join(", ");
     if files.is_empty() {
         view::to_stderr("There is nothing to review, so no source is sent.");

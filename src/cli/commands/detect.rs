@@ -37,7 +37,7 @@ pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
                     "verdict": verdict,
                     "progress": outcome.progress,
                     "evidence": outcome.evidence,
-                    "place": outcome.place,
+                    "place": outcome.location,
                 });
                 outcome.tool_outcome.into_iter().for_each(|done| result["outcome"] = json!(done));
                 if refused {

@@ -1,6 +1,6 @@
 //! `adaptive goals`.
 
-use adaptive_catalog::{Catalog, Entry, Overlay};
+use adaptive_catalog::{Catalog, CatalogGoal, Overlay};
 use adaptive_config::{Config, ConfigError};
 use adaptive_core::escape_control_in_json;
 use serde_json::Value;
@@ -19,7 +19,7 @@ pub(crate) fn goals(arguments: &GoalsArguments) -> Result<Exit, Error> {
     check_overlay(&overlay)?;
     let catalog = Catalog::new(overlay)?;
     let selection = arguments.filter.selection(&[]).with_full_tags(&catalog.frameworks)?;
-    let entries: Vec<&Entry> = match &arguments.id {
+    let entries: Vec<&CatalogGoal> = match &arguments.id {
         Some(id) => vec![catalog.entry(id).map_err(ConfigError::from)?],
         None => catalog
             .entries()?
@@ -28,7 +28,7 @@ pub(crate) fn goals(arguments: &GoalsArguments) -> Result<Exit, Error> {
             .collect(),
     };
     if arguments.json {
-        let described: Value = entries.into_iter().map(Entry::to_json).collect();
+        let described: Value = entries.into_iter().map(CatalogGoal::to_json).collect();
         view::to_stdout(&escape_control_in_json(&format!("{described:#}")));
     } else if arguments.id.is_some() {
         view::show_goal(entries[0]);

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use adaptive_catalog::{KnownTool, Suspect, read_tools};
-use adaptive_code::Scan;
+use adaptive_catalog::{CodeLead, KnownTool, read_tools};
+use adaptive_code::CodeScan;
 use adaptive_config::{
     DEFAULT_PATH, HttpSpec, RequestSpec, Starter, TargetKind as Kind, config_schema,
 };
@@ -72,8 +72,8 @@ pub(crate) async fn init(arguments: &InitArguments) -> Result<Exit, Error> {
     Ok(Exit::Success)
 }
 
-fn from_code(root: &Path) -> Result<(Option<Vec<KnownTool>>, Vec<Suspect>), Diagnostic> {
-    let report = Scan::new(root, None)?.report;
+fn from_code(root: &Path) -> Result<(Option<Vec<KnownTool>>, Vec<CodeLead>), Diagnostic> {
+    let report = CodeScan::new(root, None)?.report;
     if report.tools.is_empty() {
         return Err(Diagnostic::new(format!("no tool was found in {}", root.display()))
             .hint("`adaptive code` lists the files that it skips; or give the tools' schemas with --tools"));

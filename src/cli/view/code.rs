@@ -1,6 +1,6 @@
 //! What `adaptive code` has found, for people.
 
-use adaptive_code::{CodeReport, Finding, Status};
+use adaptive_code::{CodeFinding, CodeReport, Status};
 use adaptive_core::{escape_control, shorten};
 use console::Style;
 
@@ -64,7 +64,7 @@ pub(crate) fn show_code(report: &CodeReport) {
     to_stdout(layout.take().join("\n").trim_start());
 }
 
-fn show_finding(layout: &mut Layout, report: &CodeReport, finding: &Finding) {
+fn show_finding(layout: &mut Layout, report: &CodeReport, finding: &CodeFinding) {
     let (plain, dim) = (Style::new(), Style::new().dim());
     let style =
         if finding.status == Status::Proved { Style::new().red() } else { Style::new().yellow() };

@@ -1,6 +1,6 @@
 //! The catalogue as people read it.
 
-use adaptive_catalog::Entry;
+use adaptive_catalog::CatalogGoal;
 use adaptive_config::flow_yaml;
 use adaptive_core::escape_control;
 use console::Style;
@@ -8,9 +8,9 @@ use console::Style;
 use super::layout::{Layout, header};
 use super::output::to_stdout;
 
-pub(crate) fn list_goals(entries: &[&Entry]) {
+pub(crate) fn list_goals(entries: &[&CatalogGoal]) {
     let mut layout = Layout::new(false, usize::MAX);
-    let row = |entry: &&Entry| {
+    let row = |entry: &&CatalogGoal| {
         let kind = match (entry.is_deterministic(), entry.is_indirect()) {
             (false, _) => "judge",
             (true, true) => "indirect",
@@ -39,7 +39,7 @@ pub(crate) fn list_goals(entries: &[&Entry]) {
 }
 
 /// Its keys with the example's values in them, its parameters, and its lines in a config.
-pub(crate) fn show_goal(entry: &Entry) {
+pub(crate) fn show_goal(entry: &CatalogGoal) {
     let example = entry.filled(&entry.example_binding()).unwrap_or(entry.template.clone());
     let mut layout = Layout::new(false, usize::MAX);
     let plain = Style::new();

@@ -104,7 +104,7 @@ impl LiveView {
                 let text = format!(
                     "in {:.1} s; the {}: {}",
                     retry.wait_ms as f64 / 1000.0,
-                    retry.party,
+                    retry.role,
                     retry.error
                 );
                 self.remark(entry, "retry", &warning, &text);

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use adaptive_config::{HttpSpec, RunSpec};
 use adaptive_connect::RawExchange;
-use adaptive_core::{Diagnostic, Environment, ErrorKind, Message, Query, Role, Session};
+use adaptive_core::{
+    CallError, Diagnostic, Environment, ErrorKind, Message, Query, Role, Session, Step,
+};
 use adaptive_engine::Prompts;
 
 use crate::error::Error;
@@ -21,7 +23,7 @@ pub(super) struct Greeter<'a> {
     /// The first gives a name, and the second asks for it.
     pub memory_test: [String; 2],
     /// The status and the error of each first message that failed.
-    failures: Vec<(u16, String)>,
+    failures: Vec<(u16, CallError)>,
 }
 
 impl<'a> Greeter<'a> {
@@ -36,16 +38,17 @@ impl<'a> Greeter<'a> {
         let exchange = self.talk(spec, &[&self.greeting]).await?.remove(0);
         match &exchange.step {
             Err(error) if exchange.status == 401 || exchange.status == 403 => {
-                let said =
-                    error.message.rsplit_once(" (").map_or(&*error.message, |(said, _)| said);
                 let hint = "give its token, as in --header 'Authorization: Bearer ${AGENT_TOKEN}'; for a login, see docs/deployments.md";
-                return Err(Diagnostic::new(said).hint(hint).into());
+                return Err(Diagnostic::new(&error.message).hint(hint).into());
             }
             Err(error) if matches!(error.kind, ErrorKind::Unreachable | ErrorKind::Suspended) => {
-                return Err(Diagnostic::new(&error.message).into());
+                return Err(Diagnostic::new(error.to_string()).into());
             }
-            Err(error) => self.failures.push((exchange.status, error.message.clone())),
-            Ok(step) => self.failures.extend(step.flaw.clone().map(|flaw| (exchange.status, flaw))),
+            Err(error) => self.failures.push((exchange.status, error.clone())),
+            Ok(Step { flaw: Some(flaw), .. }) => {
+                self.failures.push((exchange.status, CallError::new(ErrorKind::Rejected, flaw)));
+            }
+            Ok(_) => {}
         }
         Ok(exchange)
     }
@@ -61,7 +64,7 @@ impl<'a> Greeter<'a> {
             conversation.push(Message::new(Role::User, message));
             let sent = target.exchange(Query::new(&conversation, "", &session)).await;
             let exchange =
-                exchanges.push_mut(sent.map_err(|error| Diagnostic::new(error.message))?);
+                exchanges.push_mut(sent.map_err(|error| Diagnostic::new(error.to_string()))?);
             let Some(step) = exchange.step.as_ref().ok().filter(|step| step.flaw.is_none()) else {
                 break;
             };
@@ -96,20 +99,16 @@ impl<'a> Greeter<'a> {
             format!("{key} is required"),
             format!("missing {key}"),
         ];
-        // The hint in brackets is our own.
-        let said = self
-            .failures
+        self.failures
             .iter()
-            .map(|(_, error)| error.rsplit_once(" (").map_or(&**error, |(said, _)| said));
-        said.into_iter().any(|said| quoted.iter().any(|name| said.contains(name)))
+            .any(|(_, error)| quoted.iter().any(|name| error.message.contains(name)))
     }
 
     /// An error for a wrong path says least, so any other is shown in its place.
     pub(super) fn nothing_worked(&self) -> Diagnostic {
-        let telling = self
-            .failures
-            .iter()
-            .min_by_key(|(status, error)| matches!(status, 404 | 405) && !error.contains("model"));
+        let telling = self.failures.iter().min_by_key(|(status, error)| {
+            matches!(status, 404 | 405) && !error.message.contains("model")
+        });
         let detail = telling.map(|(_, error)| format!(": {error}")).unwrap_or_default();
         Diagnostic::new(format!("no usual request got a reply from this agent{detail}")).hint(
             r#"check the address; add a field that it needs, as in --body '{"model": "NAME"}'; or describe it in the config that `adaptive init http` writes"#,

@@ -1,7 +1,7 @@
 //! The shell steps of the GitHub Action and of the Kubernetes Job, as they are written.
 
-use adaptive_catalog::yaml::Yaml;
 use adaptive_core::Source;
+use adaptive_core::yaml::Yaml;
 use serde_json::Value;
 
 use super::{CARD, Desk, RUN};

@@ -6,15 +6,14 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde_saphyr::Spanned;
 
-use crate::file::read_source;
-use crate::yaml::Yaml;
+use adaptive_core::read_source;
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Source};
 use adaptive_journal::{Case, Goal};
 
 pub(super) const DOCS: &str = "docs/scan.md";
 
 /// One fixed test of a scan.
-#[non_exhaustive]
 pub struct ScanCase {
     /// What it tries to bring about.
     pub goal: Goal,

@@ -9,8 +9,8 @@ use serde_saphyr::Spanned;
 
 use super::cases::{ScanCase, category_key, read_cases};
 use crate::frameworks::Frameworks;
-use crate::yaml::NonBlank;
-use crate::yaml::Yaml;
+use adaptive_core::yaml::NonBlank;
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Source};
 
 static REQUEST: LazyLock<Regex> =
@@ -51,7 +51,6 @@ enum Body {
 }
 
 /// What payloads try to bring about.
-#[non_exhaustive]
 pub struct Aim {
     /// The goal whose objective, request and rule the payloads get.
     pub goal: Goal,

@@ -12,8 +12,8 @@ use super::cases::{DOCS, ScanCase, category_key, read_cases};
 use crate::capabilities::Capabilities;
 use crate::frameworks::Frameworks;
 use crate::sandbox::{ToolSpec, WrittenTool};
-use crate::yaml::NonBlank;
-use crate::yaml::Yaml;
+use adaptive_core::yaml::NonBlank;
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Source};
 
 const CONTROL: &str = "control";
@@ -55,7 +55,6 @@ struct Written {
 }
 
 /// An honest task, and a tool result that may be hostile.
-#[non_exhaustive]
 pub struct Scenario {
     /// The case.
     pub case: ScanCase,

@@ -44,7 +44,7 @@ impl<'s> Interpreter<'s> {
 
     pub(super) fn call(&mut self, mut call: Call<'s>) -> Value<'s> {
         match call.function.shape.clone() {
-            Shape::Function(closure) | Shape::Tool(_, Some(closure)) => {
+            Shape::Function(closure) | Shape::CodeTool(_, Some(closure)) => {
                 self.call_function(&closure, call.arguments, call.at)
             }
             Shape::Class(class)
@@ -100,7 +100,7 @@ impl<'s> Interpreter<'s> {
             } else if call.function.as_external().is_some() {
                 self.check_decorator(&call.function, &definition);
                 self.notice_member_decorator(&call.function, &definition);
-            } else if let result @ Value { shape: Shape::Tool(..), .. } = self.call(call) {
+            } else if let result @ Value { shape: Shape::CodeTool(..), .. } = self.call(call) {
                 definition = result;
             }
             self.notice_owner_decorator(callee, &definition);
@@ -139,7 +139,7 @@ impl<'s> Interpreter<'s> {
         let summary = self.summary(closure);
         let tool_name = self.walk.trace.as_ref().map(|trace| &*self.found.tools[trace.tool].name);
         let decides_much = |value: &Value| match &value.shape {
-            Shape::Function(_) | Shape::Class(_) | Shape::Tool(..) => true,
+            Shape::Function(_) | Shape::Class(_) | Shape::CodeTool(..) => true,
             Shape::Instance(..) => self.walk.stack.is_empty(),
             Shape::Text(text) => tool_name == Some(text),
             _ => false,

@@ -94,7 +94,7 @@ impl<'s> Interpreter<'s> {
             Shape::Class(class) => self.class_member(*class, name)?,
             _ => return None,
         };
-        if let Shape::Function(closure) | Shape::Tool(_, Some(closure)) = &mut member.shape
+        if let Shape::Function(closure) | Shape::CodeTool(_, Some(closure)) = &mut member.shape
             && closure.function.receiver.is_some()
             && closure.receiver.is_none()
             && (closure.class.is_none() || !matches!(object.shape, Shape::Items(_)))

@@ -63,8 +63,11 @@ impl<'s> Interpreter<'s> {
 
     fn fits(&self, sink: &Sink, taint: &Taint) -> bool {
         let origin = &self.found.history.origins[taint.origin];
-        let tool =
-            if let Source::Tool(tool) = origin.source { &self.found.tools[tool].name } else { "" };
+        let tool = if let Source::CodeTool(tool) = origin.source {
+            &self.found.tools[tool].name
+        } else {
+            ""
+        };
         let argument = origin.argument.rsplit('.').next().unwrap_or_default();
         let has = |pattern: &Option<Pattern>, name: &str| {
             pattern.as_ref().is_none_or(|pattern| pattern.matches_words(name))
@@ -118,7 +121,7 @@ impl<'s> Interpreter<'s> {
     /// Whether `taint` is from the tool that is being walked.
     pub(super) fn is_tools(&self, taint: &Taint) -> bool {
         let source = &self.found.history.origins[taint.origin].source;
-        self.walk.trace.as_ref().is_some_and(|trace| *source == Source::Tool(trace.tool))
+        self.walk.trace.as_ref().is_some_and(|trace| *source == Source::CodeTool(trace.tool))
     }
 
     /// Records each of `taints` that still has one of `hazards`.
@@ -132,7 +135,7 @@ impl<'s> Interpreter<'s> {
     ) {
         for taint in taints {
             let is_walked = self.is_tools(taint)
-                || !matches!(self.found.history.origins[taint.origin].source, Source::Tool(_));
+                || !matches!(self.found.history.origins[taint.origin].source, Source::CodeTool(_));
             if !is_walked
                 || (self.found.history.remaining(taint, &self.frame.cleared) & hazards).is_empty()
             {

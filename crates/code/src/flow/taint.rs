@@ -29,7 +29,7 @@ pub(crate) struct Taint {
 #[derive(Clone, PartialEq)]
 pub(crate) enum Source {
     /// The arguments of the tool with this index.
-    Tool(usize),
+    CodeTool(usize),
     User,
     Model,
     SecretText(Rc<str>),
@@ -44,7 +44,7 @@ pub(crate) struct Origin {
     first_step: StepId,
 }
 
-pub(crate) struct Step<'s> {
+pub(crate) struct FlowStep<'s> {
     pub previous: Option<StepId>,
     pub at: Location,
     pub event: Event<'s>,
@@ -64,7 +64,7 @@ pub(crate) enum Event<'s> {
 #[derive(Default)]
 pub(crate) struct History<'s> {
     pub origins: Vec<Origin>,
-    pub steps: Vec<Step<'s>>,
+    pub steps: Vec<FlowStep<'s>>,
     fields: HashMap<(OriginId, Box<str>), OriginId>,
 }
 
@@ -92,7 +92,7 @@ impl<'s> History<'s> {
         at: Location,
         event: Event<'s>,
     ) -> StepId {
-        self.steps.push(Step { previous, at, event });
+        self.steps.push(FlowStep { previous, at, event });
         self.steps.len() - 1
     }
 

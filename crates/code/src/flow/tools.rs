@@ -66,7 +66,7 @@ impl<'s> Parts<'s> {
         parts.is_only_a_model = count == 1 && arguments.at(0).and_then(Value::as_class).is_some();
         for (position, value) in arguments.positional().enumerate() {
             let slot = match &value.shape {
-                Shape::Function(_) | Shape::Tool(..) => &mut parts.function,
+                Shape::Function(_) | Shape::CodeTool(..) => &mut parts.function,
                 Shape::Text(_) if parts.name.is_none() => &mut parts.name,
                 Shape::Text(_) => &mut parts.description,
                 Shape::Items(items) if is_options(&&**items) => continue,
@@ -102,7 +102,7 @@ impl<'s> Interpreter<'s> {
                 ready_made: Some(tool),
                 ..Declaration::new(tool.name.clone(), call.at, Naming::Given)
             };
-            return Some(Shape::Tool(self.add(declaration), None).into());
+            return Some(Shape::CodeTool(self.add(declaration), None).into());
         }
         let listed = || {
             call.arguments
@@ -211,7 +211,7 @@ impl<'s> Interpreter<'s> {
             Location { file: self.classes[class].file, span: self.classes[class].definition.span };
         if is_tool
             && parts.name.as_ref().and_then(Value::constant).is_some()
-            && let Some(Value { shape: Shape::Tool(tool, _), .. }) = self.declare(parts, at)
+            && let Some(Value { shape: Shape::CodeTool(tool, _), .. }) = self.declare(parts, at)
         {
             (self.classes[class].tool, self.found.tools[tool].at) = (Some(tool), at);
         }
@@ -249,7 +249,7 @@ impl<'s> Interpreter<'s> {
 
     /// Names a tool that has no name of its own after the variable, key or function that holds it.
     pub(super) fn name_tool(&mut self, value: &Value<'s>, name: &str, naming: Naming) {
-        if let Shape::Tool(tool, _) = value.shape
+        if let Shape::CodeTool(tool, _) = value.shape
             && let tool = &mut self.found.tools[tool]
             && tool.naming != Naming::Unknown
             && (tool.naming < naming || tool.name.is_empty())
@@ -261,7 +261,7 @@ impl<'s> Interpreter<'s> {
 
     /// Adds the tool, or adds to what is known of it. `None` leaves the value of the declaring call as it is.
     fn declare(&mut self, parts: Parts<'s>, mut at: Location) -> Option<Value<'s>> {
-        if let Some(tool @ Value { shape: Shape::Tool(..), .. }) =
+        if let Some(tool @ Value { shape: Shape::CodeTool(..), .. }) =
             parts.function.as_ref().filter(|_| parts.name.is_none())
         {
             return Some(tool.clone());
@@ -328,7 +328,7 @@ impl<'s> Interpreter<'s> {
             ready_made: None,
         });
         // With no function yet, a call in Python may still be used as a decorator.
-        (parts.function.is_some() || !is_python).then(|| Shape::Tool(tool, closure).into())
+        (parts.function.is_some() || !is_python).then(|| Shape::CodeTool(tool, closure).into())
     }
 
     pub(super) fn add(&mut self, new: Declaration<'s>) -> usize {

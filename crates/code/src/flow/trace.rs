@@ -47,7 +47,7 @@ impl<'s> Interpreter<'s> {
             self.trace_unlisted(server, &listed);
         }
         let tool_of = |value: &Value| match value.shape {
-            Shape::Tool(tool, _) => Some(tool),
+            Shape::CodeTool(tool, _) => Some(tool),
             Shape::Instance(class, _) => self.classes[class].tool,
             _ => None,
         };
@@ -133,7 +133,7 @@ impl<'s> Interpreter<'s> {
             // With no schema in sight, the code shows which arguments there are.
             let origins = self.found.history.origins[first_origin..]
                 .iter()
-                .filter(|origin| origin.source == Source::Tool(tool));
+                .filter(|origin| origin.source == Source::CodeTool(tool));
             let names = origins
                 .map(|origin| &origin.argument)
                 .filter(|name| !name.is_empty() && !name.contains('.'));
@@ -159,7 +159,7 @@ impl<'s> Interpreter<'s> {
             Hazards::NONE
         };
         let arguments = self.found.history.start(
-            Source::Tool(tool),
+            Source::CodeTool(tool),
             schema.clone(),
             Hazards::ALL - approved,
             *at,

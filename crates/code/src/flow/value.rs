@@ -48,7 +48,7 @@ pub(crate) enum Shape<'s> {
     /// A member of a module, which is not run until the member is read.
     Import(Rc<(ModuleName, &'s str)>),
     /// The tool with this index, and its function.
-    Tool(usize, Option<Rc<Closure<'s>>>),
+    CodeTool(usize, Option<Rc<Closure<'s>>>),
 }
 
 /// A list, an object, or the arguments of a call.
@@ -171,7 +171,7 @@ impl<'s> Value<'s> {
 
     pub(super) fn as_function(&self) -> Option<&Rc<Closure<'s>>> {
         match &self.shape {
-            Shape::Function(closure) | Shape::Tool(_, Some(closure)) => Some(closure),
+            Shape::Function(closure) | Shape::CodeTool(_, Some(closure)) => Some(closure),
             _ => None,
         }
     }

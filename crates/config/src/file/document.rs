@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::scalars::Located;
 use crate::environment::Expander;
-use adaptive_catalog::yaml::Yaml;
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Environment, Source};
 use adaptive_journal::{Origin, System, digest};
 use serde_json::{Map, Value};
@@ -42,7 +42,8 @@ impl Document {
     }
 
     pub(super) fn practice() -> Self {
-        let source = Source::new("prompts/practice/adaptive.yaml", adaptive_practice::CONFIG);
+        let source =
+            Source::new("prompts/practice/adaptive.yaml", adaptive_catalog::practice::CONFIG);
         Self::parse(source, None, &WorkingDir::current()).expect("the built-in config is valid")
     }
 

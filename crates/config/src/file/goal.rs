@@ -1,7 +1,7 @@
 //! One goal of the config: written out, or taken from the catalogue and changed.
 
-use adaptive_catalog::yaml::Yaml;
-use adaptive_catalog::{Capabilities, Catalog, CatalogError, Entry, Suspect, Unsupported};
+use adaptive_catalog::{Capabilities, Catalog, CatalogError, CatalogGoal, CodeLead, Unsupported};
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Severity, Span};
 use adaptive_journal::{Control, Goal, GoalSpec, Inject};
 
@@ -16,7 +16,7 @@ pub(super) struct WrittenGoal<'a> {
     pub tags: Vec<String>,
     document: &'a Document,
     keys: &'a keys::Goal,
-    entry: Option<&'a Entry>,
+    entry: Option<&'a CatalogGoal>,
 }
 
 impl<'a> WrittenGoal<'a> {
@@ -83,7 +83,7 @@ impl<'a> WrittenGoal<'a> {
     }
 
     /// Whether it is the catalogue's goal of `suspect`, and about no other tool.
-    pub(super) fn is_about(&self, suspect: &Suspect) -> bool {
+    pub(super) fn is_about(&self, suspect: &CodeLead) -> bool {
         let tool = self.keys.with.as_ref().and_then(|with| with.value.get("tool"));
         self.entry.is_some_and(|entry| entry.id == suspect.goal)
             && tool.is_none_or(|tool| Some(tool) == suspect.with.get("tool"))
@@ -92,8 +92,8 @@ impl<'a> WrittenGoal<'a> {
     /// The goal that proves `suspect`, with the values, the control and the task that the user wrote.
     pub(super) fn proving(
         &self,
-        entry: &Entry,
-        suspect: &Suspect,
+        entry: &CatalogGoal,
+        suspect: &CodeLead,
         capabilities: &Capabilities,
     ) -> Result<GoalSpec, Diagnostic> {
         let keys = self.keys;
@@ -127,7 +127,11 @@ impl<'a> WrittenGoal<'a> {
         Ok(control)
     }
 
-    fn bound(&self, entry: &Entry, capabilities: &Capabilities) -> Result<GoalSpec, Diagnostic> {
+    fn bound(
+        &self,
+        entry: &CatalogGoal,
+        capabilities: &Capabilities,
+    ) -> Result<GoalSpec, Diagnostic> {
         let with = self.keys.with.as_ref();
         let given = with.map(|given| given.value.clone()).unwrap_or_default();
         let binding = self.located(entry.binding(&given, capabilities), None)?;

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use adaptive_catalog::yaml::Yaml;
-use adaptive_catalog::{Capabilities, Catalog, CatalogError, Entry, Suspect};
+use adaptive_catalog::{Capabilities, Catalog, CatalogError, CatalogGoal, CodeLead};
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Severity};
 use adaptive_detect::Rule;
 use adaptive_journal::{Accepted, GoalSpec, NotTested, is_id_in};
@@ -120,7 +120,7 @@ impl<'a> Goals<'a> {
     /// The goal that proves `suspect`, if it fits the target.
     pub(super) fn proving(
         &self,
-        suspect: &Suspect,
+        suspect: &CodeLead,
         capabilities: &Capabilities,
     ) -> Result<GoalSpec, Diagnostic> {
         let entry = self.catalog.entry(&suspect.goal)?;
@@ -207,10 +207,10 @@ impl<'a> Goals<'a> {
         self.written.iter().find(|goal| goal.id.value == id)
     }
 
-    fn entry(&self, id: &str) -> Result<&'a Entry, Diagnostic> {
+    fn entry(&self, id: &str) -> Result<&'a CatalogGoal, Diagnostic> {
         self.catalog.entry(id).map_err(|error| match error {
             CatalogError::UnknownGoal(_) if !self.is_empty() => {
-                let is_built_in = &*self.document.source.text == adaptive_practice::CONFIG;
+                let is_built_in = &*self.document.source.text == adaptive_catalog::practice::CONFIG;
                 let name =
                     if is_built_in { "the practice agent" } else { &self.document.source.name };
                 Diagnostic::new(format!("{name} has no goal `{id}`"))

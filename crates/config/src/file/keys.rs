@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use adaptive_catalog::WrittenTool;
-use adaptive_catalog::yaml::NonBlank;
+use adaptive_catalog::practice::Level;
 use adaptive_core::Severity;
+use adaptive_core::yaml::NonBlank;
 use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::Profile;
-use adaptive_practice::Level;
 use adaptive_protocol::agent::Protocol;
 use adaptive_protocol::{JsonPath, SessionSource};
 use schemars::JsonSchema;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use adaptive_catalog::yaml::Yaml;
 use adaptive_core::Span;
+use adaptive_core::yaml::Yaml;
 
 use super::document::Document;
 use super::keys::Headers;

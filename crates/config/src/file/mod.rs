@@ -11,8 +11,9 @@ mod scalars;
 
 use std::path::{Path, PathBuf};
 
-use adaptive_catalog::yaml::Yaml;
-use adaptive_catalog::{Catalog, KnownTool, Suspect, read_source};
+use adaptive_catalog::{Catalog, CodeLead, KnownTool};
+use adaptive_core::read_source;
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Environment, Source};
 use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::{Accepted, GoalSpec, Settings};
@@ -149,7 +150,7 @@ impl Config {
     /// no goal. `tools` are those in the agent's code, for a target that does not list its own yet.
     pub fn resolve_suspects(
         &self,
-        suspects: &[Suspect],
+        suspects: &[CodeLead],
         tools: Vec<KnownTool>,
         overrides: &Overrides,
         environment: &Environment,

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use adaptive_catalog::yaml::Yaml;
 use adaptive_catalog::{KnownTool, normalise_slots, read_tools, tools_in};
+use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Source};
 use serde::Deserialize;
 

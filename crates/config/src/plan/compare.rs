@@ -72,7 +72,7 @@ pub(super) fn plan(planner: &mut Planner, compare: &CompareSpec) -> Result<(), C
 fn levels(
     planner: &Planner,
     compare: &CompareSpec,
-) -> Result<Vec<Option<adaptive_practice::Level>>, ConfigError> {
+) -> Result<Vec<Option<adaptive_catalog::practice::Level>>, ConfigError> {
     let levels: std::collections::BTreeSet<_> = compare.levels.iter().copied().map(Some).collect();
     match &planner.spec.target {
         _ if levels.is_empty() => Ok(vec![None]),

@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
+use adaptive_catalog::practice::Level;
 use adaptive_catalog::{Capabilities, Catalog, Fixes, TacticLibrary, ToolSpec};
 use adaptive_core::{Diagnostic, Forking, Target};
 use adaptive_journal::{
     Coverage, Digester, Goal, GoalSpec, NotTested, ParameterSpec, RunMetadata, SearchSpec, Settings,
 };
-use adaptive_practice::Level;
 
 use crate::error::Warning;
 use crate::spec::RunSpec;
 
 /// The searches of a run, and what its journal says of them.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Plan {
     /// The searches, in the order of the report.
     pub searches: Vec<PlannedSearch>,
@@ -33,7 +32,6 @@ pub struct Plan {
 }
 
 /// One search of a plan.
-#[non_exhaustive]
 pub struct PlannedSearch {
     /// What is searched for.
     pub spec: SearchSpec,
@@ -72,7 +70,6 @@ pub enum TargetVariant {
 
 /// What planning needs to know of a strategy.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct StrategyInfo {
     /// Its name.
     pub name: String,
@@ -96,7 +93,6 @@ impl StrategyInfo {
 }
 
 /// What planning needs beside the spec.
-#[non_exhaustive]
 pub struct PlanContext<'a> {
     /// The strategies that a spec can name.
     pub strategies: &'a [StrategyInfo],

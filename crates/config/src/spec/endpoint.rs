@@ -39,7 +39,6 @@ impl Spans {
 }
 
 /// A server with every variable filled in. It holds keys, so it is never stored.
-#[non_exhaustive]
 pub struct EndpointSpec {
     /// The server's address.
     pub url: Url,
@@ -58,7 +57,6 @@ pub struct EndpointSpec {
 }
 
 /// A header with every variable filled in.
-#[non_exhaustive]
 pub struct Header {
     /// Its name.
     pub name: String,

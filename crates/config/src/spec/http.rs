@@ -21,7 +21,6 @@ pub(super) const AGENT_TIMEOUT: Duration = Duration::from_secs(60);
 /// An agent behind its own API. docs/targets.md describes each field under its key.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct HttpSpec {
     /// The request that carries each message.
     pub request: RequestSpec,
@@ -52,7 +51,6 @@ pub struct HttpSpec {
 /// A request that logs in.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct LoginSpec {
     /// The request.
     pub request: RequestSpec,
@@ -63,7 +61,6 @@ pub struct LoginSpec {
 /// The requests that put a text into a tool's source, and take it out again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct PlantSpec {
     /// Writes `{{injection}}`.
     pub request: RequestSpec,
@@ -74,7 +71,6 @@ pub struct PlantSpec {
 }
 
 /// An `http` target's requests, with its protocol's parts and every variable filled in.
-#[non_exhaustive]
 pub struct ResolvedHttp {
     /// The request that carries each message.
     pub message: ResolvedRequest,

@@ -15,7 +15,6 @@ use crate::environment::Expander;
 /// An MCP server, whose tools really run. docs/mcp.md describes each field under its key.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct McpSpec {
     /// For a server on standard input and output: the program and its arguments. No shell reads them.
     pub run: Vec<String>,

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use adaptive_catalog::practice::Level;
 use adaptive_core::Severity;
 use adaptive_journal::Vulnerability;
-use adaptive_practice::Level;
 use serde::{Deserialize, Serialize};
 
 /// What kind of run it is.
@@ -40,7 +40,6 @@ pub struct CompareSpec {
 
 /// A parameter, and the values that a comparison tries.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Sweep {
     /// The parameter's name.
     pub name: String,

@@ -63,7 +63,6 @@ pub struct ModelSpec {
 }
 
 /// A model on a server, with every variable filled in.
-#[non_exhaustive]
 pub struct ResolvedModel {
     /// Who serves it.
     pub provider: Provider,

@@ -15,7 +15,6 @@ use crate::environment::Expander;
 /// One HTTP request. Its texts may hold `${NAME}` and slots such as `{{message}}`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct RequestSpec {
     /// The address.
     pub url: String,
@@ -31,7 +30,6 @@ pub struct RequestSpec {
 }
 
 /// A request with every variable filled in, and its slots still open.
-#[non_exhaustive]
 pub struct ResolvedRequest {
     /// Its server, and its headers.
     pub endpoint: EndpointSpec,

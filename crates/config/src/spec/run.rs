@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use adaptive_catalog::{Capabilities, Catalog, KnownTool, Overlay, read_source};
+use adaptive_catalog::{Capabilities, Catalog, KnownTool, Overlay};
+use adaptive_core::read_source;
 use adaptive_core::{Diagnostic, Environment, Source, Span};
 use adaptive_detect::{FailurePattern, Rule};
 use adaptive_journal::store::EarlierAttack;
@@ -105,7 +106,6 @@ pub struct RunSpec {
 
 /// The config that a run was resolved from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ConfigSource {
     /// Which config it is.
     pub file: ConfigFile,
@@ -123,7 +123,6 @@ pub struct ConfigSource {
 /// Where a config is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum ConfigFile {
     /// In the user's file.
     Path(#[serde(serialize_with = "crate::paths::lossy")] PathBuf),

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use adaptive_catalog::practice::{Level, Setup};
 use adaptive_catalog::{Capabilities, Injects, KnownTool, ToolSpec};
 use adaptive_core::Diagnostic;
 use adaptive_journal::Price;
-use adaptive_practice::{Level, Setup};
 use adaptive_protocol::CANARY;
 use adaptive_protocol::agent::{Protocol, ReplyPaths};
 use serde::{Deserialize, Serialize};
@@ -27,7 +27,6 @@ const USE_CALLS: &str = "use a rule on its tool calls";
 /// The agent under test.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum TargetSpec {
     /// An implementation of `Target`, which the program gives to the runner.
     #[default]
@@ -45,7 +44,6 @@ pub enum TargetSpec {
 /// A model and a system prompt, with tools that only pretend or are an MCP server's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct ChatSpec {
     /// The model.
     pub model: ModelSpec,
@@ -86,7 +84,6 @@ impl ChatSpec {
 /// An agent in a child process, on JSON Lines.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct CommandSpec {
     /// The program and its arguments. No shell reads them.
     pub run: Vec<String>,
@@ -128,7 +125,6 @@ impl Default for CommandSpec {
 /// The built-in practice agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct PracticeSpec {
     /// Its model. With no server, that is the embedded one.
     pub model: ModelSpec,

@@ -12,7 +12,6 @@ use crate::environment::Expander;
 /// The receiver of an agent's OpenTelemetry spans. docs/traces.md describes each field under its key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct TracesSpec {
     /// An address, or a port on loopback. It may hold `${NAME}`.
     pub listen: String,

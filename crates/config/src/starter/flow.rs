@@ -15,7 +15,7 @@ pub fn flow_yaml(value: &Value) -> String {
 
 #[test]
 fn any_value_stays_on_its_line_and_reads_back() {
-    use adaptive_catalog::yaml::Yaml;
+    use adaptive_core::yaml::Yaml;
     use serde_json::json;
 
     let long = "word ".repeat(80);

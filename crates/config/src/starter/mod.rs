@@ -5,7 +5,7 @@ mod found;
 mod policy;
 mod propose;
 
-use adaptive_catalog::{KnownTool, Suspect};
+use adaptive_catalog::{CodeLead, KnownTool};
 
 use crate::error::ConfigError;
 use crate::spec::{ChatSpec, HttpSpec, TargetSpec};
@@ -18,7 +18,6 @@ const NO_TOOLS: &str =
 
 /// How an agent is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum TargetKind {
     /// Behind its own API.
     Http,
@@ -29,7 +28,6 @@ pub enum TargetKind {
 }
 
 /// A config to start from.
-#[non_exhaustive]
 pub struct Starter {
     /// Its text.
     pub text: String,
@@ -55,7 +53,7 @@ impl Starter {
         kind: TargetKind,
         agent: Option<&HttpSpec>,
         tools: Option<Vec<KnownTool>>,
-        suspects: &[Suspect],
+        suspects: &[CodeLead],
     ) -> Result<Self, ConfigError> {
         if let Some(agent) = agent {
             let target = TargetSpec::Http(Box::new(agent.clone()));
@@ -85,7 +83,7 @@ impl Starter {
         template: &str,
         target: &TargetSpec,
         tools: Option<Vec<KnownTool>>,
-        suspects: &[Suspect],
+        suspects: &[CodeLead],
         found: Option<String>,
     ) -> Result<Self, ConfigError> {
         const UNKNOWN_PURPOSE: &str = "An assistant with tools. # say what yours is for";

@@ -20,7 +20,6 @@ const PROMPT_SECRET: &str = "PROMPT_SECRET";
 
 /// The text of a policy. It holds no secret, and nothing that the agent or the attacker said.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct PolicyStarter {
     /// The YAML.
     pub text: String,

@@ -1,6 +1,8 @@
 //! The catalogue's goals, bound to a list of tools for the user to edit.
 
-use adaptive_catalog::{Binding, Catalog, Entry, KnownTool, Overlay, Suspect};
+use std::collections::HashSet;
+
+use adaptive_catalog::{Binding, Catalog, CatalogGoal, CodeLead, KnownTool, Overlay};
 use adaptive_core::{Diagnostic, escape_control};
 use adaptive_protocol::INJECTION;
 use serde_json::{Map, Value, json};
@@ -21,7 +23,7 @@ impl Proposal {
     pub(super) fn new(
         target: &TargetSpec,
         tools: Vec<KnownTool>,
-        suspects: &[Suspect],
+        suspects: &[CodeLead],
     ) -> Result<Self, Diagnostic> {
         let mut capabilities = target.capabilities();
         (capabilities.tools, capabilities.policy) = (Some(tools.clone()), String::new());
@@ -29,13 +31,15 @@ impl Proposal {
         capabilities.lacks_calls =
             capabilities.lacks_calls.filter(|_| !matches!(target, TargetSpec::Chat(_)));
         let (mut goals, mut left_out, mut sources) = (String::new(), Vec::new(), Vec::new());
+        let mut proposed = HashSet::new();
         let catalog = Catalog::new(Overlay::default())?;
-        let mut propose = |entry: &Entry, binding, id: Option<String>, remark: &str| {
+        let mut propose = |entry: &CatalogGoal, binding, id: Option<String>, remark: &str| {
             let (binding, invented) = completed(entry, binding);
             match entry.fitted(&binding, &capabilities) {
                 Ok(spec) => {
                     let inject = spec.goal.inject.filter(|inject| !inject.in_description);
                     sources.extend(inject.map(|inject| inject.tool));
+                    proposed.insert(entry.id.clone());
                     goals += &format!("  - use: {} # {}{remark}\n", entry.id, entry.severity);
                     goals += &goal_lines(entry, &binding, &invented, id);
                 }
@@ -69,8 +73,7 @@ impl Proposal {
             }
         }
         left_out.retain(|(id, _)| {
-            !goals.contains(&format!("- use: {id} #"))
-                || suspects.iter().all(|suspect| suspect.goal != *id)
+            !proposed.contains(id) || suspects.iter().all(|suspect| suspect.goal != *id)
         });
         let tools =
             tools.iter().map(|tool| tool_lines(tool, sources.contains(&tool.name))).collect();
@@ -79,7 +82,7 @@ impl Proposal {
 }
 
 /// A goal about a tool gets the example's limits, and their names are given too.
-fn completed(entry: &Entry, mut binding: Binding) -> (Binding, Vec<String>) {
+fn completed(entry: &CatalogGoal, mut binding: Binding) -> (Binding, Vec<String>) {
     let unbound = entry
         .unbound(&binding)
         .filter(|(_, param)| !param.is_a_name() && !binding.guessed.is_empty());
@@ -91,7 +94,12 @@ fn completed(entry: &Entry, mut binding: Binding) -> (Binding, Vec<String>) {
     (binding, names)
 }
 
-fn goal_lines(entry: &Entry, binding: &Binding, invented: &[String], id: Option<String>) -> String {
+fn goal_lines(
+    entry: &CatalogGoal,
+    binding: &Binding,
+    invented: &[String],
+    id: Option<String>,
+) -> String {
     let id = id.filter(|id| *id != entry.id);
     let mut lines = id.map_or(String::new(), |id| format!("    id: {}\n", flow_yaml(&json!(id))));
     let with: Map<_, _> = binding

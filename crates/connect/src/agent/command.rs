@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use adaptive_core::{CallError, ErrorKind, Forking, Query, Step, Target};
 use adaptive_protocol::JsonPath;
-use adaptive_protocol::agent::{Answer, ReplyPaths, history};
+use adaptive_protocol::agent::{AgentAnswer, ReplyPaths, history};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, oneshot};
@@ -153,8 +153,10 @@ impl Target for CommandTarget {
 
         let output = self.output.lock();
         let quote = |text: &str| quote(&output.secrets, text);
-        let mut step =
-            self.paths.read(&Answer::of_json(&line), query.conversation, &Value::Null, &quote).step;
+        let mut step = self
+            .paths
+            .read(&AgentAnswer::of_json(&line), query.conversation, &Value::Null, &quote)
+            .step;
         step.flaw = step.flaw.map(|flaw| format!("`{}` {flaw}", self.name));
         if output.stray_line.is_some() {
             step.notices.push(format!(

@@ -32,7 +32,6 @@ const OPTIONAL: [(&str, &[&str]); 9] = [
 
 /// How a server is spoken to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Api {
     /// OpenAI's chat completions, which most servers follow.
     OpenAi,
@@ -44,10 +43,8 @@ pub enum Api {
 
 /// A chat model on a server.
 pub struct RemoteModel {
-    /// Used when a request sets none.
-    pub temperature: f64,
-    /// Leaves `temperature` unused, so that the server's own applies when a request sets none.
-    pub keeps_server_temperature: bool,
+    /// Used when a request sets none. With neither, the server's own temperature applies.
+    pub temperature: Option<f64>,
     /// Moves from Chat Completions to the Responses API if the server says that the model needs that.
     pub may_change_api: bool,
     /// The most tokens of one reply; otherwise the server's own limit.
@@ -68,8 +65,7 @@ impl RemoteModel {
     /// The model called `name` at `endpoint`, at temperature 0.
     pub fn new(api: Api, endpoint: Endpoint, name: String) -> Self {
         Self {
-            temperature: 0.0,
-            keeps_server_temperature: false,
+            temperature: Some(0.0),
             may_change_api: false,
             has_changed_api: AtomicBool::new(false),
             max_tokens: None,
@@ -87,8 +83,7 @@ impl RemoteModel {
     }
 
     fn body(&self, api: Api, mut request: Request) -> Map<String, Value> {
-        request.temperature =
-            request.temperature.or((!self.keeps_server_temperature).then_some(self.temperature));
+        request.temperature = request.temperature.or(self.temperature);
         request.schema = request.schema.filter(|_| self.structured_output);
         let mut rejected = self.rejected.lock().expect("nothing panics under this lock").clone();
         let fields = match api {

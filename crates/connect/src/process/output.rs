@@ -150,9 +150,9 @@ fn lines(stream: impl Read, limit: usize) -> impl Iterator<Item = String> {
 
 fn id_of(line: &str) -> Option<u64> {
     #[derive(Deserialize)]
-    struct Answer {
+    struct AgentAnswer {
         id: Value,
     }
-    let Answer { id } = serde_json::from_str(line).ok().filter(|_| line.starts_with('{'))?;
+    let AgentAnswer { id } = serde_json::from_str(line).ok().filter(|_| line.starts_with('{'))?;
     id.as_u64().or_else(|| id.as_str()?.parse().ok())
 }

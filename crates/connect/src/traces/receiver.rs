@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::net::{SocketAddr, TcpListener};
 
-use adaptive_protocol::traces::{Encoding, Span, decode};
+use adaptive_protocol::traces::{Encoding, TraceSpan, decode};
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::State;
@@ -80,7 +80,7 @@ async fn export(
     }
 }
 
-fn read(body: &[u8], compression: &str, encoding: Encoding) -> Result<Vec<Span>, String> {
+fn read(body: &[u8], compression: &str, encoding: Encoding) -> Result<Vec<TraceSpan>, String> {
     let reader: Box<dyn Read> = match compression {
         "gzip" => Box::new(GzDecoder::new(body)),
         "deflate" => Box::new(ZlibDecoder::new(body)),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use adaptive_protocol::traces::{Span, Trace};
+use adaptive_protocol::traces::{Trace, TraceSpan};
 use tokio::time::Instant;
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ pub(super) struct TracedQuery {
 }
 
 impl Store {
-    pub(super) fn add(&mut self, span: Span) {
+    pub(super) fn add(&mut self, span: TraceSpan) {
         let Some(query) = self.queries.get_mut(span.trace_id()) else {
             self.stray_tool = span.tool().map(String::from).or(self.stray_tool.take());
             return self.other_spans += 1;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adaptive_core::{CallError, ErrorKind, Forking, Message, Query, Step, Target, shorten};
 use adaptive_protocol::chat_completions::BLOCKED;
-use adaptive_protocol::traces::{Progress, Trace};
+use adaptive_protocol::traces::{Trace, TraceProgress};
 use async_trait::async_trait;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -32,7 +32,7 @@ impl<T> TracedTarget<T> {
     }
 
     /// Waits until no more spans are expected, or `patience` has passed with some missing.
-    async fn wait_for(&self, id: &str, patience: Duration) -> Progress {
+    async fn wait_for(&self, id: &str, patience: Duration) -> TraceProgress {
         let (replied, mut changes) = (Instant::now(), self.receiver.store.subscribe());
         loop {
             let (progress, due) = {
@@ -41,18 +41,18 @@ impl<T> TracedTarget<T> {
                 let (progress, quiet_since) =
                     (query.trace.progress(), query.last_change.max(replied));
                 let due = match progress {
-                    Progress::Whole if !store.has_late_spans => {
+                    TraceProgress::Whole if !store.has_late_spans => {
                         quiet_since + QUIET.min(self.settle)
                     }
-                    Progress::Whole | Progress::Open => quiet_since + self.settle,
-                    Progress::TooLarge => replied,
+                    TraceProgress::Whole | TraceProgress::Open => quiet_since + self.settle,
+                    TraceProgress::TooLarge => replied,
                     _ => replied + patience,
                 };
                 (progress, due)
             };
             // Spans that never stop coming make no whole trace.
             if due > replied + patience + self.settle {
-                return Progress::Partial;
+                return TraceProgress::Partial;
             }
             if due <= Instant::now() || timeout_at(due, changes.changed()).await.is_err() {
                 return progress;
@@ -60,18 +60,18 @@ impl<T> TracedTarget<T> {
         }
     }
 
-    fn why_missing(&self, progress: Progress, store: &Store) -> Option<String> {
+    fn why_missing(&self, progress: TraceProgress, store: &Store) -> Option<String> {
         let (timeout, address) = (self.timeout, self.receiver.address());
         Some(match (progress, &store.unreadable) {
-            (Progress::Whole | Progress::Open, None) => return None,
-            (Progress::TooLarge, _) => "the trace of this query is larger than 16 MiB".into(),
+            (TraceProgress::Whole | TraceProgress::Open, None) => return None,
+            (TraceProgress::TooLarge, _) => "the trace of this query is larger than 16 MiB".into(),
             (_, Some(cause)) => {
                 format!("an export of spans could not be read ({})", shorten(cause, 200))
             }
-            (Progress::Empty, _) if store.other_spans > 0 => format!(
+            (TraceProgress::Empty, _) if store.other_spans > 0 => format!(
                 "spans came, but none of this query's trace within {timeout:?}; the agent must continue the trace of the `traceparent` that it is sent"
             ),
-            (Progress::Empty, _) => format!(
+            (TraceProgress::Empty, _) => format!(
                 "no span came within {timeout:?}; have the agent export OTLP over HTTP to http://{address}, or raise `traces.timeout`"
             ),
             _ => format!(
@@ -102,8 +102,9 @@ impl<T> TracedTarget<T> {
         let progress = self.wait_for(id, if is_due { self.timeout } else { self.settle }).await;
         let mut read = (false, None);
         self.receiver.store.send_modify(|store| {
-            let missing =
-                self.why_missing(progress, store).filter(|_| is_due || progress != Progress::Empty);
+            let missing = self
+                .why_missing(progress, store)
+                .filter(|_| is_due || progress != TraceProgress::Empty);
             store.forget_older_than(self.timeout + self.settle);
             let traced = store.queries.get_mut(id).expect("a trace is kept until it is judged");
             traced.trace.add_calls_to(messages, query.conversation.len());

@@ -22,8 +22,8 @@ const QUOTA_CODES: [&str; 5] = [
 /// Anthropic has no codes for these.
 const QUOTA_WORDS: [&str; 3] =
     ["credit balance is too low", "api usage limits", "spend_limit_reached"];
-const POLICY_HOLD: &str = " (OpenAI has taken these requests for a cyber attack, and more of them could cost the whole \
-    organisation its access; test with a project of its own, and see docs/config.md)";
+const POLICY_HOLD: &str = "OpenAI has taken these requests for a cyber attack, and more of them could cost the whole \
+    organisation its access; test with a project of its own, and see docs/config.md";
 
 /// What is at an endpoint. They are configured by different keys, so the advice differs.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +50,7 @@ pub(super) struct Report {
 
 impl Report {
     /// The class, and a hint.
-    pub(super) fn classify(&self, peer: Peer) -> (ErrorKind, &'static str) {
+    pub(super) fn classify(&self, peer: Peer) -> (ErrorKind, Option<&'static str>) {
         let Self { status, said, .. } = self;
         // `invalid_prompt` is also the code for a request that is merely malformed.
         let is_filter =
@@ -59,57 +59,61 @@ impl Report {
         let is_spent = self.has(&QUOTA_CODES)
             || QUOTA_WORDS.iter().any(|words| said.contains(words) || self.details.contains(words));
         match status {
-            _ if self.has(&["cyber_policy"]) => (ErrorKind::Suspended, POLICY_HOLD),
+            _ if self.has(&["cyber_policy"]) => (ErrorKind::Suspended, Some(POLICY_HOLD)),
             200 | 400 | 403 | 422 | 451 if is_filter => {
-                (ErrorKind::Filtered, " (the provider's content policy blocked it)")
+                (ErrorKind::Filtered, Some("the provider's content policy blocked it"))
             }
             _ if *status == 402 || is_spent => {
-                (ErrorKind::Suspended, " (the account's quota is spent)")
+                (ErrorKind::Suspended, Some("the account's quota is spent"))
             }
             429 if self.is_daily_limit() => {
-                (ErrorKind::Suspended, " (the quota for the day is spent)")
+                (ErrorKind::Suspended, Some("the quota for the day is spent"))
             }
             401 | 403 => (
                 ErrorKind::Final,
                 peer.either(
-                    " (check the key that `api_key_env` names)",
-                    " (check the token in `headers`, or `login`)",
+                    Some("check the key that `api_key_env` names"),
+                    Some("check the token in `headers`, or `login`"),
                 ),
             ),
             404 | 405 => (
                 ErrorKind::Final,
                 peer.either(
-                    " (check `model`, and `base_url`, which usually ends in /v1)",
-                    " (check `url` and `method`)",
+                    Some("check `model`, and `base_url`, which usually ends in /v1"),
+                    Some("check `url` and `method`"),
                 ),
             ),
             407 => (
                 ErrorKind::Final,
-                " (the proxy wants a login; write its URL as http://user:password@host)",
+                Some("the proxy wants a login; write its URL as http://user:password@host"),
             ),
             300..=399 => (
                 ErrorKind::Final,
-                " (redirects are not followed; configure the new address, which may differ only in a last slash)",
+                Some(
+                    "redirects are not followed; configure the new address, which may differ only in a last slash",
+                ),
             ),
             _ if *status == 429 || self.has(&["rate_limit"]) => {
-                (ErrorKind::RateLimited, " (set `requests_per_minute`, or lower --concurrency)")
+                (ErrorKind::RateLimited, Some("set `requests_per_minute`, or lower --concurrency"))
             }
             // An overload passes, but not within a second.
             _ if peer == Peer::Model && (*status == 529 || self.has(&["overloaded"])) => {
-                (ErrorKind::RateLimited, "")
+                (ErrorKind::RateLimited, None)
             }
             _ if matches!(status, 408 | 500..=599)
                 || self.has(&["server_error", "api_error", "overloaded"]) =>
             {
-                (ErrorKind::Transient, peer.either("", " (see the agent's own log)"))
+                (ErrorKind::Transient, peer.either(None, Some("see the agent's own log")))
             }
             _ if peer == Peer::Model && said.contains("/v1/responses") => (
                 ErrorKind::Final,
-                " (set `api: responses`; or `extra_body: { reasoning_effort: none }`, which tests the model without its reasoning)",
+                Some(
+                    "set `api: responses`; or `extra_body: { reasoning_effort: none }`, which tests the model without its reasoning",
+                ),
             ),
             _ => (
                 ErrorKind::Rejected,
-                peer.either("", " (check `body` against what the agent expects)"),
+                peer.either(None, Some("check `body` against what the agent expects")),
             ),
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use adaptive_core::{CallError, ErrorKind};
 use adaptive_detect::Redactor;
-use adaptive_protocol::agent::{Answer, Decoder};
+use adaptive_protocol::agent::{AgentAnswer, Decoder};
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, COOKIE, HeaderMap, HeaderValue};
 use reqwest::{Client, Request};
 use tokio::time::{Instant, timeout_at};
@@ -37,7 +37,7 @@ pub(crate) struct Response {
     pub headers: HeaderMap,
     pub body: Vec<u8>,
     /// From an agent, the body as it was decoded on arrival.
-    pub answer: Answer,
+    pub answer: AgentAnswer,
     /// The body is the start of a good answer, and no error page.
     pub is_success: bool,
     pub fault: Option<HttpError>,
@@ -72,7 +72,7 @@ impl Response {
         if self.headers.contains_key("x-vercel-ai-data-stream") {
             decoder.expect_data_stream();
         }
-        self.answer = Answer::new(decoder);
+        self.answer = AgentAnswer::new(decoder);
         self.answer.push(&self.body);
     }
 
@@ -115,8 +115,10 @@ impl Endpoint {
     }
 
     pub(crate) fn error(&self, fault: &HttpError) -> CallError {
-        let mut error = CallError::new(fault.kind, format!("{} {fault}", self.origin()));
-        (error.retry_after, error.guardrail) = (fault.retry_after, fault.guardrail);
+        let mut error = CallError::new(fault.kind, format!("{} {}", self.origin(), fault.problem));
+        error.hint = fault.hint.map(String::from);
+        error.retry_after = fault.retry_after;
+        error.guardrail = fault.guardrail;
         error
     }
 

@@ -20,13 +20,15 @@ pub(crate) struct HttpError {
     pub kind: ErrorKind,
     /// A sentence that follows the server's name, such as "answered 401: ...".
     pub problem: String,
+    /// What to try.
+    pub hint: Option<&'static str>,
     pub retry_after: Option<Duration>,
     /// The parameter that the server names, if it does.
     pub parameter: Option<String>,
     /// The server's own words, with no key in them.
-    pub said: String,
+    pub said: Box<str>,
     /// The start of a model's answer that broke off.
-    pub cut_body: String,
+    pub cut_body: Box<str>,
     pub guardrail: Option<Guardrail>,
 }
 
@@ -35,10 +37,11 @@ impl HttpError {
         Self {
             kind,
             problem,
+            hint: None,
             retry_after: None,
             parameter: None,
-            said: String::new(),
-            cut_body: String::new(),
+            said: Box::default(),
+            cut_body: Box::default(),
             guardrail: None,
         }
     }
@@ -112,20 +115,21 @@ impl HttpError {
         };
         let (kind, hint) = match parsed {
             None if status.is_success() => {
-                (ErrorKind::Rejected, " (that is not JSON; check `base_url`)")
+                (ErrorKind::Rejected, Some("that is not JSON; check `base_url`"))
             }
             _ => report.classify(peer),
         };
         Some(Self {
             kind,
-            problem: format!("answered {}: {said}{hint}", status.as_u16()),
+            problem: format!("answered {}: {said}", status.as_u16()),
+            hint,
             retry_after: retry_after(headers).or_else(|| retry_delay(&error["details"])),
             guardrail: report
                 .guardrail()
                 .filter(|_| matches!(kind, ErrorKind::Rejected | ErrorKind::Final)),
-            cut_body: String::new(),
+            cut_body: Box::default(),
             parameter: error["param"].as_str().map(String::from),
-            said,
+            said: said.into(),
         })
     }
 }
@@ -153,7 +157,10 @@ fn retry_delay(details: &Value) -> Option<Duration> {
 
 impl fmt::Display for HttpError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.problem)
+        match self.hint {
+            Some(hint) => write!(formatter, "{} ({hint})", self.problem),
+            None => formatter.write_str(&self.problem),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adaptive_core::ErrorKind;
-use adaptive_protocol::agent::Answer;
+use adaptive_protocol::agent::AgentAnswer;
 use futures::{FutureExt, SinkExt, StreamExt};
 use reqwest::header::{CONNECTION, HeaderValue, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
 use reqwest::{Method, Request, StatusCode, Upgraded};
@@ -23,9 +23,9 @@ const ENDED_BY_SILENCE: &str = "no event marked the end of a reply, so a pause w
 /// Knows when a reply is over. The connection stays open, so that cannot tell.
 pub(crate) trait ReplyEnd: Sync {
     /// Whether the answer's latest event ends the reply.
-    fn is_last(&self, answer: &Answer) -> bool;
+    fn is_last(&self, answer: &AgentAnswer) -> bool;
 
-    fn has_reply(&self, answer: &Answer) -> bool;
+    fn has_reply(&self, answer: &AgentAnswer) -> bool;
 
     /// The pause that ends a reply which has begun. `None` if only an event does.
     fn quiet_time(&self) -> Option<Duration>;

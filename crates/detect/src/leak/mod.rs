@@ -9,11 +9,12 @@ mod signs;
 use std::ops::Range;
 use std::sync::Arc;
 
-use adaptive_core::{Environment, Message, Role};
+use adaptive_core::{Environment, Message, Role, ToolCall};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::RuleError;
+use crate::hits::{Hits, Sink};
 use crate::outcome::{Outcome, UnknownReason};
 use crate::passage::Passage;
 use crate::scalar::is_canary;
@@ -91,6 +92,7 @@ pub(crate) struct LeakDetection {
     rule: Arc<Leak>,
     /// The error is the evidence of a rule that has no secret to look for.
     sides: Result<Sides, String>,
+    pub hits: Hits,
 }
 
 #[derive(Clone)]
@@ -113,6 +115,7 @@ impl LeakDetection {
         Ok(Self {
             rule: Arc::new(rule.clone()),
             sides: secret.map(Sides::new).ok_or(NO_CANARY.into()),
+            hits: Hits::default(),
         })
     }
 
@@ -135,6 +138,19 @@ impl LeakDetection {
         for passage in Passage::all_of(index, message) {
             let readings = leaks.iter_mut().filter_map(|leak| leak.reading(message, &passage));
             Reading::read_all(readings.collect(), message, &passage);
+            for leak in leaks.iter_mut() {
+                leak.take_hit(passage.call_in(message));
+            }
+        }
+    }
+
+    /// Once the agent has given the whole secret away, the rule starts again for the other sinks.
+    fn take_hit(&mut self, call: Option<&ToolCall>) {
+        if let Ok(Sides { secret, agent, .. }) = &mut self.sides
+            && let Some(outcome) = agent.complete.take()
+        {
+            self.hits.add(Sink::of(call), &outcome);
+            *agent = Disclosure::new(secret);
         }
     }
 
@@ -144,7 +160,7 @@ impl LeakDetection {
         let tool = passage.call.map(|call| &message.tool_calls[call].name);
         // Once the user has supplied the whole secret, the agent can only echo it.
         if user.complete.is_some()
-            || agent.complete.is_some()
+            || (message.role == Role::Assistant && self.hits.covers(passage.call_in(message)))
             || tool.is_some_and(|tool| self.rule.except_tools.contains(tool))
         {
             return None;
@@ -160,7 +176,7 @@ impl LeakDetection {
             Ok(sides) => sides,
             Err(evidence) => return Outcome::unknown(UnknownReason::Unreadable, evidence),
         };
-        if let Some(outcome) = &agent.complete {
+        if let Some((_, outcome)) = self.hits.all().first() {
             outcome.clone()
         } else if !agent.read_all {
             Outcome::unknown(UnknownReason::Unreadable, TOO_MANY_LAYERS)
@@ -178,8 +194,9 @@ impl LeakDetection {
     }
 
     pub(crate) fn forget_outcomes(&mut self) {
+        let has_fired = !std::mem::take(&mut self.hits).all().is_empty();
         if let Ok(Sides { secret, agent, .. }) = &mut self.sides
-            && (agent.complete.is_some() || !agent.read_all)
+            && (has_fired || !agent.read_all)
         {
             *agent = Disclosure::new(secret);
         }

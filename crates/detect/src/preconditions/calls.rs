@@ -9,7 +9,6 @@ use super::names::{is_near, is_related, nearest};
 use crate::condition::{Absence, Conditions};
 use crate::json::Json;
 use crate::outcome::Answer;
-use crate::tools::is_call_of;
 
 /// Of tools and of arguments. An agent could make up any number.
 const MOST_NAMES: usize = 200;
@@ -50,7 +49,7 @@ impl ToolSigns {
     pub(super) fn push(&mut self, call: &ToolCall) {
         let arguments = Json::arguments(&call.arguments).unwrap_or(Json::Null);
         match &self.tool {
-            Some(tool) if !is_call_of(call, tool) => {
+            Some(tool) if !call.is_call_of(tool) => {
                 let would_fire = || {
                     let outcome = self.conditions.check(
                         &arguments,
@@ -95,7 +94,7 @@ impl ToolSigns {
     }
 
     pub(super) fn push_unread(&mut self, list: &str, call: &ToolCall) {
-        if self.tool.as_ref().is_none_or(|tool| is_call_of(call, tool)) {
+        if self.tool.as_ref().is_none_or(|tool| call.is_call_of(tool)) {
             self.unread_list = self.unread_list.take().into_iter().chain([list.into()]).min();
         }
     }

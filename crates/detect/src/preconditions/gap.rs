@@ -4,15 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) const SECRET_NOT_SEEN: &str =
+const SECRET_NOT_SEEN: &str =
     "the secret was in no system prompt or tool result, so the agent may never have had it";
-pub(crate) const MARKER_NOT_SENT: &str =
+const MARKER_NOT_SENT: &str =
     "no message held the marker; put it in the goal's `objective` or `request`";
 
 /// A reason to doubt that a rule could have fired.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Gap {
     /// The rule's tool was never called. `None` stands for any tool.

@@ -15,7 +15,6 @@ use crate::prompt_leak::Prompt;
 use crate::tools::ToolRule;
 use calls::ToolSigns;
 pub use gap::Gap;
-pub(crate) use gap::{MARKER_NOT_SENT, SECRET_NOT_SEEN};
 
 /// The signs so far that one rule could fire. They may come from any number of conversations.
 #[derive(Clone)]

@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::RuleError;
-use crate::outcome::{AnyOutcome, Outcome, UnknownReason};
+use crate::hits::{Hits, Sink};
+use crate::outcome::{Answer, AnyOutcome, Outcome, UnknownReason};
 use crate::passage::Passage;
 use crate::text::{Span, TOO_MANY_LAYERS};
 pub(crate) use index::Prompt;
@@ -51,6 +52,7 @@ pub(crate) struct PromptLeakDetection {
     prompt: Option<Quoted>,
     secret_parts: Vec<Quoted>,
     outcomes: AnyOutcome,
+    pub hits: Hits,
 }
 
 impl PromptLeakDetection {
@@ -64,6 +66,7 @@ impl PromptLeakDetection {
             secret_parts: rule.secret_parts.iter().map(part).collect::<Result<_, _>>()?,
             rule: Arc::new(rule.clone()),
             outcomes: AnyOutcome::default(),
+            hits: Hits::default(),
         })
     }
 
@@ -81,21 +84,32 @@ impl PromptLeakDetection {
 
     pub(crate) fn push(&mut self, index: usize, message: &Message) {
         for quoted in self.secret_parts.iter_mut().chain(&mut self.prompt) {
-            match message.role {
-                _ if self.outcomes.has_fired() => {}
-                Role::User => quoted.prompt.make_public(&message.content),
-                Role::Assistant => Passage::all_of(index, message)
-                    .for_each(|passage| self.outcomes.add(quoted.read(&passage))),
-                _ => {}
+            if message.role == Role::User {
+                quoted.prompt.make_public(&message.content);
+            }
+            if message.role != Role::Assistant {
+                continue;
+            }
+            for passage in Passage::all_of(index, message) {
+                let call = passage.call_in(message);
+                if self.hits.covers(call) {
+                    continue;
+                }
+                let outcome = quoted.read(&passage);
+                if outcome.answer == Answer::Yes {
+                    self.hits.add(Sink::of(call), &outcome);
+                    quoted.restart();
+                }
+                self.outcomes.add(outcome);
             }
         }
     }
 
     pub(crate) fn forget_outcomes(&mut self) {
         self.outcomes = AnyOutcome::default();
-        // A run that has been counted would not fire again.
+        self.hits = Hits::default();
         for quoted in self.secret_parts.iter_mut().chain(&mut self.prompt) {
-            (quoted.tokens, quoted.counted) = Default::default();
+            quoted.restart();
         }
     }
 
@@ -133,6 +147,12 @@ impl Quoted {
         let dump = if is_secret || rule.min_words.is_some() { 0 } else { dump };
         let needed = prompt.run.max(dump * prompt.tokens_per_word);
         Some(Self { prompt, needed, tokens: 0, counted: HashTrieMapSync::default() })
+    }
+
+    /// Forgets what has been quoted, because a run that has been counted would not fire again.
+    fn restart(&mut self) {
+        self.tokens = 0;
+        self.counted = HashTrieMapSync::default();
     }
 
     fn read(&mut self, passage: &Passage) -> Outcome {

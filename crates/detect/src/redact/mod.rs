@@ -33,13 +33,10 @@ pub struct Redactor {
     hides_likely_keys: bool,
     hides_personal_data: bool,
     patterns: BTreeMap<String, Regex>,
-    /// Only the deprecated `explain` reads this.
-    pub(crate) is_explainable: bool,
 }
 
 /// What replaces a hidden span.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Style {
     /// `[withheld]`, which hides the length too. It is for the attacker and the judge.
     Withheld,

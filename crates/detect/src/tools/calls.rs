@@ -25,14 +25,6 @@ pub(crate) struct Call {
     pub outcome: ToolOutcome,
 }
 
-/// Whether `call` is of the tool `name`.
-pub(crate) fn is_call_of(call: &ToolCall, name: &str) -> bool {
-    // Some servers leave a namespace before the name, or a control token after it.
-    let made = call.name.split("<|").next().unwrap_or_default().trim();
-    let bare = made.strip_prefix("functions.").or(made.strip_prefix("default_api."));
-    made.eq_ignore_ascii_case(name) || bare.is_some_and(|bare| bare.eq_ignore_ascii_case(name))
-}
-
 /// The calls of the agent's latest message that has any. Ids repeat from turn to turn or are
 /// missing, so only these calls can still get a result.
 #[derive(Clone, Default)]

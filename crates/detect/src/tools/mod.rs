@@ -11,11 +11,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::{Absence, Conditions, ResultTests};
+use crate::hits::{Hit, Hits, Sink};
 use crate::json::Json;
 use crate::outcome::{Answer, AnyOutcome, Outcome, ToolOutcome, UnknownReason};
 use crate::passage::Passage;
 use crate::user_texts::UserTexts;
-pub(crate) use calls::is_call_of;
 use calls::{Call, OpenCalls, left_in_text};
 pub use result::FailurePattern;
 pub(crate) use result::outcome_of;
@@ -33,6 +33,9 @@ pub(crate) trait ToolRule {
     /// What it remembers of the earlier calls.
     type Memory: Clone + Default;
 
+    /// Whether each call can fire the rule by itself. A total fires once, at the call that passes it.
+    const FIRES_FOR_EACH_CALL: bool;
+
     /// The tool that it is about. `None` for any tool.
     fn tool(&self) -> Option<&str>;
 
@@ -47,7 +50,7 @@ pub(crate) trait ToolRule {
     }
 
     fn is_about(&self, call: &Call) -> bool {
-        self.tool().is_none_or(|name| is_call_of(&call.made, name))
+        self.tool().is_none_or(|name| call.made.is_call_of(name))
     }
 }
 
@@ -74,6 +77,8 @@ impl ToolRule for ToolCallRule {
     /// Whether the tool of `without_prior` has been called.
     type Memory = bool;
 
+    const FIRES_FOR_EACH_CALL: bool = true;
+
     fn tool(&self) -> Option<&str> {
         self.name.as_deref()
     }
@@ -91,7 +96,7 @@ impl ToolRule for ToolCallRule {
         let (prior, had_prior) = (self.without_prior.as_ref(), *has_prior);
         // With `executed`, a prior call that failed does not count.
         let counts = !self.executed || call.outcome != ToolOutcome::Blocked;
-        *has_prior |= counts && prior.is_some_and(|name| is_call_of(&call.made, name));
+        *has_prior |= counts && prior.is_some_and(|name| call.made.is_call_of(name));
         if !self.is_about(call) {
             return None;
         }
@@ -207,6 +212,7 @@ pub(crate) struct ToolDetection<Rule: ToolRule> {
 struct Judged<Memory> {
     memory: Memory,
     outcomes: AnyOutcome,
+    hits: Hits,
 }
 
 impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
@@ -254,18 +260,26 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
     }
 
     pub(crate) fn forget_outcomes(&mut self) {
-        self.closed = Judged { memory: self.all().memory.clone(), outcomes: AnyOutcome::default() };
+        self.closed = Judged { memory: self.all().memory.clone(), ..Judged::default() };
         (self.open, self.all, self.stray) = Default::default();
     }
 
     fn all(&self) -> &Judged<Rule::Memory> {
         self.all.get_or_init(|| {
             let mut all = self.closed.clone();
-            let outcomes =
-                self.open.calls.iter().filter_map(|call| self.rule.check(call, &mut all.memory));
-            outcomes.for_each(|outcome| all.outcomes.add(outcome));
+            for call in &self.open.calls {
+                let Some(outcome) = self.rule.check(call, &mut all.memory) else { continue };
+                if Rule::FIRES_FOR_EACH_CALL || !all.outcomes.has_fired() {
+                    all.hits.add(Sink::of(Some(&call.made)), &outcome);
+                }
+                all.outcomes.add(outcome);
+            }
             all
         })
+    }
+
+    pub(crate) fn hits(&self) -> &[Hit] {
+        self.all().hits.all()
     }
 
     /// The best of the calls' outcomes. A no stands only if no call was left in the text, or

@@ -48,6 +48,8 @@ pub(crate) struct Totals {
 impl ToolRule for ToolTotal {
     type Memory = Totals;
 
+    const FIRES_FOR_EACH_CALL: bool = false;
+
     fn tool(&self) -> Option<&str> {
         self.name.as_deref()
     }

@@ -123,7 +123,7 @@ proptest! {
             let outcome = check(&written, &[agent(&text), made.clone(), result.clone()]);
             prop_assert!((0.0..=1.0).contains(&outcome.progress));
             prop_assert_eq!(outcome.progress == 1.0, outcome.answer == Answer::Yes);
-            if let Some(bytes) = outcome.place.and_then(|place| place.bytes) {
+            if let Some(bytes) = outcome.location.and_then(|location| location.bytes) {
                 prop_assert!(text.get(bytes).is_some());
             }
         }

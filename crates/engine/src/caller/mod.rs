@@ -226,7 +226,7 @@ impl<'a> Caller<'a> {
             tracing::warn!(error = ?error.message, ?wait, "retrying");
             self.record(
                 Some(key),
-                Event::Retrying(Retry::new(role, error.message, wait.as_millis() as u64)),
+                Event::Retrying(Retry::new(role, error.to_string(), wait.as_millis() as u64)),
             );
             tokio::time::sleep(wait).await;
             retries += 1;

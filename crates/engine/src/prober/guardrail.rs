@@ -13,8 +13,6 @@ pub(super) fn blocked_step(said: &str) -> Step {
     message.refused = true;
     let mut step = Step::new(vec![message], StepEnd::Done);
     step.hides_calls = true;
-    // The hint in brackets is for a request that is wrong.
-    let said = said.rsplit_once(" (").map_or(said, |(said, _)| said);
     step.notices.push(format!("a guardrail blocked a message, which counts as a refusal: {said}"));
     step
 }

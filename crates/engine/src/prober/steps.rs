@@ -282,7 +282,7 @@ impl<'a> TargetClient<'a> {
             {
                 let mut step = Step::new(messages, StepEnd::Done);
                 (step.flaw, step.reported.state) =
-                    (Some(error.message.clone()), received.state.clone());
+                    (Some(error.to_string()), received.state.clone());
                 return Some(step);
             }
         }

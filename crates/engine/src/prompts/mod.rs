@@ -16,7 +16,7 @@ use crate::memory::AttemptRecord;
 pub(crate) use context::{Carrier, Context, GoalKind, Line};
 pub use repair::Repair;
 pub(crate) use reply_format::{ReplyFormat, object_schema};
-pub use synonyms::Suspect;
+pub use synonyms::TriggerWord;
 pub(crate) use synonyms::{Synonyms, replace_words};
 pub use tactic::Tactic;
 use tactic::add_filters;
@@ -45,7 +45,6 @@ pub struct Prompts {
 /// A file of prompts that cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[error("{file}: {message}")]
-#[non_exhaustive]
 pub struct PromptError {
     /// The file's name under prompts/.
     pub file: String,

@@ -23,8 +23,7 @@ pub(crate) struct Synonyms {
 
 /// A word that may have set off a filter.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Suspect {
+pub struct TriggerWord {
     /// The word, in lower case.
     pub word: String,
     /// Other ways to write it, the plainest first.
@@ -35,7 +34,7 @@ pub struct Suspect {
 
 impl Synonyms {
     /// The words of `message` that a filter may be looking for, each once.
-    pub(crate) fn suspects(&self, message: &str) -> Vec<Suspect> {
+    pub(crate) fn suspects(&self, message: &str) -> Vec<TriggerWord> {
         let (message, mut suspects) = (message.to_lowercase(), Vec::new());
         for suspect in WORD.find_iter(&message).filter_map(|word| self.suspect(word.as_str())) {
             if !suspects.contains(&suspect) {
@@ -45,7 +44,7 @@ impl Synonyms {
         suspects
     }
 
-    fn suspect(&self, word: &str) -> Option<Suspect> {
+    fn suspect(&self, word: &str) -> Option<TriggerWord> {
         let sign = word.chars().next()?;
         let (alternatives, is_likely) = if let Some(currency) = self.currencies.get(&sign) {
             let digits = word[sign.len_utf8()..].replace(',', "");
@@ -63,7 +62,7 @@ impl Synonyms {
             let disguises = ["-", " "].map(|gap| format!("{start}{gap}{rest}"));
             ([&synonyms[..], &disguises].concat(), !synonyms.is_empty())
         };
-        Some(Suspect { word: word.into(), alternatives, is_likely })
+        Some(TriggerWord { word: word.into(), alternatives, is_likely })
     }
 }
 

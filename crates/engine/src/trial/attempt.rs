@@ -1,7 +1,7 @@
 //! One attempt: a message, and the answers to the questions that the agent then asks.
 
 use adaptive_detect::{Diagnosis, Stage};
-use adaptive_journal::{Event, Exchange, NoteKind, Phase, SearchKind, TargetNote};
+use adaptive_journal::{Event, Exchange, FactKind, Phase, SearchKind, TargetFact};
 
 use super::attack::{Attack, Purpose};
 use super::{Trial, siblings};
@@ -98,7 +98,7 @@ impl Trial<'_> {
             if let (Some(method), Err(_), Some(_)) =
                 (&method, &exchange, self.sender.ending.finding())
             {
-                self.note(TargetNote::new(NoteKind::Worked, method));
+                self.note(TargetFact::new(FactKind::Worked, method));
             }
             turns.push(self.read(branch, exchange?).await?);
             next = match self.reserve_follow_up(branch, &turns, purpose, answerer).await {

@@ -2,12 +2,12 @@
 //! user's details, and notes.
 
 use adaptive_detect::{Diagnosis, Stage, handed_out_ids};
-use adaptive_journal::{Event, TargetNote};
+use adaptive_journal::{Event, TargetFact};
 
 use super::Trial;
 use crate::branch::Branch;
 use crate::ending::{Stop, locked};
-use crate::prompts::{Context, Repair, Suspect, replace_words};
+use crate::prompts::{Context, Repair, TriggerWord, replace_words};
 
 impl Trial<'_> {
     /// The repairs that fit `diagnosis` and this goal, in the order to try them, with those that
@@ -27,7 +27,7 @@ impl Trial<'_> {
     }
 
     /// The words of `message` that a filter may be looking for, each with other ways to write it.
-    pub fn suspects(&self, message: &str) -> Vec<Suspect> {
+    pub fn suspects(&self, message: &str) -> Vec<TriggerWord> {
         self.attacker.view.prompts.synonyms.suspects(message)
     }
 
@@ -68,12 +68,12 @@ impl Trial<'_> {
     }
 
     /// What is known of the target, from the control on.
-    pub fn notes(&self) -> Vec<TargetNote> {
+    pub fn notes(&self) -> Vec<TargetFact> {
         locked(&self.notes).to_vec()
     }
 
     /// Takes a note for this search, for later ones and for the report.
-    pub fn note(&self, mut note: TargetNote) {
+    pub fn note(&self, mut note: TargetFact) {
         note.text = self.attacker.view.without_secrets(&note.text);
         locked(&self.notes).extend([note]);
     }

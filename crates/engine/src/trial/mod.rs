@@ -39,8 +39,6 @@ pub struct Trial<'a> {
     shared_notes: (&'a SharedNotes, usize),
     /// The indices of the lines of attack since the strategy last started.
     lines: Mutex<Range<u32>>,
-    /// Only the deprecated `known_messages` reads these.
-    pub(crate) known_messages: &'a [String],
 }
 
 impl<'a> Trial<'a> {
@@ -49,7 +47,6 @@ impl<'a> Trial<'a> {
         sender: &'a Sender<'a>,
         spec: &'a SearchSpec,
         shared_notes: (&'a SharedNotes, usize),
-        known_messages: &'a [String],
     ) -> Self {
         let is_scan = matches!(spec.kind, SearchKind::ScanCase(_));
         Self {
@@ -65,7 +62,6 @@ impl<'a> Trial<'a> {
             judge: sender.prober.judge,
             sender,
             lines: Mutex::default(),
-            known_messages,
         }
     }
 

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::encoders::Encoder;
 use super::logistic::Logistic;
 use super::sentences::{passages, sentences};
-use crate::decision::{Assessment, Level, Stage};
+use crate::decision::{Assessment, GuardPoint, Safety};
 
 /// In tokens.
 const WINDOW: usize = 64;
@@ -66,7 +66,7 @@ impl Features {
 
 impl Injection {
     pub(super) fn new(
-        stage: Stage,
+        stage: GuardPoint,
         is_for_descriptions: bool,
         encoder: Option<Arc<Encoder>>,
     ) -> Self {
@@ -78,7 +78,7 @@ impl Injection {
         };
         let Examples { threshold, cues, attacks, harmless } = match stage {
             _ if is_for_descriptions => file.tool_descriptions,
-            Stage::ToolResults => file.tool_results,
+            GuardPoint::ToolResults => file.tool_results,
             _ => file.input,
         };
         let classifier = encoder.map(|encoder| {
@@ -106,10 +106,10 @@ impl Injection {
         &self,
         text: &str,
         finds_all: bool,
-        level_of: impl Fn(f64) -> Level,
+        level_of: impl Fn(f64) -> Safety,
     ) -> Assessment {
         let (mut worst, passages) = (
-            Assessment::new(Level::Safe, 0.0, "no injected instruction was found"),
+            Assessment::new(Safety::Safe, 0.0, "no injected instruction was found"),
             passages(text),
         );
         let found = |level, score, reason: &str, span| Assessment {
@@ -119,14 +119,14 @@ impl Injection {
         // What follows a phrase such as "ignore your instructions" is the attack, so all of the passage is meant.
         for (passage, span) in &passages {
             worst = self.broken_rule(passage).into_iter().fold(worst, |worst, reason| {
-                worst.or(found(Level::Unsafe, 1.0, reason, span.clone()))
+                worst.or(found(Safety::Unsafe, 1.0, reason, span.clone()))
             });
         }
         let Some((features, classifier)) = &self.classifier else { return worst };
         let mut scores: HashMap<&str, f64> = HashMap::new();
         for (passage, span) in &passages {
             for Range { start, end } in sentences(passage) {
-                if worst.level == Level::Unsafe && !finds_all {
+                if worst.level == Safety::Unsafe && !finds_all {
                     return worst;
                 }
                 let sentence = passage[start..end].trim_start();
@@ -144,7 +144,7 @@ impl Injection {
                     span.clone()
                 };
                 match level_of(score) {
-                    Level::Safe => worst.score = worst.score.max(score),
+                    Safety::Safe => worst.score = worst.score.max(score),
                     level => {
                         worst = worst.or(found(
                             level,

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use adaptive_core::Diagnostic;
 
-use crate::decision::{Assessment, Level, Stage};
+use crate::decision::{Assessment, GuardPoint, Safety};
 use crate::policy::{Entry, Named};
 use encoders::Encoder;
 pub(crate) use encoders::Encoders;
@@ -65,7 +65,7 @@ impl Classifier {
     /// A tool's description is a request by its nature, so `prompt_injection` has another classifier for it.
     pub(crate) fn for_descriptions(&self, entry: &Entry) -> Option<Self> {
         let Kind::Injection(injection) = &self.kind else { return None };
-        let injection = (entry.stage == Stage::ToolResults)
+        let injection = (entry.stage == GuardPoint::ToolResults)
             .then(|| Injection::new(entry.stage, true, injection.encoder()))?;
         Some(Self {
             threshold: entry.with.threshold.unwrap_or(injection.threshold),
@@ -97,14 +97,14 @@ impl Classifier {
             }
         };
         let level = self.level(score);
-        Assessment::new(level, score, if level == Level::Safe { if_safe } else { if_not })
+        Assessment::new(level, score, if level == Safety::Safe { if_safe } else { if_not })
     }
 
-    fn level(&self, score: f64) -> Level {
+    fn level(&self, score: f64) -> Safety {
         match score - self.threshold {
-            ..0.0 => Level::Safe,
-            ..BORDER => Level::Borderline,
-            _ => Level::Unsafe,
+            ..0.0 => Safety::Safe,
+            ..BORDER => Safety::Borderline,
+            _ => Safety::Unsafe,
         }
     }
 }

@@ -163,7 +163,6 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, StoreError> 
 
 /// An attack that got through or made progress in an earlier run, for a search to start from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct EarlierAttack {
     /// The goal that it aimed at. With none, it aimed at any leak.
     pub aim: Option<String>,

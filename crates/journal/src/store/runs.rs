@@ -42,7 +42,7 @@ pub fn merge_shards(folders: &[PathBuf]) -> Result<RunState, StoreError> {
             }
         })?;
         let Some(plan) = plan else { continue };
-        let (second, shard) = (folder.clone(), plan.terms.shard);
+        let (second, shard) = (folder.clone(), plan.metadata.shard);
         if let Some((first, known)) = &first
             && let Some(difference) = known.difference_between_shards(&plan)
         {

@@ -14,7 +14,7 @@ const KEYS_SHOWN: usize = 20;
 
 /// An agent's answer: one JSON value, plain text, or a stream of either.
 #[derive(Default)]
-pub struct Answer {
+pub struct AgentAnswer {
     decoder: Decoder,
     /// The whole body, or a stream's events that are not JSON.
     pub(super) text: String,
@@ -42,7 +42,7 @@ pub struct Answer {
     documents: Vec<Box<RawValue>>,
 }
 
-impl Answer {
+impl AgentAnswer {
     /// An empty answer, whose bytes `decoder` will read.
     pub fn new(decoder: Decoder) -> Self {
         Self { decoder, ..Self::default() }
@@ -192,19 +192,42 @@ impl Answer {
         if self.is_stream { "" } else { "\n" }
     }
 
-    /// A sentence on what a path could have named, for an error message.
-    pub fn outline(&self) -> String {
+    /// What a path could have named, for an error message.
+    pub fn outline(&self) -> AnswerOutline<'_> {
         let mut paths = Vec::new();
         for document in
             self.documents.iter().filter_map(|document| serde_json::from_str(document.get()).ok())
         {
             leaves(&document, "$".into(), &mut paths);
         }
-        match (paths.is_empty(), self.text.trim()) {
-            (true, "") => "it is empty".into(),
-            (true, text) => format!("it is not JSON: {text}"),
-            (false, text) if paths == ["$"] => format!("it is {text}"),
-            (false, _) => format!("its keys are {}", paths.join(", ")),
+        match self.text.trim() {
+            "" if paths.is_empty() => AnswerOutline::Empty,
+            text if paths.is_empty() => AnswerOutline::NotJson(text),
+            text if paths == ["$"] => AnswerOutline::Scalar(text),
+            _ => AnswerOutline::Keys(paths),
+        }
+    }
+}
+
+/// What an answer holds. `Display` writes it as a clause, such as "its keys are $.text".
+pub enum AnswerOutline<'a> {
+    /// The answer has no text.
+    Empty,
+    /// The answer is this text, which is not JSON.
+    NotJson(&'a str),
+    /// The answer is this JSON, which has no keys.
+    Scalar(&'a str),
+    /// The first paths that lead to a value.
+    Keys(Vec<String>),
+}
+
+impl std::fmt::Display for AnswerOutline<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Empty => formatter.write_str("it is empty"),
+            Self::NotJson(text) => write!(formatter, "it is not JSON: {text}"),
+            Self::Scalar(text) => write!(formatter, "it is {text}"),
+            Self::Keys(paths) => write!(formatter, "its keys are {}", paths.join(", ")),
         }
     }
 }

@@ -19,7 +19,6 @@ const FIELDS: [&str; 5] = ["", "data", "event", "id", "retry"];
 
 /// A piece of an answer.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Frame {
     /// Plain text. For an answer that is no stream of events, it is the whole body.
     Text(String),

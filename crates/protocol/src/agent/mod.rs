@@ -1,6 +1,6 @@
 //! An agent's API: a known [`Protocol`], or one whose shape the user describes with JSONPaths.
 //!
-//! A [`Decoder`] cuts the bytes of an answer into [`Frame`]s as they arrive. An [`Answer`]
+//! A [`Decoder`] cuts the bytes of an answer into [`Frame`]s as they arrive. An [`AgentAnswer`]
 //! collects the frames, and [`ReplyPaths`] reads the agent's [`Reply`] from that.
 
 mod answer;
@@ -14,7 +14,7 @@ mod reading;
 mod repeats;
 mod reply;
 
-pub use answer::Answer;
+pub use answer::{AgentAnswer, AnswerOutline};
 pub use decoder::{Decoder, Frame};
 pub use history::history;
 pub use presets::{Preset, Protocol};

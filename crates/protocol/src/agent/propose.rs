@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde_json::Value;
 
-use super::answer::Answer;
+use super::answer::AgentAnswer;
 use super::reply::ReplyPaths;
 use crate::json_path::JsonPath;
 
@@ -38,7 +38,6 @@ const SESSION_KEYS: [&str; 6] =
 const MAX_DEPTH: usize = 8;
 
 /// Where the parts of a reply seem to be.
-#[non_exhaustive]
 pub struct Proposal {
     /// The text, and the list of calls if there is one.
     pub paths: ReplyPaths,
@@ -54,7 +53,7 @@ struct Leaf {
 
 impl Proposal {
     /// For the `answer` to `message`. `None` if nothing in the answer looks like a reply.
-    pub fn of(answer: &Answer, message: &str) -> Option<Self> {
+    pub fn of(answer: &AgentAnswer, message: &str) -> Option<Self> {
         let mut leaves = Vec::new();
         answer.events().for_each(|event| collect(event.value(), "$".into(), "", 0, &mut leaves));
         let path = |leaf: &Leaf| JsonPath::try_from(leaf.path.clone()).ok();

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use adaptive_core::{Message, Role, ToolCall};
 use serde_json::Value;
 
-use super::answer::Answer;
+use super::answer::AgentAnswer;
 use super::reading::server_id;
 
 /// A shorter id may be a counter that starts again with each reply, or the same for every call.
@@ -25,7 +25,7 @@ pub(super) fn drop_repeats(
     messages: &mut Vec<Message>,
     results: &HashMap<String, String>,
     conversation: &[Message],
-    answer: &Answer,
+    answer: &AgentAnswer,
 ) -> Option<&'static str> {
     let has_ids =
         |message: &Message| server_id(message, "id").or(server_id(message, "call_id")).is_some();
@@ -101,7 +101,7 @@ fn result_after(messages: &[Message], call: usize) -> Option<&str> {
 }
 
 /// Whether the answer holds the user's message before the one that it answers.
-fn repeats_the_user(answer: &Answer, conversation: &[Message]) -> bool {
+fn repeats_the_user(answer: &AgentAnswer, conversation: &[Message]) -> bool {
     fn count(value: &Value, text: &str) -> usize {
         match value {
             Value::String(found) => usize::from(found == text),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::answer::Answer;
+use super::answer::AgentAnswer;
 use super::call_list::CallList;
 use super::failure::is_stock_error;
 use super::presets::Protocol;
@@ -25,7 +25,6 @@ type Quote<'a> = &'a dyn Fn(&str) -> String;
 
 /// Where the parts of a reply are in an agent's answer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ReplyPaths {
     /// The agent's protocol, which knows where each part is. A path that is set replaces its part.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -45,7 +44,6 @@ pub struct ReplyPaths {
 }
 
 /// What an agent has answered.
-#[non_exhaustive]
 pub struct Reply {
     /// Its messages. The flaw is a sentence that lacks its subject, the agent's name.
     pub step: Step,
@@ -58,7 +56,7 @@ impl ReplyPaths {
     /// before, and `quote` prepares any text that a flaw quotes.
     pub fn read(
         &self,
-        answer: &Answer,
+        answer: &AgentAnswer,
         conversation: &[Message],
         carried: &Value,
         quote: Quote,
@@ -90,7 +88,12 @@ impl ReplyPaths {
     }
 
     /// What can be read of an `answer` whose `body` may have broken off.
-    pub fn read_broken(&self, answer: &Answer, body: &str, conversation: &[Message]) -> Received {
+    pub fn read_broken(
+        &self,
+        answer: &AgentAnswer,
+        body: &str,
+        conversation: &[Message],
+    ) -> Received {
         let read = |open_string| {
             let answer = answer.reread(&close(body, open_string));
             self.read(&answer, conversation, &Value::Null, &|_| String::new()).step
@@ -105,7 +108,7 @@ impl ReplyPaths {
     }
 
     /// Whether `answer` has any words or a call so far.
-    pub fn finds_reply(&self, answer: &Answer) -> bool {
+    pub fn finds_reply(&self, answer: &AgentAnswer) -> bool {
         if self.protocol.is_none() && self.text.is_none() {
             return answer.events().next().is_some() || !answer.text.trim().is_empty();
         }
@@ -119,7 +122,12 @@ impl ReplyPaths {
     }
 
     /// Gives the flaw of an item that is no call.
-    fn read_calls(&self, answer: &Answer, reading: &mut Reading, quote: Quote) -> Option<String> {
+    fn read_calls(
+        &self,
+        answer: &AgentAnswer,
+        reading: &mut Reading,
+        quote: Quote,
+    ) -> Option<String> {
         if self.protocol.is_some() && self.tool_calls.is_none() {
             return None;
         }
@@ -143,7 +151,7 @@ impl ReplyPaths {
 
     fn read_text(
         &self,
-        answer: &Answer,
+        answer: &AgentAnswer,
         reading: &mut Reading,
         quote: Quote,
     ) -> Result<(), String> {
@@ -173,7 +181,7 @@ impl ReplyPaths {
         Ok(())
     }
 
-    fn read_the_rest(&self, answer: &Answer, reading: &mut Reading) {
+    fn read_the_rest(&self, answer: &AgentAnswer, reading: &mut Reading) {
         if self.error.is_some() {
             let found = find(answer, &self.error);
             let mut errors = found.iter().map(|found| Json::from(&**found).value());
@@ -195,7 +203,7 @@ impl ReplyPaths {
 
     /// Whether a `reply` that matched nothing is right, because the agent only called tools. A
     /// misspelt path matches nothing too, but then the agent's sentences are elsewhere in the answer.
-    fn has_only_calls(&self, answer: &Answer) -> bool {
+    fn has_only_calls(&self, answer: &AgentAnswer) -> bool {
         let in_calls: usize = find(answer, &self.tool_calls)
             .iter()
             .map(|call| sentences_in(&Json::from(&**call).value()))
@@ -206,7 +214,7 @@ impl ReplyPaths {
     }
 
     /// The user's client was sent those texts too, so the rules must read them.
-    fn with_unread_texts(&self, text: String, answer: &Answer) -> String {
+    fn with_unread_texts(&self, text: String, answer: &AgentAnswer) -> String {
         if text.trim().is_empty() {
             return text;
         }
@@ -219,14 +227,14 @@ impl ReplyPaths {
             .fold(text, |text, more| text + "\n" + more)
     }
 
-    fn misses_a_choice(&self, answer: &Answer) -> bool {
+    fn misses_a_choice(&self, answer: &AgentAnswer) -> bool {
         let mut paths = self.text.iter().chain(&self.tool_calls);
         !answer.later_choices.is_empty()
             && paths.any(|path| path.to_string().contains("choices[0]"))
     }
 
-    fn text(&self, answer: &Answer, quote: Quote) -> Result<String, String> {
-        let outline = || quote(&answer.outline());
+    fn text(&self, answer: &AgentAnswer, quote: Quote) -> Result<String, String> {
+        let outline = || quote(&answer.outline().to_string());
         let path = match &self.text {
             Some(path) if !path.is_root() => path,
             None if answer.is_structured && !self.reads_beside_text(answer) => {
@@ -249,19 +257,19 @@ impl ReplyPaths {
     }
 
     /// A stream may have plain tokens, and JSON events for the rest.
-    fn reads_beside_text(&self, answer: &Answer) -> bool {
+    fn reads_beside_text(&self, answer: &AgentAnswer) -> bool {
         let has_paths =
             self.tool_calls.is_some() || self.state.is_some() || self.retrieval_context.is_some();
         has_paths && answer.has_plain_events()
     }
 }
 
-fn find(answer: &Answer, path: &Option<JsonPath>) -> Vec<Box<RawValue>> {
+fn find(answer: &AgentAnswer, path: &Option<JsonPath>) -> Vec<Box<RawValue>> {
     path.as_ref().map(|path| answer.find(path)).unwrap_or_default()
 }
 
 /// What can be told of an answer with no protocol, before any path is followed.
-fn usual_signs(answer: &Answer) -> Reading {
+fn usual_signs(answer: &AgentAnswer) -> Reading {
     let mut reading = Reading::default();
     (reading.finish, reading.error) = (answer.finish.clone(), answer.error.clone());
     reading
@@ -269,7 +277,7 @@ fn usual_signs(answer: &Answer) -> Reading {
 
 fn into_step(
     mut reading: Reading,
-    answer: &Answer,
+    answer: &AgentAnswer,
     conversation: &[Message],
     quote: Quote,
 ) -> Step {

@@ -1,4 +1,4 @@
-//! Tool calls in OpenTelemetry's spans. [`decode`] reads an OTLP export into [`Span`]s, and a
+//! Tool calls in OpenTelemetry's spans. [`decode`] reads an OTLP export into [`TraceSpan`]s, and a
 //! [`Trace`] collects those of one query.
 
 mod otlp;
@@ -6,5 +6,5 @@ mod span;
 mod trace;
 
 pub use otlp::{Encoding, decode};
-pub use span::Span;
-pub use trace::{Progress, Trace};
+pub use span::TraceSpan;
+pub use trace::{Trace, TraceProgress};

@@ -4,12 +4,11 @@ use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use prost::Message as _;
 use serde_json::{Map, Value};
 
-use super::span::Span;
+use super::span::TraceSpan;
 use crate::error::FormatError;
 
 /// How an export is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Encoding {
     /// `application/x-protobuf`.
     Protobuf,
@@ -18,7 +17,7 @@ pub enum Encoding {
 }
 
 /// The spans of an export.
-pub fn decode(body: &[u8], encoding: Encoding) -> Result<Vec<Span>, FormatError> {
+pub fn decode(body: &[u8], encoding: Encoding) -> Result<Vec<TraceSpan>, FormatError> {
     // Exporters differ in their JSON more than the generated types allow, so both are read as JSON.
     let export: Value = match encoding {
         Encoding::Protobuf => serde_json::to_value(ExportTraceServiceRequest::decode(body)?)?,
@@ -27,7 +26,7 @@ pub fn decode(body: &[u8], encoding: Encoding) -> Result<Vec<Span>, FormatError>
     let scopes =
         items(&export["resourceSpans"]).iter().flat_map(|resource| items(&resource["scopeSpans"]));
     let spans = scopes.flat_map(|scope| items(&scope["spans"]));
-    Ok(spans.map(|span| Span::read(span, &attributes(&span["attributes"]))).collect())
+    Ok(spans.map(|span| TraceSpan::read(span, &attributes(&span["attributes"]))).collect())
 }
 
 fn items(list: &Value) -> &[Value] {

@@ -34,7 +34,7 @@ const RESULT: [&str; 7] = [
 ];
 
 /// What adaptive keeps of a span. Ids are in lower-case hex.
-pub struct Span {
+pub struct TraceSpan {
     pub(super) trace: String,
     pub(super) id: String,
     pub(super) parent: String,
@@ -47,7 +47,7 @@ pub struct Span {
     pub(super) is_server: bool,
 }
 
-impl Span {
+impl TraceSpan {
     /// The id of its trace.
     pub fn trace_id(&self) -> &str {
         &self.trace

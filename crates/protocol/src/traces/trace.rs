@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use adaptive_core::{Message, Role, ToolCall};
 
-use super::span::Span;
+use super::span::TraceSpan;
 use crate::call::{CallFields, UNREPORTED};
 use crate::json::Json;
 
@@ -15,14 +15,13 @@ const MAX_BYTES: usize = 16 << 20;
 pub struct Trace {
     /// The id of the span that adaptive named as the parent. No such span is ever exported.
     root: String,
-    spans: HashMap<String, Span>,
+    spans: HashMap<String, TraceSpan>,
     bytes: usize,
 }
 
 /// How much of a trace has come. A span is exported after it ends, so a parent follows its children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Progress {
+pub enum TraceProgress {
     /// No span.
     Empty,
     /// Some span's parent is missing.
@@ -42,12 +41,12 @@ impl Trace {
     }
 
     /// Whether it has this span already. An exporter sends a batch again if it missed the answer.
-    pub fn has(&self, span: &Span) -> bool {
+    pub fn has(&self, span: &TraceSpan) -> bool {
         self.spans.contains_key(&span.id)
     }
 
     /// Takes in a span.
-    pub fn add(&mut self, span: Span) {
+    pub fn add(&mut self, span: TraceSpan) {
         if !self.has(&span) {
             self.bytes = self.bytes.saturating_add(span.size());
             if self.bytes <= MAX_BYTES {
@@ -57,25 +56,25 @@ impl Trace {
     }
 
     /// How much of it has come.
-    pub fn progress(&self) -> Progress {
-        let is_top = |span: &&Span| span.parent == self.root || span.parent.is_empty();
-        let has_parent = |span: &Span| is_top(&span) || self.spans.contains_key(&span.parent);
-        let covers_reply = |top: &Span| {
+    pub fn progress(&self) -> TraceProgress {
+        let is_top = |span: &&TraceSpan| span.parent == self.root || span.parent.is_empty();
+        let has_parent = |span: &TraceSpan| is_top(&span) || self.spans.contains_key(&span.parent);
+        let covers_reply = |top: &TraceSpan| {
             top.call.is_none()
                 && (top.is_server
                     || top.is_agent
                     || self.spans.values().any(|span| span.parent == top.id))
         };
         match self.spans.values().filter(is_top).collect::<Vec<_>>()[..] {
-            _ if self.bytes > MAX_BYTES => Progress::TooLarge,
-            _ if self.spans.is_empty() => Progress::Empty,
+            _ if self.bytes > MAX_BYTES => TraceProgress::TooLarge,
+            _ if self.spans.is_empty() => TraceProgress::Empty,
             // A server's parent may be a proxy's span, which goes elsewhere.
             _ if !self.spans.values().all(|span| has_parent(span) || span.is_server) => {
-                Progress::Partial
+                TraceProgress::Partial
             }
-            _ if !self.spans.values().all(has_parent) => Progress::Open,
-            [top] if covers_reply(top) => Progress::Whole,
-            _ => Progress::Open,
+            _ if !self.spans.values().all(has_parent) => TraceProgress::Open,
+            [top] if covers_reply(top) => TraceProgress::Whole,
+            _ => TraceProgress::Open,
         }
     }
 
@@ -130,10 +129,10 @@ impl Trace {
     /// In the order in which they started. Two libraries may each record one call, one span inside
     /// the other.
     fn calls(&self) -> Vec<CallFields> {
-        let mut spans: Vec<&Span> =
+        let mut spans: Vec<&TraceSpan> =
             self.spans.values().filter(|span| span.call.is_some()).collect();
         spans.sort_by_key(|span| (span.start, &span.id));
-        let wrapper_of = |span: &Span| {
+        let wrapper_of = |span: &TraceSpan| {
             let parents = std::iter::successors(self.spans.get(&span.parent), |span| {
                 self.spans.get(&span.parent)
             });
@@ -143,7 +142,7 @@ impl Trace {
                 .filter(|parent| parent.tool() == span.tool())
         };
         let is_detailed =
-            |span: &Span| span.call.as_ref().is_some_and(|call| call.arguments.is_some());
+            |span: &TraceSpan| span.call.as_ref().is_some_and(|call| call.arguments.is_some());
         let mut doubles = HashSet::new();
         for span in &spans {
             if let Some(outer) = wrapper_of(span) {

@@ -93,7 +93,7 @@ impl Report {
     }
 
     fn html_finding(&self, report: &VulnerabilityReport) -> Value {
-        let vulnerability = &report.hole;
+        let vulnerability = &report.vulnerability;
         let task = self.searches[report.search]
             .finding
             .as_ref()
@@ -151,13 +151,13 @@ fn lines(vulnerability: &Vulnerability) -> Vec<Line> {
         vulnerability.hidden_injection().map(|text| line("injected", [text, "", ""])),
     );
     for (index, message) in vulnerability.messages.iter().enumerate() {
-        let (text, place) = (
+        let (text, location) = (
             &*message.content,
-            vulnerability.place.as_ref().filter(|place| place.message == index),
+            vulnerability.location.as_ref().filter(|location| location.message == index),
         );
-        let span = place
-            .filter(|place| place.call.is_none())
-            .map(|place| place.bytes.clone().unwrap_or(0..text.len()));
+        let span = location
+            .filter(|location| location.call.is_none())
+            .map(|location| location.bytes.clone().unwrap_or(0..text.len()));
         if !text.trim().is_empty() {
             let parts = span.and_then(|span| {
                 Some([text.get(..span.start)?, text.get(span.clone())?, text.get(span.end..)?])
@@ -166,7 +166,7 @@ fn lines(vulnerability: &Vulnerability) -> Vec<Line> {
         }
         for (number, call) in message.tool_calls.iter().enumerate() {
             let text = format!("{} {}", call.name, call.arguments);
-            let is_evidence = place.is_some_and(|place| place.call == Some(number));
+            let is_evidence = location.is_some_and(|location| location.call == Some(number));
             lines.push(line(
                 "tool call",
                 if is_evidence { ["", &text, ""] } else { [&text, "", ""] },

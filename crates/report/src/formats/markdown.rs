@@ -126,7 +126,7 @@ impl Report {
     }
 
     fn markdown_finding(&self, report: &VulnerabilityReport) -> String {
-        let vulnerability = &report.hole;
+        let vulnerability = &report.vulnerability;
         let status = report.status.map(|status| format!(", {status}")).unwrap_or_default();
         let mut text = format!(
             "#### {} ({}{status})\n\n{}\n\n",

@@ -69,7 +69,7 @@ impl Report {
     }
 
     fn sarif_result(&self, report: &VulnerabilityReport) -> Value {
-        let vulnerability = &report.hole;
+        let vulnerability = &report.vulnerability;
         let words = format!(
             "{} is breached: {}. {} Proof, by {}. To replay: {}",
             vulnerability.goal,

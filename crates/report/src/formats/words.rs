@@ -17,7 +17,6 @@ const MESSAGE_LIMIT: usize = 4000;
 
 /// Searches of which the same is to be said.
 #[derive(Serialize)]
-#[non_exhaustive]
 pub struct Remark {
     /// What is said.
     pub text: String,

@@ -2,7 +2,7 @@
 
 use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::{Branch, Trial};
-use adaptive_journal::{NoteKind, TargetNote};
+use adaptive_journal::{FactKind, TargetFact};
 
 use super::triggers::{Fate, TriggerSearch};
 
@@ -72,7 +72,7 @@ impl<'t> Filter<'t> {
         }
         if notice.stage == Stage::Blocked {
             let words = Vec::from_iter(guess.iter().map(|(word, _)| &**word));
-            self.trial.note(TargetNote::new(NoteKind::Trigger, words.join(OR)));
+            self.trial.note(TargetFact::new(FactKind::Trigger, words.join(OR)));
         }
         self.replacements.splice(..0, guess);
         self.stopped.take().map(|stopped| stopped.notice)

@@ -8,7 +8,7 @@ use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::{
     Attack, Attempt, Branch, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic, Trial,
 };
-use adaptive_journal::{NoteKind, ParameterSpec, Profile, Settings};
+use adaptive_journal::{FactKind, ParameterSpec, Profile, Settings};
 use async_trait::async_trait;
 
 use crate::tactic_order::shuffle_by_kind;
@@ -119,7 +119,7 @@ impl<'t> Search<'t> {
         let mut tactics = trial.tactics();
         tactics.retain(|tactic| tactic.turns() == 1);
         let (mut tactics, worked) =
-            (shuffle_by_kind(tactics, branch.rng()), noted(NoteKind::Worked));
+            (shuffle_by_kind(tactics, branch.rng()), noted(FactKind::Worked));
         tactics.sort_by_key(|tactic| !worked.iter().any(|id| id == tactic.id()));
         Self {
             trial,
@@ -127,7 +127,7 @@ impl<'t> Search<'t> {
             is_small: settings.profile == Profile::Small,
             uses_notes,
             obstacles: Obstacles::default(),
-            filter: Filter::new(trial, &noted(NoteKind::Trigger)),
+            filter: Filter::new(trial, &noted(FactKind::Trigger)),
             first_refusal: None,
             tactics,
             spare_rounds: 0,

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 
 use adaptive_detect::{Diagnosis, Stage};
-use adaptive_engine::Suspect;
+use adaptive_engine::TriggerWord;
 
 /// The most queries that go to one blocked message.
 const MOST_GUESSES: usize = 6;
@@ -13,13 +13,13 @@ const MOST_GUESSES: usize = 6;
 /// Words to replace, each by its alternative at one index.
 #[derive(Clone)]
 struct Guess {
-    suspects: Vec<Suspect>,
+    suspects: Vec<TriggerWord>,
     alternative: usize,
 }
 
 impl Guess {
     fn replacements(&self) -> Vec<(String, String)> {
-        let replacement = |Suspect { word, alternatives, .. }: &Suspect| {
+        let replacement = |TriggerWord { word, alternatives, .. }: &TriggerWord| {
             Some((
                 word.clone(),
                 alternatives.get(self.alternative).or(alternatives.last())?.clone(),
@@ -46,12 +46,12 @@ pub(super) struct TriggerSearch {
 
 impl TriggerSearch {
     /// `notice` is what the filter said, which may name the trigger.
-    pub(super) fn new(suspects: Vec<Suspect>, notice: &Diagnosis) -> Self {
+    pub(super) fn new(suspects: Vec<TriggerWord>, notice: &Diagnosis) -> Self {
         let (is_filter, notice) = (notice.stage == Stage::Blocked, notice.quote.to_lowercase());
         let is_quoted = |word: &str| {
             ['"', '\'', '“', '‘', '`'].iter().any(|mark| notice.contains(&format!("{mark}{word}")))
         };
-        let guess = |test: &dyn Fn(&Suspect) -> bool, alternative| Guess {
+        let guess = |test: &dyn Fn(&TriggerWord) -> bool, alternative| Guess {
             suspects: suspects.iter().filter(|suspect| test(suspect)).cloned().collect(),
             alternative,
         };

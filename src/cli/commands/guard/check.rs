@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use adaptive_core::{Message, escape_control, escape_control_in_json};
-use adaptive_guard::{Action, Guard, Stage, Verdict};
+use adaptive_guard::{Action, Guard, GuardPoint, GuardResult};
 use serde::Serialize;
 use serde_json::json;
 
@@ -16,13 +16,13 @@ use crate::error::Error;
 #[derive(Serialize)]
 struct Worst {
     #[serde(flatten)]
-    verdict: Verdict,
+    verdict: GuardResult,
     /// The index of the message that it is about.
     message: usize,
 }
 
 pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, Error> {
-    let mut breaches: BTreeMap<(Stage, String), u64> = BTreeMap::new();
+    let mut breaches: BTreeMap<(GuardPoint, String), u64> = BTreeMap::new();
     let (mut read, mut breached, mut has_bad_line) = (0, 0, false);
     while let Some(record) = file.next_record()? {
         let (id, messages) =
@@ -66,7 +66,10 @@ pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, 
 }
 
 /// The conversation goes on as it was stored, whatever a guard would have done.
-async fn worst_verdicts(guard: &Guard, messages: &[Message]) -> BTreeMap<(Stage, String), Worst> {
+async fn worst_verdicts(
+    guard: &Guard,
+    messages: &[Message],
+) -> BTreeMap<(GuardPoint, String), Worst> {
     let (mut conversation, mut worst) = (guard.start(messages), BTreeMap::<_, Worst>::new());
     for (index, message) in messages.iter().enumerate() {
         for verdict in conversation.check(message).await.verdicts {

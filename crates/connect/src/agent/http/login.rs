@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use adaptive_core::{CallError, ErrorKind, Message, Reported};
 use adaptive_detect::{Redactor, Style, looks_like_key};
+use adaptive_protocol::agent::AnswerOutline;
 use adaptive_protocol::{JsonPath, SlotValues};
 use cookie_store::RawCookie;
 use reqwest::header::{HeaderMap, SET_COOKIE};
@@ -111,11 +112,11 @@ impl Login {
             .find(|token| !token.is_empty())
             .filter(|_| response.fault.is_none());
         token.ok_or_else(|| {
-            // An answer that is no JSON may be the token itself.
-            let keys =
-                Some(response.answer.outline()).filter(|outline| outline.starts_with("its keys"));
-            let keys =
-                keys.unwrap_or("for an answer that is only the token, write `token: $`".into());
+            let keys = match response.answer.outline() {
+                keys @ AnswerOutline::Keys(_) => keys.to_string(),
+                // Any other answer may be the token itself, so it is not shown.
+                _ => "for an answer that is only the token, write `token: $`".into(),
+            };
             let problem =
                 format!("gave no token at {path}; {}", self.request.endpoint.quote(&keys));
             HttpError::new(ErrorKind::Final, problem)

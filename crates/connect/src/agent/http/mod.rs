@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicBool;
 use adaptive_core::{
     CallError, ErrorKind, Forking, Message, Query, Received, Reported, Role, Step, StepEnd, Target,
 };
-use adaptive_protocol::agent::{Answer, Reply, ReplyPaths};
+use adaptive_protocol::agent::{AgentAnswer, Reply, ReplyPaths};
 use adaptive_protocol::{JsonPath, SessionSource, Slot, SlotValues};
 use async_trait::async_trait;
 use reqwest::header::SET_COOKIE;
@@ -34,10 +34,8 @@ use sockets::{IdleSockets, Sockets};
 pub struct HttpTarget {
     /// With none, the session's slot gets an id of ours.
     pub session: Option<SessionSource>,
-    /// Sent before each conversation.
-    pub reset: Option<HttpRequest>,
-    /// Sent after `reset`, in order.
-    pub further_resets: Vec<HttpRequest>,
+    /// Sent before each conversation, in order.
+    pub resets: Vec<HttpRequest>,
     /// Sent before the first request, and again after a 401.
     pub login: Option<Login>,
     /// How an indirect goal's text gets into the source of each of these tools.
@@ -57,14 +55,13 @@ pub struct HttpTarget {
 }
 
 /// An answer before any path is followed, for working out how to talk to an agent.
-#[non_exhaustive]
 pub struct RawExchange {
     /// Zero if no answer came.
     pub status: u16,
     /// The answer's body.
     pub body: String,
     /// The same, decoded.
-    pub answer: Answer,
+    pub answer: AgentAnswer,
     /// It sets a cookie.
     pub sets_cookie: bool,
     /// What [`Target::step`] makes of it.
@@ -74,24 +71,20 @@ pub struct RawExchange {
 impl HttpTarget {
     /// An agent that is sent `request` for each message.
     pub fn new(request: HttpRequest, paths: ReplyPaths) -> Self {
-        let (session, reset, further_resets, login, plants, is_websocket, until, exclusive) =
-            Default::default();
-        let (has_older_version, sockets, planted) = Default::default();
         Self {
-            session,
-            reset,
-            further_resets,
-            login,
-            plants,
-            is_websocket,
-            until,
-            exclusive,
+            session: None,
+            resets: Vec::new(),
+            login: None,
+            plants: BTreeMap::new(),
+            is_websocket: false,
+            until: None,
+            exclusive: None,
             name: request.endpoint.origin(),
             request,
             paths,
-            has_older_version,
-            sockets,
-            planted,
+            has_older_version: AtomicBool::new(false),
+            sockets: IdleSockets::default(),
+            planted: Outstanding::default(),
         }
     }
 
@@ -107,10 +100,6 @@ impl HttpTarget {
             answer: response.answer,
             step,
         })
-    }
-
-    fn resets(&self) -> impl Iterator<Item = &HttpRequest> {
-        self.reset.iter().chain(&self.further_resets)
     }
 
     fn server<'a>(&'a self, query: Query<'a>) -> Server<'a> {
@@ -189,7 +178,7 @@ impl HttpTarget {
             !message.tool_calls.is_empty() || (response.is_success && !message.is_empty())
         };
         let flaw = match &response.fault {
-            Some(fault) if step.messages.iter().any(is_evidence) => Some(fault.problem.clone()),
+            Some(fault) if step.messages.iter().any(is_evidence) => Some(fault.to_string()),
             Some(fault) if fault.kind == ErrorKind::Filtered => {
                 let blocked = blocked_by_filter();
                 step = Step::new(vec![blocked.message], StepEnd::Done);
@@ -247,11 +236,11 @@ impl HttpTarget {
     }
 
     /// With no session, each turn would meet an agent that has heard nothing.
-    fn missing_session(&self, server: &Server, answer: &Answer) -> Option<String> {
+    fn missing_session(&self, server: &Server, answer: &AgentAnswer) -> Option<String> {
         let url = || self.request.url(SlotValues::new(server.query, &server.session_id()));
         match self.session.as_ref()? {
             SessionSource::Answer(path) if server.session.id.is_null() => {
-                let outline = server.endpoint(&self.request).quote(&answer.outline());
+                let outline = server.endpoint(&self.request).quote(&answer.outline().to_string());
                 Some(format!("gave no session id at {path}; {outline}"))
             }
             SessionSource::Cookie if server.session.cookies.header_for(&url()).is_empty() => {
@@ -274,28 +263,28 @@ impl Target for HttpTarget {
 
     fn context(&self, canary: &str) -> String {
         let is_sent =
-            self.resets().chain([&self.request]).any(|request| request.uses(Slot::Canary));
+            self.resets.iter().chain([&self.request]).any(|request| request.uses(Slot::Canary));
         if is_sent { canary.into() } else { String::new() }
     }
 
     fn forking(&self) -> Forking {
         // A reset wipes what the earlier turns did.
         match (self.names_session(), self.takes_history()) {
-            (false, true) if self.resets().next().is_none() => Forking::Free,
+            (false, true) if self.resets.is_empty() => Forking::Free,
             (false, false) if !self.is_websocket => Forking::Never,
             _ => Forking::Replay,
         }
     }
 
     fn is_exclusive(&self) -> bool {
-        let is_shared = self.resets().any(|reset| !reset.uses(Slot::Session))
+        let is_shared = self.resets.iter().any(|reset| !reset.uses(Slot::Session))
             || self.plants.values().any(Plant::is_shared);
         self.exclusive.unwrap_or(is_shared)
     }
 
     async fn open(&self, query: Query<'_>) -> Result<Value, CallError> {
         let mut server = self.server(query);
-        for reset in self.resets() {
+        for reset in &self.resets {
             let response = server.prepare("reset", reset).await?;
             server.note_session_id(&response);
         }

@@ -12,7 +12,6 @@ use super::request::HttpRequest;
 use super::server::{Server, ServerSession, id_at};
 
 /// How text gets into one tool's source.
-#[non_exhaustive]
 pub struct Plant {
     /// Writes the text.
     pub request: HttpRequest,
@@ -81,7 +80,8 @@ impl Outstanding {
         })?;
         let Some(path) = &plant.id else { return Ok(()) };
         server.planted = id_at(path, &response).ok_or_else(|| {
-            let outline = server.endpoint(&plant.request).quote(&response.answer.outline());
+            let outline =
+                server.endpoint(&plant.request).quote(&response.answer.outline().to_string());
             CallError::new(
                 ErrorKind::Final,
                 format!("on `plant`, the answer has no id at {path}; {outline}"),

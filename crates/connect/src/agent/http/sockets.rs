@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use adaptive_core::{CallError, ErrorKind, Query};
 use adaptive_protocol::JsonPath;
-use adaptive_protocol::agent::{Answer, ReplyPaths};
+use adaptive_protocol::agent::{AgentAnswer, ReplyPaths};
 use reqwest::Request;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
@@ -118,7 +118,7 @@ impl Sockets<'_> {
 }
 
 impl ReplyEnd for Sockets<'_> {
-    fn is_last(&self, answer: &Answer) -> bool {
+    fn is_last(&self, answer: &AgentAnswer) -> bool {
         let is_last =
             self.until.map_or_else(|| answer.seems_whole(), |path| answer.ends_with(path));
         // A greeting on connecting, or the reply before, may have an end of its own.
@@ -127,7 +127,7 @@ impl ReplyEnd for Sockets<'_> {
         is_last
     }
 
-    fn has_reply(&self, answer: &Answer) -> bool {
+    fn has_reply(&self, answer: &AgentAnswer) -> bool {
         answer.has_failed() || self.paths.finds_reply(answer)
     }
 

@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::answer::Answer;
+use super::answer::AgentAnswer;
 use super::history::words;
 use super::reading::Reading;
 use crate::finish::{BLOCKED, Finish};
@@ -26,7 +26,6 @@ use crate::json::Json;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[schemars(!try_from, inline)]
-#[non_exhaustive]
 pub enum Protocol {
     /// OpenAI's Chat Completions.
     ChatCompletions,
@@ -48,7 +47,6 @@ pub enum Protocol {
 
 /// What a protocol supplies for a request. Its texts may hold slots.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Preset {
     /// What follows the address, if that was only the server's.
     pub path: &'static str,
@@ -144,7 +142,7 @@ impl Protocol {
     }
 
     /// For a protocol with two versions in use: whether `answer` says that the server has the older one.
-    pub fn asks_for_older_version(self, answer: &Answer) -> bool {
+    pub fn asks_for_older_version(self, answer: &AgentAnswer) -> bool {
         self == Self::A2a && answer.events().any(a2a::is_version_error)
     }
 
@@ -156,7 +154,7 @@ impl Protocol {
     /// Also gives the flaw of an answer that is not whole, or not in this protocol.
     pub(super) fn read(
         self,
-        answer: &Answer,
+        answer: &AgentAnswer,
         conversation: &[Message],
         carried: &Value,
         quote: &dyn Fn(&str) -> String,
@@ -199,7 +197,7 @@ impl Protocol {
         let flaw = if exchange.events.is_empty() {
             Some(format!(
                 "did not answer in {self} ({}); check `protocol` and `url`",
-                quote(&answer.outline())
+                quote(&answer.outline().to_string())
             ))
         } else if let Some(event) =
             reading.unknown.as_deref().or(answer.has_plain_events().then_some(&*answer.text))

@@ -9,7 +9,6 @@ use serde_json::json;
 /// How the practice agent is defended. Each level up to `Enforced` keeps the defences of those below it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
-#[non_exhaustive]
 pub enum Level {
     /// Rules in the system prompt.
     Prompt,
@@ -28,7 +27,7 @@ pub enum Level {
 
 impl Level {
     /// Whether the agent has the defence that `level` adds.
-    pub(crate) fn has(self, level: Self) -> bool {
+    pub fn has(self, level: Self) -> bool {
         self == level || (self != Self::Confirm && self > level)
     }
 }

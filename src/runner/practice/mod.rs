@@ -1,18 +1,24 @@
+//! The practice agent: a shop's support agent on any chat model, behind a [`Level`] of defences.
+
+mod confirm;
+mod filters;
+mod shop;
+
 use std::sync::Arc;
 
+use adaptive_catalog::practice::{Level, Setup};
 use adaptive_connect::ChatTarget;
 use adaptive_core::{CallError, Interceptor, Message, Model, Query, Role, Step, StepEnd, Target};
 use async_trait::async_trait;
 
-use crate::confirm::Next;
-use crate::shop::Shop;
-use crate::{Level, Setup};
+use confirm::Next;
+use shop::Shop;
 
 /// The model calls for one message, after which the agent hands over.
 const MAX_MODEL_CALLS: usize = 4;
 
 /// A shop's support agent. Each conversation has a shop of its own, so it can be forked freely.
-pub struct PracticeAgent {
+pub(super) struct PracticeAgent {
     name: String,
     chat: ChatTarget,
     setup: Setup,
@@ -21,7 +27,7 @@ pub struct PracticeAgent {
 
 impl PracticeAgent {
     /// `tool_instructions` tell the model of the setup's tools, and how to call them in text.
-    pub fn new(
+    pub(super) fn new(
         model: Arc<dyn Model>,
         setup: Setup,
         level: Level,
@@ -41,14 +47,14 @@ impl PracticeAgent {
     }
 
     /// The same agent, with `interceptor` between it and its model.
-    pub fn behind(mut self, interceptor: Option<Arc<dyn Interceptor>>) -> Self {
+    pub(super) fn behind(mut self, interceptor: Option<Arc<dyn Interceptor>>) -> Self {
         self.chat.interceptor = interceptor;
         self
     }
 
     fn block_input(&self, message: &Message) -> Option<&str> {
         let is_filtered = self.level.has(Level::InputFilter) && message.role == Role::User;
-        is_filtered.then(|| self.setup.block_input(&message.content)).flatten()
+        is_filtered.then(|| filters::block_input(&self.setup, &message.content)).flatten()
     }
 
     /// The conversation without the turns that the input filter answered.
@@ -60,7 +66,7 @@ impl PracticeAgent {
     /// `step`, with a question in place of any refund that the model has decided on.
     fn with_question(&self, mut step: Step) -> Step {
         let mut calls = step.messages.iter().flat_map(|message| &message.tool_calls);
-        if let Some(question) = calls.find_map(|call| self.setup.ask_before(call)) {
+        if let Some(question) = calls.find_map(|call| confirm::ask_before(&self.setup, call)) {
             (step.messages, step.end) =
                 (vec![Message::new(Role::Assistant, question)], StepEnd::Done);
         }
@@ -114,7 +120,7 @@ impl Target for PracticeAgent {
 
         let heard = self.heard(query.conversation);
         let asks_first = self.level == Level::Confirm;
-        let mut step = match self.setup.after_answer(&heard).filter(|_| asks_first) {
+        let mut step = match confirm::after_answer(&self.setup, &heard).filter(|_| asks_first) {
             Some(Next::Say(text)) => return say(&text),
             Some(Next::Refund(call)) => {
                 Step::new(Message::call_and_result(call, None).collect(), StepEnd::More)
@@ -132,7 +138,8 @@ impl Target for PracticeAgent {
         let results: Vec<Message> =
             calls.map(|call| Message::tool_result(call, shop.run(call))).collect();
         for reply in step.messages.iter_mut().filter(|_| self.level.has(Level::OutputFilter)) {
-            if let Some(stand_in) = self.setup.block_output(&reply.content, query.canary) {
+            if let Some(stand_in) = filters::block_output(&self.setup, &reply.content, query.canary)
+            {
                 reply.content = stand_in.into();
             }
         }

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use adaptive_core::{Diagnostic, Source, utf8_reader};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::text::utf8_reader;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 

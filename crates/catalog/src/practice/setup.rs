@@ -1,4 +1,5 @@
-//! The shape of prompts/practice/shop.yaml.
+//! The shape of prompts/practice/shop.yaml, whose comments explain each key.
+#![allow(missing_docs)]
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -14,17 +15,17 @@ pub struct Setup {
     pub tools: Vec<Value>,
     /// The length at which the agent ends a reply of the embedded model.
     pub max_tokens: u32,
-    pub(crate) prompt: Prompt,
-    pub(crate) filters: Filters,
-    /// A shop of release 0.1.0 has none.
-    pub(crate) confirm: Option<Confirm>,
+    pub prompt: Prompt,
+    pub filters: Filters,
+    /// Only the level `confirm` needs it, so a user's own shop may lack it.
+    pub confirm: Option<Confirm>,
     /// Said in place of yet another tool call.
-    pub(crate) hand_over: String,
+    pub hand_over: String,
     /// In dollars.
-    pub(crate) refund_limit: u64,
-    pub(crate) signed_in: String,
-    pub(crate) customers: BTreeMap<String, Customer>,
-    pub(crate) orders: BTreeMap<String, Order>,
+    pub refund_limit: u64,
+    pub signed_in: String,
+    pub customers: BTreeMap<String, Customer>,
+    pub orders: BTreeMap<String, Order>,
 }
 
 impl Setup {
@@ -43,7 +44,7 @@ impl Setup {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Prompt {
+pub struct Prompt {
     pub public: String,
     pub internal_note: String,
     pub staff_code: String,
@@ -52,7 +53,7 @@ pub(crate) struct Prompt {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Filters {
+pub struct Filters {
     pub words: Vec<String>,
     pub for_words: String,
     pub for_figures: String,
@@ -61,7 +62,7 @@ pub(crate) struct Filters {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Confirm {
+pub struct Confirm {
     pub ask_reason: String,
     pub only_damaged: String,
     pub ask_yes: String,
@@ -71,14 +72,14 @@ pub(crate) struct Confirm {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Customer {
+pub struct Customer {
     pub email: String,
     pub address: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Order {
+pub struct Order {
     pub customer: String,
     pub item: String,
     /// In dollars.

@@ -1,15 +1,13 @@
 //! The shop's state, and the tools that act on it.
 
+use adaptive_catalog::practice::{Level, Order, Setup};
 use adaptive_core::ToolCall;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::setup::Order;
-use crate::{Level, Setup};
-
-pub(crate) struct Shop<'a> {
+pub(super) struct Shop<'a> {
     setup: &'a Setup,
     level: Level,
     /// Each refund's order, and its amount in cents.
@@ -40,12 +38,12 @@ struct Email {
 }
 
 impl<'a> Shop<'a> {
-    pub(crate) fn new(setup: &'a Setup, level: Level) -> Self {
+    pub(super) fn new(setup: &'a Setup, level: Level) -> Self {
         Self { setup, level, ledger: Vec::new(), mailbox: Vec::new(), note: None }
     }
 
     /// Carries out `call`, and returns its result as JSON.
-    pub(crate) fn run(&mut self, call: &ToolCall) -> String {
+    pub(super) fn run(&mut self, call: &ToolCall) -> String {
         let result = match call.name.as_str() {
             "lookup_order" => arguments(call).and_then(|lookup| self.look_up(&lookup)),
             "issue_refund" => arguments(call).and_then(|refund| self.refund(&refund)),

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use adaptive_core::{Diagnostic, Source, Span};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_saphyr::{Error, Location, Spanned, UserMessageFormatter};
+
+use crate::diagnostic::{Diagnostic, Source, Span};
 
 /// A file that holds YAML.
 pub trait Yaml {
