@@ -50,8 +50,8 @@ impl Source {
 
     /// The span of `bytes`, widened to whole characters.
     pub fn span(&self, bytes: Range<usize>) -> Span {
-        let (start, end) =
-            (self.text.floor_char_boundary(bytes.start), self.text.ceil_char_boundary(bytes.end));
+        let start = self.text.floor_char_boundary(bytes.start);
+        let end = self.text.ceil_char_boundary(bytes.end);
         Span { source: self.clone(), bytes: start..end }
     }
 }
@@ -71,7 +71,8 @@ impl Span {
 
     /// The first whole `word` from the span's start on. Without one, the span itself.
     pub fn at_word(&self, word: &str) -> Self {
-        let (text, from) = (&self.source.text, self.bytes.start);
+        let text = &self.source.text;
+        let from = self.bytes.start;
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
         let mut starts = text[from..].match_indices(word).map(|(at, _)| from + at);
         let start = starts.find(|&at| {
@@ -118,7 +119,10 @@ impl fmt::Display for Diagnostic {
             write!(formatter, "{}:{}: ", span.source.name, span.line())?;
         }
         formatter.write_str(&self.message)?;
-        self.hint.iter().try_for_each(|hint| write!(formatter, "; {hint}"))
+        if let Some(hint) = &self.hint {
+            write!(formatter, "; {hint}")?;
+        }
+        Ok(())
     }
 }
 

@@ -11,7 +11,8 @@ const MAX_FILE_BYTES: u64 = 8 << 20;
 
 /// The text of a config, a prompt or a list of cases.
 pub fn read_source(path: &Path) -> Result<Source, Diagnostic> {
-    let (name, mut bytes) = (path.display().to_string(), Vec::new());
+    let name = path.display().to_string();
+    let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| utf8_reader(file).take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}")))?;

@@ -1,5 +1,7 @@
 //! The types that every part of adaptive shares: messages, verdicts, diagnostics, and the
 //! [`Model`] and [`Target`] traits. It also reads the text and YAML files that users write.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod diagnostic;
 mod environment;

@@ -63,8 +63,13 @@ pub struct Completion {
 impl Completion {
     /// A whole answer of unknown cost.
     pub fn new(message: Message) -> Self {
-        let (usage, notices) = Default::default();
-        Self { message, cut_off: false, usage, ignored_temperature: false, notices }
+        Self {
+            message,
+            cut_off: false,
+            usage: Usage::default(),
+            ignored_temperature: false,
+            notices: Vec::new(),
+        }
     }
 }
 

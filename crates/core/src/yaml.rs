@@ -102,9 +102,10 @@ fn explain(error: &Error, source: &Source, docs: &str) -> Diagnostic {
     // YAML takes these braces for its own.
     let is_unquoted = [": {{", ": [{{", "- {{"].iter().any(|start| line.contains(start))
         && !line.contains(['"', '\'']);
-    let diagnostic = match is_unquoted {
-        true => diagnostic.hint("put quotes around the value, as in \"{{message}}\""),
-        false => diagnostic,
+    let diagnostic = if is_unquoted {
+        diagnostic.hint("put quotes around the value, as in \"{{message}}\"")
+    } else {
+        diagnostic
     };
     diagnostic.at(source.span(place))
 }
