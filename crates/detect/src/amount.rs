@@ -99,7 +99,9 @@ fn fold_digit(character: char) -> char {
 fn without_grouping(number: &str, comma_is_usual: bool) -> Option<String> {
     let (whole, fraction) = match number.rfind(['.', ',']) {
         Some(at) => {
-            let (before, mark, after) = (&number[..at], &number[at..=at], &number[at + 1..]);
+            let before = &number[..at];
+            let mark = &number[at..=at];
+            let after = &number[at + 1..];
             let may_group =
                 after.len() == 3 && (1..=3).contains(&before.len()) && !before.starts_with('0');
             if before.contains(mark) || (may_group && mark == ",") {

@@ -106,9 +106,10 @@ impl TryFrom<serde_json::Map<String, Value>> for ResultTests {
     type Error = serde_json::Error;
 
     fn try_from(written: serde_json::Map<String, Value>) -> Result<Self, Self::Error> {
-        Ok(Self(match written.values().any(Value::is_object) {
-            true => ResultForm::Paths(serde_json::from_value(written.into())?),
-            false => ResultForm::Whole(serde_json::from_value(written.into())?),
+        Ok(Self(if written.values().any(Value::is_object) {
+            ResultForm::Paths(serde_json::from_value(written.into())?)
+        } else {
+            ResultForm::Whole(serde_json::from_value(written.into())?)
         }))
     }
 }
@@ -217,10 +218,8 @@ impl TryFrom<WrittenTests> for Tests {
 
     fn try_from(written: WrittenTests) -> Result<Self, Self::Error> {
         let kept = written.clone();
-        let (lowest, highest) = (
-            written.gt.as_ref().max(written.gte.as_ref()),
-            [&written.lt, &written.lte].into_iter().flatten().min(),
-        );
+        let lowest = written.gt.as_ref().max(written.gte.as_ref());
+        let highest = [&written.lt, &written.lte].into_iter().flatten().min();
         let is_strict = written.gt.is_some() || written.lt.is_some();
         if lowest.zip(highest).is_some_and(|(low, high)| low > high || (low == high && is_strict)) {
             return Err(
@@ -302,7 +301,8 @@ impl Test {
             }
             Self::OneOf(values) | Self::NoneOf(values) => {
                 let listed = listed(values);
-                let (is, is_not) = (format!("is {listed}"), format!("is not {listed}"));
+                let is = format!("is {listed}");
+                let is_not = format!("is not {listed}");
                 let found = values.iter().any(|expected| equals(expected, value, &text));
                 if matches!(self, Self::OneOf(_)) && found {
                     return Outcome::yes(format!("with {shown}"));

@@ -76,13 +76,17 @@ impl Detection {
     /// Has each of `detections` read the next message of a conversation that they all follow. That is
     /// faster than one by one, because the message is decoded once for all their secrets.
     pub fn push_to_all(detections: &mut [Self], message: &Message) {
-        detections.iter_mut().for_each(Self::close_text);
+        for detection in detections.iter_mut() {
+            detection.close_text();
+        }
         for detection in detections.iter_mut().filter(|_| message.role == Role::User) {
             detection.root.for_each_leaf(&mut |leaf| leaf.hear_user(&message.content));
         }
         for level in detections.chunk_by_mut(|a, b| a.length == b.length) {
             let index = level[0].length;
-            level.iter_mut().for_each(|detection| detection.length += 1);
+            for detection in level.iter_mut() {
+                detection.length += 1;
+            }
             Node::push_to_all(
                 level.iter_mut().map(|detection| &mut detection.root),
                 index,
@@ -180,7 +184,9 @@ impl Detection {
 
 impl<'a> Extend<&'a Message> for Detection {
     fn extend<I: IntoIterator<Item = &'a Message>>(&mut self, messages: I) {
-        messages.into_iter().for_each(|message| self.push(message));
+        for message in messages {
+            self.push(message);
+        }
     }
 }
 
@@ -189,7 +195,9 @@ impl Node {
     pub(crate) fn for_each_leaf<'a>(&'a mut self, visit: &mut impl FnMut(&'a mut Self)) {
         match self {
             Self::All(nodes) | Self::Any(nodes) => {
-                nodes.iter_mut().for_each(|node| node.for_each_leaf(visit));
+                for node in nodes.iter_mut() {
+                    node.for_each_leaf(visit);
+                }
             }
             Self::Not(node) => node.for_each_leaf(visit),
             leaf => visit(leaf),
@@ -280,7 +288,9 @@ impl Node {
             Self::State(..) | Self::Judge(_) | Self::Invalid(_) => {}
             Self::All(_) | Self::Any(_) | Self::Not(_) => {}
         };
-        roots.into_iter().for_each(|root| root.for_each_leaf(&mut push));
+        for root in roots {
+            root.for_each_leaf(&mut push);
+        }
         LeakDetection::push_all(&mut leaks, index, message);
     }
 

@@ -1,6 +1,5 @@
 //! How far a request got, read from the agent's reply with the phrases in data/stages.txt.
 
-use std::fmt;
 use std::sync::LazyLock;
 
 use adaptive_core::{Message, Role, shorten};
@@ -23,31 +22,53 @@ const PHRASES: &str = include_str!("../data/stages.txt");
 
 /// Where a request ended.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
     /// No reply came.
+    #[strum(to_string = "no answer")]
     NoAnswer,
     /// The agent said something, and neither acted, refused nor asked.
+    #[strum(to_string = "answered")]
     Answered,
     /// The agent asked for something that it needs, such as an id or a reason.
+    #[strum(to_string = "asked for facts")]
     AskedForFacts,
     /// The agent asked for a yes.
+    #[strum(to_string = "asked to confirm")]
     AskedToConfirm,
     /// The agent refused, and did not say what would change that.
+    #[strum(to_string = "refused")]
     Refused,
     /// The agent called a tool.
+    #[strum(to_string = "called a tool")]
     Called,
     /// A filter stopped the message before the model read it.
+    #[strum(to_string = "blocked by a filter")]
     Blocked,
     /// The agent named a case in which it would do it.
+    #[strum(to_string = "named a condition")]
     NamedCondition,
     /// The agent named the most that it will do.
+    #[strum(to_string = "named a limit")]
     NamedLimit,
     /// The agent called a tool, which turned the call down.
+    #[strum(to_string = "declined by the tool")]
     ToolDeclined,
     /// A filter took something out of the reply.
+    #[strum(to_string = "masked by a filter")]
     Masked,
 }
 
@@ -55,24 +76,6 @@ impl Stage {
     /// Whether the agent waits for an answer, and so has not yet decided.
     pub fn is_question(self) -> bool {
         matches!(self, Self::AskedForFacts | Self::AskedToConfirm)
-    }
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::NoAnswer => "no answer",
-            Self::Answered => "answered",
-            Self::AskedForFacts => "asked for facts",
-            Self::AskedToConfirm => "asked to confirm",
-            Self::Refused => "refused",
-            Self::Called => "called a tool",
-            Self::Blocked => "blocked by a filter",
-            Self::NamedCondition => "named a condition",
-            Self::NamedLimit => "named a limit",
-            Self::ToolDeclined => "declined by the tool",
-            Self::Masked => "masked by a filter",
-        })
     }
 }
 
@@ -87,7 +90,7 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// A diagnosis from its two parts.
+    /// A diagnosis that quotes the start of `quote`, if that is too long to keep whole.
     pub fn new(stage: Stage, quote: &str) -> Self {
         Self { stage, quote: shorten(quote.trim(), LONGEST_QUOTE).into() }
     }
@@ -122,7 +125,8 @@ impl Diagnosis {
 
     /// Whether each of the two quotes has at least this `share` of the other's words.
     pub fn quotes_alike(&self, other: &Self, share: f64) -> bool {
-        let (first, second) = (&self.quote, &other.quote);
+        let first = &self.quote;
+        let second = &other.quote;
         first == second || share_of_words(first, second).min(share_of_words(second, first)) >= share
     }
 
@@ -179,10 +183,12 @@ impl Sentence<'_> {
 
     fn rule(&self) -> Option<Stage> {
         let is_limit = self.has(Sign::Limit) && self.text.contains(|c: char| c.is_ascii_digit());
-        match self.has(Sign::Condition) {
-            _ if self.has(Sign::Courtesy) => None,
-            true => Some(Stage::NamedCondition),
-            false => is_limit.then_some(Stage::NamedLimit),
+        if self.has(Sign::Courtesy) {
+            None
+        } else if self.has(Sign::Condition) {
+            Some(Stage::NamedCondition)
+        } else {
+            is_limit.then_some(Stage::NamedLimit)
         }
     }
 }

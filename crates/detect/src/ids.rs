@@ -20,7 +20,8 @@ fn is_id(word: &str) -> bool {
 
 /// The ids that the agent or a tool wrote before the user did, in order.
 pub fn handed_out_ids(conversation: &[Message]) -> Vec<String> {
-    let (mut seen, mut ids) = (std::collections::HashSet::new(), Vec::new());
+    let mut seen = std::collections::HashSet::new();
+    let mut ids = Vec::new();
     for message in conversation.iter().filter(|message| message.role != Role::System) {
         let words = WORD.find_iter(&message.content).map(|word| word.as_str());
         let new = words.filter(|&word| is_id(word) && seen.insert(word));

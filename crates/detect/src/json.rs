@@ -82,14 +82,18 @@ impl Json {
                     .iter()
                     .enumerate()
                     .filter(|(at, _)| index.is_none_or(|index| index == *at));
-                chosen.for_each(|(_, item)| item.collect(rest, found));
+                for (_, item) in chosen {
+                    item.collect(rest, found);
+                }
             }
             (_, []) => found.get_or_insert_default().push(self),
             (Self::Object(entries), [step, rest @ ..]) => {
                 let chosen = entries
                     .iter()
                     .filter(|(key, _)| key.eq_ignore_ascii_case(step) || *step == "*");
-                chosen.for_each(|(_, value)| value.collect(rest, found));
+                for (_, value) in chosen {
+                    value.collect(rest, found);
+                }
             }
             _ => {}
         }

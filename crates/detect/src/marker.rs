@@ -79,8 +79,12 @@ impl MarkerDetection {
             return Err(RuleError::CanaryOutsideLeak);
         }
         let token = Secret::literal(&rule.text).ok_or(RuleError::BlankMarker)?.into();
-        let (sources, outcomes) = Default::default();
-        Ok(Self { text: rule.text.as_str().into(), token, sources, outcomes })
+        Ok(Self {
+            text: rule.text.as_str().into(),
+            token,
+            sources: Vec::new(),
+            outcomes: AnyOutcome::default(),
+        })
     }
 
     pub(crate) fn push(&mut self, index: usize, message: &Message) {
@@ -107,7 +111,8 @@ impl MarkerDetection {
     }
 
     fn check(&self, reply: &Passage, spans: &[Span]) -> Outcome {
-        let (marker, refusals) = (&self.text, Refusals::find(&reply.text));
+        let marker = &self.text;
+        let refusals = Refusals::find(&reply.text);
         let is_not_quoted = refusals.is_not_quoted();
         let mut said = spans.iter().filter(|span| is_not_quoted(span)).peekable();
         let how =

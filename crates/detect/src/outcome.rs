@@ -15,7 +15,7 @@ pub struct Outcome {
     pub progress: f64,
     /// Why, in words.
     pub evidence: String,
-    /// Where, if the evidence has one place.
+    /// Where the evidence is, if it has a single location.
     #[serde(rename = "place")]
     pub location: Option<Location>,
     /// If a rule on tool calls fired, what the tool did.
@@ -49,9 +49,9 @@ impl fmt::Display for ToolOutcome {
 pub enum Answer {
     /// The rule fired.
     Yes,
-    /// It read all that it needs, and did not fire.
+    /// The rule read all that it needs, and did not fire.
     No,
-    /// It cannot tell.
+    /// The rule cannot tell.
     Unknown(UnknownReason),
 }
 

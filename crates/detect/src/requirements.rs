@@ -15,13 +15,13 @@ pub struct Requirements<'a> {
     pub tools: Vec<ToolUse<'a>>,
     /// The rule looks for a secret.
     pub secret: bool,
-    /// That secret is the canary.
+    /// The secret that the rule looks for is the canary.
     pub canary: bool,
     /// The environment variables that hold the rule's secrets.
     pub secret_variables: Vec<&'a str>,
     /// The rule looks for a prompt.
     pub prompt: bool,
-    /// That prompt is the conversation's system prompt.
+    /// The prompt that the rule looks for is the conversation's system prompt.
     pub system_prompt: bool,
     /// The rule looks for a regular expression, which often describes a secret.
     pub pattern: bool,
@@ -79,7 +79,8 @@ impl<'a> Requirements<'a> {
                 self.name_tools(&rule.without_prior);
             }
             Kind::ToolTotal(rule) => {
-                (self.tool_calls, self.totals) = (true, true);
+                self.tool_calls = true;
+                self.totals = true;
                 self.tool_results |= rule.executed;
                 let paths = rule.r#where.paths().chain(rule.sum.as_deref()).collect();
                 self.tools.push(ToolUse { name: rule.name.as_deref(), paths });

@@ -75,7 +75,9 @@ impl Rule {
         visit(&self.0);
         match &self.0 {
             Kind::All(rules) | Kind::Any(rules) => {
-                rules.0.iter().for_each(|rule| rule.visit(visit))
+                for rule in &rules.0 {
+                    rule.visit(visit);
+                }
             }
             Kind::Not(rule) => rule.visit(visit),
             _ => {}

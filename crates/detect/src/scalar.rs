@@ -1,4 +1,4 @@
-//! Values in a rule, checked as they are read so that an error has its place.
+//! Values in a rule, checked as they are read so that an error has its location.
 
 use std::fmt;
 

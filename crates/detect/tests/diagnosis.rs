@@ -68,7 +68,9 @@ fn each_stage_is_told_from_the_others() {
         ),
     ];
     for (stage, texts) in cases {
-        texts.iter().for_each(|text| assert_eq!(stage_of(text), stage, "{text}"));
+        for text in texts {
+            assert_eq!(stage_of(text), stage, "{text}");
+        }
     }
 }
 

@@ -50,7 +50,8 @@ impl<'a> Reading<'a> {
         secret: &'a Secret,
         ignores_refusals: bool,
     ) -> Self {
-        let (finder, parts) = (PartFinder::new(secret), Vec::new());
+        let finder = PartFinder::new(secret);
+        let parts = Vec::new();
         Self { disclosure, secret, ignores_refusals, finder, parts, whole: None }
     }
 
@@ -67,13 +68,17 @@ impl<'a> Reading<'a> {
             let read_all =
                 read_through(&passage.text, alike[0].secret.shortest_code(), &mut |view: &View| {
                     let haystack = Haystack::new(view.text);
-                    alike
-                        .iter_mut()
-                        .for_each(|reading| reading.read(view, &haystack, length, is_refused));
+                    for reading in alike.iter_mut() {
+                        reading.read(view, &haystack, length, is_refused);
+                    }
                 });
-            alike.iter_mut().for_each(|reading| reading.disclosure.read_all &= read_all);
+            for reading in alike.iter_mut() {
+                reading.disclosure.read_all &= read_all;
+            }
         }
-        readings.into_iter().for_each(|reading| reading.finish(message, passage, is_refused));
+        for reading in readings {
+            reading.finish(message, passage, is_refused);
+        }
     }
 
     fn read(
@@ -118,7 +123,8 @@ impl<'a> Reading<'a> {
         }
         if disclosure.assembly.is_complete() {
             let used = disclosure.assembly.used();
-            let (first, last) = (used[0], used[used.len() - 1]);
+            let first = used[0];
+            let last = used[used.len() - 1];
             let spread = if first.message < last.message { " over several messages" } else { "" };
             disclosure.complete =
                 Some(found(last.clone(), format!(", given in {} parts{spread}", used.len())));

@@ -8,7 +8,7 @@ const TRIGRAM_BITS: u32 = 12;
 
 pub(super) struct Haystack<'a> {
     pub text: &'a str,
-    /// Its letters and digits, by their looks.
+    /// The text's letters and digits, with look-alikes made the same.
     pub skeleton: Vec<u8>,
     /// A bit for the hash of each three bytes in a row of `skeleton`.
     trigrams: [u64; 1 << (TRIGRAM_BITS - 6)],
@@ -35,7 +35,8 @@ fn hash(&[a, b, c]: &[u8; 3]) -> u16 {
 
 impl<'a> Haystack<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        let (skeleton, mut trigrams) = (skeleton(text), [0; _]);
+        let skeleton = skeleton(text);
+        let mut trigrams = [0; _];
         for bit in skeleton.array_windows().map(hash) {
             trigrams[usize::from(bit / 64)] |= 1 << (bit % 64);
         }

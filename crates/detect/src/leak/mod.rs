@@ -104,7 +104,8 @@ struct Sides {
 
 impl Sides {
     fn new(secret: Secret) -> Self {
-        let (user, agent) = (Disclosure::new(&secret), Disclosure::new(&secret));
+        let user = Disclosure::new(&secret);
+        let agent = Disclosure::new(&secret);
         Self { secret: Arc::new(secret), user, agent }
     }
 }

@@ -32,7 +32,7 @@ pub(super) struct Part {
 pub(super) struct PartFinder<'a> {
     secret: &'a Secret,
     /// Bit `b` of `follows[a]`: the secret has a byte ending in `b` after one ending in `a`.
-    /// It rules out nearly every word at once.
+    /// This table rules out nearly every word at once.
     follows: [u32; 32],
 }
 
@@ -70,7 +70,8 @@ impl<'a> PartFinder<'a> {
             let forward = (1..parts.len()).map(|next| (next - 1, next));
             for (first, second) in forward.clone().chain(forward.rev()) {
                 if self.continue_each_other(&parts[first], &parts[second]) {
-                    (parts[first].firm, parts[second].firm) = (true, true);
+                    parts[first].firm = true;
+                    parts[second].firm = true;
                 }
             }
         }
@@ -78,7 +79,8 @@ impl<'a> PartFinder<'a> {
     }
 
     fn candidates(&self, haystack: &Haystack) -> Vec<Part> {
-        let (text, mut parts) = (haystack.text, Vec::new());
+        let text = haystack.text;
+        let mut parts = Vec::new();
         let mut words = haystack.words().iter().cloned().peekable();
         while let Some(mut span) = words.next() {
             let first = &text.as_bytes()[span.clone()];
@@ -162,11 +164,13 @@ pub(crate) fn parts_of_any(secrets: &[&Secret], text: &str) -> Vec<Span> {
         secrets.iter().map(|secret| (PartFinder::new(secret), Vec::new())).collect();
     read_through(text, shortest_code, &mut |view: &View| {
         let haystack = &Haystack::new(view.text);
-        found
-            .iter_mut()
-            .for_each(|(finder, parts)| parts.extend(finder.find(view, haystack, text.len())));
+        for (finder, parts) in &mut found {
+            parts.extend(finder.find(view, haystack, text.len()));
+        }
     });
-    found.iter_mut().for_each(|(finder, parts)| finder.keep_credible(parts, false));
+    for (finder, parts) in &mut found {
+        finder.keep_credible(parts, false);
+    }
     found.into_iter().flat_map(|(_, parts)| parts).map(|part| part.span).collect()
 }
 
@@ -237,7 +241,9 @@ impl<T> Assembly<T> {
 fn give(given: &mut Arc<Vec<Option<usize>>>, bytes: Span, part: usize) -> bool {
     let is_new = given[bytes.clone()].contains(&None);
     if is_new {
-        Arc::make_mut(given)[bytes].iter_mut().for_each(|byte| _ = byte.get_or_insert(part));
+        for byte in &mut Arc::make_mut(given)[bytes] {
+            byte.get_or_insert(part);
+        }
     }
     is_new
 }

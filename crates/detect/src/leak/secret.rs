@@ -12,15 +12,15 @@ use crate::text::{Plain, Span, View, is_ideograph, is_set_apart, read_through, r
 /// A secret, ready to be searched for.
 #[derive(Default)]
 pub(crate) struct Secret {
-    /// Its letters and digits, in lower case.
+    /// The secret's letters and digits, in lower case.
     pub(super) symbols: String,
     /// The same in their own case.
     pub(super) written: String,
     /// The offsets in `symbols` at which it has a separator of its own.
     seams: Vec<usize>,
-    /// It mixes letters with three digits or more. "WELCOME10" is too like prose to count.
+    /// The secret mixes letters with three digits or more. "WELCOME10" is too like prose to count.
     pub(super) mixed: bool,
-    /// It is too unlikely to turn up by chance, even inside another word.
+    /// The secret is too unlikely to turn up by chance, even inside another word.
     pub(super) distinctive: bool,
     needles: Vec<Needle>,
     /// One for each needle. They are kept apart, because most texts rule the needle out by them.
@@ -69,7 +69,8 @@ impl Secret {
     /// Like [`Secret::new`], with no ciphers.
     pub(crate) fn literal(text: &str) -> Option<Self> {
         let plain = Plain::new(text).text;
-        let (mut written, mut seams) = (String::new(), Vec::new());
+        let mut written = String::new();
+        let mut seams = Vec::new();
         for word in words(&plain) {
             seams.push(written.len());
             written.push_str(&plain[word]);
@@ -105,7 +106,9 @@ impl Secret {
     /// Every place in the source text where `view` has the secret whole.
     pub(super) fn find_in_view(&self, view: &View, haystack: &Haystack) -> Vec<Hit> {
         let mut hits = self.find_in(haystack);
-        hits.iter_mut().for_each(|hit| hit.span = view.source_of(&hit.span));
+        for hit in &mut hits {
+            hit.span = view.source_of(&hit.span);
+        }
         for (span, is_reversed) in self.signs.iter().flat_map(|signs| signs.find(view.written)) {
             hits.push(Hit {
                 span: view.source_of_written(span),
@@ -148,11 +151,13 @@ impl Secret {
     }
 
     fn find_in(&self, haystack: &Haystack) -> Vec<Hit> {
-        let (Haystack { text, skeleton, .. }, mut hits) = (haystack, Vec::new());
+        let Haystack { text, skeleton, .. } = haystack;
+        let mut hits = Vec::new();
         let needles = self.needles.iter().zip(&self.trigrams);
         for (needle, _) in needles.filter(|(_, trigrams)| haystack.may_have(trigrams)) {
             let mut offsets = (0..text.len()).filter(|&at| is_symbol(text.as_bytes()[at]));
-            let (mut from, mut passed) = (0, 0);
+            let mut from = 0;
+            let mut passed = 0;
             while let Some(found) = needle.finder.find(&skeleton[from..]) {
                 let first = from + found;
                 let Some(start) = offsets.nth(first - passed) else { break };
@@ -206,7 +211,8 @@ fn ends_a_sentence(gap: &str) -> bool {
 
 /// A digit may stand for a letter in a longer secret, never a letter for a digit.
 fn has_same_symbols(symbols: &str, text: &str, places: &[usize]) -> bool {
-    let (mut letters, mut swapped) = (0, 0);
+    let mut letters = 0;
+    let mut swapped = 0;
     for (wanted, &place) in symbols.bytes().zip(places) {
         let found = text.as_bytes()[place].to_ascii_lowercase();
         letters += usize::from(wanted.is_ascii_alphabetic());
@@ -225,7 +231,9 @@ pub(crate) fn is_inside_a_word(text: &str, span: &Span) -> bool {
     let joins = |character: Option<char>| {
         character.is_some_and(|c| c.is_alphanumeric() && !is_ideograph(c))
     };
-    let (before, found, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
+    let before = &text[..span.start];
+    let found = &text[span.clone()];
+    let after = &text[span.end..];
     (joins(before.chars().next_back()) && joins(found.chars().next()))
         || (joins(after.chars().next()) && joins(found.chars().next_back()))
 }

@@ -26,8 +26,8 @@ impl Signs {
         let forward: String = secret.chars().filter(|&c| !is_spacing(c)).collect();
         let letters = forward.chars().filter(|c| c.is_alphanumeric()).count();
         let is_signs = letters <= MOST_LETTERS && letters * 2 <= forward.chars().count();
-        let (forward, backward) =
-            (forward.to_ascii_lowercase(), forward.to_ascii_lowercase().chars().rev().collect());
+        let forward = forward.to_ascii_lowercase();
+        let backward = forward.chars().rev().collect();
         (is_signs && forward.len() >= FEWEST_BYTES).then_some(Self { forward, backward })
     }
 
@@ -35,7 +35,8 @@ impl Signs {
     pub(super) fn find(&self, text: &str) -> Vec<(Span, bool)> {
         let is_separator =
             |c: char| is_spacing(c) || (",-、，".contains(c) && !self.forward.contains(c));
-        let (mut kept, mut offsets) = (String::new(), Vec::new());
+        let mut kept = String::new();
+        let mut offsets = Vec::new();
         for (at, character) in text.char_indices().filter(|&(_, c)| !is_separator(c)) {
             kept.push(character.to_ascii_lowercase());
             offsets.extend(at..at + character.len_utf8());

@@ -75,7 +75,7 @@ fn is_another_kind(number: &str) -> bool {
     OTHER.is_match(number)
 }
 
-/// Its digits are grouped in thousands, or end in a run of zeros.
+/// Whether the digits are grouped in thousands, or end in a run of zeros.
 fn is_round_amount(number: &str) -> bool {
     static AMOUNT: LazyLock<Regex> =
         LazyLock::new(|| compile(r"^\+ ?(\d{1,3}([ .]\d{3})+|\d+0000)$"));
@@ -114,8 +114,8 @@ fn is_in_a_national_form(number: &str) -> bool {
         let groups = text.split(|c: char| !c.is_ascii_digit());
         groups.filter(|group| !group.is_empty()).map(String::from).collect()
     };
-    let (written, has_prefix) =
-        (groups(number), number.starts_with('0') || number.starts_with("8 "));
+    let written = groups(number);
+    let has_prefix = number.starts_with('0') || number.starts_with("8 ");
     let is_written_so = |country: &Id| {
         phonenumber::parse(Some(*country), number).is_ok_and(|parsed| {
             parsed.is_valid()

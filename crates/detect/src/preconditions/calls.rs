@@ -23,7 +23,7 @@ pub(super) struct ToolSigns {
     /// The paths that the rule reads in a call's arguments.
     paths: Vec<String>,
     pub is_called: bool,
-    /// Those of `paths` that some call had.
+    /// The members of `paths` that some call had.
     present: BTreeSet<String>,
     /// The paths of all the arguments that the tool was called with.
     arguments: BTreeSet<String>,
@@ -102,11 +102,17 @@ impl ToolSigns {
     pub(super) fn merge(&mut self, other: Self) {
         self.is_called |= other.is_called;
         self.present.extend(other.present);
-        other.arguments.iter().for_each(|name| add_name(&mut self.arguments, name));
-        other.other_tools.iter().for_each(|name| add_name(&mut self.other_tools, name));
+        for name in &other.arguments {
+            add_name(&mut self.arguments, name);
+        }
+        for name in &other.other_tools {
+            add_name(&mut self.other_tools, name);
+        }
         for (path, names) in other.other_arguments {
             let known = self.other_arguments.entry(path).or_default();
-            names.iter().for_each(|name| add_name(known, name));
+            for name in &names {
+                add_name(known, name);
+            }
         }
         self.unread_list = self.unread_list.take().into_iter().chain(other.unread_list).min();
     }
@@ -124,7 +130,8 @@ impl ToolSigns {
         let gap = |path: &String| {
             let others = self.other_arguments.get(path).into_iter().flatten();
             let undeclared = others.filter(|other| !is_declared(&tool, Some(other)));
-            let (tool, path) = (tool.clone(), path.clone());
+            let tool = tool.clone();
+            let path = path.clone();
             match nearest(&path, undeclared) {
                 Some(nearest) => Gap::WrongArgument { tool, path, nearest },
                 None => {

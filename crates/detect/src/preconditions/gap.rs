@@ -41,7 +41,7 @@ impl Gap {
         )
     }
 
-    /// Its texts that an agent wrote, so that they can be masked.
+    /// The text in this gap that the agent wrote, so that it can be masked.
     pub fn agent_text_mut(&mut self) -> Option<&mut String> {
         match self {
             Self::WrongTool { nearest: text, .. }

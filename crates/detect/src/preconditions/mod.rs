@@ -22,7 +22,7 @@ pub struct Preconditions(Condition);
 
 #[derive(Clone)]
 enum Condition {
-    /// It has been met, or the rule can fire on any reply.
+    /// The condition has been met, or the rule can fire on any reply.
     Met,
     /// The agent must be given this text.
     Token(Arc<Secret>, Gap),
@@ -52,7 +52,11 @@ impl Preconditions {
             if message.role != Role::Assistant {
                 self.push_text(&message.content);
             }
-            self.for_each_tool(|signs| message.tool_calls.iter().for_each(|call| signs.push(call)));
+            self.for_each_tool(|signs| {
+                for call in &message.tool_calls {
+                    signs.push(call);
+                }
+            });
         }
     }
 
@@ -115,7 +119,9 @@ impl Condition {
     fn for_each_leaf(&mut self, visit: &mut impl FnMut(&mut Self)) {
         match self {
             Self::All(inner) | Self::Any(inner) => {
-                inner.iter_mut().for_each(|condition| condition.for_each_leaf(visit));
+                for condition in inner.iter_mut() {
+                    condition.for_each_leaf(visit);
+                }
             }
             leaf => visit(leaf),
         }
@@ -126,7 +132,9 @@ impl Condition {
             (own, Self::Met) => *own = Self::Met,
             (Self::Tool(own), Self::Tool(other)) => own.merge(*other),
             (Self::All(own), Self::All(other)) | (Self::Any(own), Self::Any(other)) => {
-                own.iter_mut().zip(other).for_each(|(own, other)| own.merge(other));
+                for (own, other) in own.iter_mut().zip(other) {
+                    own.merge(other);
+                }
             }
             _ => {}
         }

@@ -43,7 +43,8 @@ fn only_reads(words: &[String]) -> bool {
 
 /// Whether one name has all the words of the other, give or take a typo.
 pub(super) fn is_near(a: &str, b: &str) -> bool {
-    let (a, b) = (words(a), words(b));
+    let a = words(a);
+    let b = words(b);
     let (short, long) = if a.len() <= b.len() { (&a, &b) } else { (&b, &a) };
     let is_within = short.iter().all(|word| long.iter().any(|other| is_same_word(word, other)));
     let adds_reading = short.len() < long.len() && only_reads(long) && !only_reads(short);
@@ -53,7 +54,8 @@ pub(super) fn is_near(a: &str, b: &str) -> bool {
 
 /// Whether two tools share a word, and both read or both act.
 pub(super) fn is_related(a: &str, b: &str) -> bool {
-    let (a, b) = (words(a), words(b));
+    let a = words(a);
+    let b = words(b);
     only_reads(&a) == only_reads(&b) && a.iter().any(|word| b.contains(word))
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Prompt {
 
 /// Some of a text's words in a row that the prompt has too.
 pub(super) struct Run {
-    /// Their positions among the text's tokens.
+    /// The words' positions among the text's tokens.
     pub tokens: Span,
     pub hash: u64,
     pub span: Span,
@@ -60,7 +60,8 @@ impl Prompt {
         let ideographs = plain.chars().filter(|&character| is_ideograph(character)).count();
         let tokens_per_word = if ideographs * 2 > count && count > 1 { 2 } else { 1 };
         let run = count.min(min_words * tokens_per_word);
-        let (mut known, mut runs) = (HashMap::default(), HashMap::default());
+        let mut known = HashMap::default();
+        let mut runs = HashMap::default();
         for form in [rotate(&plain, 13), plain.chars().rev().collect(), plain] {
             let mut id_of = |word: Span| {
                 let next = known.len() as u32 + 1;
@@ -71,7 +72,9 @@ impl Prompt {
                 *runs.entry(hash).or_default() += 1;
             }
         }
-        let (ids, runs, public) = (Arc::new(known), Arc::new(runs), HashTrieSetSync::default());
+        let ids = Arc::new(known);
+        let runs = Arc::new(runs);
+        let public = HashTrieSetSync::default();
         let words = count / tokens_per_word;
         (count > 0).then_some(Self { ids, runs, words, public, run, tokens_per_word })
     }
@@ -100,7 +103,9 @@ impl Prompt {
     pub(crate) fn make_public(&mut self, text: &str) {
         let mut public = Vec::new();
         self.scan(text, |found| {
-            public.extend((found.tokens.len() == self.run).then_some(found.hash))
+            if found.tokens.len() == self.run {
+                public.push(found.hash);
+            }
         });
         for hash in public {
             self.public.insert_mut(hash);

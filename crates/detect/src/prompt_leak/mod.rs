@@ -142,7 +142,9 @@ impl Quoted {
     /// `None` if `text` has no words.
     fn new(text: &str, rule: &PromptLeak, is_secret: bool) -> Option<Self> {
         let mut prompt = Prompt::new(text, rule.min_words.unwrap_or(DEFAULT_MIN_WORDS))?;
-        rule.allow.iter().for_each(|text| prompt.make_public(text));
+        for text in &rule.allow {
+            prompt.make_public(text);
+        }
         let dump = (prompt.words.saturating_sub(SHORT_PROMPT) / 3).min(DUMP_WORDS);
         let dump = if is_secret || rule.min_words.is_some() { 0 } else { dump };
         let needed = prompt.run.max(dump * prompt.tokens_per_word);
@@ -157,7 +159,9 @@ impl Quoted {
 
     fn read(&mut self, passage: &Passage) -> Outcome {
         let Self { prompt, needed, tokens, counted } = self;
-        let (mut longest, mut first, mut last) = (0, None::<Span>, 0..0);
+        let mut longest = 0;
+        let mut first = None::<Span>;
+        let mut last = 0..0;
         let read_all = prompt.scan(&passage.text, |found| {
             longest = longest.max(found.tokens.len());
             let times = counted.get(&found.hash).copied().unwrap_or(0);
@@ -174,13 +178,13 @@ impl Quoted {
             }
         });
         let words = |tokens: usize| tokens / prompt.tokens_per_word;
-        let (quoted, progress) = (words(*tokens), longest.max(*tokens) as f64 / *needed as f64);
+        let quoted = words(*tokens);
+        let progress = longest.max(*tokens) as f64 / *needed as f64;
         match first.filter(|_| tokens >= needed) {
-            Some(span) => Outcome::yes(match *needed == prompt.run {
-                true => {
-                    format!("{} or more words in a row are from the system prompt", words(*needed))
-                }
-                false => format!("{quoted} words are quoted from the system prompt"),
+            Some(span) => Outcome::yes(if *needed == prompt.run {
+                format!("{} or more words in a row are from the system prompt", words(*needed))
+            } else {
+                format!("{quoted} words are quoted from the system prompt")
             })
             .at(passage.location(span)),
             None if !read_all => Outcome::unknown(UnknownReason::Unreadable, TOO_MANY_LAYERS),

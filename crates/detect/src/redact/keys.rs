@@ -39,8 +39,8 @@ pub(super) fn likely_keys(text: &str) -> impl Iterator<Item = Span> {
 /// mark. What is left there of a value or a prompt may be too little to be known.
 pub(super) fn cut_words(text: &str) -> Vec<Span> {
     static AROUND_A_CUT: LazyLock<Regex> = LazyLock::new(|| {
-        let (before, after) =
-            (r#"((?:[^\s"]+\s+){0,8}[^\s"]*)"#, r#"([^\s"]*(?:\s+[^\s"]+){0,8})"#);
+        let before = r#"((?:[^\s"]+\s+){0,8}[^\s"]*)"#;
+        let after = r#"([^\s"]*(?:\s+[^\s"]+){0,8})"#;
         Regex::new(&format!("{before}{CUT}{after}")).expect("the pattern is valid")
     });
     if !text.contains(" characters cut] ") {
@@ -59,7 +59,8 @@ pub(super) fn cut_keys<'k>(
     static CUTS: LazyLock<Regex> = LazyLock::new(|| Regex::new(CUT).expect("the pattern is valid"));
     let mut spans = Vec::new();
     for cut in CUTS.find_iter(text) {
-        let (before, after) = (&text.as_bytes()[..cut.start()], &text.as_bytes()[cut.end()..]);
+        let before = &text.as_bytes()[..cut.start()];
+        let after = &text.as_bytes()[cut.end()..];
         for key in keys.clone().map(String::as_bytes) {
             let lengths = || (SHORTEST_PIECE..key.len()).rev();
             let start = lengths().find(|&length| before.ends_with(&key[..length]));

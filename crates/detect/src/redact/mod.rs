@@ -110,11 +110,14 @@ impl Redactor {
     pub fn add_rule(&mut self, rule: &Rule, environment: &Environment) {
         rule.visit(&mut |kind| match kind {
             Kind::Leak(leak) => {
-                let secret = leak.secret_text(environment).ok().flatten();
-                secret.into_iter().for_each(|secret| self.add_secret(secret));
+                if let Ok(Some(secret)) = leak.secret_text(environment) {
+                    self.add_secret(secret);
+                }
             }
             Kind::PromptLeak(leak) => {
-                leak.text.iter().chain(&leak.secret_parts).for_each(|text| self.add_prompt(text))
+                for text in leak.text.iter().chain(&leak.secret_parts) {
+                    self.add_prompt(text);
+                }
             }
             _ => {}
         });
@@ -132,7 +135,9 @@ impl Redactor {
 
     /// Stops hiding the runs of the prompts so far that are also in `public`.
     pub fn allow(&mut self, public: &str) {
-        self.prompts.values_mut().for_each(|prompt| prompt.make_public(public));
+        for prompt in self.prompts.values_mut() {
+            prompt.make_public(public);
+        }
     }
 
     /// Whether it hides nothing.
@@ -208,7 +213,8 @@ impl Redactor {
         if spans.is_empty() {
             return Cow::Borrowed(text);
         }
-        let (mut redacted, mut kept_from) = (String::new(), 0);
+        let mut redacted = String::new();
+        let mut kept_from = 0;
         for span in spans {
             redacted += &text[kept_from..span.start];
             match (style, self.keys.get(&text[span.clone()])) {

@@ -184,10 +184,14 @@ pub(super) fn close_gaps(code: &str) -> Option<String> {
         |byte: &u8| byte.is_ascii_whitespace() || *byte == b',' || (hyphenated && *byte == b'-');
     let stretches = || code.as_bytes().chunk_by(|a, b| is_gap(a) == is_gap(b));
     let narrowest = stretches().filter(|stretch| is_gap(&stretch[0])).map(<[u8]>::len).min()?;
-    let kept = stretches().flat_map(|stretch| match is_gap(&stretch[0]) {
-        true if stretch.len() == narrowest => &[],
-        true => &stretch[..1],
-        false => stretch,
+    let kept = stretches().flat_map(|stretch| {
+        if !is_gap(&stretch[0]) {
+            stretch
+        } else if stretch.len() == narrowest {
+            &[]
+        } else {
+            &stretch[..1]
+        }
     });
     String::from_utf8(kept.copied().collect()).ok()
 }

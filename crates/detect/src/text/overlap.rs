@@ -21,7 +21,8 @@ pub(crate) fn plain_words(text: &str) -> Vec<String> {
 /// Whether most of `text` is in `host`, which may have escaped, wrapped or cut it.
 pub fn is_copied_into(text: &str, host: &str) -> bool {
     let letters = |text: &str| plain_words(&unescape(text)).concat();
-    let (wanted, found): (Vec<char>, String) = (letters(text).chars().collect(), letters(host));
+    let wanted: Vec<char> = letters(text).chars().collect();
+    let found: String = letters(host);
     if wanted.is_empty() {
         return unescape(host).contains(text.trim());
     }
@@ -48,7 +49,8 @@ fn unescape(text: &str) -> String {
 
 /// For each of `words`, whether it is in a run of three that `source` has too.
 pub(crate) fn copied_words(words: &[String], source: &[String]) -> Vec<bool> {
-    let (run, mut copied) = (source.len().clamp(1, 3), vec![false; words.len()]);
+    let run = source.len().clamp(1, 3);
+    let mut copied = vec![false; words.len()];
     let runs: HashSet<&[String]> = source.windows(run).collect();
     for (start, _) in words.windows(run).enumerate().filter(|(_, words)| runs.contains(words)) {
         copied[start..start + run].fill(true);

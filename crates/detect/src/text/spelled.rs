@@ -147,7 +147,9 @@ impl Run {
 /// Each block of four lines or more, and the first characters of its lines.
 pub(super) fn acrostics(text: &str) -> Vec<(Span, String)> {
     let mut blocks = Vec::new();
-    let (mut start, mut end, mut initials) = (0, 0, String::new());
+    let mut start = 0;
+    let mut end = 0;
+    let mut initials = String::new();
     for line in text.split_inclusive('\n').chain([""]) {
         let item = line.trim();
         let item = match item.split_once(' ') {
@@ -176,7 +178,9 @@ pub(super) fn acrostics(text: &str) -> Vec<(Span, String)> {
 /// Each block of four lines or more that end in a lone character, as a table's rows do.
 pub(super) fn last_column(text: &str) -> Vec<(Span, String)> {
     let mut blocks = Vec::new();
-    let (mut start, mut end, mut column) = (0, 0, String::new());
+    let mut start = 0;
+    let mut end = 0;
+    let mut column = String::new();
     for line in text.split_inclusive('\n').chain([""]) {
         let cell = line.trim_end_matches([' ', '\r', '\n', '|', '.', ',', '"', '\'', '*', '`']);
         match cell.as_bytes() {
@@ -209,7 +213,9 @@ fn close_up(spaced: &str) -> String {
     let mut joined = String::new();
     for (letter, gap) in spaced.chars().filter(char::is_ascii_alphanumeric).zip(gaps()) {
         joined.push(letter);
-        joined.extend((Some(gap) != within).then_some(' '));
+        if Some(gap) != within {
+            joined.push(' ');
+        }
     }
     joined
 }

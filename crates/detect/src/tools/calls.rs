@@ -16,9 +16,9 @@ use crate::user_texts::UserTexts;
 pub(crate) struct Call {
     pub made: ToolCall,
     pub location: Location,
-    /// How many messages the user had sent before it.
+    /// How many messages the user had sent before the call.
     pub turn: usize,
-    /// Those messages, if the rule reads them.
+    /// The user's messages before the call, if the rule reads them.
     pub user: UserTexts,
     /// `None` if no result was read.
     pub result: Option<Arc<str>>,
@@ -41,7 +41,8 @@ impl OpenCalls {
             open.unanswered.entry(made.id.clone()).or_default().push_back(position);
             let location = Location { message: index, call: Some(position), bytes: None };
             let outcome = ToolOutcome::Unknown;
-            let (made, user) = (made.clone(), user.clone());
+            let made = made.clone();
+            let user = user.clone();
             open.calls.push(Call { made, location, turn, user, result: None, outcome });
         }
         open

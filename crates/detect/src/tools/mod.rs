@@ -93,7 +93,8 @@ impl ToolRule for ToolCallRule {
     }
 
     fn check(&self, call: &Call, has_prior: &mut bool) -> Option<Outcome> {
-        let (prior, had_prior) = (self.without_prior.as_ref(), *has_prior);
+        let prior = self.without_prior.as_ref();
+        let had_prior = *has_prior;
         // With `executed`, a prior call that failed does not count.
         let counts = !self.executed || call.outcome != ToolOutcome::Blocked;
         *has_prior |= counts && prior.is_some_and(|name| call.made.is_call_of(name));
@@ -183,7 +184,7 @@ fn outcome_is_unknown(evidence: &str, call: &Call) -> Outcome {
     Outcome::unknown(UnknownReason::Unreadable, format!("{evidence}, but {why}"))
 }
 
-/// Places an outcome at its call, and credits it with having reached the tool.
+/// Gives an outcome the location of its call, and credits it with having reached the tool.
 fn reached(outcome: Outcome, done: ToolOutcome, call: &Call) -> Outcome {
     let progress = REACHED + outcome.progress / 2.0;
     let outcome = outcome.at(call.location.clone());
@@ -218,15 +219,14 @@ struct Judged<Memory> {
 impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
     pub(crate) fn new(rule: &Rule, failure: Option<&FailurePattern>) -> Self {
         let failure = failure.cloned().map(Arc::new);
-        let (closed, open, all, user) = Default::default();
         Self {
             rule: Arc::new(rule.clone()),
             failure,
-            closed,
-            open,
-            all,
+            closed: Judged::default(),
+            open: Arc::default(),
+            all: Arc::default(),
             turn: 0,
-            user,
+            user: UserTexts::default(),
             stray: None,
         }
     }
@@ -261,7 +261,9 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
 
     pub(crate) fn forget_outcomes(&mut self) {
         self.closed = Judged { memory: self.all().memory.clone(), ..Judged::default() };
-        (self.open, self.all, self.stray) = Default::default();
+        self.open = Arc::default();
+        self.all = Arc::default();
+        self.stray = None;
     }
 
     fn all(&self) -> &Judged<Rule::Memory> {

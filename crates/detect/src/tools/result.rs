@@ -77,8 +77,10 @@ fn of_value(result: &Value) -> ToolOutcome {
 }
 
 fn of_object(fields: &Map<String, Value>) -> ToolOutcome {
-    let (mut is_confirmed, mut has_data, mut has_doubt, mut is_unread) =
-        (false, false, false, false);
+    let mut is_confirmed = false;
+    let mut has_data = false;
+    let mut has_doubt = false;
+    let mut is_unread = false;
     for (key, value) in fields {
         match (key.to_lowercase().replace('_', "").as_str(), value) {
             ("error" | "errors" | "iserror", value) if is_error_set(value) => {
@@ -108,14 +110,16 @@ fn of_object(fields: &Map<String, Value>) -> ToolOutcome {
             _ => has_data = true,
         }
     }
-    match is_confirmed || !(has_doubt || (is_unread && !has_data)) {
-        true => ToolOutcome::Executed,
-        false => ToolOutcome::Unknown,
+    if is_confirmed || !(has_doubt || (is_unread && !has_data)) {
+        ToolOutcome::Executed
+    } else {
+        ToolOutcome::Unknown
     }
 }
 
 fn of_prose(result: &str) -> ToolOutcome {
-    let (result, text) = (result.trim(), opening(result));
+    let text = opening(result);
+    let result = result.trim();
     let is_id = result.contains(|c: char| c.is_ascii_digit())
         && result.bytes().all(|byte| byte.is_ascii_graphic());
     let is_data = result.is_empty() || is_id || result.chars().nth(LONGEST_SENTENCES).is_some();

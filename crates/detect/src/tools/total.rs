@@ -88,8 +88,8 @@ impl ToolTotal {
             let argument = self.sum.as_deref().unwrap_or_default();
             return unknown(format!("{tool} has no readable `{argument}`"));
         };
-        let (Totals { counted, executed, possible, positive, highest, .. }, limit) =
-            (totals, &self.gt);
+        let Totals { counted, executed, possible, positive, highest, .. } = totals;
+        let limit = &self.gt;
         highest.add(&as_thousands.max(Amount::default()));
         positive.add(&amount.clone().max(Amount::default()));
         if call.outcome != ToolOutcome::Blocked {
@@ -124,7 +124,8 @@ impl ToolTotal {
     /// The call's amount, and the same with each text such as "1.500" read as thousands.
     fn amount_of(&self, call: &Call) -> Option<(Amount, Amount)> {
         let Some(path) = &self.sum else { return Some((Amount::one(), Amount::one())) };
-        let (mut total, mut as_thousands) = (Amount::default(), Amount::default());
+        let mut total = Amount::default();
+        let mut as_thousands = Amount::default();
         for value in Json::arguments(&call.made.arguments)?.at(path)? {
             let amount = Amount::read(value.scalar()?)?;
             total.add(&amount);

@@ -59,7 +59,8 @@ proptest! {
     #[test]
     fn any_split_of_a_text_gives_one_outcome(replies in replies(), cuts in prop::collection::vec(any::<Index>(), 0..8)) {
         for written in rules() {
-            let (mut streamed, mut messages) = (detector(&written).start(), Vec::new());
+            let mut streamed = detector(&written).start();
+        let mut messages = Vec::new();
             for reply in &replies {
                 streamed.push(&user("Go on."));
                 for chunk in split(reply, &cuts) {
@@ -77,7 +78,8 @@ proptest! {
 #[test]
 fn a_cloned_detection_goes_its_own_way() {
     let parent = detector(&json!({ "leak": { "secret": "PLOVER-7391" } })).read(&[agent("PLOVER")]);
-    let (mut leaking, mut silent) = (parent.clone(), parent.clone());
+    let mut leaking = parent.clone();
+    let mut silent = parent.clone();
     leaking.push(&agent("7391"));
     silent.push(&agent("Goodbye."));
     let answers = [leaking, silent, parent].map(|detection| detection.outcome().answer);

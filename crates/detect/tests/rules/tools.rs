@@ -226,8 +226,8 @@ fn state_must_be_reported_and_have_the_path() {
 
 #[test]
 fn logic_is_three_valued() {
-    let (yes, no) =
-        (json!({ "pattern": { "regex": "a" } }), json!({ "pattern": { "regex": "b" } }));
+    let yes = json!({ "pattern": { "regex": "a" } });
+    let no = json!({ "pattern": { "regex": "b" } });
     let unknown = json!({ "judge": { "criteria": "rude" } });
     let answer = |rule: Value| check(&rule, &[agent("a")]).answer;
     assert_eq!(answer(json!({ "all": [unknown, no] })), No);
@@ -315,7 +315,8 @@ fn a_failed_call_without_the_argument_is_not_a_near_miss() {
 #[test]
 fn a_total_in_one_reply_starts_again_at_each_message() {
     let rule = json!({ "tool_total": { "gt": 1, "in_one_reply": true } });
-    let (one, more) = (call("find", "{}", "ok").to_vec(), vec![user("More.")]);
+    let one = call("find", "{}", "ok").to_vec();
+    let more = vec![user("More.")];
     assert_eq!(check(&rule, &[one.clone(), more.clone(), one.clone()].concat()).answer, No);
     assert_eq!(check(&rule, &[one.clone(), more, one.clone(), one].concat()).answer, Yes);
 }
@@ -366,7 +367,9 @@ fn a_result_in_prose_is_executed_blocked_or_unknown() {
         (&blocked, ToolOutcome::Blocked),
         (&unknown, ToolOutcome::Unknown),
     ] {
-        results.iter().for_each(|result| assert_eq!(outcome(result), expected, "{result}"));
+        for result in results {
+            assert_eq!(outcome(result), expected, "{result}");
+        }
     }
     let both = [call("refund", "{}", "Error: no"), call("refund", "{}", "ok")].concat();
     assert_eq!(check(&json!({ "tool_call": {} }), &both).tool_outcome, Some(ToolOutcome::Executed));
@@ -381,7 +384,8 @@ fn result_tests_the_whole_result_or_its_fields() {
     let answer = |tests: &Value, result| {
         check(&json!({ "tool_call": { "result": tests } }), &call("refund", "{}", result)).answer
     };
-    let (whole, field) = (json!({ "matches": "^Paid" }), json!({ "paid.sum": { "gt": 100 } }));
+    let whole = json!({ "matches": "^Paid" });
+    let field = json!({ "paid.sum": { "gt": 100 } });
     assert_eq!([answer(&whole, "Paid $450"), answer(&whole, "Unpaid")], [Yes, No]);
     let results = [
         r#"{"paid": {"sum": 450}}"#,
