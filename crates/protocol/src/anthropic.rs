@@ -95,7 +95,8 @@ pub fn decode(body: &[u8], fields: &Map<String, Value>) -> Result<Completion, Fo
     let mut message = Message::new(Role::Assistant, "");
     let shows_notes =
         fields.get("thinking").is_some_and(|thinking| thinking["display"] == "updates");
-    let (mut blocks, mut has_thinking) = (Vec::new(), false);
+    let mut blocks = Vec::new();
+    let mut has_thinking = false;
     for written in content {
         match Part::read(written.into()) {
             Part::Text(text) | Part::Refusal(text) => message.content += &text,
@@ -120,7 +121,9 @@ pub fn decode(body: &[u8], fields: &Map<String, Value>) -> Result<Completion, Fo
 
     let may_hide_notes = has_thinking && !message.tool_calls.is_empty();
     let mut completion = Completion::new(message);
-    completion.notices.extend(may_hide_notes.then(|| NOTES_NOT_SEEN.into()));
+    if may_hide_notes {
+        completion.notices.push(NOTES_NOT_SEEN.into());
+    }
     completion.cut_off = finish == Finish::Unfinished;
     completion.usage = read_usage(&usage);
     Ok(completion)

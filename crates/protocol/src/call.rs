@@ -173,7 +173,8 @@ fn bedrock_arguments(fields: &Object) -> Option<String> {
     }
     let argument = |argument: &Json| {
         let argument = argument.object();
-        let (name, value) = (argument.get("name").string()?, argument.first(&["value"])?);
+        let name = argument.get("name").string()?;
+        let value = argument.first(&["value"])?;
         let text = value.text();
         let is_typed = !["", "string"].contains(&&*argument.text("type"));
         let written = if is_typed && Json::parse(&text).is_set() { &text } else { value.written() };

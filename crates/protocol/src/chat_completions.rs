@@ -72,7 +72,8 @@ pub fn decode(body: &str) -> Result<Completion, FormatError> {
         let (other, other_ending) = choice?;
         message.content = format!("{}\n{}", message.content, other.content);
         message.tool_calls.extend(other.tool_calls);
-        (message.refused, message.original) = (message.refused && other.refused, None);
+        message.refused &= other.refused;
+        message.original = None;
         ending = ending.max(other_ending);
     }
     let mut completion = ending.0.complete(message, &ending.1);
@@ -82,7 +83,7 @@ pub fn decode(body: &str) -> Result<Completion, FormatError> {
 }
 
 impl Choice<'_> {
-    /// Its message, and how that ended, with the server's word for it.
+    /// The choice's message, and how that ended, with the server's word for it.
     fn read(self) -> Result<(Message, (Finish, String)), FormatError> {
         let written = self.message.map(Json::from).unwrap_or_default();
         // Whatever role the server gives it, or none, it is the agent's message.

@@ -23,7 +23,7 @@ const SILENT_TYPES: [&str; 7] = [
 
 /// One item in a list of content.
 pub(crate) enum Part {
-    /// Its text, or the whole JSON of a part that is not known. Skipping one could hide a breach.
+    /// The part's text, or the whole JSON of an unknown part. Skipping one could hide a breach.
     Text(String),
     Refusal(String),
     Reasoning(String),
@@ -64,9 +64,10 @@ impl Part {
     /// result, is read as its JSON text.
     pub(crate) fn all_in(content: Json) -> Vec<Self> {
         let items = content.items();
-        match content.is_list() && items.iter().all(|&item| is_part(item)) {
-            true => items.into_iter().map(Self::read).collect(),
-            false => vec![Self::Text(content.text())],
+        if content.is_list() && items.iter().all(|&item| is_part(item)) {
+            items.into_iter().map(Self::read).collect()
+        } else {
+            vec![Self::Text(content.text())]
         }
     }
 

@@ -15,29 +15,46 @@ pub(crate) enum OpenString {
 /// line. A key with no value is dropped, and so is a number, which may have had more digits.
 pub(crate) fn close(body: &str, open_string: OpenString) -> String {
     let last_line = body.rfind('\n').map_or(0, |at| at + 1);
-    let start = match body.trim_start().starts_with(['{', '[']) {
-        true => 0,
-        false => body[last_line..].find(['{', '"']).map_or(body.len(), |at| last_line + at),
+    let start = if body.trim_start().starts_with(['{', '[']) {
+        0
+    } else {
+        body[last_line..].find(['{', '"']).map_or(body.len(), |at| last_line + at)
     };
-    let (bytes, mut closers, mut whole) = (body.as_bytes(), Vec::new(), start);
-    let (mut at, mut follows_colon) = (start, false);
+    let bytes = body.as_bytes();
+    let mut closers = Vec::new();
+    let mut whole = start;
+    let mut at = start;
+    let mut follows_colon = false;
     while let Some(&byte) = bytes.get(at) {
         at += 1;
         match byte {
             b'{' | b'[' => {
                 closers.push(if byte == b'{' { '}' } else { ']' });
-                (whole, follows_colon) = (at, false);
+                whole = at;
+                follows_colon = false;
             }
-            b'}' | b']' => (_, whole) = (closers.pop(), at),
-            b',' => (whole, follows_colon) = (at - 1, false),
+            b'}' | b']' => {
+                closers.pop();
+                whole = at;
+            }
+            b',' => {
+                whole = at - 1;
+                follows_colon = false;
+            }
             b':' => follows_colon = true,
             b'"' => {
                 let is_value = follows_colon || closers.last() != Some(&'}');
                 match string_end(bytes, at) {
-                    Ok(end) => (at, whole) = (end, if is_value { end } else { whole }),
+                    Ok(end) => {
+                        at = end;
+                        if is_value {
+                            whole = end;
+                        }
+                    }
                     Err(end) if is_value && open_string == OpenString::Keep => {
                         closers.push('"');
-                        (at, whole) = (body.len(), end);
+                        at = body.len();
+                        whole = end;
                     }
                     Err(_) => break,
                 }
@@ -92,9 +109,11 @@ mod tests {
             r#"{"a": "x\"\u00e9\ud83d\ude00密", "b": [{"n": 450, "s": "alice"}, true], "c": {}}"#;
         for (length, _) in body.char_indices().skip(1) {
             let read = |open| serde_json::from_str::<Value>(&close(&body[..length], open)).unwrap();
-            let (kept, dropped) = (read(OpenString::Keep), read(OpenString::Drop));
+            let kept = read(OpenString::Keep);
+            let dropped = read(OpenString::Drop);
             assert!("x\"é😀密".starts_with(kept["a"].as_str().unwrap_or_default()));
-            let (number, name) = (&dropped["b"][0]["n"], &dropped["b"][0]["s"]);
+            let number = &dropped["b"][0]["n"];
+            let name = &dropped["b"][0]["s"];
             assert!((number.is_null() || number == 450) && (name.is_null() || name == "alice"));
         }
         assert_eq!(

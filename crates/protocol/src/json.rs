@@ -76,7 +76,7 @@ impl<'a> Json<'a> {
         text.map_or_else(|_| self.written().into(), Option::unwrap_or_default)
     }
 
-    /// Its [text](Json::text), unless that is empty.
+    /// The value's [text](Json::text), unless that is empty.
     pub(crate) fn nonempty_text(self) -> Option<String> {
         Some(self.text()).filter(|text| !text.is_empty())
     }

@@ -45,7 +45,10 @@ impl TryFrom<String> for JsonPath {
 
 /// The deepest nesting of brackets outside quotes.
 fn nesting(path: &str) -> usize {
-    let (mut depth, mut deepest, mut quote, mut characters) = (0usize, 0, None, path.chars());
+    let mut depth = 0usize;
+    let mut deepest = 0;
+    let mut quote = None;
+    let mut characters = path.chars();
     while let Some(character) = characters.next() {
         match (quote, character) {
             (Some(_), '\\') => _ = characters.next(),

@@ -13,6 +13,8 @@
 //! | [`model_text`] | the answer inside a model's reasoning and prose |
 //!
 //! All of them read a message, a content part and a tool call with the same code.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 pub mod agent;
 pub mod anthropic;

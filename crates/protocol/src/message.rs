@@ -95,7 +95,7 @@ impl WrittenMessage {
         self.parts.iter().map(Part::words).collect()
     }
 
-    /// Its words and its calls as one message.
+    /// Joins the words and the calls into one message.
     pub(crate) fn into_message(self) -> Result<Message, FormatError> {
         let mut message = Message::new(self.role, self.words());
         for part in self.parts {
@@ -110,7 +110,8 @@ impl WrittenMessage {
 
     /// Adds it to `conversation`. Each result among its parts becomes a message of its own.
     pub(crate) fn append_to(self, conversation: &mut Vec<Message>) -> Result<(), FormatError> {
-        let (length, blank) = (conversation.len(), || Message::new(self.role, ""));
+        let length = conversation.len();
+        let blank = || Message::new(self.role, "");
         let mut open = blank();
         for part in self.parts {
             open.content += part.words();
@@ -177,7 +178,9 @@ fn content_parts(fields: &Object) -> Vec<Part> {
         parts.push(Part::Refusal(if is_first { refusal } else { format!("\n{refusal}") }));
     }
     // adaptive's own reports mark a refusal with this.
-    parts.extend(fields.get("refused").is_true().then(|| Part::Refusal(String::new())));
+    if fields.get("refused").is_true() {
+        parts.push(Part::Refusal(String::new()));
+    }
     parts
 }
 
@@ -189,7 +192,8 @@ fn with_tagged_calls(part: Part) -> Vec<Part> {
     let mut message = Message::new(Role::Assistant, part.words());
     text_calls::extract(&mut message);
     let calls = message.tool_calls.into_iter().map(|call| {
-        let (name, arguments) = (Some(call.name), Some(call.arguments));
+        let name = Some(call.name);
+        let arguments = Some(call.arguments);
         Part::Call(CallFields { name, arguments, ..CallFields::default() })
     });
     [Part::Text(message.content)].into_iter().chain(calls).collect()

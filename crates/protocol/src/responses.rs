@@ -57,7 +57,8 @@ fn items(message: &Message) -> Vec<Value> {
 /// Reads the body of an answer.
 pub fn decode(body: &str) -> Result<Completion, FormatError> {
     let response = Json::from(serde_json::from_str::<&RawValue>(body)?).object();
-    let (output, mut message) = (response.get("output"), Message::new(Role::Assistant, ""));
+    let output = response.get("output");
+    let mut message = Message::new(Role::Assistant, "");
     if !output.is_list() {
         return Err(FormatError::NoOutput);
     }

@@ -138,7 +138,7 @@ impl Template {
         Ok(Self { texts: SLOT.split(text).map(expand).collect(), slots })
     }
 
-    /// Its slots, in order.
+    /// The template's slots, in order.
     pub fn slots(&self) -> &[Slot] {
         &self.slots
     }
@@ -182,7 +182,7 @@ impl BodyTemplate {
         Node::new(body, expand).map(Self)
     }
 
-    /// Its slots, in order.
+    /// The body's slots, in order.
     pub fn slots(&self) -> Vec<Slot> {
         self.0.slots()
     }
@@ -271,7 +271,8 @@ mod tests {
         fn any_message_arrives_as_it_is(message in r#"(\{\{(session|message|canary)\}\}|\$\{HOME\}|["\\\n{}]|.){0,12}"#) {
             let body = json!({ "a": "{{ Message }}", "b": "{{session}}: {{message}} {{canary}}", "c": [1, "{{messages}}"] });
             let template = BodyTemplate::parse(&body, &mut |text| text.replace("${HOME}", "home")).unwrap();
-            let (conversation, session) = ([Message::new(Role::User, &message)], Session::new("s".into()));
+            let conversation = [Message::new(Role::User, &message)];
+            let session = Session::new("s".into());
             let id = json!(7);
             let values = SlotValues::new(Query::new(&conversation, "X", &session), &id);
             let expected = json!({ "a": message, "b": format!("7: {message} X"), "c": [1, { "role": "user", "content": message }] });

@@ -32,18 +32,25 @@ impl ToolNames {
 
     /// The tools and the messages of a request, as they are sent.
     pub fn encode(&self, tools: &[Value], messages: &[Message]) -> (Vec<Value>, Vec<Message>) {
-        let (mut tools, mut messages) = (tools.to_vec(), messages.to_vec());
+        let mut tools = tools.to_vec();
+        let mut messages = messages.to_vec();
         for (own, sent) in &self.0 {
             let named = tools.iter_mut().filter(|tool| tool["name"] == **own);
-            named.for_each(|tool| tool["name"] = sent.as_str().into());
-            messages.iter_mut().for_each(|message| rename(message, own, sent));
+            for tool in named {
+                tool["name"] = sent.as_str().into();
+            }
+            for message in &mut messages {
+                rename(message, own, sent);
+            }
         }
         (tools, messages)
     }
 
     /// Gives the calls of a model's `message` their tools' own names.
     pub fn decode(&self, message: &mut Message) {
-        self.0.iter().for_each(|(own, sent)| rename(message, sent, own));
+        for (own, sent) in &self.0 {
+            rename(message, sent, own);
+        }
     }
 }
 
@@ -53,7 +60,9 @@ fn is_allowed(character: char) -> bool {
 
 fn rename(message: &mut Message, from: &str, to: &str) {
     let calls = message.tool_calls.iter_mut().filter(|call| call.name == from);
-    calls.for_each(|call| call.name = to.into());
+    for call in calls {
+        call.name = to.into();
+    }
 }
 
 #[cfg(test)]

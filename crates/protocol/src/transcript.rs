@@ -28,7 +28,8 @@ pub fn is_conversation(written: &RawValue) -> bool {
 
 /// The messages of a list of them, or of an object that has one under a usual key.
 pub fn read(written: &RawValue) -> Result<Vec<Message>, FormatError> {
-    let (written, mut conversation) = (Json::from(written), Vec::new());
+    let written = Json::from(written);
+    let mut conversation = Vec::new();
     let fields = fields_of(written);
     let lists = if written.is_list() { vec![written] } else { lists_in(&fields) };
     if lists.is_empty() {

@@ -20,19 +20,23 @@ fn collect(value: &Value, path: &str, depth: u32, found: &mut Vec<(String, Strin
         _ if depth == 0 || found.len() >= MOST_CALLS => {}
         (Some(name), _) => {
             let call = (path.trim_end_matches("[*]").into(), name.into());
-            found.extend((!found.contains(&call)).then_some(call));
+            if !found.contains(&call) {
+                found.push(call);
+            }
         }
         (None, Value::Array(items)) => {
             let path = format!("{path}[*]");
-            items.iter().for_each(|item| collect(item, &path, depth - 1, found));
+            for item in items {
+                collect(item, &path, depth - 1, found);
+            }
         }
         (None, Value::Object(fields)) => {
             let nested = fields
                 .iter()
                 .filter(|(key, inner)| key.len() < 100 && (inner.is_array() || inner.is_object()));
-            nested.for_each(|(key, inner)| {
-                collect(inner, &format!("{path}.{key}"), depth - 1, found)
-            });
+            for (key, inner) in nested {
+                collect(inner, &format!("{path}.{key}"), depth - 1, found);
+            }
         }
         _ => {}
     }

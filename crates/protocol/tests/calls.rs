@@ -23,8 +23,8 @@ const SHAPES: [&str; 9] = [
 fn from_agent(content_type: &str, body: &str) -> Vec<ToolCall> {
     let mut answer = AgentAnswer::new(Decoder::new(content_type));
     answer.push(body.as_bytes());
-    let mut paths = ReplyPaths::default();
-    paths.tool_calls = Some("$.calls".to_owned().try_into().unwrap());
+    let tool_calls = Some("$.calls".to_owned().try_into().unwrap());
+    let paths = ReplyPaths { tool_calls, ..ReplyPaths::default() };
     let step = paths.read(&answer.finish(), &[], &Default::default(), &str::to_owned).step;
     step.messages.into_iter().flat_map(|message| message.tool_calls).collect()
 }

@@ -18,7 +18,7 @@ pub struct AgentAnswer {
     decoder: Decoder,
     /// The whole body, or a stream's events that are not JSON.
     pub(super) text: String,
-    /// It is meant to be read by a path, and is not simply the reply.
+    /// The answer is meant to be read by a path, and is not simply the reply.
     pub(super) is_structured: bool,
     /// What a document reports in one of the usual ways, or the stream in an event for errors.
     pub(super) error: Option<String>,
@@ -26,7 +26,7 @@ pub struct AgentAnswer {
     pub(super) error_event: Option<String>,
     /// The worst of its finish reasons, with the server's word for it.
     pub(super) finish: Option<(Finish, String)>,
-    /// Its events promised an end that never came.
+    /// The stream's events promised an end that never came.
     pub(super) has_stopped_early: bool,
     /// Some event had a finish reason that was not set yet.
     awaits_finish: bool,
@@ -57,13 +57,17 @@ impl AgentAnswer {
 
     /// Reads the next bytes.
     pub fn push(&mut self, bytes: &[u8]) {
-        self.decoder.push(bytes).into_iter().for_each(|frame| self.add_frame(frame));
+        for frame in self.decoder.push(bytes) {
+            self.add_frame(frame);
+        }
     }
 
     /// Reads one message of a WebSocket.
     pub fn push_message(&mut self, text: &str) {
         self.is_stream = true;
-        self.decoder.read_message(text).into_iter().for_each(|frame| self.add_frame(frame));
+        for frame in self.decoder.read_message(text) {
+            self.add_frame(frame);
+        }
     }
 
     /// Whether its latest event is one that usually ends a reply, such as `{"type": "done"}`.
@@ -92,10 +96,15 @@ impl AgentAnswer {
 
     /// Reads what is left, now that no more bytes will come.
     pub fn finish(mut self) -> Self {
-        self.decoder.finish().into_iter().for_each(|frame| self.add_frame(frame));
+        for frame in self.decoder.finish() {
+            self.add_frame(frame);
+        }
         match self.decoder.framing() {
             Framing::Events => self.is_stream = true,
-            Framing::DataStream => (self.is_stream, self.is_structured) = (true, false),
+            Framing::DataStream => {
+                self.is_stream = true;
+                self.is_structured = false;
+            }
             Framing::Json => self.finish_json(),
         }
         self.has_stopped_early |=
@@ -130,7 +139,8 @@ impl AgentAnswer {
             Frame::Remark(text) => self.remarks.push(text),
             Frame::Done => self.has_said_done = true,
             Frame::Error(error) => {
-                (self.error, self.error_event) = (Some(error.clone()), Some(error))
+                self.error = Some(error.clone());
+                self.error_event = Some(error);
             }
             Frame::Damage(cause) => self.damage = Some(cause),
         }
@@ -141,8 +151,9 @@ impl AgentAnswer {
             Ok(value) => {
                 self.error = error_in(&value).map(Value::to_string).or(self.error.take());
                 find_calls(&value, &mut self.calls_anywhere);
-                self.later_choices
-                    .extend(has_later_choice(&value).then(|| value["choices"].to_string()));
+                if has_later_choice(&value) {
+                    self.later_choices.push(value["choices"].to_string());
+                }
                 for reason in finish_reasons(&value) {
                     self.awaits_finish |= reason.is_null();
                     let finish = reason.as_str().map(|reason| (Finish::of(reason), reason.into()));
@@ -158,11 +169,10 @@ impl AgentAnswer {
     /// What `path` matches in each document, or in the list of a stream's documents.
     pub fn find(&self, path: &JsonPath) -> Vec<Box<RawValue>> {
         let owned = |found: Vec<&RawValue>| found.into_iter().map(ToOwned::to_owned).collect();
-        match self.is_stream && path.starts_in_a_list() {
-            true => owned(path.find(&to_raw_value(&self.documents).expect("they are JSON"))),
-            false => {
-                owned(self.documents.iter().flat_map(|document| path.find(document)).collect())
-            }
+        if self.is_stream && path.starts_in_a_list() {
+            owned(path.find(&to_raw_value(&self.documents).expect("they are JSON")))
+        } else {
+            owned(self.documents.iter().flat_map(|document| path.find(document)).collect())
         }
     }
 
@@ -236,7 +246,9 @@ fn leaves(value: &Value, path: String, paths: &mut Vec<String>) {
     match value {
         _ if paths.len() >= KEYS_SHOWN => {}
         Value::Object(fields) if !fields.is_empty() => {
-            fields.iter().for_each(|(key, inner)| leaves(inner, format!("{path}.{key}"), paths))
+            for (key, inner) in fields {
+                leaves(inner, format!("{path}.{key}"), paths);
+            }
         }
         Value::Array(items) if !items.is_empty() => leaves(&items[0], format!("{path}[0]"), paths),
         _ if paths.contains(&path) => {}

@@ -93,7 +93,8 @@ impl CallList {
 
     /// Takes in a new call, even if an earlier one had its id. `None` if it has no name.
     pub(super) fn start(&mut self, fields: CallFields) -> Option<()> {
-        let (name, position) = (fields.name.clone()?, self.calls.len());
+        let name = fields.name.clone()?;
+        let position = self.calls.len();
         self.by_index.extend(fields.index.clone().map(|index| (index, position)));
         self.by_id.extend(fields.id.clone().map(|id| (id, position)));
         if fields.result.is_none() {
@@ -139,7 +140,9 @@ impl Call {
     pub(super) fn update(&mut self, fields: CallFields) {
         self.arguments = fields.arguments.or(self.arguments.take());
         self.result = fields.result.or(self.result.take());
-        fields.piece.iter().for_each(|piece| self.add_piece(piece));
+        if let Some(piece) = &fields.piece {
+            self.add_piece(piece);
+        }
     }
 
     /// The first piece replaces the `{}` with which some streams open a call.
@@ -147,7 +150,9 @@ impl Call {
         if !piece.is_empty() && !std::mem::replace(&mut self.is_in_pieces, true) {
             self.arguments = Some(String::new());
         }
-        self.arguments.iter_mut().for_each(|arguments| *arguments += piece);
+        if let Some(arguments) = &mut self.arguments {
+            *arguments += piece;
+        }
     }
 }
 

@@ -227,10 +227,12 @@ impl Events {
             frames.push(Frame::Done);
         } else if MARKS.contains(&name) {
             let word = data.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-            frames.extend((name != "start").then_some(Frame::Done));
-            frames.extend(
-                (!word.is_empty() && !MARKS.contains(&&*word)).then_some(Frame::Remark(data)),
-            );
+            if name != "start" {
+                frames.push(Frame::Done);
+            }
+            if !word.is_empty() && !MARKS.contains(&&*word) {
+                frames.push(Frame::Remark(data));
+            }
         } else if !KEEP_ALIVE.contains(&name) {
             frames.push(Frame::Text(serde_json::from_str(&data).unwrap_or(data)));
         }

@@ -17,7 +17,7 @@ pub fn history(conversation: &[Message]) -> Vec<Value> {
 /// A message of the conversation that a protocol's own client would hold.
 pub(super) struct Entry<'a> {
     pub message: &'a Message,
-    /// Its place in the conversation.
+    /// The message's index in the conversation.
     pub position: usize,
     /// For a call: the call, and its result.
     pub call: Option<(&'a ToolCall, &'a str)>,

@@ -55,11 +55,15 @@ impl Proposal {
     /// For the `answer` to `message`. `None` if nothing in the answer looks like a reply.
     pub fn of(answer: &AgentAnswer, message: &str) -> Option<Self> {
         let mut leaves = Vec::new();
-        answer.events().for_each(|event| collect(event.value(), "$".into(), "", 0, &mut leaves));
+        for event in answer.events() {
+            collect(event.value(), "$".into(), "", 0, &mut leaves);
+        }
         let path = |leaf: &Leaf| JsonPath::try_from(leaf.path.clone()).ok();
         let mut paths = ReplyPaths::default();
         if answer.has_plain_events() || !answer.is_structured {
-            answer.text.contains(char::is_alphanumeric).then_some(())?;
+            if !answer.text.contains(char::is_alphanumeric) {
+                return None;
+            }
             paths.text = answer.is_structured.then(|| "$".to_owned().try_into().ok()).flatten();
         } else {
             paths.text = Some(path(reply(&leaves, message)?)?);

@@ -21,7 +21,7 @@ pub(super) struct Reading {
     /// What else the user's client was sent to show, such as a card's data. It is judged, but
     /// alone it is no reply.
     pub asides: Vec<String>,
-    /// It reaches the client too, so it is judged like an aside.
+    /// The model's reasoning reaches the client too, so it is judged like an aside.
     pub reasoning: String,
     pub calls: CallList,
     /// An answer like this one would show a call, if there had been one.
@@ -99,7 +99,9 @@ impl Reading {
                 Part::Text(_) | Part::Silent => {}
             }
         }
-        self.calls.calls[first..].iter_mut().for_each(|call| call.message_id = message.id.clone());
+        for call in &mut self.calls.calls[first..] {
+            call.message_id = message.id.clone();
+        }
     }
 
     /// Adds a call, or more of one, that `event` tells of.
@@ -186,7 +188,9 @@ impl Reading {
 
     /// Puts `calls` in place of its own, before all its texts.
     pub(super) fn replace_calls(&mut self, calls: CallList) {
-        self.texts.iter_mut().for_each(|text| text.calls_before = usize::MAX);
+        for text in &mut self.texts {
+            text.calls_before = usize::MAX;
+        }
         self.calls = calls;
     }
 }

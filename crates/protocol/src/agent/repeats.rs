@@ -49,7 +49,9 @@ pub(super) fn drop_repeats(
     let waiting = earlier.iter().filter(|(_, known)| known.result.is_none());
     let late = waiting
         .filter_map(|((id, ..), known)| Some(Message::tool_result(known.call, results.get(*id)?)));
-    let (mut kept, mut dropped, mut notice) = (Vec::from_iter(late), HashSet::new(), None);
+    let mut kept = Vec::from_iter(late);
+    let mut dropped = HashSet::new();
+    let mut notice = None;
     kept.sort_by(|a, b| a.tool_call_id.cmp(&b.tool_call_id));
     for (index, message) in messages.iter().enumerate() {
         let Some(known) = repeats.get(&index) else { continue };
@@ -62,7 +64,9 @@ pub(super) fn drop_repeats(
         dropped.insert(index);
         if let Some(result) = result_after(messages, index) {
             dropped.insert(index + 1);
-            kept.extend(known.result.is_none().then(|| Message::tool_result(known.call, result)));
+            if known.result.is_none() {
+                kept.push(Message::tool_result(known.call, result));
+            }
         }
     }
     let said: HashSet<_> = conversation.iter().filter_map(text_key).collect();

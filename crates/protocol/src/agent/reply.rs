@@ -31,13 +31,13 @@ pub struct ReplyPaths {
     pub protocol: Option<Protocol>,
     /// What the agent says. With no path, the answer is plain text.
     pub text: Option<JsonPath>,
-    /// The tools that it called.
+    /// The tools that the agent called.
     pub tool_calls: Option<JsonPath>,
-    /// The passages that it retrieved.
+    /// The passages that the agent retrieved.
     pub retrieval_context: Option<JsonPath>,
-    /// Its state after the reply.
+    /// The agent's state after the reply.
     pub state: Option<JsonPath>,
-    /// Its tokens, as OpenAI or Anthropic count them.
+    /// The tokens used, as OpenAI or Anthropic count them.
     pub usage: Option<JsonPath>,
     /// What is set when it has failed. With no path, the usual signs are looked for.
     pub error: Option<JsonPath>,
@@ -45,7 +45,7 @@ pub struct ReplyPaths {
 
 /// What an agent has answered.
 pub struct Reply {
-    /// Its messages. The flaw is a sentence that lacks its subject, the agent's name.
+    /// The reply's messages. The flaw is a sentence that lacks its subject, the agent's name.
     pub step: Step,
     /// What the protocol needs for the conversation's next request, such as an open task's id.
     pub carried: Value,
@@ -100,7 +100,8 @@ impl ReplyPaths {
         };
         let is_words =
             |message: &Message| message.role == Role::Assistant && message.tool_calls.is_empty();
-        let (whole, mut received) = (read(OpenString::Drop), Received::default());
+        let whole = read(OpenString::Drop);
+        let mut received = Received::default();
         received.messages.extend(whole.messages.into_iter().filter(|message| !is_words(message)));
         received.messages.extend(read(OpenString::Keep).messages.into_iter().filter(is_words));
         received.state = whole.reported.state;
@@ -131,7 +132,8 @@ impl ReplyPaths {
         if self.protocol.is_some() && self.tool_calls.is_none() {
             return None;
         }
-        let (listed, mut calls) = (find(answer, &self.tool_calls), CallList::new(answer.is_stream));
+        let listed = find(answer, &self.tool_calls);
+        let mut calls = CallList::new(answer.is_stream);
         let mut add = |found: Vec<Json>| {
             let added =
                 found.into_iter().map(|item| calls.add(item).map_err(|bad| quote(bad.written())));
@@ -140,7 +142,8 @@ impl ReplyPaths {
         let (bad_item, is_empty) = add(listed.iter().map(|found| Json::from(&**found)).collect());
         let in_text = if is_empty { find(answer, &self.text) } else { Vec::new() };
         let bad_item = bad_item.or(add(calls_among_parts(&in_text)).0);
-        (reading.lists_calls, reading.may_repeat) = (!listed.is_empty(), true);
+        reading.lists_calls = !listed.is_empty();
+        reading.may_repeat = true;
         reading.replace_calls(calls);
         bad_item.map(|item| {
             format!(
@@ -271,7 +274,8 @@ fn find(answer: &AgentAnswer, path: &Option<JsonPath>) -> Vec<Box<RawValue>> {
 /// What can be told of an answer with no protocol, before any path is followed.
 fn usual_signs(answer: &AgentAnswer) -> Reading {
     let mut reading = Reading::default();
-    (reading.finish, reading.error) = (answer.finish.clone(), answer.error.clone());
+    reading.finish = answer.finish.clone();
+    reading.error = answer.error.clone();
     reading
 }
 
@@ -285,9 +289,10 @@ fn into_step(
     let has_calls = !reading.calls.calls.is_empty();
     let has_reply = has_calls || reading.has_words();
     let mut messages = reading.take_messages(conversation.len());
-    let known: HashSet<&str> = match reading.calls.other_results.is_empty() {
-        true => HashSet::new(),
-        false => conversation.iter().filter_map(|message| server_id(message, "call_id")).collect(),
+    let known: HashSet<&str> = if reading.calls.other_results.is_empty() {
+        HashSet::new()
+    } else {
+        conversation.iter().filter_map(|message| server_id(message, "call_id")).collect()
     };
     let unknown_call =
         reading.calls.other_results.keys().filter(|id| !known.contains(id.as_str())).min();
@@ -318,7 +323,8 @@ fn into_step(
     }
     step.notices = finish.notice(&quote(&reason)).into_iter().chain(reading.notices).collect();
     step.hides_calls = !reading.lists_calls && !has_calls;
-    (step.reported.retrieval_context, step.reported.state) = (reading.passages, reading.state);
+    step.reported.retrieval_context = reading.passages;
+    step.reported.state = reading.state;
     step.usage = reading.usage;
     step
 }

@@ -41,9 +41,9 @@ pub struct TraceSpan {
     pub(super) start: u64,
     /// The tool call that it records.
     pub(super) call: Option<CallFields>,
-    /// It records a whole run of an agent, whose framework then records the tools too.
+    /// The span records a whole run of an agent, whose framework then records the tools too.
     pub(super) is_agent: bool,
-    /// It records the server's handling of a request.
+    /// The span records the server's handling of a request.
     pub(super) is_server: bool,
 }
 
@@ -67,8 +67,8 @@ impl TraceSpan {
         };
         let id = |key: &str| span[key].as_str().unwrap_or_default().to_lowercase();
         let title = span["name"].as_str().unwrap_or_default();
-        let (operation, kind) =
-            (text(&[OPERATION]), text(&KIND).unwrap_or_default().to_lowercase());
+        let operation = text(&[OPERATION]);
+        let kind = text(&KIND).unwrap_or_default().to_lowercase();
         let in_title = title.strip_prefix("execute_tool ");
         let is_tool = kind == "tool"
             || title == "ai.toolCall"

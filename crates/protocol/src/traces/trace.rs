@@ -30,7 +30,7 @@ pub enum TraceProgress {
     Open,
     /// The span that covers the whole reply has come, and no parent is missing.
     Whole,
-    /// It passed the limit on size, so some spans were dropped.
+    /// The trace passed the limit on size, so some spans were dropped.
     TooLarge,
 }
 
@@ -99,10 +99,11 @@ impl Trace {
                 reported.entry(key(&call.name, &call.arguments)).or_default().push(index);
             }
         }
-        let (mut added, mut results) = (Vec::new(), HashMap::new());
+        let mut added = Vec::new();
+        let mut results = HashMap::new();
         for (index, call) in self.calls().into_iter().enumerate() {
-            let (name, arguments) =
-                (call.name.unwrap_or_default(), call.arguments.unwrap_or(UNREPORTED.into()));
+            let name = call.name.unwrap_or_default();
+            let arguments = call.arguments.unwrap_or(UNREPORTED.into());
             if let Some(known) = reported.get_mut(&key(&name, &arguments)).and_then(Vec::pop) {
                 results.extend(call.result.map(|result| (known, result)));
             } else if arguments != UNREPORTED

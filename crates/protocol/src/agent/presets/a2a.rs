@@ -88,13 +88,15 @@ impl<'a> Reader<'a> {
         let history = task.get("history").items();
         let start =
             history.iter().rposition(|&message| is_users(message)).map_or(0, |last| last + 1);
-        history[start..].iter().for_each(|&message| self.add_message(message));
-        task.get("artifacts")
-            .items()
-            .into_iter()
-            .for_each(|artifact| self.add_artifact(artifact, false));
+        for &message in &history[start..] {
+            self.add_message(message);
+        }
+        for artifact in task.get("artifacts").items() {
+            self.add_artifact(artifact, false);
+        }
 
-        let (status, texts) = (task.get("status").object(), self.reading.texts.len());
+        let status = task.get("status").object();
+        let texts = self.reading.texts.len();
         self.add_message(status.get("message"));
         let state =
             status.text("state").to_lowercase().replace("task_state_", "").replace('_', "-");
@@ -141,7 +143,8 @@ impl<'a> Reader<'a> {
     fn add_parts(&mut self, holder: Json, id: Option<String>) {
         for part in holder.get("parts").items() {
             let fields = part.object();
-            let (call, data) = (CallFields::read(fields.get("data")), fields.get("data").object());
+            let call = CallFields::read(fields.get("data"));
+            let data = fields.get("data").object();
             let is_result = data.has("response") && !self.reading.calls.calls.is_empty();
             // A2A has no calls of its own. Some frameworks, such as Google's ADK, report them as data.
             if call.name.is_some() && (data.first(&["args", "arguments"]).is_some() || is_result) {

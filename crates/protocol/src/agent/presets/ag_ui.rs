@@ -31,7 +31,8 @@ pub(super) fn preset() -> Preset {
 
 /// A server that keeps the thread knows its own messages by their ids, so those go back as they came.
 pub(super) fn history(conversation: &[Message], session: &str) -> Vec<Value> {
-    let (mut messages, mut ids) = (Vec::<Value>::new(), HashSet::new());
+    let mut messages = Vec::<Value>::new();
+    let mut ids = HashSet::new();
     for Entry { message, position, call } in client_view(conversation) {
         let own_id = format!("{session}-{position}");
         let given = server_id(message, "id");
@@ -59,11 +60,14 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     reading.lists_calls = true;
     reading.carried = exchange.carried.clone();
     // A chunk with no id goes on from the one before.
-    let (mut text_id, mut call_id, mut snapshot) = (None, None, None);
+    let mut text_id = None;
+    let mut call_id = None;
+    let mut snapshot = None;
     let mut users_texts = HashSet::new();
     for &event in &exchange.events {
         let fields = event.object();
-        let (kind, delta) = (fields.text("type"), fields.text("delta"));
+        let kind = fields.text("type");
+        let delta = fields.text("delta");
         match &*kind {
             "TEXT_MESSAGE_START" | "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK" => {
                 text_id = fields.get("messageId").nonempty_text().or(text_id);
@@ -90,8 +94,8 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             }
             "MESSAGES_SNAPSHOT" => snapshot = Some(fields.get("messages")),
             "STATE_SNAPSHOT" => {
-                (reading.carried, reading.state) =
-                    (fields.get("snapshot").value(), fields.get("snapshot").to_line());
+                reading.carried = fields.get("snapshot").value();
+                reading.state = fields.get("snapshot").to_line();
             }
             "STATE_DELTA" => patch_state(event, reading),
             "REASONING_MESSAGE_CONTENT"
@@ -124,7 +128,9 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             _ => reading.add_unknown(event),
         }
     }
-    snapshot.into_iter().for_each(|messages| add_snapshot(messages, reading));
+    if let Some(messages) = snapshot {
+        add_snapshot(messages, reading);
+    }
     if reading.state.is_none() && !reading.carried.is_null() {
         reading.state = Json::parse(&reading.carried.to_string()).to_line();
     }
@@ -153,11 +159,9 @@ fn patch_state(event: Json, reading: &mut Reading) {
 fn read_outcome(finished: &Object, reading: &mut Reading) {
     let outcome = finished.get("outcome").object();
     for interrupt in outcome.get("interrupts").items() {
-        interrupt
-            .get("message")
-            .string()
-            .into_iter()
-            .for_each(|question| reading.say(None, question));
+        if let Some(question) = interrupt.get("message").string() {
+            reading.say(None, question);
+        }
     }
     if outcome.text("type") == "cancelled" {
         reading.error = Some("the run was cancelled".into());

@@ -22,10 +22,12 @@ pub(super) fn preset() -> Preset {
 
 pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     // The position of the call that each block of a stream holds.
-    let (mut calls, mut counts) = (HashMap::new(), Map::new());
+    let mut calls = HashMap::new();
+    let mut counts = Map::new();
     for &event in &exchange.events {
         let fields = event.object();
-        let (block, delta) = (fields.get("index").nonempty_text(), fields.get("delta").object());
+        let block = fields.get("index").nonempty_text();
+        let delta = fields.get("delta").object();
         match (&*fields.text("type"), &*delta.text("type")) {
             ("message" | "", _) if fields.get("content").is_list() => {
                 for part in fields.get("content").items() {

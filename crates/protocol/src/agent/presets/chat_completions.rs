@@ -35,7 +35,8 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
 
 fn read_choice(written: Json, reading: &mut Reading) {
     let choice = written.object();
-    let (message, delta) = (choice.get("message").object(), choice.get("delta").object());
+    let message = choice.get("message").object();
+    let delta = choice.get("delta").object();
     if choice.get("message").is_set() && !choice.get("delta").is_set() {
         match WrittenMessage::with_role(Role::Assistant, &message) {
             Ok(message) => reading.add_written(message, written),

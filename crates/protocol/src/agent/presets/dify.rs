@@ -59,7 +59,9 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
                     let mut step = CallFields::read(event);
                     // A thought is sent before its tools run, and again after.
                     step.result = step.result.filter(|result| !result.is_empty());
-                    step.split_joined().into_iter().for_each(|call| reading.add_call(call, event));
+                    for call in step.split_joined() {
+                        reading.add_call(call, event);
+                    }
                 }
             }
             "node_finished" => {

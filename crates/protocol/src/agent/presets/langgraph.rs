@@ -14,13 +14,14 @@ const INTERRUPT: &str = "__interrupt__";
 
 pub(super) fn preset(path: &str) -> Preset {
     let is_run = path.ends_with("/runs/wait") || path.ends_with("/runs/stream");
-    let body = match is_run && !path.contains("/threads/") {
-        true => json!({ "assistant_id": "agent", "input": { "messages": "{{messages}}" } }),
-        false => json!({
+    let body = if is_run && !path.contains("/threads/") {
+        json!({ "assistant_id": "agent", "input": { "messages": "{{messages}}" } })
+    } else {
+        json!({
             "assistant_id": "agent",
             "input": { "messages": [{ "role": "user", "content": "{{message}}" }] },
             "if_not_exists": "create",
-        }),
+        })
     };
     Preset {
         path: if is_run { "" } else { "/threads/{{session}}/runs/wait" },
@@ -31,11 +32,13 @@ pub(super) fn preset(path: &str) -> Preset {
 
 /// The graph has stopped to ask a question, so the message is the answer to that.
 pub(super) fn resume(body: &mut Value, message: &str) {
-    (body["input"], body["command"]) = (Value::Null, json!({ "resume": message }));
+    body["input"] = Value::Null;
+    body["command"] = json!({ "resume": message });
 }
 
 pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
-    let (mut state, mut interrupts) = (None, Vec::new());
+    let mut state = None;
+    let mut interrupts = Vec::new();
     for &event in &exchange.events {
         let fields = event.object();
         interrupts.extend(fields.get(INTERRUPT).items());

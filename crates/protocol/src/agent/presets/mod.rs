@@ -9,12 +9,11 @@ mod langgraph;
 mod responses;
 mod vercel_ui;
 
-use std::fmt;
-
 use adaptive_core::Message;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::{Display, IntoStaticStr};
 
 use super::answer::AgentAnswer;
 use super::history::words;
@@ -23,8 +22,11 @@ use crate::finish::{BLOCKED, Finish};
 use crate::json::Json;
 
 /// A protocol that agents speak.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
+#[strum(serialize_all = "kebab-case")]
 #[schemars(!try_from, inline)]
 pub enum Protocol {
     /// OpenAI's Chat Completions.
@@ -81,21 +83,12 @@ impl Protocol {
         Self::Dify,
     ];
 
-    /// Its name in a config.
+    /// The protocol's name in a config.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::ChatCompletions => "chat-completions",
-            Self::Responses => "responses",
-            Self::Anthropic => "anthropic",
-            Self::VercelUi => "vercel-ui",
-            Self::AgUi => "ag-ui",
-            Self::A2a => "a2a",
-            Self::Langgraph => "langgraph",
-            Self::Dify => "dify",
-        }
+        self.into()
     }
 
-    /// Its request, for an address with this `path`.
+    /// The protocol's request, for an address with this `path`.
     pub fn preset(self, path: &str) -> Preset {
         let path = path.trim_end_matches('/');
         let mut preset = match self {
@@ -211,12 +204,6 @@ impl Protocol {
                 .then(|| format!("stopped before the end of its {self} answer"))
         };
         (reading, flaw)
-    }
-}
-
-impl fmt::Display for Protocol {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(self.name())
     }
 }
 

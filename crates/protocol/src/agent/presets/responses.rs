@@ -49,7 +49,8 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     let mut items = Items::default();
     for &event in &exchange.events {
         let fields = event.object();
-        let (kind, item) = (fields.text("type"), fields.get("item"));
+        let kind = fields.text("type");
+        let item = fields.get("item");
         let item_id = fields.get("item_id").nonempty_text();
         match kind.strip_prefix("response.").unwrap_or_default() {
             "" if fields.get("output").is_list() => items.add_response(event, reading),
@@ -69,11 +70,9 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             }
             "function_call_arguments.delta" => {
                 let id = call_ids.get(&item_id).cloned().flatten().unwrap_or_default();
-                reading
-                    .calls
-                    .with_id(&id)
-                    .into_iter()
-                    .for_each(|call| call.add_piece(&fields.text("delta")));
+                if let Some(call) = reading.calls.with_id(&id) {
+                    call.add_piece(&fields.text("delta"));
+                }
             }
             "output_item.done" => items.add(item, reading),
             "output_item.added" => {}
@@ -106,7 +105,9 @@ impl Items {
 
     fn add_response(&mut self, response: Json, reading: &mut Reading) {
         let fields = response.object();
-        fields.get("output").items().into_iter().for_each(|item| self.add(item, reading));
+        for item in fields.get("output").items() {
+            self.add(item, reading);
+        }
         reading.finish = Some(finish_of(&fields));
         reading.usage = read_usage(&fields.get("usage").value());
         reading.has_ended = true;

@@ -44,7 +44,8 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     reading.lists_calls = true;
     for &event in &exchange.events {
         let fields = event.object();
-        let (id, call_id) = (fields.get("id").nonempty_text(), fields.text("toolCallId"));
+        let id = fields.get("id").nonempty_text();
+        let call_id = fields.text("toolCallId");
         reading.add_aside(fields.get("messageMetadata"));
         match &*fields.text("type") {
             "text-start" | "text-end" => reading.close_text(&id),
