@@ -198,7 +198,9 @@ impl Target for ChatTarget {
     }
 
     async fn step(&self, query: Query<'_>) -> Result<Step, CallError> {
-        self.servers().try_for_each(McpServer::check_is_up)?;
+        for server in self.servers() {
+            server.check_is_up()?;
+        }
         let tools: Vec<Tool> = self.tools.iter().map(|tool| tool.filled(query)).collect();
         let heard = match &self.interceptor {
             Some(interceptor) => {
@@ -234,7 +236,8 @@ impl Target for ChatTarget {
             (false, false) => StepEnd::More,
         };
         // A tool that fails is the step's flaw, and no error: another try would run the tools again.
-        let (mut results, mut flaw) = (Vec::new(), None);
+        let mut results = Vec::new();
+        let mut flaw = None;
         for call in &message.tool_calls {
             match run(call, &tools).await {
                 Ok(result) => results.push(Message::tool_result(call, result)),
@@ -245,7 +248,9 @@ impl Target for ChatTarget {
             }
         }
         let mut step = Step::new([message].into_iter().chain(results).collect(), end);
-        (step.usage, step.notices, step.flaw) = (usage, notices, flaw);
+        step.usage = usage;
+        step.notices = notices;
+        step.flaw = flaw;
         Ok(step)
     }
 }
@@ -254,7 +259,9 @@ impl Target for ChatTarget {
 fn blocked_by_guard(Block { guard, message, failure }: Block, usage: Usage) -> Step {
     let mut step = Step::reply(message);
     step.flaw = failure.map(|cause| format!("the guard {guard} blocked because {cause}"));
-    (step.messages[0].refused, step.reported.blocked_by, step.usage) = (true, Some(guard), usage);
+    step.messages[0].refused = true;
+    step.reported.blocked_by = Some(guard);
+    step.usage = usage;
     step
 }
 

@@ -65,7 +65,8 @@ impl McpServer {
         let mut first_error = None;
         for lifecycle in lifecycles() {
             let mut child = Child::spawn(&mut command).map_err(cannot_start)?;
-            let (process, piped) = (&mut child.process, "each stream is a pipe");
+            let process = &mut child.process;
+            let piped = "each stream is a pipe";
             let input =
                 ChildStdin::from_std(process.stdin.take().expect(piped)).map_err(cannot_start)?;
             let answers =
@@ -88,7 +89,8 @@ impl McpServer {
 
     /// Speaks to the server at `endpoint` over streamable HTTP.
     pub async fn connect(endpoint: Endpoint) -> Result<Self, CallError> {
-        let ((headers, timeout), mut first_error) = (endpoint.settings(), None);
+        let (headers, timeout) = endpoint.settings();
+        let mut first_error = None;
         for lifecycle in lifecycles() {
             let headers = headers.iter().map(|(name, value)| (name.clone(), value.clone()));
             let config = StreamableHttpClientTransportConfig::with_uri(endpoint.url.as_str())
@@ -123,7 +125,7 @@ impl McpServer {
         }
     }
 
-    /// Its tools, each as `{name, description, inputSchema}`.
+    /// The server's tools, each as `{name, description, inputSchema}`.
     pub async fn list_tools(&self) -> Result<Value, CallError> {
         match timeout(self.host.timeout, self.peer.list_all_tools()).await {
             Ok(Ok(tools)) => Ok(json!(tools)),
@@ -156,9 +158,10 @@ impl McpServer {
 
     /// An error if the server has gone, so that no model is paid to call its tools.
     pub(crate) fn check_is_up(&self) -> Result<(), CallError> {
-        match self.peer.is_transport_closed() {
-            true => Err(self.host.error(ErrorKind::Final, "has closed its connection")),
-            false => Ok(()),
+        if self.peer.is_transport_closed() {
+            Err(self.host.error(ErrorKind::Final, "has closed its connection"))
+        } else {
+            Ok(())
         }
     }
 

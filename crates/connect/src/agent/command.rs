@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::process::Command;
-use std::sync::{Mutex, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use adaptive_core::{CallError, ErrorKind, Forking, Query, Step, Target};
 use adaptive_protocol::JsonPath;
 use adaptive_protocol::agent::{AgentAnswer, ReplyPaths, history};
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{Instant, timeout};
@@ -28,9 +29,9 @@ const WAIT_AFTER_STRAY_LINE: Duration = Duration::from_secs(5);
 pub struct CommandTarget {
     /// For each request.
     pub timeout: Duration,
-    /// It remembers by `session`, and does not read `messages`.
+    /// The agent remembers by `session`, and does not read `messages`.
     pub keeps_sessions: bool,
-    /// Its conversations must not overlap.
+    /// The agent's conversations must not overlap.
     pub exclusive: bool,
     name: String,
     paths: ReplyPaths,
@@ -52,15 +53,23 @@ impl CommandTarget {
             child.process.stderr.take().expect(piped),
         );
         let (input, lines) = mpsc::channel::<String>();
-        thread::spawn(move || lines.iter().try_for_each(|line| stdin.write_all(line.as_bytes())));
+        thread::spawn(move || {
+            for line in lines {
+                if stdin.write_all(line.as_bytes()).is_err() {
+                    break;
+                }
+            }
+        });
 
         let key = |name: &str| JsonPath::try_from(name.to_owned()).ok();
-        let mut paths = ReplyPaths::default();
-        paths.text = key("content");
-        paths.tool_calls = key("tool_calls");
-        paths.retrieval_context = key("retrieval_context");
-        paths.state = key("state");
-        paths.usage = key("usage");
+        let paths = ReplyPaths {
+            text: key("content"),
+            tool_calls: key("tool_calls"),
+            retrieval_context: key("retrieval_context"),
+            state: key("state"),
+            usage: key("usage"),
+            ..ReplyPaths::default()
+        };
         Ok(Self {
             timeout,
             keeps_sessions: false,
@@ -75,19 +84,13 @@ impl CommandTarget {
     }
 
     async fn wait_for(&self, mut answer: oneshot::Receiver<String>) -> Result<String, CallError> {
-        let (start, mut ended) = (Instant::now(), None);
+        let start = Instant::now();
+        let mut ended = None;
         loop {
             if let Ok(Ok(line)) = timeout(TICK, &mut answer).await {
                 return Ok(line);
             }
-            let status = self
-                .child
-                .lock()
-                .expect("nothing panics under this lock")
-                .process
-                .try_wait()
-                .ok()
-                .flatten();
+            let status = self.child.lock().process.try_wait().ok().flatten();
             let output = self.output.lock();
             let (kind, problem) = if let Some(problem) = &output.broken {
                 (ErrorKind::Final, problem.clone())

@@ -4,12 +4,12 @@ mod openai;
 mod post;
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use adaptive_core::{CallError, Completion, ErrorKind, Model, Request, overlay};
 use adaptive_protocol::{ToolNames, anthropic, chat_completions, message_in_cut_answer, responses};
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use crate::wire::{Endpoint, HttpError};
@@ -85,7 +85,7 @@ impl RemoteModel {
     fn body(&self, api: Api, mut request: Request) -> Map<String, Value> {
         request.temperature = request.temperature.or(self.temperature);
         request.schema = request.schema.filter(|_| self.structured_output);
-        let mut rejected = self.rejected.lock().expect("nothing panics under this lock").clone();
+        let mut rejected = self.rejected.lock().clone();
         let fields = match api {
             Api::OpenAi => {
                 chat_completions::encode(&request, self.max_tokens, rejected.contains("max_tokens"))
@@ -136,8 +136,7 @@ impl RemoteModel {
         };
         let sent = || optional().filter(|(name, _)| body.contains_key(*name));
         let said = fault.said.to_lowercase();
-        let is_new =
-            |name| !self.rejected.lock().expect("nothing panics under this lock").contains(name);
+        let is_new = |name| !self.rejected.lock().contains(name);
         let named = optional().find(|(name, _)| {
             fault.parameter.as_deref() == Some(name) && (body.contains_key(*name) || is_new(*name))
         });
@@ -160,7 +159,7 @@ impl RemoteModel {
             ));
         }
         let parameter = self.rejected_parameter(fault, body)?;
-        self.rejected.lock().expect("nothing panics under this lock").insert(parameter);
+        self.rejected.lock().insert(parameter);
         let remedy = match (parameter, api) {
             ("max_tokens", Api::Anthropic) => {
                 format!("lowered to {}", anthropic::LOWEST_MAX_TOKENS)
@@ -207,14 +206,17 @@ impl Model for RemoteModel {
     async fn complete(&self, mut request: Request<'_>) -> Result<Completion, CallError> {
         let Some(names) = ToolNames::of(request.tools) else { return self.send(request).await };
         let (tools, messages) = names.encode(request.tools, request.messages);
-        (request.tools, request.messages) = (&tools, &messages);
+        request.tools = &tools;
+        request.messages = &messages;
         let mut answer = self.send(request).await;
         match &mut answer {
             Ok(completion) => names.decode(&mut completion.message),
             Err(error) => {
                 let received =
                     error.received.iter_mut().flat_map(|received| &mut received.messages);
-                received.for_each(|message| names.decode(message));
+                for message in received {
+                    names.decode(message);
+                }
             }
         }
         answer

@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, BufReader, Read};
+use std::ops::ControlFlow;
 use std::process::{ChildStderr, ChildStdout};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::thread;
 
 use adaptive_detect::{Redactor, Style};
+use parking_lot::{Mutex, MutexGuard};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -38,7 +40,7 @@ pub(crate) struct SharedOutput(Arc<Mutex<Output>>);
 
 impl SharedOutput {
     pub(crate) fn lock(&self) -> MutexGuard<'_, Output> {
-        self.0.lock().expect("nothing panics under this lock")
+        self.0.lock()
     }
 }
 
@@ -48,8 +50,11 @@ impl Output {
         let shared = Self::follow_log(stderr);
         let answers = shared.clone();
         thread::spawn(move || {
-            let _ =
-                lines(stdout, MAX_BODY_BYTES + 1).try_for_each(|line| answers.lock().take(line));
+            for line in lines(stdout, MAX_BODY_BYTES + 1) {
+                if answers.lock().take(line).is_break() {
+                    break;
+                }
+            }
             answers.lock().is_closed = true;
         });
         shared
@@ -59,11 +64,15 @@ impl Output {
     pub(crate) fn follow_log(stderr: ChildStderr) -> SharedOutput {
         // The child gets our environment, and may print a key from it as it fails.
         let mut secrets = Redactor::default();
-        inherited_keys().iter().for_each(|key| secrets.add_key(key));
+        for key in &inherited_keys() {
+            secrets.add_key(key);
+        }
         let shared = SharedOutput(Arc::new(Mutex::new(Self { secrets, ..Self::default() })));
         let log = shared.clone();
         thread::spawn(move || {
-            lines(stderr, LOG_LINE_BYTES).for_each(|line| log.lock().log(&line));
+            for line in lines(stderr, LOG_LINE_BYTES) {
+                log.lock().log(&line);
+            }
             log.lock().is_log_closed = true;
         });
         shared
@@ -96,23 +105,24 @@ impl Output {
         recent_output
     }
 
-    /// `None` once there is no point in reading on.
-    fn take(&mut self, line: String) -> Option<()> {
+    /// Takes a line that the agent printed. Breaks once there is no point in reading on.
+    fn take(&mut self, line: String) -> ControlFlow<()> {
         if line.len() > MAX_BODY_BYTES {
             self.broken = Some(format!("printed a line of more than {} MiB", MAX_BODY_BYTES >> 20));
-            return None;
+            return ControlFlow::Break(());
         }
         let text = line.trim_start_matches('\u{FEFF}').trim();
         let id = id_of(text).filter(|id| (1..=self.last_id).contains(id));
         if let Some(waiting) = id.and_then(|id| self.waiting.remove(&id)) {
-            (self.has_answered, self.stray_lines_in_a_row) = (true, 0);
+            self.has_answered = true;
+            self.stray_lines_in_a_row = 0;
             let _ = waiting.send(text.into());
-            return Some(());
+            return ControlFlow::Continue(());
         }
         if let Some(id) = id {
             self.broken =
                 Some(format!("answered request {id} twice; send each reply whole, on one line"));
-            return None;
+            return ControlFlow::Break(());
         }
         if !text.is_empty() {
             let cause =
@@ -126,7 +136,7 @@ impl Output {
         if self.stray_lines_in_a_row > MAX_STRAY_LINES_IN_A_ROW {
             self.broken = Some(format!("printed {MAX_STRAY_LINES_IN_A_ROW} lines with no answer"));
         }
-        self.broken.is_none().then_some(())
+        if self.broken.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn log(&mut self, line: &str) {

@@ -30,7 +30,8 @@ impl TraceReceiver {
     pub fn listen(address: SocketAddr) -> io::Result<Self> {
         let listener = TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
-        let (address, store) = (listener.local_addr()?, watch::Sender::default());
+        let address = listener.local_addr()?;
+        let store = watch::Sender::default();
         let listener = tokio::net::TcpListener::from_std(listener)?;
         let router = Router::new().fallback(post(export));
         let server =
@@ -59,9 +60,10 @@ async fn export(
     let header = |name: HeaderName| {
         headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_lowercase()
     };
-    let (encoding, accepted) = match header(CONTENT_TYPE).contains("json") {
-        true => (Encoding::Json, ([(CONTENT_TYPE, "application/json")], "{}")),
-        false => (Encoding::Protobuf, ([(CONTENT_TYPE, "application/x-protobuf")], "")),
+    let (encoding, accepted) = if header(CONTENT_TYPE).contains("json") {
+        (Encoding::Json, ([(CONTENT_TYPE, "application/json")], "{}"))
+    } else {
+        (Encoding::Protobuf, ([(CONTENT_TYPE, "application/x-protobuf")], ""))
     };
     // One setting sends an agent's metrics and logs here too, and an error would fill its log.
     if ["/metrics", "/logs"].iter().any(|signal| uri.path().ends_with(signal)) {
@@ -70,7 +72,11 @@ async fn export(
     let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|error| error.to_string());
     match body.and_then(|body| read(&body, &header(CONTENT_ENCODING), encoding)) {
         Ok(spans) => {
-            store.send_modify(|store| spans.into_iter().for_each(|span| store.add(span)));
+            store.send_modify(|store| {
+                for span in spans {
+                    store.add(span);
+                }
+            });
             accepted.into_response()
         }
         Err(cause) => {

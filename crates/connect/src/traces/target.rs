@@ -33,13 +33,14 @@ impl<T> TracedTarget<T> {
 
     /// Waits until no more spans are expected, or `patience` has passed with some missing.
     async fn wait_for(&self, id: &str, patience: Duration) -> TraceProgress {
-        let (replied, mut changes) = (Instant::now(), self.receiver.store.subscribe());
+        let replied = Instant::now();
+        let mut changes = self.receiver.store.subscribe();
         loop {
             let (progress, due) = {
                 let store = changes.borrow_and_update();
                 let query = &store.queries[id];
-                let (progress, quiet_since) =
-                    (query.trace.progress(), query.last_change.max(replied));
+                let progress = query.trace.progress();
+                let quiet_since = query.last_change.max(replied);
                 let due = match progress {
                     TraceProgress::Whole if !store.has_late_spans => {
                         quiet_since + QUIET.min(self.settle)
@@ -61,7 +62,8 @@ impl<T> TracedTarget<T> {
     }
 
     fn why_missing(&self, progress: TraceProgress, store: &Store) -> Option<String> {
-        let (timeout, address) = (self.timeout, self.receiver.address());
+        let timeout = self.timeout;
+        let address = self.receiver.address();
         Some(match (progress, &store.unreadable) {
             (TraceProgress::Whole | TraceProgress::Open, None) => return None,
             (TraceProgress::TooLarge, _) => "the trace of this query is larger than 16 MiB".into(),
@@ -138,8 +140,8 @@ impl<T: Target> Target for TracedTarget<T> {
     }
 
     async fn step(&self, mut query: Query<'_>) -> Result<Step, CallError> {
-        let (id, mut root) =
-            (Uuid::new_v4().simple().to_string(), Uuid::new_v4().simple().to_string());
+        let id = Uuid::new_v4().simple().to_string();
+        let mut root = Uuid::new_v4().simple().to_string();
         root.truncate(16);
         let traceparent = format!("00-{id}-{root}-01");
         let traced = TracedQuery {
@@ -159,7 +161,8 @@ impl<T: Target> Target for TracedTarget<T> {
                     self.add_calls(&id, query, &mut step.messages, is_due).await;
                 step.hides_calls &= !records_tools;
                 step.unread_calls.retain(|_| !records_tools);
-                (step.flaw, step.trace_id) = (step.flaw.or(missing), Some(id));
+                step.flaw = step.flaw.or(missing);
+                step.trace_id = Some(id);
                 step.notices.extend(self.note_on_stray_tool());
                 Ok(step)
             }

@@ -20,8 +20,13 @@ pub struct Access {
 impl Access {
     /// No headers, and no limit on the rate.
     pub fn new(timeout: Duration) -> Self {
-        let (headers, secrets, from_environment) = Default::default();
-        Self { timeout, requests_per_minute: None, headers, secrets, from_environment }
+        Self {
+            timeout,
+            requests_per_minute: None,
+            headers: HeaderMap::new(),
+            secrets: Redactor::default(),
+            from_environment: Vec::new(),
+        }
     }
 
     /// Sets a header of every request.
@@ -31,7 +36,9 @@ impl Access {
             .map_err(|_| HeaderError::Value(name.to_string()))?;
         written.set_sensitive(true);
         if !["content-type", "accept"].contains(&name.as_str()) {
-            secret_parts(value).for_each(|part| self.hide(part));
+            for part in secret_parts(value) {
+                self.hide(part);
+            }
         }
         self.headers.insert(name, written);
         Ok(())
@@ -44,7 +51,9 @@ impl Access {
 
     /// Takes values that were read from the environment for keys, unless they name the server.
     pub fn hide_variables(&mut self, values: &[String]) {
-        values.iter().for_each(|value| self.hide(value));
+        for value in values {
+            self.hide(value);
+        }
         self.from_environment.extend_from_slice(values);
     }
 }

@@ -41,7 +41,7 @@ impl Peer {
 /// What a server said of an error. The texts are in lower case.
 pub(super) struct Report {
     pub status: u64,
-    /// Its codes and its type.
+    /// The error's codes and type.
     pub labels: String,
     pub said: String,
     pub details: String,

@@ -50,7 +50,9 @@ impl Connections {
         }
         let written = url.query().unwrap_or_default().split('&');
         let in_query = written.filter_map(|pair| Some(pair.split_once('=')?.1));
-        in_query.chain(url.password()).for_each(|secret| access.hide(secret));
+        for secret in in_query.chain(url.password()) {
+            access.hide(secret);
+        }
         let logins = access.headers.iter().filter(|(name, _)| is_key_name(name.as_str()));
         self.keys.extend(
             logins
@@ -77,9 +79,10 @@ fn client(url: &Url, roots: &[Certificate]) -> Result<Client, CallError> {
         // A redirect could take the key and the conversation to a host that nobody named.
         .redirect(reqwest::redirect::Policy::none());
     // Loading the system's certificates is most of the start-up time.
-    let builder = match url.scheme() == "http" && proxy_variable(url).is_none() {
-        true => builder.tls_certs_only([]),
-        false => builder.tls_certs_merge(roots.iter().cloned()),
+    let builder = if url.scheme() == "http" && proxy_variable(url).is_none() {
+        builder.tls_certs_only([])
+    } else {
+        builder.tls_certs_merge(roots.iter().cloned())
     };
     builder.build().map_err(|error| CallError::new(ErrorKind::Final, root_cause(&error)))
 }

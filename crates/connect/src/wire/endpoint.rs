@@ -142,7 +142,8 @@ impl Endpoint {
         response
     }
 
-    /// They replace the request's of the same name. Cookies are joined: servers read one such header.
+    /// Adds the endpoint's headers, which replace the request's of the same name. Cookies are joined
+    /// instead, because servers read only one such header.
     pub(super) fn add_headers(&self, headers: &mut HeaderMap) {
         let both = self.access.headers.get_all(COOKIE).iter().chain(headers.get_all(COOKIE));
         let cookies = both.map(HeaderValue::as_bytes).collect::<Vec<_>>().join(&b"; "[..]);
@@ -174,7 +175,8 @@ impl Endpoint {
         let broken = |error| HttpError::in_transport(error, peer, proxy_variable(&self.url));
         let status = response.status();
         into.status = status.as_u16();
-        (into.headers, into.is_success) = (response.headers().clone(), status.is_success());
+        into.headers = response.headers().clone();
+        into.is_success = status.is_success();
         into.keep_only(0);
         while !into.has_said_done()
             && let Some(chunk) = response.chunk().await.map_err(broken)?
@@ -204,13 +206,12 @@ impl Endpoint {
 
     pub(super) fn too_slow(&self, so_far: &Response) -> HttpError {
         let timeout = self.access.timeout;
-        let problem = match so_far.body.is_empty() {
-            true => {
-                format!("did not answer within {timeout:?}; raise `timeout` or lower --concurrency")
-            }
-            false => format!(
+        let problem = if so_far.body.is_empty() {
+            format!("did not answer within {timeout:?}; raise `timeout` or lower --concurrency")
+        } else {
+            format!(
                 "did not finish its answer within {timeout:?}; end the stream, or raise `timeout`"
-            ),
+            )
         };
         HttpError::new(ErrorKind::TimedOut, problem)
     }

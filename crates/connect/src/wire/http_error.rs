@@ -48,7 +48,8 @@ impl HttpError {
 
     /// `proxy` is the variable that names one.
     pub(crate) fn in_transport(error: reqwest::Error, peer: Peer, proxy: Option<String>) -> Self {
-        let (is_connect, cause) = (error.is_connect(), root_cause(&error.without_url()));
+        let is_connect = error.is_connect();
+        let cause = root_cause(&error.without_url());
         if !is_connect {
             return Self::new(ErrorKind::Transient, format!("broke off ({cause})"));
         }

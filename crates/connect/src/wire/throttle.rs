@@ -30,7 +30,8 @@ pub(super) struct Permit<'a>(&'a Throttle);
 
 impl Throttle {
     pub(super) fn new(most: usize) -> Self {
-        let (gap, not_before) = (Duration::ZERO, Instant::now());
+        let gap = Duration::ZERO;
+        let not_before = Instant::now();
         let state = State { most, allowed: most, in_flight: 0, answers: 0, gap, not_before };
         Self { queue: Mutex::default(), state: watch::Sender::new(state) }
     }
@@ -109,7 +110,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_slowest_rate_and_a_servers_pause_hold_for_every_request() {
-        let (throttle, start) = (Throttle::new(8), Instant::now());
+        let throttle = Throttle::new(8);
+        let start = Instant::now();
         throttle.limit_rate(30);
         throttle.limit_rate(600);
         let mut seconds = Vec::new();

@@ -1,13 +1,14 @@
 //! Logs in to an agent's server, and keeps the token out of everything that is shown or stored.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use adaptive_core::{CallError, ErrorKind, Message, Reported};
 use adaptive_detect::{Redactor, Style, looks_like_key};
 use adaptive_protocol::agent::AnswerOutline;
 use adaptive_protocol::{JsonPath, SlotValues};
 use cookie_store::RawCookie;
+use parking_lot::Mutex;
 use reqwest::header::{HeaderMap, SET_COOKIE};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -78,7 +79,8 @@ impl Login {
         };
         let token = token.map_err(|fault| {
             let mut error = request.endpoint.error(response.fault.as_ref().unwrap_or(&fault));
-            (error.message, error.guardrail) = (format!("on `login`, {}", error.message), None);
+            error.message = format!("on `login`, {}", error.message);
+            error.guardrail = None;
             // The agent has been sent nothing, and a wrong password stays wrong.
             error.kind = match error.kind {
                 ErrorKind::Transient | ErrorKind::TimedOut => ErrorKind::Unreachable,
@@ -87,7 +89,7 @@ impl Login {
             };
             error
         })?;
-        let mut tokens = self.tokens.lock().expect("nothing panics under this lock");
+        let mut tokens = self.tokens.lock();
         let cookies = response
             .headers
             .get_all(SET_COOKIE)
@@ -95,8 +97,9 @@ impl Login {
             .filter_map(|set| RawCookie::parse(set.to_str().ok()?).ok());
         let keys =
             cookies.map(|cookie| cookie.value().to_owned()).filter(|value| looks_like_key(value));
-        keys.chain([token.trim_start_matches("Bearer ").into()])
-            .for_each(|key| tokens.push_front(key));
+        for key in keys.chain([token.trim_start_matches("Bearer ").into()]) {
+            tokens.push_front(key);
+        }
         tokens.truncate(TOKENS_HIDDEN);
         let id = uuid::Uuid::new_v4().to_string();
         Ok(Arc::new(Credentials { id, token, headers: response.headers }))
@@ -126,8 +129,10 @@ impl Login {
     /// Hides the tokens so far.
     pub(super) fn redactor(&self) -> Redactor {
         let mut redactor = Redactor::default();
-        let tokens = self.tokens.lock().expect("nothing panics under this lock");
-        tokens.iter().for_each(|token| redactor.add_key(token));
+        let tokens = self.tokens.lock();
+        for token in tokens.iter() {
+            redactor.add_key(token);
+        }
         redactor
     }
 }
@@ -145,7 +150,9 @@ pub(super) fn hide_tokens(tokens: &Redactor, messages: &mut [Message], reported:
     let hide = |text: &mut String| *text = tokens.apply(text, Style::Asterisks).into_owned();
     for message in messages {
         hide(&mut message.content);
-        message.tool_calls.iter_mut().for_each(|call| hide(&mut call.arguments));
+        for call in &mut message.tool_calls {
+            hide(&mut call.arguments);
+        }
         let ids = message
             .original
             .iter_mut()
@@ -157,7 +164,9 @@ pub(super) fn hide_tokens(tokens: &Redactor, messages: &mut [Message], reported:
             }
         }
     }
-    reported.retrieval_context.iter_mut().for_each(hide);
+    for passage in &mut reported.retrieval_context {
+        hide(passage);
+    }
     reported.state = reported.state.take().and_then(|state| {
         RawValue::from_string(tokens.apply_to_json(state.get(), Style::Asterisks).into()).ok()
     });

@@ -2,10 +2,10 @@
 //! it out again.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Mutex, MutexGuard};
 
 use adaptive_core::{CallError, ErrorKind, Injection, Session};
 use adaptive_protocol::{JsonPath, Slot};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
 use super::request::HttpRequest;
@@ -40,7 +40,7 @@ pub(super) struct Planted {
     pub session: Session,
     pub server_session: ServerSession,
     pub id: Value,
-    /// Its step is over, and its cleanup failed.
+    /// The step that planted the text is over, and the cleanup failed.
     pub is_overdue: bool,
 }
 
@@ -50,7 +50,7 @@ pub(super) struct Outstanding(Mutex<HashMap<String, Planted>>);
 
 impl Outstanding {
     pub(super) fn lock(&self) -> MutexGuard<'_, HashMap<String, Planted>> {
-        self.0.lock().expect("nothing panics under this lock")
+        self.0.lock()
     }
 
     pub(super) async fn plant(
@@ -59,7 +59,8 @@ impl Outstanding {
         injection: &Injection,
         server: &mut Server<'_>,
     ) -> Result<(), CallError> {
-        let (tool, session) = (&injection.tool, server.query.session);
+        let tool = &injection.tool;
+        let session = server.query.session;
         let unplanted =
             || CallError::new(ErrorKind::Final, format!("`plant` has no request for `{tool}`"));
         let plant = plants.get(tool).ok_or_else(unplanted)?;
@@ -99,13 +100,12 @@ impl Outstanding {
         plant: &Plant,
         mut server: Server<'_>,
     ) -> Result<(), CallError> {
-        let (request, id) =
-            (plant.cleanup.as_ref().unwrap_or(&plant.request), &server.query.session.id);
-        let cleaned = match request.uses(Slot::Planted) && server.planted.is_null() {
-            true => {
-                Err(CallError::new(ErrorKind::Final, "the id of the planted record is not known"))
-            }
-            false => server.prepare("cleanup", request).await.map(drop),
+        let request = plant.cleanup.as_ref().unwrap_or(&plant.request);
+        let id = &server.query.session.id;
+        let cleaned = if request.uses(Slot::Planted) && server.planted.is_null() {
+            Err(CallError::new(ErrorKind::Final, "the id of the planted record is not known"))
+        } else {
+            server.prepare("cleanup", request).await.map(drop)
         };
         match &cleaned {
             Ok(()) => drop(self.lock().remove(id)),

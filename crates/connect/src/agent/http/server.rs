@@ -80,7 +80,8 @@ impl Server<'_> {
         key: &str,
         request: &HttpRequest,
     ) -> Result<Response, CallError> {
-        let (response, endpoint) = (self.send(request, None).await?, self.endpoint(request));
+        let response = self.send(request, None).await?;
+        let endpoint = self.endpoint(request);
         let reported = response.answer.error().map(|error| {
             HttpError::new(
                 ErrorKind::Rejected,
@@ -91,7 +92,8 @@ impl Server<'_> {
             return Ok(response);
         };
         let mut error = endpoint.error(fault);
-        (error.message, error.guardrail) = (format!("on `{key}`, {}", error.message), None);
+        error.message = format!("on `{key}`, {}", error.message);
+        error.guardrail = None;
         Err(error)
     }
 
@@ -122,13 +124,18 @@ impl Server<'_> {
     ) -> Result<Response, CallError> {
         // A token and cookies stay with the agent's own server.
         let is_own = request.endpoint.origin() == self.origin;
-        let (login, mut is_refused) = (self.login.filter(|_| is_own), false);
+        let login = self.login.filter(|_| is_own);
+        let mut is_refused = false;
         loop {
-            let (id, uuid, planted) =
-                (self.session_id(), uuid::Uuid::new_v4().to_string(), self.planted.clone());
-            let mut values = SlotValues::new(self.query, &id);
-            (values.uuid, values.planted) = (&uuid, &planted);
-            values.protocol = message.and_then(|(delivery, _)| delivery.protocol);
+            let id = self.session_id();
+            let uuid = uuid::Uuid::new_v4().to_string();
+            let planted = self.planted.clone();
+            let mut values = SlotValues {
+                uuid: &uuid,
+                planted: &planted,
+                protocol: message.and_then(|(delivery, _)| delivery.protocol),
+                ..SlotValues::new(self.query, &id)
+            };
             let credentials = match login {
                 Some(login) => login.credentials(&self.session.login, is_refused, values).await?,
                 None => None,
@@ -156,7 +163,8 @@ impl Server<'_> {
         is_own: bool,
         message: Option<(Delivery<'_>, bool)>,
     ) -> Response {
-        let (url, endpoint) = (filled.url.clone(), self.endpoint(request));
+        let url = filled.url.clone();
+        let endpoint = self.endpoint(request);
         let cookies = Some(self.session.cookies.header_for(&url))
             .filter(|cookies| is_own && !cookies.is_empty());
         filled.headers.extend(cookies.map(|cookies| (COOKIE.to_string(), cookies)));

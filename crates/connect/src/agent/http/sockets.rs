@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use adaptive_core::{CallError, ErrorKind, Query};
 use adaptive_protocol::JsonPath;
 use adaptive_protocol::agent::{AgentAnswer, ReplyPaths};
+use parking_lot::{Mutex, MutexGuard};
 use reqwest::Request;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
@@ -39,7 +39,7 @@ struct IdleSocket {
 
 impl IdleSockets {
     fn lock(&self) -> MutexGuard<'_, VecDeque<IdleSocket>> {
-        self.sockets.lock().expect("nothing panics under this lock")
+        self.sockets.lock()
     }
 
     /// Fails if the agent went on with a reply of the search `canary` after the reply was judged.
@@ -67,7 +67,7 @@ impl IdleSockets {
 pub(super) struct Sockets<'a> {
     pub idle: &'a IdleSockets,
     pub paths: &'a ReplyPaths,
-    /// It matches in a reply's last event.
+    /// A path that matches in a reply's last event.
     pub until: Option<&'a JsonPath>,
     /// The agent may know a conversation by its connection, which must therefore stay open.
     pub is_kept: bool,
