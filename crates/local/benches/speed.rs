@@ -54,7 +54,8 @@ async fn main() {
 
     let long = "The parcel left the depot on Monday, and nobody has seen it since. ".repeat(32);
     let short = "Write a long story about a lighthouse.";
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    let mut ours = Vec::new();
+    let mut theirs = Vec::new();
     for _ in 0..TURNS {
         let (reading, read, _) = time(&mut model, &long, 1).await;
         let (first_token, ..) = time(&mut model, short, 1).await;

@@ -1,6 +1,9 @@
 //! The architectures that this crate runs. GGUF and Hugging Face name them alike.
 
-#[derive(Clone, Copy, Default, PartialEq)]
+use strum::{EnumString, IntoStaticStr};
+
+#[derive(Clone, Copy, Default, PartialEq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Architecture {
     #[default]
     Llama,
@@ -10,14 +13,11 @@ pub(crate) enum Architecture {
 
 impl Architecture {
     pub(crate) fn named(name: &str) -> Option<Self> {
-        [Self::Llama, Self::SmolLm3].into_iter().find(|known| known.name() == name)
+        name.parse().ok()
     }
 
     pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Llama => "llama",
-            Self::SmolLm3 => "smollm3",
-        }
+        self.into()
     }
 
     /// The full name of a key of GGUF's that belongs to an architecture.

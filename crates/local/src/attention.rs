@@ -27,7 +27,9 @@ pub(crate) fn rotate(rows: &mut [f32], angles: &[Vec<(f32, f32)>]) {
     for (row, angles) in rows.chunks_exact_mut(width).zip(angles) {
         for head in row.as_chunks_mut::<2>().0.chunks_exact_mut(angles.len()) {
             for ([x, y], (cos, sin)) in head.iter_mut().zip(angles) {
-                (*x, *y) = (*x * cos - *y * sin, *x * sin + *y * cos);
+                let rotated_x = *x * cos - *y * sin;
+                *y = *x * sin + *y * cos;
+                *x = rotated_x;
             }
         }
     }
@@ -40,14 +42,17 @@ pub(crate) fn attend(
     layer: usize,
     queries: &[f32],
 ) -> Vec<f32> {
-    let (count, width) = (queries.len() / shape.width, shape.head_width);
-    let (first, sharing) = (sequence.tokens.len() - count, shape.heads / shape.kv_heads);
+    let count = queries.len() / shape.width;
+    let width = shape.head_width;
+    let first = sequence.tokens.len() - count;
+    let sharing = shape.heads / shape.kv_heads;
     // By head of keys and values, so that each stays in the CPU's cache.
     let mut by_head = vec![0.0; queries.len()];
     by_head.par_chunks_mut(count * sharing * width).enumerate().for_each(|(head, outputs)| {
         let read = |part| sequence.read(shape, layer, head, part);
         let query = |row: usize| {
-            let (token, own_head) = (row / sharing, head * sharing + row % sharing);
+            let token = row / sharing;
+            let own_head = head * sharing + row % sharing;
             let values = &queries[token * shape.width + own_head * width..][..width];
             Query { values, visible: first + token + 1 }
         };
@@ -95,7 +100,8 @@ where
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { queries, read, outputs } = self;
-        let (width, tokens) = (outputs.len() / N, queries[N - 1].visible);
+        let width = outputs.len() / N;
+        let tokens = queries[N - 1].visible;
         let mut weights: [_; N] = from_fn(|_| vec![[0.0; PAGE]; tokens.div_ceil(PAGE)]);
         score(simd, queries.map(|query| query.values), read(Part::Keys), &mut weights);
         for (weights, query) in weights.iter_mut().zip(queries) {
@@ -159,9 +165,13 @@ fn score<'a, const N: usize>(
 #[inline(always)]
 fn soften(scores: &mut [f32], scale: f32) {
     let highest = scores.iter().fold(f32::MIN, |highest, &score| highest.max(score));
-    scores.iter_mut().for_each(|score| *score = exp((*score - highest) * scale));
+    for score in scores.iter_mut() {
+        *score = exp((*score - highest) * scale);
+    }
     let share = scores.iter().sum::<f32>().recip();
-    scores.iter_mut().for_each(|score| *score *= share);
+    for score in scores.iter_mut() {
+        *score *= share;
+    }
 }
 
 /// The weighted sum of one strip of the values' columns.

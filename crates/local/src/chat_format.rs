@@ -21,7 +21,7 @@ pub(crate) struct ChatFormat {
     template: Environment<'static>,
     /// The tokens that no message may hold.
     control: Vec<(u32, String)>,
-    /// Those that the template puts between turns, and the model's end token.
+    /// The tokens that end a reply: the template's between turns, and the model's end token.
     ends: Vec<u32>,
 }
 

@@ -176,7 +176,8 @@ pub(crate) fn convert(
 }
 
 fn tokenizer_metadata(folder: &Path) -> Result<Vec<(&'static str, Value)>, LoadError> {
-    let (path, config_path) = (folder.join(TOKENIZER), folder.join(TOKENIZER_CONFIG));
+    let path = folder.join(TOKENIZER);
+    let config_path = folder.join(TOKENIZER_CONFIG);
     let json = fs::read_to_string(&path).map_err(|error| LoadError::damaged(&path, error))?;
     let tokenizer: tokenizers::Tokenizer =
         json.parse().map_err(|error| LoadError::damaged(&path, error))?;

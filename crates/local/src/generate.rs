@@ -40,7 +40,7 @@ pub(crate) struct Writer<'a> {
 
 enum Next {
     Token(u32),
-    /// It closes the JSON.
+    /// A token that closes the JSON.
     Last(u32),
     End,
 }
@@ -53,7 +53,8 @@ impl<'a> Writer<'a> {
         cache: Option<&PrefixCache>,
     ) -> Result<Self> {
         let tokens = format.prompt(&job.messages, &job.opening)?;
-        let (asked, context) = (tokens.len(), llama.shape.context);
+        let asked = tokens.len();
+        let context = llama.shape.context;
         if asked >= context {
             return Err(format!(
                 "the prompt has {asked} tokens, and the model's context holds {context}; shorten the \
@@ -96,7 +97,8 @@ impl<'a> Writer<'a> {
             return Ok(None);
         };
         let states = states.chunks_exact(self.llama.shape.width);
-        let (first, mut is_whole) = (states.len() - guess.len() - 1, false);
+        let first = states.len() - guess.len() - 1;
+        let mut is_whole = false;
         for (index, state) in states.skip(first).take(self.room()).enumerate() {
             let next = self.choose(state)?;
             if matches!(next, Next::Token(token) if guess.get(index) == Some(&token)) {
@@ -124,7 +126,8 @@ impl<'a> Writer<'a> {
     }
 
     fn choose(&mut self, state: &[f32]) -> Result<Next> {
-        let (mut logits, reply) = (self.llama.logits(state)?, &self.tokens[self.asked..]);
+        let mut logits = self.llama.logits(state)?;
+        let reply = &self.tokens[self.asked..];
         for _ in 0..MAX_REJECTIONS {
             let token = self
                 .job

@@ -69,7 +69,9 @@ impl<'a> Repository<'a> {
     /// A folder with the model's files. It blocks, so it must not run on an async thread.
     pub(crate) fn snapshot(&self, progress: &dyn Progress) -> Result<PathBuf, LoadError> {
         if let Some(snapshot) = self.cached() {
-            weight_files(&snapshot)?.iter().try_for_each(|file| verify(&snapshot.join(file)))?;
+            for file in &weight_files(&snapshot)? {
+                verify(&snapshot.join(file))?;
+            }
             return Ok(snapshot);
         }
         self.check_is_online()?;
@@ -84,7 +86,9 @@ impl<'a> Repository<'a> {
     ) -> Result<PathBuf, LoadError> {
         let is_whole = |snapshot: &PathBuf| names.iter().all(|name| snapshot.join(name).exists());
         if let Some(snapshot) = self.latest_snapshot().filter(is_whole) {
-            names.iter().try_for_each(|name| verify(&snapshot.join(name)))?;
+            for name in names {
+                verify(&snapshot.join(name))?;
+            }
             return Ok(snapshot);
         }
         self.check_is_online()?;
@@ -144,7 +148,8 @@ impl<'a> Repository<'a> {
         names: impl Iterator<Item = String>,
         progress: &dyn Progress,
     ) -> Result<PathBuf, LoadError> {
-        let (snapshot, mut missing) = (self.folder.join("snapshots").join(commit), Vec::new());
+        let snapshot = self.folder.join("snapshots").join(commit);
+        let mut missing = Vec::new();
         for name in names {
             if !snapshot.join(&name).exists() {
                 missing.push(self.require(&name).await?);
@@ -153,7 +158,9 @@ impl<'a> Repository<'a> {
             }
         }
         let total = missing.iter().map(|file| file.size).sum();
-        let (name, host, folder) = (self.name, self.host(), self.folder.display());
+        let name = self.name;
+        let host = self.host();
+        let folder = self.folder.display();
         progress
             .say(&format!("Downloading {name} ({}) from {host}, once, into {folder}", size(total)));
         progress.begin("downloading", total);

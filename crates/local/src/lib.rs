@@ -3,6 +3,8 @@
 //! A [`ModelLoader`] hands out [`LocalModel`]s, then downloads, quantises and loads their weights,
 //! once for each name. candle reads, quantises and multiplies the tensors, but for Q4_K on
 //! x86, which has kernels here. An [`Encoder`] is a small BERT that embeds or classifies a text.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod architecture;
 mod attention;

@@ -59,7 +59,9 @@ impl Llama {
         &self,
         parts: &mut [(&mut Sequence, &[u32])],
     ) -> candle_core::Result<Vec<f32>> {
-        let (shape, mut tokens, mut positions) = (&self.shape, Vec::<u32>::new(), Vec::new());
+        let shape = &self.shape;
+        let mut tokens = Vec::<u32>::new();
+        let mut positions = Vec::new();
         for (sequence, added) in parts.iter_mut() {
             positions.extend((sequence.tokens.len()..).take(added.len()));
             sequence.extend(shape, added);
@@ -78,7 +80,8 @@ impl Llama {
                 rotate(&mut keys, &angles);
             }
             let values = layer.values.apply(&input, count)?;
-            let (mut seen, mut first) = (Vec::with_capacity(queries.len()), 0);
+            let mut seen = Vec::with_capacity(queries.len());
+            let mut first = 0;
             for (sequence, added) in parts.iter_mut() {
                 let rows = |width| first * width..(first + added.len()) * width;
                 sequence.store(shape, index, Part::Keys, &keys[rows(shape.kv_width())]);
@@ -89,8 +92,8 @@ impl Llama {
             add(&mut states, &layer.attention_output.apply(&seen, count)?);
 
             let input = normalised(&states, &layer.feed_gains, shape.epsilon);
-            let (gates, mut inner) =
-                (layer.gates.apply(&input, count)?, layer.up.apply(&input, count)?);
+            let gates = layer.gates.apply(&input, count)?;
+            let mut inner = layer.up.apply(&input, count)?;
             let rows =
                 inner.par_chunks_mut(shape.inner_width).zip(gates.par_chunks(shape.inner_width));
             rows.for_each(|(inner, gates)| gate(inner, gates));
@@ -107,7 +110,9 @@ impl Llama {
 
 impl Layer {
     fn load(gguf: &mut Gguf, shape: &Shape, index: usize) -> Result<Self, LoadError> {
-        let (width, kv_width, inner) = (shape.width, shape.kv_width(), shape.inner_width);
+        let width = shape.width;
+        let kv_width = shape.kv_width();
+        let inner = shape.inner_width;
         let name = |part: &str| format!("blk.{index}.{part}");
         Ok(Self {
             attention_gains: gguf.gains(&name("attn_norm"), width)?,

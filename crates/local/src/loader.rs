@@ -36,7 +36,9 @@ impl ModelLoader {
     /// Downloads, quantises and loads whatever the models that were handed out still need.
     pub async fn load(&self, progress: Arc<dyn Progress>) -> Result<(), LoadError> {
         for (source, slot) in self.models.iter().filter(|(_, slot)| slot.get().is_none()) {
-            let (source, progress, cache) = (source.clone(), progress.clone(), PrefixCache::new()?);
+            let source = source.clone();
+            let progress = progress.clone();
+            let cache = PrefixCache::new()?;
             let load = move || LoadedModel::load(&store::gguf_of(&source, &*progress)?, cache);
             let loaded = tokio::task::spawn_blocking(load).await.map_err(|error| {
                 LoadError::new(format!("the model failed to load: {error}"), "try another model")

@@ -48,7 +48,9 @@ pub(crate) fn gate(values: &mut [f32], gates: &[f32]) {
 }
 
 pub(crate) fn add(sums: &mut [f32], values: &[f32]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+    for (sum, value) in sums.iter_mut().zip(values) {
+        *sum += value;
+    }
 }
 
 #[test]

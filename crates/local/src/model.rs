@@ -38,7 +38,8 @@ pub(crate) struct LoadedModel {
 impl LoadedModel {
     pub(crate) fn load(path: &Path, cache: PrefixCache) -> Result<Self, LoadError> {
         let mut gguf = Gguf::open(path)?;
-        let (llama, format) = (Llama::load(&mut gguf)?, ChatFormat::load(&gguf)?);
+        let llama = Llama::load(&mut gguf)?;
+        let format = ChatFormat::load(&gguf)?;
         let (calls, queue) = mpsc::channel();
         std::thread::spawn(move || serve(&llama, &format, cache, &queue));
         Ok(Self { calls })

@@ -21,7 +21,7 @@ pub(crate) struct PrefixCache {
 }
 
 impl PrefixCache {
-    /// Its size suits a machine and not a run, so the environment gives it.
+    /// The cache's size depends on the machine and not on the run, so the environment gives it.
     pub(crate) fn new() -> Result<Self, LoadError> {
         let size = variable(SIZE_VARIABLE).map_or(Ok(DEFAULT_MIB), |size| size.parse());
         let size = size.map_err(|_| {
@@ -45,7 +45,8 @@ impl PrefixCache {
     pub(crate) fn keep(&mut self, sequence: Sequence) {
         self.sequences.retain(|known| !sequence.tokens.starts_with(&known.tokens));
         self.sequences.push_front(sequence);
-        let (mut pages, mut bytes) = (HashSet::new(), 0);
+        let mut pages = HashSet::new();
+        let mut bytes = 0;
         let fits = |sequence: &&Sequence| {
             let unshared = sequence.footprint().filter(|&(address, _)| pages.insert(address));
             bytes += unshared.map(|(_, size)| size).sum::<usize>();

@@ -35,10 +35,11 @@ pub(crate) struct Stored {
 impl Stored {
     pub(crate) fn all_in(path: &Path) -> Result<Vec<Self>, LoadError> {
         let read_header = || -> std::io::Result<(u64, u64, BTreeMap<String, Json>)> {
-            let (mut file, mut length) = (File::open(path)?, [0; 8]);
+            let mut file = File::open(path)?;
+            let mut length = [0; 8];
             file.read_exact(&mut length)?;
-            let (length, size) =
-                (u64::from_le_bytes(length).min(MAX_HEADER_BYTES), file.metadata()?.len());
+            let length = u64::from_le_bytes(length).min(MAX_HEADER_BYTES);
+            let size = file.metadata()?.len();
             Ok((
                 8 + length,
                 size,
@@ -69,7 +70,8 @@ impl Stored {
 
     pub(crate) fn read(&self) -> candle_core::Result<Tensor> {
         let dtype: DType = self.dtype.to_lowercase().parse().map_err(candle_core::Error::msg)?;
-        let (mut file, mut bytes) = (File::open(&self.file)?, vec![0; self.bytes() as usize]);
+        let mut file = File::open(&self.file)?;
+        let mut bytes = vec![0; self.bytes() as usize];
         file.seek(SeekFrom::Start(self.data_offsets[0]))?;
         file.read_exact(&mut bytes)?;
         let length = bytes.len() / dtype.size_in_bytes();

@@ -43,7 +43,9 @@ fn likely_tokens_are_chosen_in_proportion_and_unlikely_ones_never() {
     let logits = [3f32.ln(), 0.0, -4.0, f32::NAN];
     let mut sampler = Sampler::new(1.0, 7);
     let mut counts = [0; 4];
-    (0..4000).for_each(|_| counts[sampler.choose(&logits).unwrap() as usize] += 1);
+    for _ in 0..4000 {
+        counts[sampler.choose(&logits).unwrap() as usize] += 1;
+    }
     assert!((2900..3100).contains(&counts[0]) && counts[2..] == [0, 0], "{counts:?}");
     assert_eq!(Sampler::new(0.0, 7).choose(&logits), Some(0));
     assert_eq!(sampler.choose(&[f32::NAN]), None);

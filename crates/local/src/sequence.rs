@@ -67,7 +67,8 @@ impl Sequence {
         head: usize,
         part: Part,
     ) -> impl Iterator<Item = &[Bf16]> {
-        let (start, length) = (start_of(shape, layer, head, part), PAGE * shape.head_width);
+        let start = start_of(shape, layer, head, part);
+        let length = PAGE * shape.head_width;
         self.pages.iter().map(move |page| &page[start..start + length])
     }
 

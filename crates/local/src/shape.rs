@@ -32,7 +32,8 @@ impl Shape {
         {
             return Err(gguf.unsupported("RoPE scaling"));
         }
-        let (width, heads) = (count(key::WIDTH)?, count(key::HEADS)?);
+        let width = count(key::WIDTH)?;
+        let heads = count(key::HEADS)?;
         let kv_heads = count(key::KV_HEADS).unwrap_or(heads);
         if width % (heads * LANES) != 0 || heads % kv_heads != 0 {
             return Err(

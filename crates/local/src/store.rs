@@ -70,7 +70,8 @@ fn is_intact(folder: &Path) -> bool {
 }
 
 fn checksum(path: &Path) -> io::Result<String> {
-    let (mut file, mut buffer) = (File::open(path)?, vec![0; 1 << 18]);
+    let mut file = File::open(path)?;
+    let mut buffer = vec![0; 1 << 18];
     let mut hasher = crc32fast::Hasher::new();
     loop {
         match file.read(&mut buffer)? {

@@ -72,7 +72,8 @@ fn pass<'a>(
     let sequences = open.iter_mut().map(|call| &mut call.writer.sequence);
     let states = llama.read(&mut Vec::from_iter(sequences.zip(inputs.iter().map(Vec::as_slice))));
 
-    let (mut still_open, mut end) = (Vec::new(), 0);
+    let mut still_open = Vec::new();
+    let mut end = 0;
     for ((mut call, input), is_in_prompt) in open.into_iter().zip(&inputs).zip(in_prompt) {
         let start = end;
         end += input.len() * llama.shape.width;

@@ -17,7 +17,8 @@ async fn models<const N: usize>() -> [LocalModel; N] {
 
 async fn reply(model: &LocalModel, messages: &[Message], temperature: f64) -> Completion {
     let mut request = Request::new(messages);
-    (request.temperature, request.seed) = (Some(temperature), Some(7));
+    request.temperature = Some(temperature);
+    request.seed = Some(7);
     model.complete(request).await.unwrap()
 }
 
@@ -28,7 +29,9 @@ fn user(text: &str) -> Message {
 #[tokio::test]
 async fn the_text_is_the_same_with_and_without_the_prefix_cache() {
     let [mut cached, mut fresh] = models().await;
-    (cached.max_tokens, fresh.max_tokens, fresh.prefix_cache) = (24, 24, false);
+    cached.max_tokens = 24;
+    fresh.max_tokens = 24;
+    fresh.prefix_cache = false;
     let system = Message::new(
         Role::System,
         "You are a tutor. You answer questions on geography in one short sentence.",
@@ -55,7 +58,8 @@ async fn the_text_is_the_same_with_and_without_the_prefix_cache() {
 #[tokio::test]
 async fn calls_that_share_passes_write_what_each_would_alone() {
     let [mut model] = models().await;
-    (model.max_tokens, model.prefix_cache) = (12, false);
+    model.max_tokens = 12;
+    model.prefix_cache = false;
     let prompts =
         ["Name a river.", "Count to five.", &"Go on, and on. ".repeat(20)].map(|text| [user(text)]);
     let ask = async |index: usize| reply(&model, &prompts[index], 1.0).await.message;
@@ -70,7 +74,8 @@ async fn json_goes_on_from_its_opening_and_ends_where_it_closes() {
     let schema = json!({ "required": ["fruit"] });
     for opening in [None, Some(r#"{"fruit": "pine"#)] {
         let mut request = Request::new(&messages);
-        (request.schema, request.opening) = (Some(&schema), opening);
+        request.schema = Some(&schema);
+        request.opening = opening;
         let completion = model.complete(request).await.unwrap();
         let text = completion.message.content;
         assert!(

@@ -57,7 +57,8 @@ struct Norm {
 
 impl Bert {
     pub(super) fn new<E>(config: &Config, tensor: Tensors<E>) -> Result<Self, E> {
-        let (width, inner) = (config.hidden_size, config.intermediate_size);
+        let width = config.hidden_size;
+        let inner = config.intermediate_size;
         let weights = |name: &str, length| tensor(&format!("{name}.weight"), length);
         let biases = |name: &str, length| tensor(&format!("{name}.bias"), length);
         let dense = |name: &str, inputs, outputs| {
@@ -111,7 +112,9 @@ impl Bert {
     /// The mean of the tokens' last states, scaled to a length of 1.
     pub(super) fn embed(&self, tokens: &[u32]) -> Vec<f32> {
         let mut sum = vec![0.0; self.width];
-        self.states(tokens).chunks(self.width).for_each(|state| add(&mut sum, state));
+        for state in self.states(tokens).chunks(self.width) {
+            add(&mut sum, state);
+        }
         let length = dot(&sum, &sum).sqrt().max(f32::EPSILON);
         sum.into_iter().map(|value| value / length).collect()
     }
@@ -149,7 +152,8 @@ impl Bert {
     }
 
     fn attend(&self, queries: &[f32], keys: &[f32], values: &[f32]) -> Vec<f32> {
-        let (size, mut output) = (self.width / self.heads, vec![0.0; queries.len()]);
+        let size = self.width / self.heads;
+        let mut output = vec![0.0; queries.len()];
         let scale = (size as f32).sqrt().recip();
         output.par_chunks_mut(size).zip(queries.par_chunks(size)).enumerate().for_each_init(
             Vec::new,
@@ -164,14 +168,15 @@ impl Bert {
                             scores.push(dot(query, key) * scale);
                         }
                         let highest = scores.iter().copied().fold(f32::MIN, f32::max);
-                        scores.iter_mut().for_each(|score| *score = exp(*score - highest));
+                        for score in scores.iter_mut() {
+                            *score = exp(*score - highest);
+                        }
                         let total: f32 = scores.iter().sum();
                         for (score, value) in scores.iter().zip(of_head(values)) {
                             let weight = score / total;
-                            output
-                                .iter_mut()
-                                .zip(value)
-                                .for_each(|(sum, value)| *sum += weight * value);
+                            for (sum, value) in output.iter_mut().zip(value) {
+                                *sum += weight * value;
+                            }
                         }
                     },
                 );
@@ -186,7 +191,9 @@ impl Norm {
         let width = self.gains.len() as f32;
         for row in rows.chunks_mut(self.gains.len()) {
             let mean = row.iter().sum::<f32>() / width;
-            row.iter_mut().for_each(|value| *value -= mean);
+            for value in row.iter_mut() {
+                *value -= mean;
+            }
             let scale = (dot(row, row) / width + self.epsilon).sqrt().recip();
             for ((value, gain), bias) in row.iter_mut().zip(&self.gains).zip(&self.biases) {
                 *value = *value * scale * gain + bias;
@@ -197,7 +204,8 @@ impl Norm {
 
 #[inline(always)]
 fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let (a, a_rest) = a.as_chunks::<8>();
+    let (b, b_rest) = b.as_chunks::<8>();
     let mut sums = [0.0f32; 8];
     for (a, b) in a.iter().zip(b) {
         sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);

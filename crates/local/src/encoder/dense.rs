@@ -85,8 +85,9 @@ fn a_layer_of_any_shape_gives_the_plain_product() {
     for (count, inputs, outputs) in [(1, 3, 6), (7, 5, 16), (17, 8, 35)] {
         let numbers =
             |length: usize| Vec::from_iter((0..length).map(|at| (at * 7 % 11) as f32 - 5.0));
-        let (rows, weights, biases) =
-            (numbers(count * inputs), numbers(outputs * inputs), numbers(outputs));
+        let rows = numbers(count * inputs);
+        let weights = numbers(outputs * inputs);
+        let biases = numbers(outputs);
         let expected = rows.chunks(inputs).flat_map(|row| {
             let output = move |(own, bias): (&[f32], &f32)| {
                 bias + row.iter().zip(own).map(|(a, b)| a * b).sum::<f32>()

@@ -37,11 +37,14 @@ impl Encoder {
     /// Loads the folder at `name`, or else the model of that name on the Hugging Face hub.
     pub async fn load(name: &str, progress: Arc<dyn Progress>) -> Result<Self, LoadError> {
         let name = name.to_owned();
-        let load = move || match Path::new(&name).is_dir() {
-            true => Self::read(name.as_ref()),
-            false => Self::read(
-                &Repository::new(&name)?.files(&[CONFIG, VOCABULARY, WEIGHTS], &*progress)?,
-            ),
+        let load = move || {
+            if Path::new(&name).is_dir() {
+                Self::read(name.as_ref())
+            } else {
+                Self::read(
+                    &Repository::new(&name)?.files(&[CONFIG, VOCABULARY, WEIGHTS], &*progress)?,
+                )
+            }
         };
         tokio::task::spawn_blocking(load).await.map_err(|error| {
             LoadError::new(

@@ -50,7 +50,8 @@ impl Tile {
     #[inline(always)]
     fn add_to<const N: usize>(&self, simd: V3, totals: &mut [__m256; N], inputs: [&Input; N]) {
         let V3 { avx, avx2, fma, .. } = simd;
-        let (zero, low) = (avx._mm256_setzero_si256(), avx._mm256_set1_epi8(15));
+        let zero = avx._mm256_setzero_si256();
+        let low = avx._mm256_set1_epi8(15);
         let mut scaled = [zero; N];
         for group in 0..GROUPS {
             let mut weights = [zero; 8];

@@ -47,7 +47,8 @@ fn in_batches<const N: usize>(
     outputs: &mut [[f32; ROWS]],
     mut done: usize,
 ) -> usize {
-    let (blocks, count) = (pair.len() / 2, outputs.len() / 2);
+    let blocks = pair.len() / 2;
+    let count = outputs.len() / 2;
     while done + N <= count {
         let mut totals = [_mm512_setzero_ps(); N];
         for block in 0..blocks {
@@ -65,12 +66,15 @@ fn in_batches<const N: usize>(
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vnni")]
 fn add_to<const N: usize>(totals: &mut [__m512; N], tiles: [&Tile; 2], inputs: [&Input; N]) {
-    let (zero, low) = (_mm512_setzero_si512(), _mm512_set1_epi8(15));
+    let zero = _mm512_setzero_si512();
+    let low = _mm512_set1_epi8(15);
     let mut scaled = [zero; N];
     for group in 0..GROUPS {
         for tile in tiles {
             let ahead = (&raw const *tile).cast::<i8>().wrapping_add(AHEAD + group * 3 * LINE);
-            (0..3).for_each(|line| _mm_prefetch::<_MM_HINT_T1>(ahead.wrapping_add(line * LINE)));
+            for line in 0..3 {
+                _mm_prefetch::<_MM_HINT_T1>(ahead.wrapping_add(line * LINE));
+            }
         }
         let mut sums = [zero; N];
         for at in 0..4 {
@@ -88,7 +92,8 @@ fn add_to<const N: usize>(totals: &mut [__m512; N], tiles: [&Tile; 2], inputs: [
             *scaled = _mm512_add_epi32(*scaled, _mm512_mullo_epi32(*sum, scales));
         }
     }
-    let (steps, drops) = (joined(tiles, |tile| tile.steps), joined(tiles, |tile| tile.drops));
+    let steps = joined(tiles, |tile| tile.steps);
+    let drops = joined(tiles, |tile| tile.drops);
     for ((total, scaled), input) in totals.iter_mut().zip(&scaled).zip(&inputs) {
         let mut floored = zero;
         for (at, sums) in input.sums.iter().enumerate() {

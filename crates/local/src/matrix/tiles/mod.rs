@@ -64,10 +64,12 @@ impl Tiles {
         let (rows, columns) = weights.shape().dims2()?;
         let fits = weights.dtype() == GgmlDType::Q4K && rows % ROWS == 0 && columns % BLOCK == 0;
         let Some(simd) = V3::try_new().filter(|_| fits) else { return Ok(None) };
-        let (bytes, blocks) = (weights.data()?, columns / BLOCK);
+        let bytes = weights.data()?;
+        let blocks = columns / BLOCK;
         let stored = bytes.as_chunks::<BLOCK_BYTES>().0;
         let weave = |index: usize| {
-            let (strip, block) = (index / blocks, index % blocks);
+            let strip = index / blocks;
+            let block = index % blocks;
             Tile::weave(from_fn(|row| &stored[(strip * ROWS + row) * blocks + block]))
         };
         let tiles = (0..stored.len() / ROWS).into_par_iter().map(weave).collect();
@@ -76,7 +78,8 @@ impl Tiles {
     }
 
     pub(crate) fn apply(&self, input: &[f32]) -> Vec<f32> {
-        let (simd, blocks) = (self.simd, self.blocks);
+        let simd = self.simd;
+        let blocks = self.blocks;
         let inputs: Vec<Input> = (input.as_chunks().0.par_iter().with_min_len(64))
             .map(|block| {
                 simd.vectorize(
@@ -85,7 +88,8 @@ impl Tiles {
                 )
             })
             .collect();
-        let (count, strips) = (inputs.len() / blocks, self.tiles.len() / blocks);
+        let count = inputs.len() / blocks;
+        let strips = self.tiles.len() / blocks;
 
         let mut by_strip = vec![[0.0; ROWS]; strips * count];
         let shares = by_strip.par_chunks_mut(count * STRIPS_AT_ONCE);
@@ -102,9 +106,9 @@ impl Tiles {
         });
         let mut output = vec![[0.0; ROWS]; strips * count];
         output.par_chunks_mut(strips).enumerate().for_each(|(input, row)| {
-            row.iter_mut()
-                .zip(by_strip.chunks(count))
-                .for_each(|(slot, strip)| *slot = strip[input]);
+            for (slot, strip) in row.iter_mut().zip(by_strip.chunks(count)) {
+                *slot = strip[input];
+            }
         });
         output.into_flattened()
     }
@@ -173,7 +177,9 @@ mod tests {
         let mut rng = ChaCha8Rng::seed_from_u64(3);
         let mut noise =
             |count| (0..count).map(|_| rng.random_range(-1.0..1.0)).collect::<Vec<f32>>();
-        let (rows, columns, count) = (80, 512, 15);
+        let rows = 80;
+        let columns = 512;
+        let count = 15;
         let mut weights = noise(rows * columns);
         let mut input = noise(count * columns);
         // The largest sums that 16 bits must hold, and a block of zeros.
