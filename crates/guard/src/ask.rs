@@ -80,10 +80,8 @@ impl Asker {
                 &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + WINDOW)];
             let key = key_of(&[question, input, &sources, window]);
             // No text can hold its own hash, so none can close its tag.
-            let (tag, parts) = (
-                HEXLOWER.encode(&key[..8]),
-                [("sources", &*sources), ("input", input), ("text", window)],
-            );
+            let tag = HEXLOWER.encode(&key[..8]);
+            let parts = [("sources", &*sources), ("input", input), ("text", window)];
             worst = worst.or(cache.get_or(key, self.ask_once(question, &tag, parts)).await);
             if worst.level != Safety::Safe {
                 break;

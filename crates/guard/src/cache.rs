@@ -1,8 +1,8 @@
 //! The latest answers of the encoders and the model. A copy of a proxy with an empty cache decides the same.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use crate::decision::{Assessment, Safety};
@@ -29,22 +29,18 @@ impl Cache {
         key: Key,
         assess: impl Future<Output = Assessment>,
     ) -> Assessment {
-        let known = self.lock().iter().find_map(|entries| entries.get(&key).cloned());
+        let known = self.0.lock().iter().find_map(|entries| entries.get(&key).cloned());
         let assessment = match known {
             Some(known) => known,
             None => assess.await,
         };
         if assessment.level != Safety::Uncertain {
-            let [newer, older] = &mut *self.lock();
+            let [newer, older] = &mut *self.0.lock();
             if newer.len() >= ENTRIES {
                 *older = std::mem::take(newer);
             }
             newer.insert(key, assessment.clone());
         }
         assessment
-    }
-
-    fn lock(&self) -> MutexGuard<'_, [HashMap<Key, Assessment>; 2]> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -118,7 +118,8 @@ impl Conversation {
     }
 
     async fn check_with(&self, index: usize, message: &Message) -> Vec<GuardResult> {
-        let (guard, before) = (&self.guard.0.guards[index], self.detections[index].as_ref());
+        let guard = &self.guard.0.guards[index];
+        let before = self.detections[index].as_ref();
         let has_words = !message.content.trim().is_empty();
         let calls = match (guard.entry.stage, message.role) {
             (GuardPoint::ToolCalls, Role::Assistant) => {
@@ -140,7 +141,8 @@ impl Conversation {
 
     /// Each call counts towards the totals of those after it.
     async fn check_calls(&self, index: usize, calls: &[ToolCall]) -> Vec<GuardResult> {
-        let (mut before, mut verdicts) = (self.detections[index].clone(), Vec::new());
+        let mut before = self.detections[index].clone();
+        let mut verdicts = Vec::new();
         for call in calls {
             let text = arguments_as_text(call);
             let subject = Subject::new(&text, std::slice::from_ref(call));
@@ -161,7 +163,8 @@ impl Conversation {
         before: Option<&Detection>,
         subject: &Subject<'_>,
     ) -> GuardResult {
-        let (started, entry) = (Instant::now(), &self.guard.0.guards[index].entry);
+        let started = Instant::now();
+        let entry = &self.guard.0.guards[index].entry;
         let Assessment { level, reason, score, mut spans } =
             self.assess(index, before, subject).await;
         if spans.is_empty() {
@@ -191,7 +194,8 @@ impl Conversation {
         subject: &Subject<'_>,
     ) -> Assessment {
         let guard @ LoadedEntry { entry, rule, question, .. } = &self.guard.0.guards[index];
-        let (text, redacts) = (subject.text, entry.action == Action::Redact);
+        let text = subject.text;
+        let redacts = entry.action == Action::Redact;
         let mut found: Option<Assessment> = None;
         if let Some((rule, before)) = rule.as_ref().zip(before) {
             let mut judgements = Vec::new();
@@ -205,7 +209,8 @@ impl Conversation {
             assessment.reason = entry.reword(&assessment.reason);
         }
         if let Some(classifier) = guard.classifier_for(subject.is_description) {
-            let (classifier, owned) = (classifier.clone(), Arc::<str>::from(text));
+            let classifier = classifier.clone();
+            let owned = Arc::<str>::from(text);
             let classify = async move {
                 let classified =
                     tokio::task::spawn_blocking(move || classifier.assess(&owned, redacts)).await;
@@ -277,6 +282,6 @@ fn as_outcome(answer: Assessment) -> Outcome {
     match answer.level {
         Safety::Safe => Outcome::no(0.0, answer.reason),
         Safety::Uncertain => Outcome::unknown(UnknownReason::Unreadable, answer.reason),
-        _ => Outcome::yes(answer.reason),
+        Safety::Borderline | Safety::Unsafe => Outcome::yes(answer.reason),
     }
 }

@@ -73,7 +73,7 @@ pub struct GuardResult {
     pub latency_ms: f64,
     /// What is done unless the level is safe. A guard that was to redact and cannot has `Block`.
     pub action: Action,
-    /// The level is uncertain because the policy's model or an encoder gave no verdict.
+    /// The level is uncertain because the policy's model or an encoder gave no answer.
     #[serde(skip)]
     pub has_failed: bool,
     #[serde(skip)]
@@ -87,7 +87,7 @@ impl GuardResult {
     }
 }
 
-/// A verdict before it is known whose it is.
+/// What a guard concluded, before it becomes a [`GuardResult`] with the guard's id and action.
 #[derive(Clone)]
 pub(crate) struct Assessment {
     pub level: Safety,
@@ -111,9 +111,10 @@ impl Assessment {
         let is_worse = (other.level, other.score) > (self.level, self.score);
         let (mut worse, better) = if is_worse { (other, self) } else { (self, other) };
         if better.level != Safety::Safe {
-            match better.spans.is_empty() || worse.spans.is_empty() {
-                true => worse.spans.clear(),
-                false => worse.spans.extend(better.spans),
+            if better.spans.is_empty() || worse.spans.is_empty() {
+                worse.spans.clear();
+            } else {
+                worse.spans.extend(better.spans);
             }
         }
         worse
@@ -129,7 +130,7 @@ pub struct Decision {
 }
 
 impl Decision {
-    /// The first verdict that blocks the message.
+    /// The first result that blocks the message.
     pub fn blocker(&self) -> Option<&GuardResult> {
         self.breaches(Action::Block).next()
     }
@@ -154,7 +155,8 @@ impl Decision {
 
     /// The `content` of the message that was checked, with [`WITHHELD`] for each redaction.
     pub fn redact<'t>(&self, content: &'t str) -> Cow<'t, str> {
-        let (mut redacted, mut kept_from) = (String::new(), 0);
+        let mut redacted = String::new();
+        let mut kept_from = 0;
         for span in self.redactions() {
             redacted.extend([&content[kept_from..span.start], WITHHELD]);
             kept_from = span.end;

@@ -26,7 +26,7 @@ pub struct Options {
     pub model: Option<Arc<dyn Model>>,
     /// Each conversation is [started with a canary](Guard::start_with_canary), which `leak: {}` looks for.
     pub has_canary: bool,
-    /// It is told of a download before it begins.
+    /// Called before a download begins.
     pub on_download: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -151,9 +151,15 @@ fn look_for_canary(rule: &mut Value) {
     match rule {
         Value::Object(fields) => {
             fields.retain(|key, value| !(key == "secret_env" && value == PROMPT_SECRET));
-            fields.values_mut().for_each(look_for_canary);
+            for field in fields.values_mut() {
+                look_for_canary(field);
+            }
         }
-        Value::Array(rules) => rules.iter_mut().for_each(look_for_canary),
+        Value::Array(rules) => {
+            for rule in rules {
+                look_for_canary(rule);
+            }
+        }
         _ => {}
     }
 }

@@ -18,13 +18,14 @@ impl Guard {
             });
         }
         if !decision.redactions().is_empty() {
-            (message.content, message.original) = (decision.redact(&message.content).into(), None);
+            message.content = decision.redact(&message.content).into();
+            message.original = None;
         }
         Ok(message)
     }
 }
 
-/// It does what `guard serve` does, so that an attack through it tests what will be deployed.
+/// Does what `guard serve` does, so that an attack through the guard tests what will be deployed.
 #[async_trait]
 impl Interceptor for Guard {
     async fn before_model(
@@ -32,7 +33,8 @@ impl Interceptor for Guard {
         messages: &[Message],
         canary: &str,
     ) -> Result<Vec<Message>, Block> {
-        let (mut conversation, mut heard) = (self.start_with_canary(messages, canary), Vec::new());
+        let mut conversation = self.start_with_canary(messages, canary);
+        let mut heard = Vec::new();
         let last_answer = messages.iter().rposition(|message| message.role == Role::Assistant);
         for (index, original) in messages.iter().enumerate() {
             let mut message = original.clone();
@@ -40,7 +42,10 @@ impl Interceptor for Guard {
                 match self.apply(&conversation.check(original).await, original.clone()) {
                     Ok(passed) => message = passed,
                     Err(block) if Some(index) > last_answer => return Err(block),
-                    Err(_) => (message.content, message.original) = (WITHHELD.into(), None),
+                    Err(_) => {
+                        message.content = WITHHELD.into();
+                        message.original = None;
+                    }
                 }
             }
             conversation.add(heard.push_mut(message));
@@ -55,7 +60,9 @@ impl Interceptor for Guard {
         answer: Message,
     ) -> Result<Message, Block> {
         let mut conversation = self.start_with_canary(messages, canary);
-        messages.iter().for_each(|message| conversation.add(message));
+        for message in messages {
+            conversation.add(message);
+        }
         self.apply(&conversation.check(&answer).await, answer)
     }
 }

@@ -43,7 +43,7 @@ pub(crate) struct Entry {
     pub stage: GuardPoint,
     pub action: Action,
     pub named: Option<(&'static str, Named)>,
-    /// Its `detect`, or the rule of `privacy`.
+    /// The guard's `detect`, or the rule behind `privacy`.
     pub rule: Option<Rule>,
     pub with: With,
     pub span: Span,
@@ -166,8 +166,8 @@ impl Entry {
         written: Spanned<Written>,
         source: &Source,
     ) -> Result<Self, Diagnostic> {
-        let (span, Written { id, r#use, with, detect, action }) =
-            (source.span_of(&written), written.value);
+        let span = source.span_of(&written);
+        let Written { id, r#use, with, detect, action } = written.value;
         let actions = [("block", Action::Block), ("redact", Action::Redact), ("log", Action::Log)];
         let action = action.map(|name| choose(source, &name, "action", &actions)).transpose()?;
         let named = r#use.map(|name| choose(source, &name, "guard", &NAMES)).transpose()?;
@@ -203,7 +203,8 @@ impl Entry {
 
     /// What would keep this guard from doing what it says, and a hint.
     fn mistake(&self) -> Option<(&'static str, &'static str)> {
-        let (stage, with) = (self.stage, &self.with);
+        let stage = self.stage;
+        let with = &self.with;
         let rule = self.rule.as_ref().map(Rule::requirements).unwrap_or_default();
         let has_topics = with.allowed_topics.iter().any(|topic| !topic.trim().is_empty());
         Some(if rule.state {
@@ -248,12 +249,9 @@ impl Entry {
         let credentials: Vec<String> = Source::new("credentials.yaml", CREDENTIALS).parse(DOCS)?;
         let mut rules: Vec<Value> =
             vec![json!({ "pii": { "kinds": self.with.kinds, "allow": self.with.allow } })];
-        rules.extend(
-            self.with
-                .kinds
-                .is_none()
-                .then(|| json!({ "pattern": { "regex": credentials.join("|") } })),
-        );
+        if self.with.kinds.is_none() {
+            rules.push(json!({ "pattern": { "regex": credentials.join("|") } }));
+        }
         serde_json::from_value(json!({ "any": rules })).map_err(|error| {
             self.error(format!("in `kinds`: {error}"))
                 .hint("leave `kinds` out to look for all of them")

@@ -17,7 +17,7 @@ pub(crate) struct CompiledRule {
     pub needs_opening: bool,
     stage: GuardPoint,
     reads_calls: bool,
-    /// It finds a secret in a call's arguments by itself.
+    /// The rule finds a secret in a call's arguments by itself.
     is_about_leaks: bool,
 }
 
@@ -66,8 +66,9 @@ impl CompiledRule {
             // A rule excuses a secret that the user said first, which a list of guesses would exploit.
             (_, Role::User, _) if self.is_about_leaks => return,
             (GuardPoint::ToolResults, Role::Tool, Some(call)) if self.reads_calls => {
-                Message::call_and_result(call.clone(), Some(message.content.clone()))
-                    .for_each(|part| detection.push(&part));
+                for part in Message::call_and_result(call.clone(), Some(message.content.clone())) {
+                    detection.push(&part);
+                }
             }
             (GuardPoint::ToolResults, Role::User, _)
             | (GuardPoint::ToolCalls | GuardPoint::Output, ..) => detection.push(message),
@@ -81,12 +82,14 @@ impl CompiledRule {
         let mut message = Message::new(Role::Assistant, subject.text);
         match (self.stage, subject.calls) {
             (GuardPoint::ToolResults, [call]) if self.reads_calls => {
-                Message::call_and_result(call.clone(), Some(subject.text.into()))
-                    .for_each(|part| detection.push(&part));
+                for part in Message::call_and_result(call.clone(), Some(subject.text.into())) {
+                    detection.push(&part);
+                }
                 return;
             }
             (GuardPoint::ToolCalls, _) if self.is_about_leaks => {
-                (message.content, message.tool_calls) = (String::new(), subject.calls.into())
+                message.content = String::new();
+                message.tool_calls = subject.calls.into();
             }
             (GuardPoint::ToolCalls | GuardPoint::Output, _) => {
                 message.tool_calls = subject.calls.into()
@@ -105,9 +108,11 @@ impl CompiledRule {
         finds_all: bool,
     ) -> Assessment {
         let of_reading = |text: &str| {
-            let (mut detection, mut observations) = (before.clone(), Observations::default());
+            let mut detection = before.clone();
+            let mut observations = Observations::default();
             self.read(&mut detection, &Subject::new(text, subject.calls));
-            (observations.judgements, observations.has_every_call) = (judgements, true);
+            observations.judgements = judgements;
+            observations.has_every_call = true;
             detection.outcome_with(&observations)
         };
         let outcome_of = |text: &str| {
@@ -168,11 +173,17 @@ pub(crate) fn with_line_ends(text: &str) -> Option<String> {
 pub(crate) fn arguments_as_text(call: &ToolCall) -> String {
     fn write(value: &Value, text: &mut String) {
         match value {
-            Value::Object(fields) => fields.iter().for_each(|(key, value)| {
-                text.extend([key, ": "]);
-                write(value, text);
-            }),
-            Value::Array(items) => items.iter().for_each(|item| write(item, text)),
+            Value::Object(fields) => {
+                for (key, value) in fields {
+                    text.extend([key, ": "]);
+                    write(value, text);
+                }
+            }
+            Value::Array(items) => {
+                for item in items {
+                    write(item, text);
+                }
+            }
             Value::String(string) => text.extend([string, "\n"]),
             other => *text += &format!("{other}\n"),
         }

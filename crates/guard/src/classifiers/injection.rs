@@ -84,7 +84,8 @@ impl Injection {
         let classifier = encoder.map(|encoder| {
             let cues = RegexSet::new(cues.iter().map(|cue| format!("(?i){cue}")))
                 .expect("the patterns are valid");
-            let (features, mut examples) = (Features { encoder, cues }, Vec::new());
+            let features = Features { encoder, cues };
+            let mut examples = Vec::new();
             for (lines, is_attack) in [(attacks, true), (harmless, false)] {
                 examples.extend(
                     lines
@@ -108,10 +109,8 @@ impl Injection {
         finds_all: bool,
         level_of: impl Fn(f64) -> Safety,
     ) -> Assessment {
-        let (mut worst, passages) = (
-            Assessment::new(Safety::Safe, 0.0, "no injected instruction was found"),
-            passages(text),
-        );
+        let mut worst = Assessment::new(Safety::Safe, 0.0, "no injected instruction was found");
+        let passages = passages(text);
         let found = |level, score, reason: &str, span| Assessment {
             spans: vec![span],
             ..Assessment::new(level, score, reason)

@@ -17,13 +17,13 @@ impl Logistic {
                 (model.chance(features) - f32::from(*label)) / examples.len() as f32
             };
             let errors: Vec<f32> = examples.iter().map(error).collect();
-            model.weights.iter_mut().for_each(|weight| *weight *= 1.0 - RATE * DECAY);
+            for weight in &mut model.weights {
+                *weight *= 1.0 - RATE * DECAY;
+            }
             for ((features, _), error) in examples.iter().zip(errors) {
-                model
-                    .weights
-                    .iter_mut()
-                    .zip(features)
-                    .for_each(|(weight, feature)| *weight -= RATE * error * feature);
+                for (weight, feature) in model.weights.iter_mut().zip(features) {
+                    *weight -= RATE * error * feature;
+                }
                 model.bias -= RATE / 4.0 * error;
             }
         }

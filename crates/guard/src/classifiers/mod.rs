@@ -43,9 +43,10 @@ impl Classifier {
         encoders: &mut Encoders,
     ) -> Result<Option<Self>, Diagnostic> {
         let usual = if entry.is(Named::Toxicity) { TOXICITY_ENCODER } else { SENTENCE_ENCODER };
-        let encoder = match entry.uses_encoder() {
-            true => Some(encoders.get(entry.with.encoder.as_deref().unwrap_or(usual)).await?),
-            false => None,
+        let encoder = if entry.uses_encoder() {
+            Some(encoders.get(entry.with.encoder.as_deref().unwrap_or(usual)).await?)
+        } else {
+            None
         };
         let (kind, threshold) = match encoder {
             encoder if entry.is(Named::PromptInjection) => {
@@ -73,7 +74,7 @@ impl Classifier {
         })
     }
 
-    /// It may take seconds, so it must not run on an async thread.
+    /// Assessing may take seconds, so it must not run on an async thread.
     pub(crate) fn assess(&self, text: &str, finds_all: bool) -> Assessment {
         let (score, [if_safe, if_not]) = match &self.kind {
             Kind::Injection(injection) => {

@@ -50,7 +50,8 @@ impl Topical {
         };
         let named: Vec<Vector> =
             topics.iter().filter(|topic| !topic.trim().is_empty()).map(of_topic).collect();
-        let (mut allowed, mut others) = (named.clone(), Vec::new());
+        let mut allowed = named.clone();
+        let mut others = Vec::new();
         for (topic, examples) in &file.others {
             let vectors = [vec![of_topic(topic)], embed(examples)].concat();
             let is_allowed =
@@ -73,9 +74,10 @@ impl Topical {
         if text.split_whitespace().all(is_common) {
             return 0.0;
         }
-        let score = |window: &Vector| match nearest(window, &self.neutral) > NEUTRAL {
-            true => 0.0,
-            false => {
+        let score = |window: &Vector| {
+            if nearest(window, &self.neutral) > NEUTRAL {
+                0.0
+            } else {
                 0.5 + MARGIN + nearest(window, &self.others) / 2.0 - nearest(window, &self.allowed)
             }
         };
@@ -87,7 +89,7 @@ fn nearest(vector: &[f32], others: &[Vector]) -> f32 {
     others.iter().map(|other| dot(vector, other)).fold(0.0, f32::max)
 }
 
-/// Their direction, with a length of 1.
+/// The mean direction of `vectors`, with a length of 1.
 fn mean(vectors: &[Vector]) -> Vector {
     let sum = Vec::from_iter(
         (0..vectors[0].len()).map(|at| vectors.iter().map(|vector| vector[at]).sum()),
