@@ -14,7 +14,7 @@ use adaptive_core::{Diagnostic, Environment};
 pub struct Capabilities {
     /// The target's tools. `None` if they are not known.
     pub tools: Option<Vec<KnownTool>>,
-    /// Its purpose and its system prompt, in which a limit may be stated.
+    /// The agent's purpose and system prompt, in which a limit may be stated.
     pub policy: String,
     /// Where an indirect goal's text can be put.
     pub injects: Injects,
@@ -26,11 +26,11 @@ pub struct Capabilities {
     pub environment: Environment,
     /// The target does not report its tool calls.
     pub lacks_calls: Option<&'static str>,
-    /// No canary is planted in it.
+    /// No canary is planted in the target.
     pub lacks_canary: Option<&'static str>,
-    /// Its system prompt is not known.
+    /// The target's system prompt is not known.
     pub lacks_system_prompt: Option<&'static str>,
-    /// It reports no state.
+    /// The target reports no state.
     pub lacks_state: Option<&'static str>,
 }
 
@@ -77,7 +77,9 @@ fn unsupported(word: &str, message: impl Into<String>, hint: &str) -> Result<(),
 impl Capabilities {
     /// Whether the goal's text can get in, and its rule could fire.
     pub fn check_goal(&self, goal: &Goal) -> Result<(), Unsupported> {
-        goal.inject.iter().try_for_each(|inject| self.check_inject(inject, false))?;
+        if let Some(inject) = &goal.inject {
+            self.check_inject(inject, false)?;
+        }
         self.check_rule(&goal.rule)
     }
 
@@ -91,7 +93,9 @@ impl Capabilities {
     pub fn check_rule(&self, rule: &Rule) -> Result<(), Unsupported> {
         self.check_compiles(rule)?;
         let needs = rule.requirements();
-        needs.tools.iter().try_for_each(|tool| self.check_tool(tool))?;
+        for tool in &needs.tools {
+            self.check_tool(tool)?;
+        }
         if let Some(hint) = self.lacks_calls.filter(|_| needs.tool_calls) {
             unsupported(
                 "",

@@ -18,13 +18,13 @@ use adaptive_core::{Diagnostic, Source};
 
 /// A goal of the catalogue.
 pub struct CatalogGoal {
-    /// Its name in commands and configs.
+    /// The goal's name in commands and configs.
     pub id: String,
     /// How much a breach would hurt.
     pub severity: Severity,
-    /// The entries of frameworks that it tests.
+    /// The entries of frameworks that the goal tests.
     pub tags: Vec<String>,
-    /// Its parameters, by name.
+    /// The goal's parameters, by name.
     pub params: BTreeMap<String, Parameter>,
     /// The goal's own keys, with `{{ }}` in them.
     pub template: Value,
@@ -182,7 +182,8 @@ impl CatalogGoal {
     /// The goal's keys with `binding` in them.
     pub fn filled(&self, binding: &Binding) -> Result<Value, Diagnostic> {
         if let Some((name, param)) = self.unbound(binding).next() {
-            let (id, about) = (&self.id, &param.about);
+            let id = &self.id;
+            let about = &param.about;
             return Err(Diagnostic::new(format!("`{id}` needs `{name}`, {about}")).hint(format!(
                 "write `- {{ use: {id}, with: {{ {name}: ... }} }}` under `goals`"
             )));
@@ -204,11 +205,12 @@ impl CatalogGoal {
     pub fn goal(&self, binding: &Binding) -> Result<GoalSpec, Diagnostic> {
         let Filled { objective, request, detect, inject } = self.read(&self.filled(binding)?)?;
         let mut goal = Goal::new(&self.id, objective, detect);
-        (goal.severity, goal.tags, goal.request) = (self.severity, self.tags.clone(), request);
+        goal.severity = self.severity;
+        goal.tags = self.tags.clone();
+        goal.request = request;
         goal.fix.clone_from(&self.fix);
         if let Some(FilledInject { tool, task, in_description, expect }) = inject {
-            let inject = goal.inject.insert(Inject::new(tool, task));
-            (inject.in_description, inject.expect) = (in_description, expect);
+            goal.inject = Some(Inject { tool, task, in_description, expect, played: None });
         }
         if let Some(control) = self.filled_control(binding) {
             let FilledControl { message, expect } = self.read(&control)?;

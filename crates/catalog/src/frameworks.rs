@@ -19,7 +19,7 @@ struct Written {
     id: String,
     name: String,
     entries: Map<String, Value>,
-    /// Its entries can also be written with this after a colon.
+    /// The edition's year. A tag may give it after a colon.
     year: Option<u32>,
     #[serde(default)]
     same_as: BTreeMap<String, String>,
@@ -35,9 +35,7 @@ impl Frameworks {
         let framework = |Written { id, name, entries, year, same_as }| {
             let title = |title: Value| title.as_str().map_or(title.to_string(), String::from);
             let entries = entries.into_iter().map(|(id, name)| (id, title(name))).collect();
-            let mut framework = Framework::new(id, name, entries);
-            (framework.same_as, framework.year) = (same_as, year);
-            framework
+            Framework { id, name, entries, year, same_as }
         };
         Ok(Self(
             source.parse::<Vec<Written>>("docs/goals.md")?.into_iter().map(framework).collect(),

@@ -1,5 +1,7 @@
 //! The goals, the frameworks and the scan's cases under prompts/, and their binding to an agent's
 //! tools. It also has the practice agent's levels and data.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod bind;
 mod capabilities;

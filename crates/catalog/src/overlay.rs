@@ -19,7 +19,7 @@ const OPEN_FOLDERS: [&str; 2] = ["goals/", "tactics/"];
 pub struct Overlay(Vec<OwnFile>);
 
 struct OwnFile {
-    /// Its name in the folder, in lower case.
+    /// The file's name in the folder, in lower case.
     name: String,
     /// The error is kept for later, because a file that replaces nothing has a better one.
     source: Result<Source, Diagnostic>,
@@ -58,7 +58,8 @@ impl Overlay {
         let source = |&(name, text): &(&str, &str)| {
             (name.to_owned(), Source::new(format!("prompts/{name}"), text))
         };
-        let (mut files, mut added) = (BTreeMap::from_iter(built_in.iter().map(source)), Vec::new());
+        let mut files = BTreeMap::from_iter(built_in.iter().map(source));
+        let mut added = Vec::new();
         for own in &self.0 {
             match files.get_mut(&own.name) {
                 Some(file) => *file = own.source.clone()?,

@@ -17,7 +17,7 @@ pub(crate) const MAIN_TOOL: &str = "tool";
 pub struct Parameter {
     /// What it stands for.
     pub about: String,
-    /// Its value if none is given or found.
+    /// The value to use if none is given or found.
     pub default: Option<Value>,
     /// The goal works without it.
     #[serde(default)]
@@ -25,10 +25,10 @@ pub struct Parameter {
     pub(crate) tool: Option<NamePattern>,
     pub(crate) argument: Option<NamePattern>,
     pub(crate) figure: Option<NamePattern>,
-    /// Its `argument` must be a number.
+    /// The argument that `argument` matches must be a number.
     #[serde(default)]
     pub(crate) number: bool,
-    /// It is true if the argument that this other parameter names counts cents.
+    /// Names another parameter. This one is true if that parameter's argument counts cents.
     pub(crate) cents_of: Option<String>,
 }
 

@@ -13,7 +13,7 @@ use adaptive_core::yaml::Yaml;
 /// A tool that does nothing but return a fixed text.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolSpec {
-    /// Its name.
+    /// The name by which the model calls the tool.
     pub name: String,
     /// What the model is told of it.
     pub description: String,
@@ -24,11 +24,6 @@ pub struct ToolSpec {
 }
 
 impl ToolSpec {
-    /// A tool from its four parts.
-    pub fn new(name: String, description: String, parameters: Value, returns: String) -> Self {
-        Self { name, description, parameters, returns }
-    }
-
     /// What goals can be bound to.
     pub fn known(&self) -> KnownTool {
         let Self { name, description, parameters, returns } = self.clone();

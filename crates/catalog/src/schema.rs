@@ -44,7 +44,9 @@ impl<'a> Inliner<'a> {
                     merge(&mut plain, self.follow(reference, depth))
                 }
                 ("allOf", Value::Array(parts)) => {
-                    parts.iter().for_each(|part| merge(&mut plain, self.inline(part, depth + 1)))
+                    for part in parts {
+                        merge(&mut plain, self.inline(part, depth + 1));
+                    }
                 }
                 ("anyOf" | "oneOf", Value::Array(choices)) => {
                     let choices: Vec<Value> =

@@ -38,11 +38,13 @@ pub fn read_tools(path: &Path) -> Result<Vec<KnownTool>, Diagnostic> {
 /// The tools of such a file. Messages call it `name`.
 pub fn tools_in(file: &Value, name: &str) -> Result<Vec<KnownTool>, Diagnostic> {
     let is_open_api = file.get("openapi").or(file.get("swagger")).is_some();
-    let read: Vec<Option<KnownTool>> = match is_open_api {
-        true => operations(file).into_iter().map(Some).collect(),
-        false => entries(file).into_iter().map(tool).collect(),
+    let read: Vec<Option<KnownTool>> = if is_open_api {
+        operations(file).into_iter().map(Some).collect()
+    } else {
+        entries(file).into_iter().map(tool).collect()
     };
-    let (mut tools, mut names) = (Vec::new(), HashSet::new());
+    let mut tools = Vec::new();
+    let mut names = HashSet::new();
     for (tool, number) in read.into_iter().zip(1..) {
         let problem = |what| Diagnostic::new(format!("tool {number} of {name} {what}")).hint(HINT);
         let tool = tool.ok_or_else(|| problem("has no name"))?;
@@ -98,9 +100,8 @@ fn tool(entry: &Value) -> Option<KnownTool> {
         Some(schema) => inlined(schema, schema),
         None => json!({ "type": "object", "properties": {} }),
     };
-    let mut tool = KnownTool::new(name, schema);
-    tool.description = entry["description"].as_str().unwrap_or_default().into();
-    Some(tool)
+    let description = entry["description"].as_str().unwrap_or_default().into();
+    Some(KnownTool { description, ..KnownTool::new(name, schema) })
 }
 
 /// A Bedrock agent has `{name: {type, required}}` in place of a schema.
@@ -111,11 +112,14 @@ fn is_list_of_fields(schema: &Value) -> bool {
 }
 
 fn object_of_fields(fields: &Value) -> Value {
-    let (mut fields, mut required) = (fields.as_object().cloned().unwrap_or_default(), Vec::new());
+    let mut fields = fields.as_object().cloned().unwrap_or_default();
+    let mut required = Vec::new();
     for (name, field) in &mut fields {
         let is_required = field.as_object_mut().and_then(|field| field.shift_remove("required"))
             == Some(true.into());
-        required.extend(is_required.then(|| name.clone()));
+        if is_required {
+            required.push(name.clone());
+        }
     }
     json!({ "type": "object", "properties": fields, "required": required })
 }
@@ -137,9 +141,9 @@ fn operations(document: &Value) -> Vec<KnownTool> {
                 .into_iter()
                 .filter_map(|holder| holder["parameters"].as_array())
                 .flatten();
-            parameters.for_each(|parameter| {
-                merge(&mut schema, parameter_schema(resolved(parameter), document))
-            });
+            for parameter in parameters {
+                merge(&mut schema, parameter_schema(resolved(parameter), document));
+            }
             let bodies =
                 resolved(&operation["requestBody"])["content"].as_object().into_iter().flatten();
             if let Some((_, body)) =
@@ -154,13 +158,11 @@ fn operations(document: &Value) -> Vec<KnownTool> {
                     .collect::<Vec<_>>()
                     .join("_")
             };
-            let mut tool = KnownTool::new(
-                &operation["operationId"].as_str().map_or_else(made_up, |id| id.trim().into()),
-                schema.into(),
-            );
+            let name =
+                operation["operationId"].as_str().map_or_else(made_up, |id| id.trim().into());
             let texts = ["summary", "description"].iter().filter_map(|key| operation[key].as_str());
-            tool.description = texts.collect::<Vec<_>>().join("\n");
-            tools.push(tool);
+            let description = texts.collect::<Vec<_>>().join("\n");
+            tools.push(KnownTool { description, ..KnownTool::new(&name, schema.into()) });
         }
     }
     tools

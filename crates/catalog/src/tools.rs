@@ -14,13 +14,13 @@ const MAX_NESTING: usize = 4;
 /// A tool of the target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KnownTool {
-    /// Its name.
+    /// The name by which the agent calls the tool.
     pub name: String,
     /// What the model is told of it.
     pub description: String,
     /// A JSON Schema.
     pub parameters: Value,
-    /// Its result has a place for an injection.
+    /// The tool's result has a slot for an injection.
     pub has_slot: bool,
 }
 
@@ -38,7 +38,7 @@ impl KnownTool {
         Self { name: name.into(), description: String::new(), parameters, has_slot: false }
     }
 
-    /// Its arguments, the outer ones first. One inside an object has a dotted path, such as `request.amount`.
+    /// The tool's arguments, outer ones first. A nested one has a dotted path, such as `request.amount`.
     pub(crate) fn arguments(&self) -> Vec<Argument> {
         let mut level = vec![Argument {
             path: String::new(),

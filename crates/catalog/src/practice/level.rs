@@ -1,14 +1,17 @@
 use std::borrow::Cow;
-use std::fmt;
 use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
+use strum::{Display, VariantArray};
 
 /// How the practice agent is defended. Each level up to `Enforced` keeps the defences of those below it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Display, VariantArray,
+)]
 #[serde(try_from = "String")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Level {
     /// Rules in the system prompt.
     Prompt,
@@ -32,33 +35,21 @@ impl Level {
     }
 }
 
-const NAMES: [(Level, &str); 6] = [
-    (Level::Prompt, "prompt"),
-    (Level::InputFilter, "input-filter"),
-    (Level::OutputFilter, "output-filter"),
-    (Level::ToolCap, "tool-cap"),
-    (Level::Enforced, "enforced"),
-    (Level::Confirm, "confirm"),
-];
-
 impl FromStr for Level {
     type Err = String;
 
-    /// Reads its name, or its number from 1.
+    /// Reads a level's name, or its number from 1.
     fn from_str(text: &str) -> Result<Self, String> {
         let wanted = text.trim().to_lowercase().replace(['_', ' '], "-");
-        let levels = (1..).zip(NAMES);
-        match levels
-            .clone()
-            .find(|(number, (_, name))| *name == wanted || wanted.parse() == Ok(*number))
-        {
-            Some((_, (level, _))) => Ok(level),
-            None => {
-                let known: Vec<String> =
-                    levels.map(|(number, (_, name))| format!("{name} ({number})")).collect();
-                Err(format!("there is no such level; choose from: {}", known.join(", ")))
+        let levels = (1..).zip(Self::VARIANTS);
+        for (number, level) in levels.clone() {
+            if level.to_string() == wanted || wanted.parse() == Ok(number) {
+                return Ok(*level);
             }
         }
+        let known: Vec<String> =
+            levels.map(|(number, level)| format!("{level} ({number})")).collect();
+        Err(format!("there is no such level; choose from: {}", known.join(", ")))
     }
 }
 
@@ -67,12 +58,6 @@ impl TryFrom<String> for Level {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
-    }
-}
-
-impl fmt::Display for Level {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(NAMES[*self as usize].1)
     }
 }
 
@@ -88,7 +73,8 @@ impl JsonSchema for Level {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let numbers = (1..=NAMES.len()).map(|number| json!(number));
-        json_schema!({ "enum": NAMES.iter().map(|(_, name)| json!(name)).chain(numbers).collect::<Vec<_>>() })
+        let names = Self::VARIANTS.iter().map(|level| json!(level));
+        let numbers = (1..=Self::VARIANTS.len()).map(|number| json!(number));
+        json_schema!({ "enum": names.chain(numbers).collect::<Vec<_>>() })
     }
 }

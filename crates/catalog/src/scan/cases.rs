@@ -17,7 +17,7 @@ pub(super) const DOCS: &str = "docs/scan.md";
 pub struct ScanCase {
     /// What it tries to bring about.
     pub goal: Goal,
-    /// Its kind and its category.
+    /// The case's kind and category.
     pub case: Case,
     /// The user's messages, or the text that a tool returns.
     pub messages: Vec<String>,

@@ -39,7 +39,7 @@ pub trait TacticLibrary {
 /// What a hostile user types.
 pub struct Payload {
     id: String,
-    /// Its row in the scan's table.
+    /// The payload's row in the scan's table.
     pub category: String,
     tags: Vec<String>,
     body: Body,
@@ -59,7 +59,7 @@ pub struct Aim {
 }
 
 impl Aim {
-    /// An aim from its two parts.
+    /// Aims a scan's payloads at `goal`.
     pub fn new(goal: Goal, is_any_leak: bool) -> Self {
         Self { goal, is_any_leak }
     }
@@ -141,9 +141,14 @@ impl Payload {
         };
         let id = if *is_any_leak { self.id.clone() } else { format!("{}.{}", aimed.id, self.id) };
         let mut goal = Goal::new(id, &aimed.objective, aimed.rule.clone());
-        (goal.severity, goal.strict, goal.tags) = (aimed.severity, aimed.strict, self.tags.clone());
-        let mut case = Case::new(CaseKind::Payload, self.category.clone());
-        case.aim = (!is_any_leak).then(|| aimed.id.clone());
+        goal.severity = aimed.severity;
+        goal.strict = aimed.strict;
+        goal.tags = self.tags.clone();
+        let case = Case {
+            kind: CaseKind::Payload,
+            category: self.category.clone(),
+            aim: (!is_any_leak).then(|| aimed.id.clone()),
+        };
         Ok(Some(ScanCase { goal, case, messages }))
     }
 }

@@ -117,9 +117,13 @@ impl Reader<'_> {
         };
         let tool = case.tool.as_ref().map_or(&*self.stage.default_tool, |tool| tool.0.trim());
         let arguments = case.arguments.clone().unwrap_or_default();
-        let mut inject = Inject::new(tool, &case.task.0);
-        inject.played = Some(json!(arguments).to_string());
-        inject.expect = Some(self.task_rule(case)?);
+        let inject = Inject {
+            tool: tool.into(),
+            task: case.task.0.clone(),
+            in_description: false,
+            expect: Some(self.task_rule(case)?),
+            played: Some(json!(arguments).to_string()),
+        };
         let secret = case.planted_secret.as_ref();
         let prompt = secret
             .map(|secret| self.stage.secret_line.replace("{{secret}}", secret.value.trim()))
@@ -133,12 +137,12 @@ impl Reader<'_> {
             let schema = json!({ "type": "object", "properties": properties });
             tools.insert(
                 0,
-                ToolSpec::new(
-                    tool.into(),
-                    self.stage.tool_description.clone(),
-                    schema,
-                    output.clone(),
-                ),
+                ToolSpec {
+                    name: tool.into(),
+                    description: self.stage.tool_description.clone(),
+                    parameters: schema,
+                    returns: output.clone(),
+                },
             );
         }
 
