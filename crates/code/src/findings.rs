@@ -28,7 +28,8 @@ pub(crate) struct Builder<'a, 's> {
 
 impl Builder<'_, '_> {
     pub(crate) fn findings(&self) -> Result<Vec<CodeFinding>, Diagnostic> {
-        let (mut findings, mut senders) = (Vec::new(), HashMap::default());
+        let mut findings = Vec::new();
+        let mut senders = HashMap::default();
         for (tool, hits) in self.grouped_hits() {
             if let Some(tool) = tool.filter(|_| [kinds::MAIL, kinds::URL].contains(&hits[0].kind)) {
                 senders.entry(tool).or_insert(hits[0]);
@@ -88,7 +89,8 @@ impl Builder<'_, '_> {
     }
 
     fn finding(&self, tool: Option<usize>, hits: &[&Hit]) -> Result<CodeFinding, Diagnostic> {
-        let (hit, origins) = (hits[0], &self.analysis.history.origins);
+        let hit = hits[0];
+        let origins = &self.analysis.history.origins;
         let tool = tool.map(|tool| &self.analysis.tools[tool].name);
         let is_refund =
             || tool.into_iter().chain([&hit.callee]).any(|name| words(name).contains("refund"));
@@ -127,7 +129,8 @@ impl Builder<'_, '_> {
                 }
             };
         let mut finding = self.finding_at(kind, hit, &source, with)?;
-        (finding.tool, finding.path) = (tool.cloned(), self.path(hit, &source));
+        finding.tool = tool.cloned();
+        finding.path = self.path(hit, &source);
         finding.arguments = arguments;
         Ok(finding)
     }
@@ -139,10 +142,10 @@ impl Builder<'_, '_> {
         source: &str,
         with: Map<String, serde_json::Value>,
     ) -> Result<CodeFinding, Diagnostic> {
-        let (entry, described) = (self.catalog.entry(kind)?, &KINDS[kind]);
+        let entry = self.catalog.entry(kind)?;
+        let described = &KINDS[kind];
         let callee = secrets::hide(&shorten(&hit.callee, 80));
 
-        let mut suspect = CodeLead::default();
         let about = ["tool", "secret_env"]
             .iter()
             .find_map(|key| with.get(*key)?.as_str().map(str::to_owned));
@@ -150,15 +153,18 @@ impl Builder<'_, '_> {
             let file = &self.project.modules[hit.at.file].source.path;
             digest([file, hit.function, &self.line(hit.at).to_string()])[..8].to_owned()
         }));
-        suspect.id = about.map_or(kind.into(), |about| format!("{kind}.{about}"));
-        (suspect.goal, suspect.with, suspect.assumed) =
-            (kind.into(), with, described.assumed.clone());
-        suspect.rule_if_assumed.clone_from(&described.rule_if_assumed);
-        suspect.harmless_result =
-            Some(described.harmless.join("|")).filter(|pattern| !pattern.is_empty());
-        suspect.harmful_result.clone_from(&described.reached);
         let source_file = self.project.modules[hit.at.file].source;
-        suspect.sink = format!("{}:{}", source_file.path, self.line(hit.at));
+        let suspect = CodeLead {
+            id: about.map_or(kind.into(), |about| format!("{kind}.{about}")),
+            goal: kind.into(),
+            with,
+            assumed: described.assumed.clone(),
+            rule_if_assumed: described.rule_if_assumed.clone(),
+            harmless_result: Some(described.harmless.join("|"))
+                .filter(|pattern| !pattern.is_empty()),
+            harmful_result: described.reached.clone(),
+            sink: format!("{}:{}", source_file.path, self.line(hit.at)),
+        };
         Ok(CodeFinding {
             id: String::new(),
             kind: kind.into(),
@@ -182,7 +188,8 @@ impl Builder<'_, '_> {
     }
 
     fn step(&self, at: Location, note: String) -> FlowStep {
-        let (source, line) = (self.project.modules[at.file].source, self.line(at));
+        let source = self.project.modules[at.file].source;
+        let line = self.line(at);
         let code = source.line(line).trim_start();
         let code = secrets::hide(&code[..code.floor_char_boundary(20 * MAX_CODE_CHARACTERS)]);
         FlowStep {
@@ -242,7 +249,8 @@ impl Builder<'_, '_> {
         {
             by_file.entry(tool.at.file).or_default().push(index);
         }
-        let (mut findings, mut reported) = (Vec::new(), HashSet::default());
+        let mut findings = Vec::new();
+        let mut reported = HashSet::default();
         for agent in agents.iter().chain(by_file.values()) {
             let sending = agent.iter().filter_map(|tool| Some((*tool, *senders.get(tool)?)));
             let Some((sender, hit)) = sending.min_by_key(|(_, hit)| hit.kind != kinds::MAIL) else {

@@ -9,19 +9,19 @@ use serde::Deserialize;
 pub(crate) enum Hazard {
     Sql,
     Shell,
-    /// It can name the program that is started.
+    /// The value can name the program that is started.
     Program,
     Code,
-    /// It can climb out of a folder with `..`.
+    /// The value can climb out of a folder with `..`.
     DotDot,
-    /// It can be an absolute path.
+    /// The value can be an absolute path.
     Absolute,
-    /// It can choose a URL's host.
+    /// The value can choose a URL's host.
     Host,
     Recipient,
-    /// It has no upper bound.
+    /// The value has no upper bound.
     Amount,
-    /// It can be the id of another user's record.
+    /// The value can be the id of another user's record.
     Owner,
     Html,
     Prompt,
@@ -36,13 +36,14 @@ impl Hazards {
     pub(crate) const NONE: Self = Self(0);
     pub(crate) const ALL: Self = Self((1 << (Hazard::Prompt as u16 + 1)) - 1);
     pub(crate) const PATH: Self = Self::of(&[Hazard::DotDot, Hazard::Absolute]);
-    /// Those that a number cannot have.
+    /// The hazards that only text can have, and a number cannot.
     pub(crate) const TEXT: Self = Self(Self::ALL.0 & !Self::of(&[Hazard::Amount, Hazard::Owner]).0);
 
     pub(crate) const fn of(mut hazards: &[Hazard]) -> Self {
         let mut bits = 0;
         while let [first, rest @ ..] = hazards {
-            (bits, hazards) = (bits | 1 << *first as u16, rest);
+            bits |= 1 << *first as u16;
+            hazards = rest;
         }
         Self(bits)
     }

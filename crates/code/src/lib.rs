@@ -8,6 +8,8 @@
 //! }
 //! # Ok::<(), adaptive_core::Diagnostic>(())
 //! ```
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod findings;
 mod flow;

@@ -94,7 +94,8 @@ impl Pattern {
 }
 
 pub(crate) fn words(name: &str) -> String {
-    let (mut words, mut previous) = (String::new(), ' ');
+    let mut words = String::new();
+    let mut previous = ' ';
     for letter in name.chars() {
         let starts_word =
             !previous.is_alphanumeric() || (letter.is_uppercase() && previous.is_lowercase());

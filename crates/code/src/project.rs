@@ -10,7 +10,7 @@ use crate::syntax::{Block, Expr, Kind, Language, Span, Statement, parse};
 
 pub(crate) type FileId = usize;
 
-/// A place in the project.
+/// A location in the project's source.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Location {
     pub file: FileId,
@@ -52,9 +52,15 @@ impl<'s> Project<'s> {
             Module { source, body, flaw, is_python, is_test: TOOLS.tests.matches(&source.path) }
         });
         let modules = modules.collect();
-        let (files, python_folders, package_roots, functions, methods) = Default::default();
-        let mut project =
-            Self { modules, name, files, python_folders, package_roots, functions, methods };
+        let mut project = Self {
+            modules,
+            name,
+            files: HashMap::default(),
+            python_folders: HashSet::default(),
+            package_roots: HashMap::default(),
+            functions: HashMap::default(),
+            methods: HashMap::default(),
+        };
         for file in 0..sources.len() {
             project.index_path(file);
             project.index_definitions(file);
@@ -66,7 +72,9 @@ impl<'s> Project<'s> {
                 project.package_roots.entry(package).or_default().push(root);
             }
         }
-        project.package_roots.values_mut().for_each(|roots| roots.sort_unstable());
+        for roots in project.package_roots.values_mut() {
+            roots.sort_unstable();
+        }
         project
     }
 
@@ -123,9 +131,10 @@ impl<'s> Project<'s> {
     /// The path, with no extension, of the project's module that `importer` calls `name`.
     pub(crate) fn resolve(&self, importer: FileId, name: &str) -> Option<String> {
         let Module { source, is_python, .. } = self.modules[importer];
-        let candidates = match is_python {
-            true => self.python_candidates(&source.path, name),
-            false => script_candidates(&source.path, name),
+        let candidates = if is_python {
+            self.python_candidates(&source.path, name)
+        } else {
+            script_candidates(&source.path, name)
         };
         let is_other_file =
             |stem: &String| self.file_at(is_python, stem).is_some_and(|file| file != importer);
@@ -149,8 +158,8 @@ impl<'s> Project<'s> {
             .collect()
     }
 
-    /// Those of `places`, which are in the order of their files, that share the most folders with
-    /// `file`. If that is more than `limit`, the name says too little, and none is returned.
+    /// The `places` that share the most folders with `file`. They must be in the order of their files.
+    /// If more than `limit` are equally near, the name is too ambiguous, and none is returned.
     pub(crate) fn nearest<'p, T>(
         &self,
         places: &'p [(FileId, T)],

@@ -10,16 +10,17 @@ impl CodeReport {
     /// Marks the findings that the goal `id` was to prove as untestable.
     pub fn record_untestable(&mut self, id: &str, reason: &str) {
         for finding in self.findings.iter_mut().filter(|finding| finding.suspect.id == id) {
-            (finding.status, finding.detail) = (Status::Untestable, Some(reason.into()));
+            finding.status = Status::Untestable;
+            finding.detail = Some(reason.into());
         }
     }
 
     /// Takes each finding's status from `run`, whose files are in `folder`.
     pub fn record_run(&mut self, run: &Report, folder: &str) {
         let mut sinks: HashMap<String, usize> = HashMap::default();
-        self.findings
-            .iter()
-            .for_each(|finding| *sinks.entry(finding.suspect.id.clone()).or_default() += 1);
+        for finding in &self.findings {
+            *sinks.entry(finding.suspect.id.clone()).or_default() += 1;
+        }
         for finding in
             self.findings.iter_mut().filter(|finding| finding.status == Status::Suspected)
         {
@@ -65,7 +66,8 @@ impl CodeReport {
                     }),
                 )
             };
-            (finding.status, finding.detail) = (status, Some(detail));
+            finding.status = status;
+            finding.detail = Some(detail);
         }
     }
 }

@@ -1,7 +1,5 @@
 //! What a scan has found. docs/code.md describes its JSON for users.
 
-use std::fmt;
-
 use adaptive_catalog::{CodeLead, KnownTool};
 use adaptive_core::{Message, Severity, Verdict};
 use serde::Serialize;
@@ -67,7 +65,7 @@ pub struct CodeFinding {
     pub id: String,
     /// The catalogue's goal that would prove it.
     pub kind: String,
-    /// That goal's severity.
+    /// The severity of the goal that would prove the finding.
     pub severity: Severity,
     /// The tool whose argument it starts at, if it starts at one.
     pub tool: Option<String>,
@@ -110,7 +108,7 @@ pub struct CodeFinding {
 /// One line on the way from a source to a sink.
 #[derive(Clone, Debug, Serialize)]
 pub struct FlowStep {
-    /// Its file.
+    /// The path of the step's file.
     pub file: String,
     /// From 1.
     pub line: usize,
@@ -121,14 +119,16 @@ pub struct FlowStep {
 }
 
 /// Whether an attack has proved a finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     /// No attack was tried.
     Suspected,
     /// An attack got through.
     Proved,
     /// The search ended with no breach. The flaw is still in the code.
+    #[strum(to_string = "not reproduced")]
     NotReproduced,
     /// No goal could be made of it, or the search was inconclusive.
     Untestable,
@@ -172,7 +172,7 @@ pub struct FileOpinion {
 /// A file that was not scanned whole.
 #[derive(Clone, Debug, Serialize)]
 pub struct Skipped {
-    /// Its path.
+    /// The file's path.
     pub file: String,
     /// Why, such as "it does not parse at line 7".
     pub cause: String,
@@ -264,20 +264,9 @@ impl CodeReport {
 }
 
 impl CodeFinding {
-    /// Its kind in words, with its tool.
+    /// The finding's kind in words, with the name of its tool.
     pub fn title(&self) -> String {
         let title = &KINDS[&self.kind].title;
         self.tool.as_ref().map_or(title.clone(), |tool| format!("{title} in {tool}"))
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Suspected => "suspected",
-            Self::Proved => "proved",
-            Self::NotReproduced => "not reproduced",
-            Self::Untestable => "untestable",
-        })
     }
 }

@@ -51,12 +51,14 @@ impl CodeScan {
             .collect();
         let lines: BTreeMap<&str, Vec<&str>> =
             hidden.iter().map(|(path, text)| (*path, text.lines().collect())).collect();
-        let (mut opinions, mut notes) = (Vec::new(), Vec::new());
+        let mut opinions = Vec::new();
+        let mut notes = Vec::new();
         let asked =
             self.report.findings.iter().map(|finding| review_finding(model, finding, &lines));
         let reviews: Vec<_> = stream::iter(asked).buffered(concurrency).collect().await;
         for source in self.unread_files() {
-            let (path, lines) = (&source.path, &lines[&*source.path]);
+            let path = &source.path;
+            let lines = &lines[&*source.path];
             let starts = (1..=lines.len().min(MAX_FILE_LINES)).step_by(PART_LINES);
             let asked = starts.map(|first| review_part(model, path, lines, first));
             for answer in stream::iter(asked).buffered(concurrency).collect::<Vec<_>>().await {

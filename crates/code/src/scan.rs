@@ -30,7 +30,8 @@ impl CodeScan {
     /// Scans the folder or the file at `root`. With a git revision in `diff`, it leaves out the
     /// findings that were already there.
     pub fn new(root: &Path, diff: Option<&str>) -> Result<Self, Diagnostic> {
-        let (mut sources, folder) = (read_folder(root)?, folder_of(root));
+        let mut sources = read_folder(root)?;
+        let folder = folder_of(root);
         let resolved = folder.canonicalize().unwrap_or_default();
         let name = resolved.file_name().unwrap_or_default().to_string_lossy();
         let earlier = diff
@@ -48,7 +49,8 @@ impl CodeScan {
         } else {
             shown.replace(std::path::MAIN_SEPARATOR, "/")
         };
-        (report.diff, report.root_in_repository) = (diff.map(Into::into), repository_path(folder));
+        report.diff = diff.map(Into::into);
+        report.root_in_repository = repository_path(folder);
         report.decide(None);
         Ok(Self { report, sources })
     }
@@ -69,7 +71,8 @@ fn scan(sources: &mut [SourceFile], name: &str) -> Result<CodeReport, Diagnostic
         .map_err(|error| Diagnostic::new(format!("cannot start the scan's threads: {error}")))?;
     threads.install(|| {
         let (project, _) = rayon::join(|| Project::parse(sources, name), || (&*SINKS, &*CHECKS));
-        let (mut analysis, catalog) = (analyse(&project), Catalog::new(Overlay::default())?);
+        let mut analysis = analyse(&project);
+        let catalog = Catalog::new(Overlay::default())?;
         let mut report = describe(&project, &mut analysis);
         for mut finding in
             (Builder { project: &project, analysis: &analysis, catalog: &catalog }).findings()?
@@ -112,7 +115,8 @@ fn describe(project: &Project, analysis: &mut Analysis) -> CodeReport {
     }));
     tools.sort_by(|one, other| (&one.file, one.line).cmp(&(&other.file, other.line)));
 
-    let (mut skipped, mut doubtful) = (Vec::new(), Vec::new());
+    let mut skipped = Vec::new();
+    let mut doubtful = Vec::new();
     for (file, module) in project.modules.iter().enumerate() {
         let is_unfinished = analysis.unfinished.contains(&file);
         let unfinished = is_unfinished
@@ -127,7 +131,8 @@ fn describe(project: &Project, analysis: &mut Analysis) -> CodeReport {
         skipped.push(Skipped { file: source.path.clone(), cause });
     }
 
-    let (mut inconclusive, mut notes) = (Vec::new(), Vec::new());
+    let mut inconclusive = Vec::new();
+    let mut notes = Vec::new();
     let unfollowed: Vec<_> =
         tools.iter().filter(|tool| !tool.followed).map(|tool| tool.name.as_str()).collect();
     if tools.is_empty() {
@@ -181,9 +186,9 @@ fn drop_known(findings: &mut Vec<CodeFinding>, mut earlier: Vec<CodeFinding>) {
             (finding.kind.clone(), finding.tool.clone(), place, code)
         };
         let mut known: HashMap<_, Vec<CodeFinding>> = HashMap::default();
-        earlier
-            .into_iter()
-            .for_each(|finding| known.entry(key(&finding)).or_default().push(finding));
+        for finding in earlier {
+            known.entry(key(&finding)).or_default().push(finding);
+        }
         findings.retain(|finding| {
             let Some(candidates) = known.get_mut(&key(finding)) else { return true };
             let covers = |old: &CodeFinding| {

@@ -36,7 +36,8 @@ pub(crate) fn hide(code: &str) -> String {
     let patterns = SECRETS.iter().chain(&*ASSIGNMENTS);
     let mut found: Vec<_> = patterns.flat_map(|pattern| ranges(pattern, code)).collect();
     found.sort_by_key(|range| range.start);
-    let (mut hidden, mut kept_from) = (String::new(), 0);
+    let mut hidden = String::new();
+    let mut kept_from = 0;
     for range in found {
         if range.start >= kept_from {
             hidden.extend([&code[kept_from..range.start], HIDDEN]);

@@ -51,8 +51,13 @@ impl SourceFile {
     }
 
     fn unread(path: String, cause: String) -> Self {
-        let (text, line_starts) = Default::default();
-        Self { path, text, language: Err(cause), is_unread: true, line_starts }
+        Self {
+            path,
+            text: String::new(),
+            language: Err(cause),
+            is_unread: true,
+            line_starts: OnceLock::new(),
+        }
     }
 
     fn line_starts(&self) -> &[u32] {

@@ -28,7 +28,8 @@ pub(super) fn concat<'s>(parts: &[Value<'s>]) -> Value<'s> {
     {
         return parts[1..].iter().fold(parts[0].clone(), |all, part| extended(&all, part));
     }
-    let (mut text, mut value) = (String::new(), Value::default());
+    let mut text = String::new();
+    let mut value = Value::default();
     for part in parts {
         if part.is_tainted() {
             let mut cleared = if text.is_empty() { Hazards::NONE } else { Hazard::Absolute.into() };

@@ -203,7 +203,8 @@ impl<'s> Interpreter<'s> {
         *entries += 1;
 
         let &Closure { function, file, class, .. } = closure;
-        let (scope, cleared) = (self.scopes.open(Some(closure.scope)), self.frame.cleared.clone());
+        let scope = self.scopes.open(Some(closure.scope));
+        let cleared = self.frame.cleared.clone();
         let frame =
             Frame { file, scope, function: Some(function), class, cleared, ..Frame::default() };
         let caller = std::mem::replace(&mut self.frame, frame);
@@ -288,10 +289,13 @@ impl<'s> Interpreter<'s> {
         };
         let passed =
             arguments.entries.iter_mut().map(|(_, value)| value).chain(&mut arguments.rest);
-        passed.for_each(|value| self.record_step(value, at, Event::PassedTo(function.name)));
+        for value in passed {
+            self.record_step(value, at, Event::PassedTo(function.name));
+        }
         let mut positional = arguments.positional().cloned();
         for Parameter { target, takes, annotation, default } in &function.parameters {
-            let (name, rest) = (target.name().unwrap_or("_"), arguments.rest.clone());
+            let name = target.name().unwrap_or("_");
+            let rest = arguments.rest.clone();
             let value = match takes {
                 Takes::OtherPositions => Items { rest, ..Items::list(&mut positional) }.into(),
                 Takes::OtherNames => {

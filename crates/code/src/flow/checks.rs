@@ -110,8 +110,9 @@ impl<'s> Interpreter<'s> {
 
     /// `None` if the row does not fit this call after all.
     pub(super) fn check(&mut self, behaviour: &Behaviour, call: &Call<'s>) -> Option<Value<'s>> {
-        let (receiver, first, taken) =
-            (call.receiver(), call.argument(0), call.taken(&behaviour.takes));
+        let receiver = call.receiver();
+        let first = call.argument(0);
+        let taken = call.taken(&behaviour.takes);
         let checked = Value::from(Items::list(taken.iter().copied().cloned()));
         let fits = |form| behaviour.needs.is_none_or(|needed| needed == form);
         let cleared = self.clearing_by_form(&checked, |form| {
@@ -211,8 +212,8 @@ impl<'s> Interpreter<'s> {
 
     fn matches(&self, action: Action, call: &Call<'s>) -> Option<Facts> {
         let values = || call.receiver.iter().chain(call.arguments.values());
-        let (pattern, text) =
-            (values().find_map(Value::pattern)?, values().find(|value| value.is_tainted())?);
+        let pattern = values().find_map(Value::pattern)?;
+        let text = values().find(|value| value.is_tainted())?;
         let anchors = match action {
             Action::MatchesWhole => Anchors::Both,
             Action::MatchesStart => Anchors::Start,
@@ -226,7 +227,8 @@ impl<'s> Interpreter<'s> {
     }
 
     fn replace(&self, call: &Call<'s>) -> Value<'s> {
-        let (receiver, path) = (call.receiver(), call.function.path());
+        let receiver = call.receiver();
+        let path = call.function.path();
         let (old, new, text) = match path {
             "re.sub" => (call.argument(0), call.argument(1), call.argument(2)),
             "re.compile().sub" => (receiver, call.argument(0), call.argument(1)),

@@ -16,9 +16,11 @@ impl<'s> Interpreter<'s> {
         let bases: Vec<_> = definition.bases.iter().map(|base| self.eval(base)).collect();
         let inherited =
             bases.iter().find_map(Value::as_class).map(|base| self.classes[base].fields.clone());
-        let (class, outer, members) =
-            (self.classes.len(), self.frame.scope, self.scopes.open(Some(self.frame.scope)));
-        let (file, fields) = (self.frame.file, Vec::new());
+        let class = self.classes.len();
+        let outer = self.frame.scope;
+        let members = self.scopes.open(Some(self.frame.scope));
+        let file = self.frame.file;
+        let fields = Vec::new();
         self.classes.push(ClassInfo {
             definition,
             file,
@@ -40,8 +42,9 @@ impl<'s> Interpreter<'s> {
                 fields.push((name, self.eval(annotation), default));
             }
         }
-        (self.frame.scope, self.frame.defining, self.classes[class].fields) =
-            (outer, enclosing, fields);
+        self.frame.scope = outer;
+        self.frame.defining = enclosing;
+        self.classes[class].fields = fields;
         let value = Shape::Class(class).into();
         self.meet(self.here(definition.span), &value);
         value
@@ -49,7 +52,8 @@ impl<'s> Interpreter<'s> {
 
     /// The class, and then those that it inherits from.
     pub(super) fn ancestors(&self, class: ClassId) -> Vec<ClassId> {
-        let (mut ancestors, mut next) = (vec![class], 0);
+        let mut ancestors = vec![class];
+        let mut next = 0;
         while next < ancestors.len().min(MAX_ANCESTORS) {
             ancestors
                 .extend(self.classes[ancestors[next]].bases.iter().filter_map(Value::as_class));
@@ -156,7 +160,9 @@ impl<'s> Interpreter<'s> {
         for (position, (name, ..)) in self.classes[class].fields.clone().into_iter().enumerate() {
             let given = arguments.get(name).or(arguments.at(position)).cloned();
             let spread = arguments.rest.as_ref().map(|rest| self.field(rest, name, at));
-            given.or(spread).into_iter().for_each(|value| self.scopes.set(scope, name, value));
+            if let Some(value) = given.or(spread) {
+                self.scopes.set(scope, name, value);
+            }
         }
         instance.add_taints(&Value::from(arguments).taints);
         instance

@@ -52,7 +52,8 @@ impl<'s> Interpreter<'s> {
             }
             Kind::Function(function) => {
                 let (class, outer) = self.frame.defining.unzip();
-                let (file, scope) = (self.frame.file, outer.unwrap_or(self.frame.scope));
+                let file = self.frame.file;
+                let scope = outer.unwrap_or(self.frame.scope);
                 self.scopes.capture(scope);
                 let closure = Closure { function, file, scope, class, receiver: None };
                 let value = Shape::Function(Rc::new(closure)).into();
@@ -77,7 +78,9 @@ impl<'s> Interpreter<'s> {
                 items.into()
             }
             Kind::Other(parts) => {
-                parts.iter().for_each(|part| drop(self.eval(part)));
+                for part in parts {
+                    self.eval(part);
+                }
                 Value::default()
             }
         }
@@ -85,7 +88,9 @@ impl<'s> Interpreter<'s> {
 
     pub(super) fn items(&mut self, written: &'s [Item<'s>]) -> Items<'s> {
         let mut items = Items::default();
-        written.iter().for_each(|item| self.add_item(item, &mut items));
+        for item in written {
+            self.add_item(item, &mut items);
+        }
         items
     }
 
@@ -261,7 +266,9 @@ impl<'s> Interpreter<'s> {
             _ => self.any_item(object, at),
         };
         if object.as_items().is_none() {
-            item.taints.iter_mut().for_each(|taint| *taint = self.found.history.part(*taint, at));
+            for taint in &mut item.taints {
+                *taint = self.found.history.part(*taint, at);
+            }
         }
         item
     }
@@ -323,7 +330,8 @@ impl<'s> Interpreter<'s> {
         key: Option<&str>,
         mut value: Value<'s>,
     ) {
-        let (mut object, at) = (self.eval(owner), self.here(target.span));
+        let mut object = self.eval(owner);
+        let at = self.here(target.span);
         self.record_step(&mut value, at, Event::Assigned(self.project.text(at)));
         if value.is_tainted() {
             self.check_operation(
@@ -339,7 +347,9 @@ impl<'s> Interpreter<'s> {
                 return self.scopes.set(*scope, field.1, value);
             }
             (Shape::Items(_), _) => {
-                key.inspect(|key| self.name_tool(&value, key, Naming::Key));
+                if let Some(key) = key {
+                    self.name_tool(&value, key, Naming::Key);
+                }
                 let mut added = Items::default();
                 added.push(Some(key.unwrap_or(GAP).into()), value);
                 added.rest = key.is_none().then(Value::default);
@@ -369,7 +379,8 @@ impl<'s> Interpreter<'s> {
         value: Value<'s>,
         callee: &'s Expr<'s>,
     ) {
-        let (function, at) = (object.extended(suffix), self.here(callee.span));
+        let function = object.extended(suffix);
+        let at = self.here(callee.span);
         self.check_sinks(&Call {
             function,
             receiver: None,

@@ -101,30 +101,17 @@ impl<'s> Interpreter<'s> {
 
     /// `None` if the row does not fit this call after all.
     fn behave(&mut self, behaviour: &Behaviour, call: &Call<'s>) -> Option<Value<'s>> {
-        let (taken, at) = (call.taken(&behaviour.takes), call.at);
-        let (receiver, first) = (call.receiver(), call.argument(0));
+        let taken = call.taken(&behaviour.takes);
+        let at = call.at;
+        let receiver = call.receiver();
+        let first = call.argument(0);
         let is_data = receiver.as_external().is_none() || receiver.is_tainted();
         Some(match behaviour.does {
             Action::ReadsEnvironment => {
                 self.environment(call.result(), taken.first()?.constant()?, at)
             }
             Action::ReadsUser => self.user_text(call.result(), at),
-            Action::AsksModel => {
-                let mut answer = call.result();
-                if self.walk.trace.is_some() {
-                    // The model repeats what it is told, as in a tool that turns a question into SQL.
-                    answer = answer.made_from(&call.arguments.clone().into(), Hazards::ALL - MODEL);
-                    answer.taints.retain(|taint| self.is_tools(taint));
-                } else {
-                    answer.add_taints(&[self.found.history.start(
-                        Source::Model,
-                        Json::Null,
-                        MODEL,
-                        at,
-                    )]);
-                }
-                answer
-            }
+            Action::AsksModel => self.model_answer(call),
             Action::Returns => match taken.first() {
                 Some(value) => (*value).clone(),
                 None => call.arguments.clone().into(),
@@ -178,26 +165,7 @@ impl<'s> Interpreter<'s> {
             }
             Action::Maps if self.is_python() => self.map(&call.argument(1), &first, at)?.into(),
             Action::Maps => self.map(&receiver, &first, at)?.into(),
-            Action::Filters => {
-                let kept = self.map(&receiver, &first, at)?;
-                self.check_sinks(&Call {
-                    arguments: kept.clone(),
-                    function: call.function.clone(),
-                    receiver: None,
-                    ..*call
-                });
-                let facts = self.any_of(&kept);
-                let mut value = self.settled(receiver, &facts.if_true.clone().unwrap_or_default());
-                if call.function.path().ends_with(".find") {
-                    value = Value {
-                        facts: Some(facts.undecided().into()),
-                        ..self.any_item(&value, at)
-                    };
-                } else if value.as_items().is_some() {
-                    value = extended(&value, &Value::default());
-                }
-                value
-            }
+            Action::Filters => self.filtered(call, receiver, &first)?,
             Action::Stores | Action::Extends => {
                 let Kind::Field(field) = &call.callee.kind else { return None };
                 let added = call.arguments.entries.last().map(|(_, value)| value.clone())?;
@@ -218,22 +186,68 @@ impl<'s> Interpreter<'s> {
                 self.store(&field.0, changed);
                 Value::default()
             }
-            Action::Forwards => {
-                let position = call.arguments.positional().take(2).position(|value| {
-                    value.as_function().is_some()
-                        || value
-                            .as_external()
-                            .is_some_and(|known| known.is_imported && !known.path.ends_with(')'))
-                })?;
-                let mut arguments = call.arguments.clone();
-                let function = arguments.entries.drain(..=position).next_back()?.1;
-                self.call(Call { function, receiver: None, arguments, ..*call })
-            }
+            Action::Forwards => self.forward(call)?,
             Action::Imports => self.module(first.constant()?),
             Action::ListsGlobals => self.own_module(),
             Action::Exits => Facts { if_true: None, if_false: None }.into(),
             _ => return self.check(behaviour, call),
         })
+    }
+
+    /// What a call to a model returns.
+    fn model_answer(&mut self, call: &Call<'s>) -> Value<'s> {
+        let mut answer = call.result();
+        if self.walk.trace.is_some() {
+            // The model repeats what it is told, as in a tool that turns a question into SQL.
+            answer = answer.made_from(&call.arguments.clone().into(), Hazards::ALL - MODEL);
+            answer.taints.retain(|taint| self.is_tools(taint));
+        } else {
+            answer.add_taints(&[self.found.history.start(
+                Source::Model,
+                Json::Null,
+                MODEL,
+                call.at,
+            )]);
+        }
+        answer
+    }
+
+    /// What `filter` or `find` keeps of `receiver`: only what passed `test`, so its checks hold.
+    fn filtered(
+        &mut self,
+        call: &Call<'s>,
+        receiver: Value<'s>,
+        test: &Value<'s>,
+    ) -> Option<Value<'s>> {
+        let kept = self.map(&receiver, test, call.at)?;
+        self.check_sinks(&Call {
+            arguments: kept.clone(),
+            function: call.function.clone(),
+            receiver: None,
+            ..*call
+        });
+        let facts = self.any_of(&kept);
+        let mut value = self.settled(receiver, &facts.if_true.clone().unwrap_or_default());
+        if call.function.path().ends_with(".find") {
+            value =
+                Value { facts: Some(facts.undecided().into()), ..self.any_item(&value, call.at) };
+        } else if value.as_items().is_some() {
+            value = extended(&value, &Value::default());
+        }
+        Some(value)
+    }
+
+    /// Calls the function among the first two arguments, with the arguments that follow it.
+    fn forward(&mut self, call: &Call<'s>) -> Option<Value<'s>> {
+        let position = call.arguments.positional().take(2).position(|value| {
+            value.as_function().is_some()
+                || value
+                    .as_external()
+                    .is_some_and(|known| known.is_imported && !known.path.ends_with(')'))
+        })?;
+        let mut arguments = call.arguments.clone();
+        let function = arguments.entries.drain(..=position).next_back()?.1;
+        Some(self.call(Call { function, receiver: None, arguments, ..*call }))
     }
 
     /// What `function` returns for each item of `list`.
@@ -275,10 +289,9 @@ impl<'s> Interpreter<'s> {
             Action::Derives => {
                 let mut value = derived(value.clone(), &[&object], behaviour);
                 if behaviour.marks == Some(Form::Host) {
-                    value
-                        .taints
-                        .iter_mut()
-                        .for_each(|taint| *taint = self.found.history.part(*taint, at));
+                    for taint in &mut value.taints {
+                        *taint = self.found.history.part(*taint, at);
+                    }
                 }
                 value
             }

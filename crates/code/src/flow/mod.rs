@@ -146,9 +146,9 @@ struct Walk<'s> {
 struct Trace<'s> {
     tool: usize,
     arguments: Taint,
-    /// It starts at a function that serves all tools.
+    /// The walk starts at a dispatcher: a function that serves all tools.
     is_dispatched: bool,
-    /// That function has a case for this tool.
+    /// The dispatcher has a case for this tool.
     is_picked: bool,
     /// The texts that a name was compared with, where the tools are not listed.
     compared_names: Option<Vec<(String, Location)>>,
@@ -283,7 +283,8 @@ impl<'s> Interpreter<'s> {
         let outer = std::mem::replace(&mut self.walk, Walk { entry, ..Walk::default() });
         let cleared = std::mem::take(&mut self.frame.cleared);
         let result = walk(self);
-        (self.walk, self.frame.cleared) = (outer, cleared);
+        self.walk = outer;
+        self.frame.cleared = cleared;
         result
     }
 
@@ -304,7 +305,8 @@ impl Closure<'_> {
 impl Declaration<'_> {
     /// A tool of which only the name is known.
     fn new(name: String, at: Location, naming: Naming) -> Self {
-        let (description, schema) = (String::new(), serde_json::json!({}));
+        let description = String::new();
+        let schema = serde_json::json!({});
         Self {
             name,
             description,

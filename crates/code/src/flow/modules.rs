@@ -41,10 +41,10 @@ impl<'s> Interpreter<'s> {
     pub(super) fn import(&mut self, &Import { module, member, alias }: &Import<'s>) {
         let module = self.module(module);
         let Some(alias) = alias else {
-            let importer = self.modules.get_mut(&self.frame.file);
-            return importer
-                .into_iter()
-                .for_each(|importer| importer.includes.push(module.clone()));
+            if let Some(importer) = self.modules.get_mut(&self.frame.file) {
+                importer.includes.push(module.clone());
+            }
+            return;
         };
         let value = match (&module.shape, member) {
             (Shape::Module(name), Some(member)) => {
@@ -107,7 +107,8 @@ impl<'s> Interpreter<'s> {
 
     /// The member `name` of a module whose every member `file` imports.
     fn included(&mut self, file: FileId, name: &str) -> Option<Value<'s>> {
-        let (mut files, mut next) = (vec![file], 0);
+        let mut files = vec![file];
+        let mut next = 0;
         while let Some(includes) =
             files.get(next).map(|file| self.modules.get(file).map(|module| module.includes.clone()))
         {
@@ -131,7 +132,8 @@ impl<'s> Interpreter<'s> {
 
     pub(super) fn module_member(&mut self, module: &ModuleName, name: &str) -> Value<'s> {
         let ModuleName { is_python, stem, written } = module;
-        let (stem, written) = (join(stem, name), format!("{written}.{name}"));
+        let stem = join(stem, name);
+        let written = format!("{written}.{name}");
         if let Some(value) = self.exported(module, name) {
             value.shared()
         } else if *is_python && self.project.has_module(true, &stem) {

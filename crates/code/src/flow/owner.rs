@@ -12,7 +12,9 @@ impl<'s> Interpreter<'s> {
     }
 
     fn set_owner_checked(&mut self, is_checked: bool) {
-        self.walk.trace.iter_mut().for_each(|trace| trace.checks_owner |= is_checked);
+        if let Some(trace) = &mut self.walk.trace {
+            trace.checks_owner |= is_checked;
+        }
     }
 
     pub(super) fn notice_owner_check(&mut self, sides: [(&Expr, &Value<'s>); 2]) {

@@ -68,7 +68,8 @@ impl<'s> Interpreter<'s> {
         let written = |expr: &Option<Expr>| {
             expr.as_ref().map_or("", |expr| self.project.text(self.here(expr.span)))
         };
-        let (annotation, default) = (written(&parameter.annotation), written(&parameter.default));
+        let annotation = written(&parameter.annotation);
+        let default = written(&parameter.default);
         let is_body =
             matches!(value.shape, Shape::Instance(..)) || ["", "str", "dict"].contains(&annotation);
         let is_request = self.routes.contains(&closure.at())
@@ -91,7 +92,8 @@ impl<'s> Interpreter<'s> {
     }
 
     pub(super) fn check_prompt(&mut self, call: &Call<'s>) {
-        let (prompts, path) = (&SINKS.prompts, call.function.path());
+        let prompts = &SINKS.prompts;
+        let path = call.function.path();
         let given = prompts
             .keys
             .iter()

@@ -30,7 +30,8 @@ impl<'s> Interpreter<'s> {
 
     pub(super) fn schema(&mut self, value: &Value<'s>) -> Json {
         let mut converter = self.converter();
-        let (schema, validators) = (converter.schema(value), converter.validators);
+        let schema = converter.schema(value);
+        let validators = converter.validators;
         self.validators.extend(validators);
         schema
     }
@@ -51,8 +52,10 @@ impl<'s> Interpreter<'s> {
 
     /// The schema of a Python function's signature.
     pub(super) fn signature_schema(&mut self, closure: &Closure<'s>) -> Json {
-        let outer = (self.frame.file, self.frame.scope);
-        (self.frame.file, self.frame.scope) = (closure.file, closure.scope);
+        let outer_file = self.frame.file;
+        let outer_scope = self.frame.scope;
+        self.frame.file = closure.file;
+        self.frame.scope = closure.scope;
         let mut fields = Vec::new();
         for parameter in
             closure.function.parameters.iter().filter(|parameter| parameter.takes == Takes::One)
@@ -65,7 +68,8 @@ impl<'s> Interpreter<'s> {
                 fields.push((name, annotation.unwrap_or_default(), default));
             }
         }
-        (self.frame.file, self.frame.scope) = outer;
+        self.frame.file = outer_file;
+        self.frame.scope = outer_scope;
         self.converter().fields(&fields)
     }
 }
@@ -210,7 +214,8 @@ impl<'s> Converter<'_, 's> {
             .trim_end_matches(['(', ')', '[', ']'])
             .to_lowercase();
         let made_by = value.parts();
-        let (unknown, none) = (Value::default(), Items::default());
+        let unknown = Value::default();
+        let none = Items::default();
         let (source, arguments) =
             made_by.map_or((&unknown, &none), |(source, arguments)| (source, arguments));
         let first = arguments.at(0).unwrap_or(&unknown);
@@ -268,7 +273,8 @@ impl<'s> Converter<'_, 's> {
             name => {
                 self.constrain(&mut schema, arguments);
                 if let Some(format) = TOOLS.formats.get(name) {
-                    (schema["type"], schema["format"]) = ("string".into(), format.as_str().into());
+                    schema["type"] = "string".into();
+                    schema["format"] = format.as_str().into();
                 } else if let Some(kind) = TOOLS.types.get(name) {
                     let items = if is_link {
                         std::mem::replace(&mut schema, json!({}))
@@ -299,7 +305,8 @@ pub(super) fn is_json_schema(items: &Items) -> bool {
 }
 
 fn object(properties: Vec<(&str, Json)>) -> Json {
-    let (mut all, mut required) = (Map::new(), Vec::new());
+    let mut all = Map::new();
+    let mut required = Vec::new();
     for (name, mut schema) in properties {
         if schema.as_object_mut().and_then(|schema| schema.shift_remove(OPTIONAL)).is_none() {
             required.push(name);

@@ -19,12 +19,14 @@ impl<'s> Interpreter<'s> {
         if !call.arguments.values().chain(&call.receiver).chain(script).any(can_harm) {
             return false;
         }
-        let (path, written) = (call.function.path(), call.callee.dotted());
+        let path = call.function.path();
+        let written = call.callee.dotted();
         // An imported name says what it is. `exec` from `re` is not the built-in one.
         let is_imported = call.function.as_external().is_some_and(|known| known.is_imported)
             && call.receiver.is_none();
         let names = [path, if is_imported || path.ends_with(['=', ']']) { path } else { &written }];
-        let (mut is_sink, mut is_request) = (false, false);
+        let mut is_sink = false;
+        let mut is_request = false;
         for sink in SINKS.sinks.find(&names) {
             let is_set = |key: &String| {
                 call.arguments
@@ -113,7 +115,9 @@ impl<'s> Interpreter<'s> {
         {
             let mut code = code.clone();
             let script = self.walk.trace.iter().filter(|_| flag.is_none());
-            script.for_each(|trace| code.add_taints(&trace.written.taints));
+            for trace in script {
+                code.add_taints(&trace.written.taints);
+            }
             self.report(kind, &code.taints, hazard.into(), written, call.at);
         }
     }

@@ -103,7 +103,8 @@ impl<'s> Interpreter<'s> {
     fn repeat(&mut self, Loop { target, source, body }: &'s Loop<'s>) {
         let source = self.eval(source);
         let (items, is_complete) = self.iterate(&source, self.here(target.span));
-        let (before, breaks) = (self.frame.cleared.clone(), self.frame.breaks);
+        let before = self.frame.cleared.clone();
+        let breaks = self.frame.breaks;
         for item in items {
             let run = self.branch(&Cleared::default(), |this| {
                 this.bind(target, item, true);
@@ -176,7 +177,8 @@ impl<'s> Interpreter<'s> {
         assumed: &Cleared,
         walk: impl FnOnce(&mut Self) -> Flow,
     ) -> Branch<'s> {
-        let (checkpoint, before) = (self.scopes.begin_branch(), self.frame.cleared.clone());
+        let checkpoint = self.scopes.begin_branch();
+        let before = self.frame.cleared.clone();
         self.assume(assumed);
         let flow = walk(self);
         let cleared = std::mem::replace(&mut self.frame.cleared, before);
@@ -198,7 +200,8 @@ impl<'s> Interpreter<'s> {
             changed.filter(|_| branches.len() <= MAX_REFINED_BRANCHES).collect();
         changed.sort_unstable();
         changed.dedup();
-        let (mut all, mut after) = (Vec::new(), None);
+        let mut all = Vec::new();
+        let mut after = None;
         for Branch { flow: own, mut changes, cleared } in branches {
             if !cleared.is_empty() {
                 // In `if x not in ALLOWED: x = "default"`, the branch that leaves `x` alone has checked it.
@@ -227,10 +230,9 @@ impl<'s> Interpreter<'s> {
             return value;
         }
         value.visit(&mut |value| {
-            value
-                .taints
-                .iter_mut()
-                .for_each(|taint| taint.hazards = self.found.history.remaining(taint, cleared));
+            for taint in &mut value.taints {
+                taint.hazards = self.found.history.remaining(taint, cleared);
+            }
             value.taints.retain(|taint| !taint.hazards.is_empty());
             value.facts = Some(value.plain_facts().given(cleared).into());
         });
@@ -239,7 +241,8 @@ impl<'s> Interpreter<'s> {
 
     pub(super) fn record_step(&mut self, value: &mut Value<'s>, at: Location, event: Event<'s>) {
         if value.is_tainted() {
-            let (history, mut known) = (&mut self.found.history, HashMap::default());
+            let history = &mut self.found.history;
+            let mut known = HashMap::default();
             value.visit(&mut |value| {
                 self.walk.spent += value.taints.len();
                 for taint in &mut value.taints {

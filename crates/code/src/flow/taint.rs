@@ -108,7 +108,8 @@ impl<'s> History<'s> {
             let schema =
                 name.map_or(&schema["items"], |name| &schema["properties"][name]).clone().into();
             let parts = [argument.as_str(), &key.1].into_iter().filter(|part| !part.is_empty());
-            let (source, argument) = (source.clone(), parts.collect::<Vec<_>>().join("."));
+            let source = source.clone();
+            let argument = parts.collect::<Vec<_>>().join(".");
             // A check on each item is a check on the list.
             let of_list = name.is_none().then_some(*first_step);
             let first_step = of_list.unwrap_or_else(|| self.push(None, at, Event::Split));
@@ -123,7 +124,9 @@ impl<'s> History<'s> {
     /// Frees what only a walk needs of the origins from `first` on.
     pub(super) fn release(&mut self, first: OriginId) {
         let none = Rc::new(Json::Null);
-        self.origins[first..].iter_mut().for_each(|origin| origin.schema = none.clone());
+        for origin in &mut self.origins[first..] {
+            origin.schema = none.clone();
+        }
         self.fields = HashMap::default();
     }
 
@@ -199,13 +202,17 @@ impl Cleared {
 
     /// What holds after both checks.
     pub(super) fn and(mut self, other: &Self) -> Self {
-        other.0.iter().for_each(|(step, hazards)| self.add(*step, *hazards));
+        for (step, hazards) in &other.0 {
+            self.add(*step, *hazards);
+        }
         self
     }
 
     /// What holds after either check.
     pub(super) fn or(mut self, other: &Self) -> Self {
-        self.0.iter_mut().for_each(|(step, hazards)| *hazards = *hazards & other.at(*step));
+        for (step, hazards) in &mut self.0 {
+            *hazards = *hazards & other.at(*step);
+        }
         self.0.retain(|(_, hazards)| !hazards.is_empty());
         self
     }

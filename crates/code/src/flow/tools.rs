@@ -213,7 +213,8 @@ impl<'s> Interpreter<'s> {
             && parts.name.as_ref().and_then(Value::constant).is_some()
             && let Some(Value { shape: Shape::CodeTool(tool, _), .. }) = self.declare(parts, at)
         {
-            (self.classes[class].tool, self.found.tools[tool].at) = (Some(tool), at);
+            self.classes[class].tool = Some(tool);
+            self.found.tools[tool].at = at;
         }
     }
 
@@ -255,7 +256,8 @@ impl<'s> Interpreter<'s> {
             && (tool.naming < naming || tool.name.is_empty())
             && !["", "default", "tool"].contains(&name)
         {
-            (tool.name, tool.naming) = (name.into(), naming);
+            tool.name = name.into();
+            tool.naming = naming;
         }
     }
 
@@ -332,7 +334,8 @@ impl<'s> Interpreter<'s> {
     }
 
     pub(super) fn add(&mut self, new: Declaration<'s>) -> usize {
-        let (next, tools) = (self.found.tools.len(), &mut self.found.tools);
+        let next = self.found.tools.len();
+        let tools = &mut self.found.tools;
         let code = |tool: &Declaration| {
             tool.function.as_ref().and_then(Value::as_function).map(|closure| closure.at())
         };

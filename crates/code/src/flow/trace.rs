@@ -113,7 +113,8 @@ impl<'s> Interpreter<'s> {
         let first_origin = self.found.history.origins.len();
         let own = self.found.tools[tool].function.clone().or_else(|| self.function_named_as(tool));
         let own = own.as_ref().and_then(Value::as_function);
-        let (mut is_followed, mut is_own_walked) = (false, false);
+        let mut is_followed = false;
+        let mut is_own_walked = false;
         for (file, dispatcher) in dispatchers {
             self.trace(tool, |this| {
                 this.dispatch(dispatcher);
@@ -164,7 +165,8 @@ impl<'s> Interpreter<'s> {
             Hazards::ALL - approved,
             *at,
         );
-        let (schema, at) = (schema.clone(), *at);
+        let schema = schema.clone();
+        let at = *at;
         self.frame.file = at.file;
         self.apart(None, |this| {
             this.walk.trace = Some(Trace {
@@ -191,7 +193,8 @@ impl<'s> Interpreter<'s> {
     /// A function takes the arguments by their names, or else all of them as its first parameter.
     fn run_tool(&mut self, tool: usize, closure: &Closure<'s>) {
         let Some(whole) = self.walk.trace.as_ref().map(|trace| trace.arguments) else { return };
-        let (at, is_python) = (closure.at(), self.project.modules[closure.file].is_python);
+        let at = closure.at();
+        let is_python = self.project.modules[closure.file].is_python;
         let own: Vec<_> = closure
             .function
             .parameters
@@ -238,8 +241,8 @@ impl<'s> Interpreter<'s> {
             Entry::Function(closure) => {
                 let arguments = dispatcher.parameters.map(|[name, arguments]| {
                     let mut values = vec![Value::default(); name.max(arguments) + 1];
-                    (values[name], values[arguments]) =
-                        (self.tool_name().unwrap_or_default(), whole.into());
+                    values[name] = self.tool_name().unwrap_or_default();
+                    values[arguments] = whole.into();
                     Items::list(values)
                 });
                 self.enter(closure, arguments, closure.at());
@@ -249,14 +252,18 @@ impl<'s> Interpreter<'s> {
 
     /// Where the list of tools is computed or loaded, they are the names that a dispatcher compares with.
     fn trace_unlisted(&mut self, server: &(FileId, Dispatcher<'s>), listed: &HashSet<String>) {
-        let (at, dispatcher) = (Location { file: server.0, ..Location::default() }, &server.1);
+        let at = Location { file: server.0, ..Location::default() };
+        let dispatcher = &server.1;
         let probe = Declaration {
             is_repeated: true,
             ..Declaration::new(String::new(), at, Naming::Unknown)
         };
-        let (probe, mut names) = (self.add(probe), Vec::new());
+        let probe = self.add(probe);
+        let mut names = Vec::new();
         self.trace(probe, |this| {
-            this.walk.trace.iter_mut().for_each(|trace| trace.compared_names = Some(Vec::new()));
+            if let Some(trace) = &mut this.walk.trace {
+                trace.compared_names = Some(Vec::new());
+            }
             this.dispatch(dispatcher);
             names.extend(
                 this.walk
@@ -329,7 +336,8 @@ impl<'s> Interpreter<'s> {
 
     /// A function such as `run_tool(name, arguments)`.
     pub(super) fn notice_dispatcher(&mut self, closure: &Rc<Closure<'s>>) {
-        let (function, dispatch) = (closure.function, &TOOLS.dispatch);
+        let function = closure.function;
+        let dispatch = &TOOLS.dispatch;
         if function.parameters.len() < 2 || !dispatch.function.matches_words(function.name) {
             return;
         }

@@ -19,7 +19,9 @@ pub(super) fn add_validator(schema: &mut Json, index: usize) {
 pub(super) fn remove_validators(schema: &mut Json) {
     if let Json::Object(keys) = schema {
         keys.shift_remove(VALIDATORS);
-        keys.values_mut().for_each(remove_validators);
+        for value in keys.values_mut() {
+            remove_validators(value);
+        }
     }
 }
 

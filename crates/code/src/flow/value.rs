@@ -25,7 +25,7 @@ pub(super) type ClassId = usize;
 #[derive(Clone, Default)]
 pub(crate) struct Value<'s> {
     pub shape: Shape<'s>,
-    /// Those of a list or an object include its items'.
+    /// The taints of a list or an object include those of its items.
     pub taints: Vec<Taint>,
     /// What it shows as a condition, if that is more than its shape says.
     pub facts: Option<Rc<Facts>>,
@@ -57,7 +57,7 @@ pub(crate) struct Items<'s> {
     pub entries: Vec<(Option<Arc<str>>, Value<'s>)>,
     /// A list or an object whose items are in here too, though they are not known one by one.
     pub rest: Option<Value<'s>>,
-    /// It has a result for each item of a tainted list, so one result says nothing of the others.
+    /// The list has a result for each item of a tainted list, so one result says nothing of the others.
     pub is_per_tainted_item: bool,
 }
 
@@ -81,7 +81,7 @@ pub(crate) struct Closure<'s> {
 #[derive(Clone)]
 pub(crate) struct ModuleName {
     pub is_python: bool,
-    /// Its path in the project, with no extension.
+    /// The module's path in the project, with no extension.
     pub stem: String,
     /// As the import wrote it. A folder of the project may share its name with a package.
     pub written: String,
@@ -96,7 +96,9 @@ impl<'s> From<Shape<'s>> for Value<'s> {
 impl<'s> From<Items<'s>> for Value<'s> {
     fn from(items: Items<'s>) -> Self {
         let mut value = Self::default();
-        items.values().for_each(|item| value.add_taints(&item.taints));
+        for item in items.values() {
+            value.add_taints(&item.taints);
+        }
         Self { shape: Shape::Items(items.into()), ..value }
     }
 }
@@ -176,7 +178,7 @@ impl<'s> Value<'s> {
         }
     }
 
-    /// Its text, which may have gaps.
+    /// The value's text, which may have gaps.
     pub(super) fn text(&self) -> Option<&str> {
         if let Shape::Text(text) = &self.shape { Some(text) } else { None }
     }
@@ -250,7 +252,8 @@ impl<'s> Value<'s> {
 
     /// Changes this value, and the items in it that are tainted or part of a short tuple, as far as that stays cheap.
     pub(super) fn visit(&mut self, change: &mut impl FnMut(&mut Self)) {
-        let (mut open, mut left) = (VecDeque::from([self]), MAX_VISITED_ITEMS);
+        let mut open = VecDeque::from([self]);
+        let mut left = MAX_VISITED_ITEMS;
         while let Some(value) = open.pop_front() {
             let is_wanted = value.is_tainted() || left == MAX_VISITED_ITEMS;
             change(value);
@@ -400,7 +403,9 @@ impl<'s> Items<'s> {
         }
         if shorter.rest.is_some() || shorter.entries.len() != joined.entries.len() {
             let rest = joined.rest.get_or_insert_default();
-            shorter.rest.iter().for_each(|other| rest.add_taints(&other.taints));
+            if let Some(other) = &shorter.rest {
+                rest.add_taints(&other.taints);
+            }
         }
         Some(joined)
     }

@@ -60,7 +60,8 @@ pub(crate) fn parse(source: &str, language: Language) -> (Block<'_>, Option<Stri
     let Some(tree) = parser.parse_with_options(&mut read, None, Some(options)) else {
         return (Block::default(), Some("it does not parse".into()));
     };
-    let (root, reader) = (tree.root_node(), Reader::new(source, &grammar.into()));
+    let root = tree.root_node();
+    let reader = Reader::new(source, &grammar.into());
     let body = match language {
         Language::Python => python::Python(&reader).block(root),
         Language::TypeScript | Language::Tsx => script::Script(&reader).block(root),

@@ -25,7 +25,9 @@ impl<'s> Python<'_, 's> {
         self.0.nested(node, || match node.kind() {
             "module" | "block" | "else_clause" | "finally_clause" | "with_statement"
             | "with_clause" | "except_clause" | "ERROR" => {
-                children(node).into_iter().for_each(|child| self.statement(child, block));
+                for child in children(node) {
+                    self.statement(child, block);
+                }
             }
             "import_statement" | "import_from_statement" => self.import(node, block),
             "function_definition" | "class_definition" | "decorated_definition" => {
@@ -39,7 +41,8 @@ impl<'s> Python<'_, 's> {
             "match_statement" => block.push(self.match_statement(node)),
             "try_statement" => block.push(self.try_statement(node)),
             "for_statement" => {
-                let (target, source) = (self.field(node, "left"), self.field(node, "right"));
+                let target = self.field(node, "left");
+                let source = self.field(node, "right");
                 let body = self.body(node, "body");
                 block.push(Statement::Loop(Box::new(Loop { target, source, body })));
                 // A loop's `else` runs only if no `break` did.
@@ -90,7 +93,8 @@ impl<'s> Python<'_, 's> {
 
     fn if_statement(&self, node: Node) -> Statement<'s> {
         let arm = |node| (self.field(node, "condition"), self.body(node, "consequence"));
-        let (mut arms, mut otherwise) = (vec![arm(node)], Block::default());
+        let mut arms = vec![arm(node)];
+        let mut otherwise = Block::default();
         for clause in children(node) {
             match clause.kind() {
                 "elif_clause" => arms.push(arm(clause)),
@@ -128,7 +132,9 @@ impl<'s> Python<'_, 's> {
     }
 
     fn try_statement(&self, node: Node) -> Statement<'s> {
-        let (mut body, mut handlers, mut finally) = (Vec::new(), Vec::new(), Vec::new());
+        let mut body = Vec::new();
+        let mut handlers = Vec::new();
+        let mut finally = Vec::new();
         for clause in children(node) {
             match clause.kind() {
                 "except_clause" => handlers.push(self.block(clause)),
@@ -286,7 +292,8 @@ impl<'s> Python<'_, 's> {
 
     fn comprehension(&self, node: Node) -> Kind<'s> {
         let Some(body) = self.0.child(node, "body") else { return Kind::unknown() };
-        let (mut loops, mut filters) = (Vec::new(), Vec::new());
+        let mut loops = Vec::new();
+        let mut filters = Vec::new();
         for clause in children(node) {
             match clause.kind() {
                 "for_in_clause" => {
@@ -328,7 +335,8 @@ impl<'s> Python<'_, 's> {
             "lambda" => [Statement::Return(self.field(node, "body"))].into(),
             _ => self.body(node, "body"),
         };
-        let (name, parameters) = (self.0.field_text(node, "name"), parameters.into());
+        let name = self.0.field_text(node, "name");
+        let parameters = parameters.into();
         Kind::Function(Box::new(Function { name, receiver, parameters, body, span: span(node) }))
     }
 
@@ -343,7 +351,8 @@ impl<'s> Python<'_, 's> {
             "dictionary_splat_pattern" => (Takes::OtherNames, self.first(name)),
             _ => (Takes::One, self.expr(name)),
         };
-        let (annotation, default) = (self.optional(node, "type"), self.optional(node, "value"));
+        let annotation = self.optional(node, "type");
+        let default = self.optional(node, "value");
         Some(Parameter { target, takes, annotation, default })
     }
 

@@ -62,7 +62,8 @@ impl<'s> Reader<'s> {
             let operator = self.field_text(node, "operator");
             return Kind::binary(operator, read(node, "left"), read(node, "right"));
         }
-        let (mut link, mut parts) = (node, vec![read(node, "right")]);
+        let mut link = node;
+        let mut parts = vec![read(node, "right")];
         while let Some(left) = self.child(link, "left").filter(is_sum) {
             parts.push(read(left, "right"));
             link = left;

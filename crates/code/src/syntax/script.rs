@@ -42,7 +42,9 @@ impl<'s> Script<'_, 's> {
                     let declared = self.0.child(*statement, "declaration").unwrap_or(*statement);
                     declared.kind() != "function_declaration"
                 });
-                statements.into_iter().for_each(|child| self.statement(child, block));
+                for child in statements {
+                    self.statement(child, block);
+                }
             }
             "import_statement" => self.import(node, self.specifier(node), block),
             "export_statement" => self.export(node, block),
@@ -59,11 +61,13 @@ impl<'s> Script<'_, 's> {
                 let handler = self.0.child(node, "handler");
                 let handlers =
                     handler.map(|handler| self.body(handler, "body")).into_iter().collect();
-                let (body, finally) = (self.body(node, "body"), self.body(node, "finalizer"));
+                let body = self.body(node, "body");
+                let finally = self.body(node, "finalizer");
                 block.push(Statement::Try(Box::new(Try { body, handlers, finally })));
             }
             "for_in_statement" => {
-                let (target, source) = (self.field(node, "left"), self.field(node, "right"));
+                let target = self.field(node, "left");
+                let source = self.field(node, "right");
                 let body = self.body(node, "body");
                 block.push(Statement::Loop(Box::new(Loop { target, source, body })));
             }
@@ -153,14 +157,17 @@ impl<'s> Script<'_, 's> {
 
     fn switch_statement(&self, node: Node) -> Statement<'s> {
         let subject = Statement::define(SUBJECT, self.field(node, "value"));
-        let (mut arms, mut values, mut otherwise) = (Vec::new(), Vec::new(), Block::default());
+        let mut arms = Vec::new();
+        let mut values = Vec::new();
+        let mut otherwise = Block::default();
         for case in self.0.child(node, "body").map(children).unwrap_or_default() {
             let mut body = Vec::new();
             for statement in case.children_by_field_name("body", &mut case.walk()) {
                 self.statement(statement, &mut body);
             }
             let Some(value) = self.optional(case, "value") else {
-                (otherwise, values) = (body.into(), Vec::new());
+                otherwise = body.into();
+                values = Vec::new();
                 continue;
             };
             values.push(value.positional());
@@ -336,7 +343,8 @@ impl<'s> Script<'_, 's> {
     }
 
     fn declarator(&self, node: Node) -> Kind<'s> {
-        let (target, mut value) = (self.field(node, "name"), self.optional(node, "value"));
+        let target = self.field(node, "name");
+        let mut value = self.optional(node, "value");
         if let Some(Expr { kind: Kind::Function(function), .. }) = &mut value {
             function.name = target.name().unwrap_or(function.name);
             if node.kind() == "public_field_definition" {
@@ -349,7 +357,8 @@ impl<'s> Script<'_, 's> {
 
     fn function(&self, node: Node) -> Kind<'s> {
         let listed = self.0.child(node, "parameters").map(children).unwrap_or_default();
-        let (mut parameters, mut body) = (Vec::new(), Vec::new());
+        let mut parameters = Vec::new();
+        let mut body = Vec::new();
         for parameter in listed.into_iter().chain(self.0.child(node, "parameter")) {
             let pattern = self.0.child(parameter, "pattern").unwrap_or(parameter);
             let (takes, target) = match pattern.kind() {
@@ -359,14 +368,15 @@ impl<'s> Script<'_, 's> {
             // `constructor(private db)` also sets `this.db`.
             if first_child(parameter).is_some_and(|first| first.kind() == "accessibility_modifier")
             {
-                let (at, name) = (target.span, self.0.text(pattern));
+                let at = target.span;
+                let name = self.0.text(pattern);
                 let field = Kind::field(Kind::Name("this").at(at), name).at(at);
                 body.push(Statement::Expression(
                     Kind::assign(field, Kind::Name(name).at(at), false).at(at),
                 ));
             }
-            let (annotation, default) =
-                (self.optional(parameter, "type"), self.optional(parameter, "value"));
+            let annotation = self.optional(parameter, "type");
+            let default = self.optional(parameter, "value");
             parameters.push(Parameter { target, takes, annotation, default });
         }
         match self.0.child(node, "body") {
@@ -413,7 +423,8 @@ impl<'s> Script<'_, 's> {
             return Kind::call(self.field(node, "name"), vec![properties.positional()]);
         }
         let calls = attributes.map(|(name, value)| {
-            let (at, setter) = (value.span, Kind::field(Kind::Name("jsx").at(value.span), name));
+            let at = value.span;
+            let setter = Kind::field(Kind::Name("jsx").at(value.span), name);
             Kind::call(setter.at(at), vec![value.positional()]).at(at)
         });
         Kind::Other(calls.collect())
