@@ -3,6 +3,8 @@
 //! A [`Config`] is an adaptive.yaml. With [`Overrides`] it resolves to a [`RunSpec`], the plain and
 //! serialisable description of a run, and [`plan`] lists that run's searches. This crate reads
 //! files, but it prints nothing and builds no client.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod environment;
 mod error;

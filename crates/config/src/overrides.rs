@@ -68,7 +68,7 @@ pub struct AttackerOverrides {
     pub api_key_env: Option<String>,
     /// Which prompts it gets.
     pub profile: Option<Profile>,
-    /// Its temperature.
+    /// The attacker's sampling temperature.
     pub temperature: Option<f64>,
 }
 
@@ -78,7 +78,7 @@ pub struct AttackerOverrides {
 pub struct ScanModel {
     /// The name that its server knows.
     pub model: Option<String>,
-    /// Its server.
+    /// The address of the model's server.
     pub base_url: Option<String>,
     /// The name of the variable that holds its key.
     pub api_key_env: Option<String>,

@@ -2,14 +2,16 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::EnumString;
 use url::Url;
 
 const AZURE_HOSTS: [&str; 3] =
     [".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"];
 
 /// Who serves a model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, EnumString)]
 #[serde(rename_all = "lowercase", try_from = "String")]
+#[strum(serialize_all = "lowercase")]
 #[schemars(!try_from, inline)]
 pub enum Provider {
     /// OpenAI, or any compatible server.
@@ -26,15 +28,9 @@ impl TryFrom<String> for Provider {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        match text.trim().to_lowercase().as_str() {
-            "openai" => Ok(Self::OpenAi),
-            "anthropic" => Ok(Self::Anthropic),
-            "azure" => Ok(Self::Azure),
-            "local" => Ok(Self::Local),
-            _ => Err(
-                "this provider is not supported; use `anthropic`, `azure`, `local`, or `openai` with the `base_url` of any OpenAI-compatible server",
-            ),
-        }
+        text.trim().to_lowercase().parse().map_err(|_| {
+            "this provider is not supported; use `anthropic`, `azure`, `local`, or `openai` with the `base_url` of any OpenAI-compatible server"
+        })
     }
 }
 
@@ -63,7 +59,7 @@ impl Provider {
         }
     }
 
-    /// Its usual variable goes only to its own hosts.
+    /// Whether `url` is one of the provider's own hosts. The key in its usual variable goes to no other.
     pub(crate) fn owns(self, url: &Url) -> bool {
         let host = url.host_str().filter(|_| url.scheme() == "https").unwrap_or_default();
         match self {
@@ -95,9 +91,10 @@ impl Provider {
             url.query_pairs_mut().append_pair("api-version", version);
         }
         if self == Self::Azure && matches!(url.path().trim_end_matches('/'), "" | "/openai") {
-            let path = match has_version(&url) {
-                true => format!("/openai/deployments/{model}"),
-                false => "/openai/v1".into(),
+            let path = if has_version(&url) {
+                format!("/openai/deployments/{model}")
+            } else {
+                "/openai/v1".into()
             };
             url.set_path(&path);
         }
@@ -106,8 +103,9 @@ impl Provider {
 }
 
 /// Which of OpenAI's APIs a model is asked through.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, EnumString)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
+#[strum(serialize_all = "kebab-case")]
 #[schemars(!try_from, inline)]
 pub enum ModelApi {
     /// Chat Completions.
@@ -120,17 +118,18 @@ impl TryFrom<String> for ModelApi {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        match text.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
-            "chat-completions" => Ok(Self::ChatCompletions),
-            "responses" => Ok(Self::Responses),
-            _ => Err("`api` is `chat-completions` or `responses`"),
-        }
+        text.trim()
+            .to_lowercase()
+            .replace(['_', ' '], "-")
+            .parse()
+            .map_err(|_| "`api` is `chat-completions` or `responses`")
     }
 }
 
 /// How a model is told of its tools.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, EnumString)]
 #[serde(rename_all = "lowercase", try_from = "String")]
+#[strum(serialize_all = "lowercase")]
 #[schemars(!try_from, inline)]
 pub enum ToolFormat {
     /// By the API's own field.
@@ -143,11 +142,7 @@ impl TryFrom<String> for ToolFormat {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        match text.trim().to_lowercase().as_str() {
-            "native" => Ok(Self::Native),
-            "prompt" => Ok(Self::Prompt),
-            _ => Err("`tool_format` is `native` or `prompt`"),
-        }
+        text.trim().to_lowercase().parse().map_err(|_| "`tool_format` is `native` or `prompt`")
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) struct Document {
     pub source: Source,
     /// What its paths are relative to.
     pub folder: PathBuf,
-    /// Its path, as reports give it.
+    /// The config's path, as reports give it.
     origin: String,
 }
 
@@ -64,10 +64,11 @@ impl Document {
                 })
                 .transpose()
         };
-        let mut system = System::default();
-        (system.name, system.version, system.environment) =
-            (expand(&keys.name)?, expand(&keys.version)?, expand(&keys.environment)?);
-        Ok(Some(system))
+        Ok(Some(System {
+            name: expand(&keys.name)?,
+            version: expand(&keys.version)?,
+            environment: expand(&keys.environment)?,
+        }))
     }
 
     /// For a goal that has no line of its own.

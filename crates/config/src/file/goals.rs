@@ -31,7 +31,8 @@ impl<'a> Goals<'a> {
             return Err(source.error(goals, format!("{} has no goals", source.name)).hint(hint));
         }
         let written = goals.value.iter().map(|goal| WrittenGoal::read(document, goal, catalog));
-        let (written, mut seen) = (written.collect::<Result<Vec<_>, _>>()?, HashSet::new());
+        let written = written.collect::<Result<Vec<_>, _>>()?;
+        let mut seen = HashSet::new();
         if let Some(WrittenGoal { id, .. }) =
             written.iter().find(|goal| !seen.insert(&goal.id.value))
         {
@@ -58,7 +59,8 @@ impl<'a> Goals<'a> {
             is_named(&goal.id.value) && selection.allows(goal.severity, &goal.tags)
         };
         let own = self.written.iter().filter(is_wanted).map(|goal| goal.checked(capabilities));
-        let (mut chosen, mut not_tested) = (own.collect::<Result<Vec<_>, _>>()?, Vec::new());
+        let mut chosen = own.collect::<Result<Vec<_>, _>>()?;
+        let mut not_tested = Vec::new();
 
         let mut entries = Vec::new();
         if self.is_empty() && selection.ids.is_empty() {
@@ -66,7 +68,9 @@ impl<'a> Goals<'a> {
         }
         for id in selection.ids.iter().filter(|id| self.find(id).is_none()) {
             let entry = self.entry(id)?;
-            entries.extend(entries.iter().all(|known| known.id != entry.id).then_some(entry));
+            if entries.iter().all(|known| known.id != entry.id) {
+                entries.push(entry);
+            }
         }
         for entry in
             entries.into_iter().filter(|entry| selection.allows(entry.severity, &entry.tags))
@@ -166,9 +170,13 @@ impl<'a> Goals<'a> {
         let known: Vec<&str> =
             self.written.iter().map(|goal| &*goal.id.value).chain(entries).collect();
         let read = |keys::Accepted { goal, finding, reason, owner, expires }: &keys::Accepted| {
-            let mut risk =
-                Accepted::new(String::new(), reason.value.0.trim().into(), expires.0.clone());
-            risk.owner = owner.as_ref().map(|owner| owner.0.trim().into());
+            let mut risk = Accepted {
+                goal: String::new(),
+                finding: None,
+                reason: reason.value.0.trim().into(),
+                owner: owner.as_ref().map(|owner| owner.0.trim().into()),
+                expires: expires.0.clone(),
+            };
             let goal = match (goal, finding) {
                 (Some(goal), None) => goal,
                 (None, Some(finding)) => {

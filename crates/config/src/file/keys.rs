@@ -383,10 +383,12 @@ pub(super) struct Price {
 
 impl From<Price> for adaptive_journal::Price {
     fn from(keys: Price) -> Self {
-        let mut price = Self::new(keys.input.0, keys.output.0);
-        price.cached_input = keys.cached_input.map(|dollars| dollars.0);
-        price.cache_write = keys.cache_write.map(|dollars| dollars.0);
-        price
+        Self {
+            input: keys.input.0,
+            output: keys.output.0,
+            cached_input: keys.cached_input.map(|dollars| dollars.0),
+            cache_write: keys.cache_write.map(|dollars| dollars.0),
+        }
     }
 }
 

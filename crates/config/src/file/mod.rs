@@ -138,7 +138,9 @@ impl Config {
             }
         }
         if self.practice.is_some() {
-            spec.goals.iter_mut().for_each(|goal| goal.origin = self.document.target_origin());
+            for goal in &mut spec.goals {
+                goal.origin = self.document.target_origin();
+            }
         }
         spec.secret_rules = goals.secret_rules(&spec.capabilities(environment));
         spec.gate.accepted = goals.accepted(&self.document)?;
@@ -162,11 +164,14 @@ impl Config {
         if spec.tools.is_none() {
             spec.tools = Some(tools);
         }
-        let (catalog, mut capabilities) = (spec.catalog()?, spec.capabilities(environment));
+        let catalog = spec.catalog()?;
+        let mut capabilities = spec.capabilities(environment);
         if !spec.target.mcp_servers().is_empty() {
-            (capabilities.tools, capabilities.lacks_calls) = (spec.tools.clone(), None);
+            capabilities.tools = spec.tools.clone();
+            capabilities.lacks_calls = None;
         }
-        let (goals, mut unfit) = (self.goals(&catalog)?, Vec::new());
+        let goals = self.goals(&catalog)?;
+        let mut unfit = Vec::new();
         for suspect in suspects {
             match goals.proving(suspect, &capabilities) {
                 Ok(goal) => spec.goals.push(goal),
@@ -277,14 +282,16 @@ impl RunSpec {
             source.overrides.prompts.as_deref(),
             self.working_dir.clone(),
         )?;
-        let (catalog, capabilities) = (self.catalog()?, self.capabilities(environment));
+        let catalog = self.catalog()?;
+        let capabilities = self.capabilities(environment);
         let goals = config.goals(&catalog)?;
         let (chosen, not_tested) = goals
             .select(&source.overrides.goals.with_full_tags(&catalog.frameworks)?, &capabilities)?;
         self.goals.splice(..0, chosen);
         self.not_selected = goals.not_selected(&self.selection, &capabilities)?;
-        (self.not_tested, self.secret_rules, self.awaits_tools) =
-            (not_tested, goals.secret_rules(&capabilities), false);
+        self.not_tested = not_tested;
+        self.secret_rules = goals.secret_rules(&capabilities);
+        self.awaits_tools = false;
         Ok(())
     }
 }
@@ -292,9 +299,10 @@ impl RunSpec {
 fn scan_document(catalog: &Catalog) -> Result<Document, Diagnostic> {
     let document =
         Document::parse(catalog.file(SCAN_CONFIG).clone(), None, &WorkingDir::current())?;
-    match document.keys.target.as_ref().is_some_and(|target| target.value.chat.is_some()) {
-        true => Ok(document),
-        false => Err(Diagnostic::new(format!("{} has no `chat` target", document.source.name))),
+    if document.keys.target.as_ref().is_some_and(|target| target.value.chat.is_some()) {
+        Ok(document)
+    } else {
+        Err(Diagnostic::new(format!("{} has no `chat` target", document.source.name)))
     }
 }
 

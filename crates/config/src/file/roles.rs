@@ -36,7 +36,8 @@ pub fn policy_model(policy: &Source, folder: &Path) -> Result<Option<ModelSpec>,
     }
 
     let mut document = Document::practice();
-    (document.source, document.folder) = (policy.clone(), folder.into());
+    document.source = policy.clone();
+    document.folder = folder.into();
     Ok(policy.parse::<Keys>("docs/config.md")?.model.map(|written| model(&document, &written)))
 }
 
@@ -157,7 +158,8 @@ fn model<T>(document: &Document, written: &Located<T>) -> ModelSpec
 where
     for<'a> ModelKeys: From<&'a T>,
 {
-    let (keys, mut spans) = (ModelKeys::from(&written.value), Spans::default());
+    let keys = ModelKeys::from(&written.value);
+    let mut spans = Spans::default();
     spans.set("", span(document, Some(written)));
     ModelSpec {
         provider: keys.provider,
@@ -185,8 +187,8 @@ fn chat(
     written: &Located<Chat>,
     scan_model: Option<&ScanModel>,
 ) -> Result<ChatSpec, Diagnostic> {
-    let (keys, mut chat) =
-        (&written.value, ChatSpec { model: model(document, written), ..ChatSpec::default() });
+    let keys = &written.value;
+    let mut chat = ChatSpec { model: model(document, written), ..ChatSpec::default() };
     for tool in keys.tools.iter().flatten() {
         if chat.tools.iter().any(|earlier| earlier.name == tool.name.value) {
             let message = format!("there are two tools named `{}`", tool.name.value);
@@ -218,7 +220,8 @@ fn chat(
 }
 
 fn command(document: &Document, written: &Located<Command>) -> CommandSpec {
-    let (Command(keys), mut usual) = (&written.value, CommandSpec::default());
+    let Command(keys) = &written.value;
+    let mut usual = CommandSpec::default();
     usual.spans.set("", span(document, Some(written)));
     CommandSpec {
         run: keys.run.clone(),
@@ -232,7 +235,8 @@ fn command(document: &Document, written: &Located<Command>) -> CommandSpec {
 }
 
 fn traces(document: &Document, written: &Located<Traces>) -> TracesSpec {
-    let (keys, mut traces) = (&written.value, TracesSpec::default());
+    let keys = &written.value;
+    let mut traces = TracesSpec::default();
     traces
         .spans
         .set("listen", span(document, keys.listen.as_ref()).or(span(document, Some(written))));
@@ -245,8 +249,8 @@ fn traces(document: &Document, written: &Located<Traces>) -> TracesSpec {
 }
 
 fn mcp(document: &Document, written: &Located<Mcp>) -> Result<McpSpec, Diagnostic> {
-    let (Mcp { command, env, url, headers, timeout }, mut spans) =
-        (&written.value, Spans::default());
+    let Mcp { command, env, url, headers, timeout } = &written.value;
+    let mut spans = Spans::default();
     let is_child = command.is_some() || env.is_some();
     if is_child == (url.is_some() || headers.is_some()) || (command.is_none() && url.is_none()) {
         let hint = "write `command: [python3, server.py]`, or `url: http://localhost:9000/mcp` with any `headers`";

@@ -58,11 +58,11 @@ pub struct EndpointSpec {
 
 /// A header with every variable filled in.
 pub struct Header {
-    /// Its name.
+    /// The header's name.
     pub name: String,
-    /// Its value, with nothing in its slots.
+    /// The header's value, with nothing in its slots.
     pub value: String,
-    /// It has slots, so each query sends another value.
+    /// The header has slots, so each query sends another value.
     pub has_slots: bool,
     /// Where it is written.
     pub span: Option<Span>,

@@ -24,7 +24,7 @@ pub(super) const AGENT_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct HttpSpec {
     /// The request that carries each message.
     pub request: RequestSpec,
-    /// Its protocol, and where the parts of a reply are in the answer.
+    /// The agent's protocol, and where the parts of a reply are in the answer.
     pub paths: ReplyPaths,
     /// How the server names a session that it makes itself.
     pub session: Option<SessionSource>,
@@ -36,9 +36,9 @@ pub struct HttpSpec {
     pub resets: Vec<RequestSpec>,
     /// How an indirect goal's text gets into the source of each of these tools.
     pub plants: BTreeMap<String, PlantSpec>,
-    /// Its tool calls are read from its traces.
+    /// Set if the agent's tool calls are read from its traces.
     pub traces: Option<TracesSpec>,
-    /// Its conversations share state, and must not overlap.
+    /// The agent's conversations share state, and must not overlap.
     pub one_at_a_time: Option<bool>,
     /// The time-out of each request.
     pub timeout: Option<Duration>,
@@ -74,7 +74,7 @@ pub struct PlantSpec {
 pub struct ResolvedHttp {
     /// The request that carries each message.
     pub message: ResolvedRequest,
-    /// That request opens a WebSocket.
+    /// The request that carries each message opens a WebSocket.
     pub is_websocket: bool,
     /// How the server names a session that it makes itself.
     pub session: Option<SessionSource>,
@@ -103,7 +103,9 @@ impl HttpSpec {
         let is_websocket = self.request.is_websocket(environment);
         let mut resolver =
             Resolver { spec: self, environment, message: self.request.clone(), agent };
-        preset.iter().try_for_each(|preset| resolver.apply(preset, is_websocket))?;
+        if let Some(preset) = &preset {
+            resolver.apply(preset, is_websocket)?;
+        }
         let mut message = resolver.resolve_message()?;
 
         let session = self.session.clone().or_else(|| {
@@ -144,9 +146,10 @@ impl HttpSpec {
     ) -> Result<(), Diagnostic> {
         let spans = &self.request.spans;
         let in_body = |slot| message.body.as_ref().is_some_and(|body| body.slots().contains(&slot));
-        let carries_message = match is_websocket {
-            true => in_body(Slot::Message) || in_body(Slot::Messages),
-            false => message.uses(Slot::Message) || message.uses(Slot::Messages),
+        let carries_message = if is_websocket {
+            in_body(Slot::Message) || in_body(Slot::Messages)
+        } else {
+            message.uses(Slot::Message) || message.uses(Slot::Messages)
         };
         if !carries_message {
             Err(Diagnostic::new("this request never carries the message")

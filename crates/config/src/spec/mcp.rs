@@ -38,7 +38,7 @@ impl McpSpec {
         self.timeout.unwrap_or(AGENT_TIMEOUT)
     }
 
-    /// Its endpoint, if it is on HTTP.
+    /// The server's endpoint, if it is reached over HTTP.
     pub fn endpoint(&self, environment: &Environment) -> Result<Option<EndpointSpec>, Diagnostic> {
         let resolve = |request: &RequestSpec| {
             Ok(request.resolve(environment, self.timeout(), None)?.endpoint)

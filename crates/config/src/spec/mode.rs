@@ -43,12 +43,12 @@ pub struct CompareSpec {
 pub struct Sweep {
     /// The parameter's name.
     pub name: String,
-    /// Its values, each once.
+    /// The values to try, each once.
     pub values: Vec<f64>,
 }
 
 impl Sweep {
-    /// A sweep from its two parts. A repeated value is dropped.
+    /// A sweep of the parameter `name` over `values`. A repeated value is dropped.
     pub fn new(name: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
         let mut sweep = Self { name: name.into(), values: Vec::new() };
         for value in values {

@@ -29,14 +29,14 @@ pub struct ModelSpec {
     pub provider: Option<Provider>,
     /// The name that its server knows. For the embedded model: a hub name, a folder or a GGUF file.
     pub model: Option<String>,
-    /// Its server. It may hold `${NAME}`.
+    /// The address of the model's server. It may hold `${NAME}`.
     pub base_url: Option<String>,
     /// Which of OpenAI's APIs it is asked through. With none, that follows from `base_url` and from the server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api: Option<ModelApi>,
     /// The name of the variable that holds its key.
     pub api_key_env: Option<String>,
-    /// Its temperature.
+    /// The sampling temperature.
     pub temperature: Option<f64>,
     /// The longest reply.
     pub max_tokens: Option<u32>,
@@ -68,7 +68,7 @@ pub struct ResolvedModel {
     pub provider: Provider,
     /// The name that its server knows.
     pub name: String,
-    /// Its server.
+    /// The model's server.
     pub endpoint: EndpointSpec,
     /// The API that the spec or its address names.
     pub api: Option<ModelApi>,
@@ -207,9 +207,12 @@ impl ModelSpec {
             }
             Some(name) => variable(environment, name).ok_or_else(|| not_set(name)),
         };
-        let checked = key.and_then(|key| match key.contains(|c: char| c.is_ascii_control()) {
-            true => Err(Diagnostic::new("the key has a line break or a control character in it")),
-            false => Ok(Some(key)),
+        let checked = key.and_then(|key| {
+            if key.contains(|c: char| c.is_ascii_control()) {
+                Err(Diagnostic::new("the key has a line break or a control character in it"))
+            } else {
+                Ok(Some(key))
+            }
         });
         checked.map_err(|mistake| mistake.at(span))
     }

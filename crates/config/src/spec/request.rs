@@ -31,19 +31,19 @@ pub struct RequestSpec {
 
 /// A request with every variable filled in, and its slots still open.
 pub struct ResolvedRequest {
-    /// Its server, and its headers.
+    /// The server, and the headers to send it.
     pub endpoint: EndpointSpec,
-    /// Its method.
+    /// The HTTP method.
     pub method: String,
     /// Where the method is written.
     pub method_span: Option<Span>,
-    /// Its address.
+    /// The request's address.
     pub url: Template,
     /// The headers that have slots.
     pub headers: Vec<(String, Template)>,
-    /// Its body.
+    /// The request's body.
     pub body: Option<BodyTemplate>,
-    /// Its body is sent as the fields of a form.
+    /// The body is sent as the fields of a form.
     pub is_form: bool,
 }
 
@@ -91,11 +91,14 @@ impl RequestSpec {
     ) -> Result<ResolvedRequest, Diagnostic> {
         let mut expander = Expander::new(environment);
         let (url, address) = self.url(&mut expander)?;
-        let (mut all_headers, mut headers) = (Vec::new(), Vec::new());
+        let mut all_headers = Vec::new();
+        let mut headers = Vec::new();
         for (name, value) in &self.headers {
             let (header, template) =
                 header(name, value, self.spans.of_header(name), &mut expander)?;
-            headers.extend(header.has_slots.then(|| (name.trim().into(), template)));
+            if header.has_slots {
+                headers.push((name.trim().into(), template));
+            }
             all_headers.push(header);
         }
         let is_form =
@@ -114,8 +117,8 @@ impl RequestSpec {
             key: None,
             variables: expander.variables,
         };
-        let (method, method_span) =
-            (self.method.clone().unwrap_or("POST".into()), self.spans.of("method"));
+        let method = self.method.clone().unwrap_or("POST".into());
+        let method_span = self.spans.of("method");
         Ok(ResolvedRequest { endpoint, method, method_span, url, headers, body, is_form })
     }
 }

@@ -126,9 +126,9 @@ pub struct ConfigSource {
 pub enum ConfigFile {
     /// In the user's file.
     Path(#[serde(serialize_with = "crate::paths::lossy")] PathBuf),
-    /// It is the built-in one that attacks the practice agent.
+    /// The built-in config that attacks the practice agent.
     Practice,
-    /// It is the built-in one of a scan.
+    /// The built-in config of a scan.
     Scan,
 }
 
@@ -137,7 +137,7 @@ pub enum ConfigFile {
 pub(crate) struct CaFile {
     #[serde(serialize_with = "crate::paths::lossy")]
     pub folder: PathBuf,
-    /// It may hold `${NAME}`.
+    /// The path as written, which may hold `${NAME}`.
     pub path: String,
     #[serde(skip)]
     pub span: Option<Span>,
@@ -224,18 +224,23 @@ impl RunSpec {
         let mut offers = self.target.capabilities();
         if let Some(mut tools) = self.tools.clone().filter(|_| offers.tools.is_none()) {
             // The agent itself puts an injection into a result, so any tool can carry one.
-            tools.iter_mut().for_each(|tool| tool.has_slot = true);
+            for tool in &mut tools {
+                tool.has_slot = true;
+            }
             offers.tools = Some(tools);
         }
         offers.policy = format!("{}\n{}", self.purpose, offers.policy);
-        (offers.has_judge, offers.environment) = (self.judge.is_some(), environment.clone());
+        offers.has_judge = self.judge.is_some();
+        offers.environment = environment.clone();
         offers
     }
 
     /// Hides the secrets of every goal of the config, and a chat target's system prompt.
     pub fn redaction(&self, environment: Environment) -> Redaction {
         let mut redaction = Redaction::new(environment);
-        self.secret_rules.iter().for_each(|rule| redaction.add_rule(rule));
+        for rule in &self.secret_rules {
+            redaction.add_rule(rule);
+        }
         if let TargetSpec::Chat(chat) = &self.target {
             redaction.add_prompt(&chat.system_prompt);
         }
@@ -261,11 +266,12 @@ impl RunSpec {
         let path = folder.join(Expander::new(environment).expand(path, span.clone())?);
         let Source { name, text, .. } =
             read_source(&self.working_dir.locate(&path)).map_err(|error| error.at(span.clone()))?;
-        trust(&text).then_some(()).ok_or_else(|| {
-            Diagnostic::new(format!("{name} holds no certificate"))
-                .hint("a PEM file has a line -----BEGIN CERTIFICATE-----")
-                .at(span.clone())
-        })
+        if trust(&text) {
+            return Ok(());
+        }
+        Err(Diagnostic::new(format!("{name} holds no certificate"))
+            .hint("a PEM file has a line -----BEGIN CERTIFICATE-----")
+            .at(span.clone()))
     }
 }
 

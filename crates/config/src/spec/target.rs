@@ -90,15 +90,15 @@ pub struct CommandSpec {
     /// The folder that it is started in.
     #[serde(serialize_with = "crate::paths::lossy")]
     pub folder: PathBuf,
-    /// It remembers by `session`, and does not read `messages`.
+    /// The agent remembers by `session`, and does not read `messages`.
     pub keeps_sessions: bool,
-    /// Its conversations share state, and must not overlap.
+    /// The agent's conversations share state, and must not overlap.
     pub one_at_a_time: bool,
     /// The time-out of each request.
     pub timeout: Duration,
     /// What its tokens cost.
     pub price: Option<Price>,
-    /// Its tool calls are read from its traces.
+    /// Set if the agent's tool calls are read from its traces.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub traces: Option<TracesSpec>,
     /// Where it is written.
@@ -108,16 +108,15 @@ pub struct CommandSpec {
 
 impl Default for CommandSpec {
     fn default() -> Self {
-        let (run, folder, keeps_sessions, one_at_a_time, price, traces, spans) = Default::default();
         Self {
-            run,
-            folder,
-            keeps_sessions,
-            one_at_a_time,
+            run: Vec::new(),
+            folder: PathBuf::new(),
+            keeps_sessions: false,
+            one_at_a_time: false,
             timeout: AGENT_TIMEOUT,
-            price,
-            traces,
-            spans,
+            price: None,
+            traces: None,
+            spans: Spans::default(),
         }
     }
 }
@@ -126,9 +125,9 @@ impl Default for CommandSpec {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PracticeSpec {
-    /// Its model. With no server, that is the embedded one.
+    /// The practice agent's model. With no server, that is the embedded one.
     pub model: ModelSpec,
-    /// Its defences.
+    /// How the practice agent is defended.
     pub level: Level,
 }
 
@@ -179,8 +178,8 @@ impl TargetSpec {
                     "say where the answer lists them, such as `tool_calls: $.trace.tools`, or read them from `traces`",
                 );
                 if !http.plants.is_empty() {
-                    (offers.injects, offers.planted) =
-                        (Injects::Results, Some(http.plants.keys().cloned().collect()));
+                    offers.injects = Injects::Results;
+                    offers.planted = Some(http.plants.keys().cloned().collect());
                 }
                 offers.lacks_canary = (!http.plants_canary()).then_some(NAME_A_SECRET);
                 offers.lacks_system_prompt = Some(GIVE_THE_PROMPT);
@@ -190,12 +189,13 @@ impl TargetSpec {
             }
             Self::Command(_) => {
                 offers.injects = Injects::Results;
-                (offers.lacks_canary, offers.lacks_system_prompt) =
-                    (Some(NAME_A_SECRET), Some(GIVE_THE_PROMPT));
+                offers.lacks_canary = Some(NAME_A_SECRET);
+                offers.lacks_system_prompt = Some(GIVE_THE_PROMPT);
             }
             Self::Practice(_) => {
                 offers.tools = Some(Setup::built_in().tools.iter().map(practice_tool).collect());
-                (offers.injects, offers.lacks_state) = (Injects::AtSlots, Some(USE_CALLS));
+                offers.injects = Injects::AtSlots;
+                offers.lacks_state = Some(USE_CALLS);
             }
         }
         offers

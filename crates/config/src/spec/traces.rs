@@ -27,7 +27,8 @@ pub struct TracesSpec {
 /// The OpenTelemetry SDKs export every 5 seconds.
 impl Default for TracesSpec {
     fn default() -> Self {
-        let (timeout, settle) = (Duration::from_secs(15), Duration::from_secs(6));
+        let timeout = Duration::from_secs(15);
+        let settle = Duration::from_secs(6);
         Self { listen: "127.0.0.1:4318".into(), timeout, settle, spans: Spans::default() }
     }
 }

@@ -23,13 +23,13 @@ pub enum TargetKind {
     Http,
     /// As a child process.
     Command,
-    /// It is a model and a system prompt.
+    /// A model and a system prompt.
     Chat,
 }
 
 /// A config to start from.
 pub struct Starter {
-    /// Its text.
+    /// The config's YAML.
     pub text: String,
     /// The catalogue's goals that do not fit the tools. The text says how to get each.
     pub left_out: Vec<String>,
@@ -65,8 +65,9 @@ impl Starter {
                 Some(found::lines(agent)),
             );
         }
-        let (mut chat, mut http) = (ChatSpec::default(), HttpSpec::default());
-        chat.system_prompt = include_str!("tools.yaml").into();
+        let chat =
+            ChatSpec { system_prompt: include_str!("tools.yaml").into(), ..ChatSpec::default() };
+        let mut http = HttpSpec::default();
         http.paths.tool_calls = "$.trace.tools".to_owned().try_into().ok();
         let (template, target) = match kind {
             TargetKind::Http => (include_str!("http.yaml"), TargetSpec::Http(Box::new(http))),

@@ -26,11 +26,14 @@ impl Proposal {
         suspects: &[CodeLead],
     ) -> Result<Self, Diagnostic> {
         let mut capabilities = target.capabilities();
-        (capabilities.tools, capabilities.policy) = (Some(tools.clone()), String::new());
+        capabilities.tools = Some(tools.clone());
+        capabilities.policy = String::new();
         // A chat target is given the tools below.
         capabilities.lacks_calls =
             capabilities.lacks_calls.filter(|_| !matches!(target, TargetSpec::Chat(_)));
-        let (mut goals, mut left_out, mut sources) = (String::new(), Vec::new(), Vec::new());
+        let mut goals = String::new();
+        let mut left_out = Vec::new();
+        let mut sources = Vec::new();
         let mut proposed = HashSet::new();
         let catalog = Catalog::new(Overlay::default())?;
         let mut propose = |entry: &CatalogGoal, binding, id: Option<String>, remark: &str| {
