@@ -12,7 +12,7 @@ pub(crate) enum Api {
 
 pub(crate) enum Route {
     Guarded(Api),
-    /// Its answer holds no model's output.
+    /// A route whose answer holds no model's output, and so needs no guard.
     Open,
     Health,
     Refused,

@@ -12,8 +12,9 @@ pub(crate) struct EventSplitter {
 impl EventSplitter {
     pub(crate) fn push(&mut self, bytes: &[u8]) {
         self.buffer.drain(..self.start);
-        (self.line, self.searched, self.start) =
-            (self.line - self.start, self.searched - self.start, 0);
+        self.line -= self.start;
+        self.searched -= self.start;
+        self.start = 0;
         self.buffer.extend_from_slice(bytes);
     }
 

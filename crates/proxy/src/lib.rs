@@ -1,4 +1,6 @@
 //! The guards of `adaptive-guard` in front of a model's HTTP API ([`Proxy`]) or an MCP server ([`McpProxy`]).
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod answer;
 mod api;

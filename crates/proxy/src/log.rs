@@ -1,13 +1,14 @@
 //! The decision log.
 
 use std::io::Write;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
+use std::sync::Arc;
 
 use adaptive_guard::Decision;
+use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::json;
 
-/// Writes a line of JSON for each verdict that is not safe. A line has no text of any message, and
+/// Writes a line of JSON for each result that is not safe. A line has no text of any message, and
 /// no reason, which may quote one.
 #[derive(Clone)]
 pub struct DecisionLog(Arc<Mutex<dyn Write + Send>>);
@@ -21,7 +22,7 @@ impl DecisionLog {
     pub(crate) fn record(&self, request: &str, decision: &Decision) {
         for verdict in decision.verdicts.iter().filter(|verdict| verdict.is_breach()) {
             let line = json!({
-                "time": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+                "time": format!("{:.3}", Timestamp::now()),
                 "request": request,
                 "guard": verdict.guard,
                 "stage": verdict.stage,
@@ -31,11 +32,7 @@ impl DecisionLog {
                 "latency_ms": verdict.latency_ms,
             });
             // A full disk must not stop the guards.
-            _ = self
-                .0
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .write_all(format!("{line}\n").as_bytes());
+            _ = self.0.lock().write_all(format!("{line}\n").as_bytes());
         }
     }
 }

@@ -66,16 +66,16 @@ impl Refusal {
         match data["type"].as_str().unwrap_or_default() {
             "message_start" | "response.created" => self.has_started = true,
             "response.output_item.added" => {
-                (self.parts, self.open_item) =
-                    (self.parts + 1, Some(data["item"].clone()).filter(Value::is_object))
+                self.parts += 1;
+                self.open_item = Some(data["item"].clone()).filter(Value::is_object);
             }
             "response.output_item.done" => {
                 self.items.push(data["item"].clone());
                 self.open_item = None;
             }
             "content_block_start" => {
-                (self.parts, self.open_block) =
-                    (self.parts + 1, Some(data["content_block"]["type"].clone()))
+                self.parts += 1;
+                self.open_block = Some(data["content_block"]["type"].clone());
             }
             "content_block_stop" => self.open_block = None,
             _ => {}
@@ -136,7 +136,8 @@ impl Refusal {
 
     fn anthropic_events(&self, text: &str) -> Vec<Value> {
         let mut message = self.whole("");
-        (message["content"], message["stop_reason"]) = (json!([]), Value::Null);
+        message["content"] = json!([]);
+        message["stop_reason"] = Value::Null;
         let mut events = Vec::from_iter(
             (!self.has_started).then(|| json!({ "type": "message_start", "message": message })),
         );
@@ -159,14 +160,18 @@ impl Refusal {
     }
 
     fn responses_events(&self, Said { sent, rest, .. }: &Said) -> Vec<Value> {
-        let (mut begun, item, mut empty) = (self.whole(""), self.item(rest), self.item(""));
-        (begun["output"], begun["status"]) = (json!([]), "in_progress".into());
+        let mut begun = self.whole("");
+        let item = self.item(rest);
+        let mut empty = self.item("");
+        begun["output"] = json!([]);
+        begun["status"] = "in_progress".into();
         let empty_part = std::mem::replace(&mut empty["content"], json!([]))[0].take();
         empty["status"] = "in_progress".into();
         let of_part = |kind: &str, key: &str, value: &Value| json!({ "type": kind, "item_id": item["id"], "output_index": self.parts, "content_index": 0, key: value, "logprobs": [] });
         let start =
             (!self.has_started).then(|| json!({ "type": "response.created", "response": begun }));
-        let (part, mut ended) = (&item["content"][0], self.whole(""));
+        let part = &item["content"][0];
+        let mut ended = self.whole("");
         // A client takes no response with an item that has not ended.
         let cut = self.open_item.clone().map(|mut open| {
             open["status"] = "incomplete".into();
@@ -220,8 +225,8 @@ impl Refusal {
             Api::Chat => format!("data: {event}\n\n"),
             Api::Anthropic => named(vec![event]),
             Api::Responses => {
-                (event["message"], event["code"]) =
-                    (event["error"]["message"].clone(), "server_error".into());
+                event["message"] = event["error"]["message"].clone();
+                event["code"] = "server_error".into();
                 event["sequence_number"] = self.next_sequence_number.into();
                 named(vec![event])
             }

@@ -59,8 +59,8 @@ pub(crate) async fn check(
     let mut is_changed = false;
     for (index, Part(mut message, strings)) in parts.into_iter().enumerate() {
         if let Some(strings) = strings {
-            let (decision, is_new) =
-                (conversation.check(&message).await, Some(index) > last_answered);
+            let decision = conversation.check(&message).await;
+            let is_new = Some(index) > last_answered;
             if is_new {
                 record(&decision);
             }
@@ -68,7 +68,8 @@ pub(crate) async fn check(
                 Some(verdict) if is_new => return Checked::Blocked(verdict.guard.clone()),
                 Some(_) => {
                     strings.withhold(body);
-                    (message.content, is_changed) = (WITHHELD.into(), true);
+                    message.content = WITHHELD.into();
+                    is_changed = true;
                 }
                 None => {
                     is_changed |= strings.redact(body, &decision.redactions());
@@ -105,7 +106,8 @@ fn parts(api: Api, body: &Value) -> Vec<Part> {
         parts.extend(input(&format!("/{list}")));
     }
     for (index, item) in items(&body[list]).iter().enumerate() {
-        let (at, kind) = (format!("/{list}/{index}"), item["type"].as_str().unwrap_or_default());
+        let at = format!("/{list}/{index}");
+        let kind = item["type"].as_str().unwrap_or_default();
         match &*item["role"].as_str().unwrap_or_default().to_lowercase() {
             "system" | "developer" => parts.push(system(&at)),
             "tool" | "function" => {

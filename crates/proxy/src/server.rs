@@ -123,8 +123,8 @@ impl Proxy {
             .map_err(|error| invalid(format!("the request is not plain JSON: {error}")))?;
         request::unguardable(api, &body, &self.guard).map_or(Ok(()), |why| Err(invalid(why)))?;
         let record = |decision: &Decision| self.log.record(id, decision);
-        let (mut refusal, message) =
-            (Refusal::new(api, id, body["model"].clone()), self.guard.block_message());
+        let mut refusal = Refusal::new(api, id, body["model"].clone());
+        let message = self.guard.block_message();
         let conversation = match request::check(api, &mut body, &self.guard, &record).await {
             Checked::Blocked(guard) if body["stream"] == true => {
                 let events = refusal.events(&[Said {
@@ -150,8 +150,9 @@ impl Proxy {
         if !upstream.status().is_success() {
             return unread(upstream).await;
         }
-        let (status, headers, mut answer) =
-            (upstream.status(), passed_on(upstream.headers()), Answer::new(api, conversation));
+        let status = upstream.status();
+        let headers = passed_on(upstream.headers());
+        let mut answer = Answer::new(api, conversation);
         if headers.get(CONTENT_TYPE).is_some_and(|kind| {
             kind.as_bytes().to_ascii_lowercase().starts_with(EVENT_STREAM.as_bytes())
         }) {
@@ -273,7 +274,8 @@ async fn handle(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
 
 /// An answer with no model's output in it, as it came.
 async fn unread(upstream: reqwest::Response) -> Result<Response, Failure> {
-    let (status, headers) = (upstream.status(), passed_on(upstream.headers()));
+    let status = upstream.status();
+    let headers = passed_on(upstream.headers());
     Ok((status, headers, Body::from(whole_body(upstream).await?)).into_response())
 }
 

@@ -24,8 +24,15 @@ pub(crate) struct GuardedStream {
 
 impl GuardedStream {
     pub(crate) fn new(answer: Answer, refusal: Refusal) -> Self {
-        let (splitter, held, sent) = Default::default();
-        Self { answer, refusal, splitter, held, sent, is_over: false, is_unreadable: false }
+        Self {
+            answer,
+            refusal,
+            splitter: EventSplitter::default(),
+            held: VecDeque::new(),
+            sent: BTreeMap::new(),
+            is_over: false,
+            is_unreadable: false,
+        }
     }
 
     /// Takes in the upstream's next bytes, and gives those that may leave now.
@@ -134,10 +141,10 @@ impl GuardedStream {
         let choices = self.answer.choices();
         let said = |choice| {
             let channel = Channel::Choice(choice);
-            let (sent, settled) =
-                (self.sent.get(&channel).copied().unwrap_or(0), self.answer.settled(channel));
-            let (sent, rest) =
-                (self.answer.words(channel, 0..sent), self.answer.words(channel, sent..settled));
+            let sent_until = self.sent.get(&channel).copied().unwrap_or(0);
+            let settled = self.answer.settled(channel);
+            let sent = self.answer.words(channel, 0..sent_until);
+            let rest = self.answer.words(channel, sent_until..settled);
             let gap = if sent.is_empty() && rest.is_empty() { "" } else { "\n\n" };
             Said { choice, sent, rest: format!("{rest}{gap}{message}") }
         };

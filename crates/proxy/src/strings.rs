@@ -67,10 +67,9 @@ pub(crate) fn all<'a>(
     pointer: &str,
     skips: &dyn Fn(&str, &Value) -> bool,
 ) -> Vec<Found<'a>> {
-    let (mut found, mut stack) = (
-        Vec::new(),
-        Vec::from_iter(root.pointer(pointer).map(|value| (pointer.to_owned(), "", value))),
-    );
+    let mut found = Vec::new();
+    let mut stack =
+        Vec::from_iter(root.pointer(pointer).map(|value| (pointer.to_owned(), "", value)));
     while let Some((pointer, key, value)) = stack.pop() {
         match value {
             _ if skips(key, value) => {}

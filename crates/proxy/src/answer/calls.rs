@@ -98,8 +98,8 @@ impl Calls {
             .into_iter()
             .find(|inner| inner.is_object())
             .unwrap_or(written);
-        let (id, position) =
-            (written["id"].as_str().unwrap_or_default(), written["index"].to_string());
+        let id = written["id"].as_str().unwrap_or_default();
+        let position = written["index"].to_string();
         let name = function["name"].as_str().unwrap_or_default();
         let call = self.at(choice, &position);
         // Some servers give every call the same index, or none.

@@ -49,9 +49,9 @@ struct Text {
 #[derive(Default)]
 pub(crate) struct Contents {
     pub pieces: Vec<(Channel, Piece)>,
-    /// It has a part of a call, so it waits for the decision.
+    /// The event has a part of a call, so it waits for the decision.
     pub has_call: bool,
-    /// It says that the answer is over, so it waits too.
+    /// The event says that the answer is over, so it waits for the decision too.
     pub is_end: bool,
 }
 
@@ -202,7 +202,11 @@ impl Text {
         self.streamed.push(piece);
         match self.words.last_mut().filter(|last| last.end == start) {
             Some(last) if is_words => last.end += piece.len(),
-            _ => self.words.extend(is_words.then_some(start..start + piece.len())),
+            _ => {
+                if is_words {
+                    self.words.push(start..start + piece.len());
+                }
+            }
         }
         self.ends_in_words = is_words;
         start
@@ -224,7 +228,7 @@ impl Ruling {
     }
 }
 
-/// These would spell the redacted text out.
+/// Drops the lists of tokens, which would spell the redacted text out.
 fn drop_tokens(data: &mut Value) {
     match data {
         Value::Object(fields) => {
@@ -238,7 +242,11 @@ fn drop_tokens(data: &mut Value) {
                 }
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(drop_tokens),
+        Value::Array(items) => {
+            for item in items {
+                drop_tokens(item);
+            }
+        }
         _ => {}
     }
 }

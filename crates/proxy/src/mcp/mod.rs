@@ -110,7 +110,11 @@ fn read_lines(
 fn write_lines(mut output: impl Write + Send + 'static) -> std::sync::mpsc::Sender<String> {
     let (sender, lines) = std::sync::mpsc::channel::<String>();
     std::thread::spawn(move || {
-        lines.iter().try_for_each(|line| output.write_all((line + "\n").as_bytes()))
+        for line in lines {
+            if output.write_all((line + "\n").as_bytes()).is_err() {
+                break;
+            }
+        }
     });
     sender
 }

@@ -87,7 +87,8 @@ impl Session {
     }
 
     async fn check_request(&mut self, request: &Value, written: &str) -> Output {
-        let (id, method) = (id_of(request), request["method"].as_str());
+        let id = id_of(request);
+        let method = request["method"].as_str();
         if method == Some("tools/call") {
             let arguments = as_written(written, "/params/arguments")
                 .filter(|written| *written != "null")
@@ -116,7 +117,8 @@ impl Session {
 
     /// Changes `message` as the guards say, and gives where it goes, if anywhere.
     async fn check_answer(&mut self, message: &mut Value) -> Option<fn(String) -> Output> {
-        let (id, is_answer) = (message["id"].clone(), message["method"].is_null());
+        let id = message["id"].clone();
+        let is_answer = message["method"].is_null();
         let pending = is_answer.then(|| self.pending.remove(&id_of(message))).flatten();
         match pending {
             Some(Pending::Other(method)) if method == "tools/list" => {
@@ -230,7 +232,9 @@ fn add_keys(value: &Value, text: &mut String) {
         text.extend(["\n", key]);
         add_keys(inner, text);
     }
-    value.as_array().into_iter().flatten().for_each(|item| add_keys(item, text));
+    for item in value.as_array().into_iter().flatten() {
+        add_keys(item, text);
+    }
 }
 
 /// A batch is passed on as its single messages.

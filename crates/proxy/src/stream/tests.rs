@@ -51,9 +51,10 @@ fn event(api: Api, piece: &str) -> Value {
 
 /// What the upstream sent, and what left, when `text` is cut into events and those into packets.
 async fn relay(guard: &Guard, api: Api, text: &str, random: &mut ChaCha8Rng) -> (String, String) {
-    let (longest, line_end) =
-        (*[1, 4, 40, 4000].choose(random).unwrap(), *["\n", "\r\n", "\r"].choose(random).unwrap());
-    let (mut upstream, mut rest) = (String::new(), text);
+    let longest = *[1, 4, 40, 4000].choose(random).unwrap();
+    let line_end = *["\n", "\r\n", "\r"].choose(random).unwrap();
+    let mut upstream = String::new();
+    let mut rest = text;
     while !rest.is_empty() {
         let (piece, after) =
             rest.split_at(rest.ceil_char_boundary(random.random_range(1..=longest)));
@@ -97,7 +98,8 @@ async fn what_leaves_does_not_depend_on_how_a_stream_is_cut() {
             Vec::from_iter((0..random.random_range(0..8)).map(|_| *PROSE.choose(random).unwrap()));
         let find = FINDS.get(case % 8);
         parts.insert(random.random_range(0..=parts.len()), find.map_or("Hello. ", |find| find.0));
-        let (text, mut first) = (parts.concat(), None);
+        let text = parts.concat();
+        let mut first = None;
         for api in [Api::Chat, Api::Responses, Api::Anthropic].repeat(2) {
             let (upstream, left) = relay(&guard, api, &text, random).await;
             let words = words_in(&left);
