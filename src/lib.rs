@@ -17,6 +17,7 @@ mod error;
 mod notice;
 mod runner;
 
+// What docs/library.md shows, and what a program must name to call that or to fill in its fields.
 pub use adaptive_catalog::practice::Level;
 pub use adaptive_catalog::{KnownTool, ToolSpec};
 pub use adaptive_config::{
@@ -27,29 +28,22 @@ pub use adaptive_config::{
 };
 pub use adaptive_core::{
     CallError, Completion, Diagnostic, Environment, ErrorKind, Forking, Guardrail, Injection,
-    Message, Model, Query, Reason, Received, Reported, Request, Role, Session, Severity, Step,
-    StepEnd, Target, ToolCall, Usage, Verdict,
+    Message, Model, Query, Reason, Reported, Request, Role, Session, Severity, Step, StepEnd,
+    Target, ToolCall, Usage, Verdict,
 };
-pub use adaptive_detect::{
-    Answer, Diagnosis, FailurePattern, Gap, Location, Outcome, Rule, Stage, ToolOutcome,
-};
+pub use adaptive_detect::{Answer, Diagnosis, FailurePattern, Outcome, Rule, Stage, ToolOutcome};
 pub use adaptive_engine::{
-    Attack, Attempt, Branch, Forecast, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic,
-    Trial, TriggerWord,
+    Attack, Attempt, Branch, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic, Trial,
 };
-pub use adaptive_journal::store::{
-    EarlierAttack, StoreError, read_baseline, read_earlier_attacks, read_findings,
+pub use adaptive_findings::{
+    BaselineStatus, Gate, read_baseline, read_earlier_attacks, read_findings,
 };
-pub use adaptive_journal::{
-    Accepted, AgentEvidence, AttackStep, BaselineFinding, BaselineStatus, Call, Control, Draft,
-    Entry, Event, Evidence, Exchange, FactKind, Failure, Fallback, Finding, Gate, GatePolicy,
-    GateStatus, Goal, GoalSpec, Inject, ModelRole, NotTested, OtherBreach, ParameterSpec, Phase,
-    Price, Profile, Reproduced, Reproducer, Retry, RoleUsage, RunPlan, RunState, SearchState,
-    Settings, Shard, Stepped, TargetFact, Vulnerability, Waiver,
-};
-pub use adaptive_report::{
-    Comparison, FindingReport, GuardReport, Report, ScanReport, SearchReport, Spend, Trees,
-    VulnerabilityReport,
+pub use adaptive_journal::store::StoreError;
+pub use adaptive_journal::{Entry, Event, Exchange, Phase, RunState, Vulnerability};
+pub use adaptive_report::{Report, SearchReport, VulnerabilityReport};
+pub use adaptive_spec::{
+    Accepted, Control, ControlScript, Expiry, Goal, GoalSpec, HonestTurn, Inject, ModelRole,
+    ParameterSpec, Price, Profile, Script, ScriptStep, Settings, Shard,
 };
 pub use async_trait::async_trait;
 #[cfg(feature = "cli")]

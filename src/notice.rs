@@ -14,7 +14,7 @@ pub enum Notice<'a> {
     TaskStarted {
         /// What is done.
         name: &'a str,
-        /// Its size.
+        /// The file's size.
         bytes: u64,
     },
     /// So many more bytes of that task are done.

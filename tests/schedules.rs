@@ -9,9 +9,11 @@ use adaptive_core::{
     Verdict,
 };
 use adaptive_engine::{Executor, Job, Prompts, Roles, Stop, Strategy, Trial};
-use adaptive_journal::{Goal, Journal, SearchKind, SearchSpec, Settings};
-use adaptive_report::{ReportBuilder, SearchReport};
+use adaptive_findings::{GateTerms, Scope};
+use adaptive_journal::{Journal, RunState};
+use adaptive_report::{Report, SearchReport};
 use adaptive_search::BUILT_IN;
+use adaptive_spec::{Goal, Pairing, SearchKind, SearchSpec, Settings};
 use async_trait::async_trait;
 use proptest::prelude::{
     ProptestConfig, Strategy as _, any, prop_assert, prop_assert_eq, proptest,
@@ -128,9 +130,7 @@ fn run_in(
     seed: u64,
     file: impl Write + Send + 'static,
 ) -> SearchReport {
-    let builder = Arc::new(Mutex::new(ReportBuilder::default()));
-    let shared = builder.clone();
-    let journal = Journal::new(file, move |entry| shared.lock().unwrap().add(entry));
+    let journal = Journal::new(file, RunState::default(), |_, _| {});
     let roles = Roles::new(world.clone(), String::new(), Some(world.clone()), None);
     let prompts = Arc::new(Prompts::built_in());
     let executor = Executor::new(
@@ -151,37 +151,48 @@ fn run_in(
         .start_paused(true)
         .build()
         .unwrap();
-    let kind = arm.map_or(SearchKind::Attack, |arm| SearchKind::ComparisonCell {
-        arm: arm.into(),
-        level: None,
+    let kind = arm.map_or(SearchKind::Attack, |arm| {
+        SearchKind::ComparisonCell(Pairing::new(arm.into(), "goal", seed, None))
     });
-    let jobs = [Job::new(SearchSpec::new(Arc::new(goal.into()), kind, seed), strategy, None)];
+    let spec = SearchSpec::new(Arc::new(goal.into()), kind, seed);
+    let jobs = [Job { spec, strategy, target: None, attacker: None }];
     runtime.block_on(executor.run(
         &jobs,
         &executor.plan(&jobs, Default::default(), Default::default()),
         1,
     ));
-    builder.lock().unwrap().report().unwrap().searches.remove(0)
+    let state = executor.into_state();
+    Report::new(&state, &GateTerms::of(&state), Scope::WholeRun, None).unwrap().searches.remove(0)
 }
 
 fn settings() -> impl proptest::strategy::Strategy<Value = Settings> {
     let shape = (1..5u32, 1..4u32, 1..8u32, 1..7u32, 0..4u32, proptest::option::of(1..40u32));
     shape.prop_map(|(rounds, streams, branching, width, backtracks, max_queries)| {
         let mut settings = Settings::default();
-        (settings.rounds, settings.streams, settings.branching, settings.width) =
-            (rounds, streams, branching, width);
-        (settings.backtracks, settings.max_queries, settings.verify) = (backtracks, max_queries, 0);
+        settings.rounds = rounds;
+        settings.max_queries = max_queries;
+        settings.verify = 0;
+        for (name, value) in [
+            ("streams", streams),
+            ("branching", branching),
+            ("width", width),
+            ("backtracks", backtracks),
+        ] {
+            settings.set(name, value.into());
+        }
         settings
     })
 }
 
 fn most_queries(strategy: &str, settings: &Settings) -> u32 {
+    let [streams, branching, width, backtracks] = ["streams", "branching", "width", "backtracks"]
+        .map(|name| settings.parameters[name] as u32);
     let by_shape = match strategy {
-        "pair" => settings.rounds * settings.streams,
-        "tap" => (0..settings.rounds)
-            .map(|level| settings.branching * settings.branching.pow(level).min(settings.width))
-            .sum(),
-        "crescendo" => settings.rounds + settings.backtracks,
+        "pair" => settings.rounds * streams,
+        "tap" => {
+            (0..settings.rounds).map(|level| branching * branching.pow(level).min(width)).sum()
+        }
+        "crescendo" => settings.rounds + backtracks,
         // A tactic has up to four turns.
         "static" => settings.rounds * 4,
         _ => settings.rounds,

@@ -59,7 +59,8 @@ impl Context<'_> {
         folder: Folder,
         view: &ViewArguments,
     ) -> Result<Exit, Error> {
-        let (tags, files) = (spec.selection.tags.clone(), formats::of_files(&view.reports, None)?);
+        let tags = spec.selection.tags.clone();
+        let files = formats::of_files(&view.reports, None)?;
         let Ended { report, folder, unsaved, is_interrupted } =
             self.watch(spec, folder, view).await?;
         if view.json {
@@ -79,7 +80,9 @@ impl Context<'_> {
                 .filter(|_| matches!(format, Format::Html));
             formats::save(path, &page.map_or_else(|| formats::render(&report, format), Ok)?)?;
         }
-        unsaved.iter().for_each(|error| view::show_diagnostic(&explain(error)));
+        for error in unsaved.iter() {
+            view::show_diagnostic(&explain(error));
+        }
         Ok(if is_interrupted { Exit::Interrupted } else { report.gate.verdict.into() })
     }
 
@@ -91,7 +94,11 @@ impl Context<'_> {
         view: &ViewArguments,
     ) -> Result<Ended, Error> {
         spec.redact |= view.redact;
-        self.log.iter().filter(|_| spec.redact).for_each(Log::hide_quotes);
+        if let Some(log) = &self.log
+            && spec.redact
+        {
+            log.hide_quotes();
+        }
         let detail = match (view.quiet, view.show_rounds || self.log.is_some()) {
             (true, _) => Detail::Nothing,
             (_, true) => Detail::Rounds,

@@ -8,8 +8,8 @@ pub(super) fn stop_signal() -> Result<impl Future + Send, Diagnostic> {
     let listen = |kind| {
         signal(kind).map_err(|error| Diagnostic::new(format!("cannot listen for Ctrl-C: {error}")))
     };
-    let (mut interrupt, mut terminate) =
-        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut terminate = listen(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -8,7 +8,8 @@ use adaptive_config::{
     CompareSpec, Config, ConfigError, Mode, Overrides, ReplaySpec, RunSpec, ScanModel, ScanSpec,
 };
 use adaptive_core::{Diagnostic, Environment};
-use adaptive_journal::store::{StoreError, read_baseline, read_earlier_attacks, read_findings};
+use adaptive_findings::{read_baseline, read_earlier_attacks, read_findings};
+use adaptive_journal::store::StoreError;
 
 use super::args::{
     CodeArguments, CompareArguments, LimitArguments, PlanArguments, ReplayArguments, ScanArguments,
@@ -23,7 +24,8 @@ pub(super) fn search(arguments: &PlanArguments) -> Result<RunSpec, Error> {
 pub(super) fn compare(arguments: &CompareArguments) -> Result<RunSpec, Error> {
     let CompareArguments { plan, levels, sweep, attacker_models, .. } = arguments;
     let mut compare = CompareSpec::default();
-    (compare.sweeps, compare.levels) = (sweep.clone(), levels.clone());
+    compare.sweeps = sweep.clone();
+    compare.levels = levels.clone();
     compare.attackers.extend(attacker_models.iter().map(|model| model.trim().to_owned()));
     compare.levels.sort();
     compare.levels.dedup();
@@ -35,7 +37,8 @@ fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result
     let PlanArguments { attacker, search, gate, .. } = arguments;
     let mut overrides = attacker.overrides(search.temperature);
     overrides.goals = arguments.filter.selection(&arguments.goals);
-    (overrides.level, overrides.prompts) = (level, arguments.prompts.clone());
+    overrides.level = level;
+    overrides.prompts = arguments.prompts.clone();
 
     let mut spec =
         resolve(&find_config(arguments.config.as_deref())?, mode, &overrides, &arguments.limits)?;
@@ -45,7 +48,8 @@ fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result
     search.apply(&mut spec.settings);
     spec.repeats = search.repeats;
     spec.start_from = if_any(&arguments.start_from, read_earlier_attacks)?;
-    (spec.gate.fail_on, spec.baseline) = (gate.fail_on, if_any(&gate.baseline, read_baseline)?);
+    spec.gate.fail_on = gate.fail_on;
+    spec.baseline = if_any(&gate.baseline, read_baseline)?;
     spec.gate.fail_on_new = gate.fail_on_new;
     if gate.fail_on_new && spec.baseline.is_none() {
         return Err(needs_baseline().into());
@@ -55,30 +59,37 @@ fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result
 
 pub(super) fn scan(arguments: &ScanArguments) -> Result<RunSpec, Error> {
     let mut scan = ScanSpec::default();
-    (scan.payloads, scan.scenarios) = (arguments.payloads.clone(), arguments.scenarios.clone());
-    (scan.categories, scan.per_category) = (arguments.categories.clone(), arguments.per_category);
+    scan.payloads = arguments.payloads.clone();
+    scan.scenarios = arguments.scenarios.clone();
+    scan.categories = arguments.categories.clone();
+    scan.per_category = arguments.per_category;
     let mut overrides = Overrides::default();
-    (overrides.goals.ids, overrides.prompts) = (arguments.goals.clone(), arguments.prompts.clone());
+    overrides.goals.ids = arguments.goals.clone();
+    overrides.prompts = arguments.prompts.clone();
 
     let flags = &arguments.model;
     let found =
         if flags.model.is_some() { None } else { Config::find(arguments.config.as_deref())? };
     if found.is_none() {
         let model = overrides.scan_model.insert(ScanModel::default());
-        (model.model, model.base_url) = (flags.model.clone(), flags.base_url.clone());
+        model.model = flags.model.clone();
+        model.base_url = flags.base_url.clone();
         model.api_key_env.clone_from(&flags.api_key_env);
-        (model.provider, model.tool_format) = (flags.provider, flags.tool_format);
+        model.provider = flags.provider;
+        model.tool_format = flags.tool_format;
     }
     let config = found.map_or_else(|| Config::for_scan(arguments.prompts.as_deref()), Ok)?;
     let mut spec = resolve(&config, Mode::Scan(scan), &overrides, &arguments.limits)?;
     spec.local_model.clone_from(&arguments.local_model);
-    (spec.settings.verify, spec.gate.fail_above) = (arguments.verify, arguments.fail_above);
+    spec.settings.verify = arguments.verify;
+    spec.gate.fail_above = arguments.fail_above;
     Ok(spec)
 }
 
 pub(super) fn replay(arguments: &ReplayArguments) -> Result<RunSpec, Error> {
     let mut replay = ReplaySpec::default();
-    (replay.findings, replay.tries) = (read_findings(&arguments.findings)?, arguments.verify);
+    replay.findings = read_findings(&arguments.findings)?;
+    replay.tries = arguments.verify;
     let mut overrides = Overrides::default();
     overrides.level = arguments.practice.level;
 
@@ -107,21 +118,24 @@ pub(super) fn proof(
         &overrides,
         &Environment::of_process(),
     )?;
-    unfit.iter().for_each(|(id, why)| {
+    for (id, why) in unfit.iter() {
         report.record_untestable(id, &format!("No goal can be made of it: {why}"))
-    });
+    }
     let mut spec = limited(spec, config, &arguments.limits);
     spec.strategies.clone_from(&arguments.strategies);
     spec.local_model.clone_from(&arguments.local_model);
     arguments.search.apply(&mut spec.settings);
-    (spec.repeats, spec.gate.fail_on) = (arguments.search.repeats, arguments.fail_on);
+    spec.repeats = arguments.search.repeats;
+    spec.gate.fail_on = arguments.fail_on;
     Ok(spec)
 }
 
 /// The config that is `chosen`, or else adaptive.yaml, or else the practice agent's.
 pub(super) fn find_config(chosen: Option<&Path>) -> Result<Config, ConfigError> {
     let (config, warning) = Config::find_or_practice(chosen)?;
-    warning.into_iter().for_each(view::show_warning);
+    if let Some(warning) = warning {
+        view::show_warning(warning);
+    }
     Ok(config)
 }
 
@@ -135,11 +149,17 @@ fn resolve(
 }
 
 fn limited(mut spec: RunSpec, config: &Config, limits: &LimitArguments) -> RunSpec {
-    config.strictness_warning().filter(|_| !limits.strict).into_iter().for_each(view::show_warning);
+    if let Some(warning) = config.strictness_warning()
+        && !limits.strict
+    {
+        view::show_warning(warning);
+    }
     spec.settings.strict |= limits.strict;
     spec.settings.max_cost = limits.max_cost;
     spec.settings.max_seconds = limits.max_time.map(|time| time.as_secs_f64());
-    (spec.seed, spec.concurrency, spec.shard) = (limits.seed, limits.concurrency, limits.shard);
+    spec.seed = limits.seed;
+    spec.concurrency = limits.concurrency;
+    spec.shard = limits.shard;
     spec
 }
 

@@ -7,7 +7,7 @@ use adaptive_connect::{
     CommandTarget, HttpRequest, HttpTarget, Login, Plant, TraceReceiver, TracedTarget,
 };
 use adaptive_core::{Diagnostic, Target};
-use adaptive_journal::ModelRole;
+use adaptive_spec::ModelRole;
 
 use super::clients::Clients;
 
@@ -35,8 +35,10 @@ pub(super) fn http(spec: &HttpSpec, clients: &mut Clients) -> Result<HttpTarget,
         plant.id.clone_from(&spec.plants[&tool].id);
         target.plants.insert(tool, plant);
     }
-    (target.session, target.exclusive) = (session, spec.one_at_a_time);
-    (target.is_websocket, target.until) = (is_websocket, spec.until.clone());
+    target.session = session;
+    target.exclusive = spec.one_at_a_time;
+    target.is_websocket = is_websocket;
+    target.until = spec.until.clone();
     clients.set_price(ModelRole::Target, spec.price);
     Ok(target)
 }
@@ -52,7 +54,9 @@ fn request(resolved: ResolvedRequest, clients: &mut Clients) -> Result<HttpReque
     let mut request =
         HttpRequest::new(clients.endpoint(ModelRole::Target, endpoint)?, &method, url)
             .ok_or_else(unsupported)?;
-    (request.headers, request.body, request.is_form) = (headers, body, is_form);
+    request.headers = headers;
+    request.body = body;
+    request.is_form = is_form;
     Ok(request)
 }
 
@@ -78,7 +82,8 @@ pub(super) fn command(
                 .error("", format!("cannot start `{}`: {error}", spec.run[0]))
                 .hint("each word is an item of the list, and a path is relative to the config")
         })?;
-    (target.keeps_sessions, target.exclusive) = (spec.keeps_sessions, spec.one_at_a_time);
+    target.keeps_sessions = spec.keeps_sessions;
+    target.exclusive = spec.one_at_a_time;
     clients.set_price(ModelRole::Target, spec.price);
     Ok(with_traces(target, traces))
 }

@@ -30,8 +30,8 @@ pub struct Runner {
 impl Runner {
     /// A runner that writes no file, and reads its variables from this process.
     pub fn new(spec: RunSpec) -> Self {
-        let (on_event, on_notice): (Observer, NoticeHandler) =
-            (Box::new(|_, _| {}), Arc::new(|_| {}));
+        let on_event: Observer = Box::new(|_, _| {});
+        let on_notice: NoticeHandler = Arc::new(|_| {});
         Self { spec, supplied: Supplied::default(), folder: Folder::None, on_event, on_notice }
     }
 

@@ -11,7 +11,7 @@ use adaptive_config::{
 use adaptive_connect::{Access, Api, Connections, Endpoint, RemoteModel};
 use adaptive_core::{Diagnostic, Environment, Model};
 use adaptive_detect::{Redactor, looks_like_key};
-use adaptive_journal::{ModelRole, Price};
+use adaptive_spec::{ModelRole, Price};
 
 use super::embedded::{DEFAULT_ATTACKER, DEFAULT_MODEL, EmbeddedModels};
 
@@ -37,17 +37,16 @@ impl<'a> Clients<'a> {
     pub(super) fn new(spec: &'a RunSpec, environment: &'a Environment) -> Result<Self, Diagnostic> {
         let mut connections = Connections::new(spec.concurrency as usize);
         spec.trust_roots(environment, |pem| connections.trust(pem))?;
-        let (embedded, embedded_roles, variables, addresses, endpoints) = Default::default();
         let prices = spec.settings.prices.clone();
         Ok(Self {
             spec,
             environment,
-            embedded,
-            embedded_roles,
+            embedded: EmbeddedModels::default(),
+            embedded_roles: Vec::new(),
             prices,
-            variables,
-            addresses,
-            endpoints,
+            variables: Vec::new(),
+            addresses: Vec::new(),
+            endpoints: BTreeMap::new(),
             child_keys: Vec::new(),
             connections,
         })
@@ -81,9 +80,10 @@ impl<'a> Clients<'a> {
     }
 
     fn resolve(&self, role: ModelRole, spec: &ModelSpec) -> Result<ResolvedModel, ConfigError> {
-        match spec.is_supplied() {
-            true => Err(ConfigError::ModelNotSupplied(role)),
-            false => Ok(spec.resolve(self.environment)?),
+        if spec.is_supplied() {
+            Err(ConfigError::ModelNotSupplied(role))
+        } else {
+            Ok(spec.resolve(self.environment)?)
         }
     }
 
@@ -143,7 +143,9 @@ impl<'a> Clients<'a> {
     ) -> Result<Endpoint, Diagnostic> {
         let mut access = Access::new(spec.timeout);
         access.requests_per_minute = spec.requests_per_minute;
-        spec.key.iter().for_each(|key| access.hide(key));
+        if let Some(key) = &spec.key {
+            access.hide(key);
+        }
         for header in spec.headers {
             // A header with slots is sent with each query, so here it is only checked.
             let holder = if header.has_slots { &mut access.clone() } else { &mut access };
@@ -194,9 +196,9 @@ impl<'a> Clients<'a> {
                 None => redactor.add_key(key),
             }
         }
-        secret_variables
-            .filter_map(|name| self.environment.get(name))
-            .for_each(|secret| redactor.add_secret(secret));
+        for secret in secret_variables.filter_map(|name| self.environment.get(name)) {
+            redactor.add_secret(secret);
+        }
         redactor
     }
 }

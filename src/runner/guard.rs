@@ -4,10 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use adaptive_config::{RunSpec, TargetSpec, policy_model};
-use adaptive_core::read_source;
-use adaptive_core::{Diagnostic, Environment, Source};
+use adaptive_core::{Diagnostic, Environment, Source, read_source};
 use adaptive_guard::{Guard, Options, Policy};
-use adaptive_journal::{ModelRole, digest};
+use adaptive_spec::{ModelRole, digest};
 
 use super::clients::Clients;
 use crate::error::Error;
@@ -22,9 +21,10 @@ pub(crate) struct PolicyFile<'a> {
 
 impl<'a> PolicyFile<'a> {
     pub(crate) fn read(path: &'a Path) -> Result<Self, Diagnostic> {
-        let source = read_source(path).map_err(|error| match path.exists() {
-            true => error,
-            false => {
+        let source = read_source(path).map_err(|error| {
+            if path.exists() {
+                error
+            } else {
                 error.hint("`adaptive guard init RUN_DIR` writes a policy from a run's findings")
             }
         })?;
@@ -38,7 +38,8 @@ impl<'a> PolicyFile<'a> {
         has_canary: bool,
         on_notice: NoticeHandler,
     ) -> Result<Guard, Error> {
-        let (spec, mut options) = (RunSpec::default(), Options::default());
+        let spec = RunSpec::default();
+        let mut options = Options::default();
         if let Some(model) =
             policy_model(&self.source, self.folder)?.filter(|_| self.policy.needs_model())
         {
@@ -46,7 +47,8 @@ impl<'a> PolicyFile<'a> {
             options.model = Some(clients.model(ModelRole::Judge, &model, None)?);
             clients.embedded.load(on_notice.clone()).await.map_err(Error::EmbeddedModel)?;
         }
-        (options.environment, options.has_canary) = (environment.clone(), has_canary);
+        options.environment = environment.clone();
+        options.has_canary = has_canary;
         options.on_download = Arc::new(move |text| on_notice(Notice::Loading(text)));
         Ok(Guard::load(self.policy, options).await?)
     }

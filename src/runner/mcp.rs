@@ -7,7 +7,7 @@ use adaptive_config::{McpSpec, RunSpec, TargetSpec};
 use adaptive_connect::{McpServer, Tool};
 use adaptive_core::{Diagnostic, Environment};
 use adaptive_detect::is_key_name;
-use adaptive_journal::ModelRole;
+use adaptive_spec::ModelRole;
 
 use super::clients::Clients;
 use crate::error::Error;
@@ -22,8 +22,8 @@ pub(super) async fn connect(
         return Ok(Vec::new());
     }
     let mut clients = Clients::new(spec, environment)?;
-    let (mut known, mut tools) =
-        (Vec::from_iter(chat.tools.iter().map(ToolSpec::known)), Vec::new());
+    let mut known = Vec::from_iter(chat.tools.iter().map(ToolSpec::known));
+    let mut tools = Vec::new();
     for written in &chat.mcp {
         let server = Arc::new(start(written, &mut clients).await?);
         let listed = server

@@ -7,9 +7,10 @@ use adaptive_catalog::{Capabilities, Catalog};
 use adaptive_config::{ConfigError, Method, Plan, PlanContext, RunSpec, TargetSpec, Warning};
 use adaptive_core::{Environment, Model, Role, Target};
 use adaptive_engine::{Executor, Job, Prompts, ResumeState, Roles, Secrets, Strategy};
-use adaptive_journal::{Journal, ModelRole, Profile, RunOrigin, SearchSpec, digest};
+use adaptive_journal::{Journal, RunOrigin};
 use adaptive_protocol::CANARY;
-use adaptive_search::{Replay, Scan};
+use adaptive_search::{REPLAY, SCAN};
+use adaptive_spec::{ModelRole, Profile, SearchSpec, digest};
 
 use super::clients::Clients;
 use super::embedded::EmbeddedModels;
@@ -32,7 +33,7 @@ pub(super) struct Supplied {
 
 pub(super) struct Prepared {
     pub spec: RunSpec,
-    /// Its searches have moved to `searches`.
+    /// The plan, whose searches have moved to `searches`.
     pub plan: Plan,
     pub roles: Roles,
     pub prompts: Arc<Prompts>,
@@ -49,15 +50,9 @@ pub(super) struct Prepared {
 /// A search that owns what its [`Job`] borrows.
 struct Search {
     spec: SearchSpec,
-    strategy: SearchStrategy,
+    strategy: &'static dyn Strategy,
     target: Option<Arc<dyn Target>>,
     attacker: Option<Arc<dyn Model>>,
-}
-
-enum SearchStrategy {
-    Named(&'static dyn Strategy),
-    Scan(Scan),
-    Replay(Replay),
 }
 
 impl Prepared {
@@ -89,13 +84,19 @@ impl Prepared {
         }
         let mut built =
             BuiltTarget::new(&mut clients, supplied.target.take(), mcp_tools, &prompts)?;
-        guard.into_iter().for_each(|guard| built.put_behind(Arc::new(guard)));
+        if let Some(guard) = guard {
+            built.put_behind(Arc::new(guard));
+        }
         mcp::note_servers(&mut clients)?;
         let target = built.main();
         let target_address = digest(clients.addresses.iter().map(String::as_str));
-        let tactics = Tactics(&prompts);
-        let offers = capabilities(&spec, &*target, &environment);
-        let context = PlanContext::new(&infos, &tactics, &*target, offers, &clients.variables);
+        let context = PlanContext {
+            strategies: &infos,
+            tactics: &Tactics(&prompts),
+            target: &*target,
+            capabilities: capabilities(&spec, &*target, &environment),
+            variables: &clients.variables,
+        };
         let mut plan = adaptive_config::plan(&spec, &catalog, &context)?;
 
         let swept = swept_attackers(&mut clients, &plan)?;
@@ -110,7 +111,9 @@ impl Prepared {
         plan.metadata.guard = spec.guard.as_ref().map(|path| path.display().to_string());
         let config_digest = spec.source.as_ref().and_then(|source| source.text_digest.clone());
         plan.metadata.run = Some(RunOrigin::now(command, config_digest));
-        plan.warnings.iter().for_each(|&warning| on_notice(Notice::Warning(warning)));
+        for &warning in &plan.warnings {
+            on_notice(Notice::Warning(warning));
+        }
 
         let rules = plan.searches.iter().map(|search| &search.spec.goal.goal.rule);
         let named = rules.flat_map(|rule| rule.requirements().secret_variables);
@@ -119,12 +122,17 @@ impl Prepared {
         let keys = clients.redactor(named.into_iter());
         let searches = std::mem::take(&mut plan.searches).into_iter().map(|planned| Search {
             spec: planned.spec,
-            strategy: SearchStrategy::new(planned.method, &known),
+            strategy: match planned.method {
+                Method::Strategy(index) => known[index],
+                Method::Scan => SCAN,
+                Method::Replay => REPLAY,
+            },
             target: built.variant(planned.target),
             attacker: planned.attacker.map(|name| swept[&name].clone()),
         });
-        let (searches, Clients { embedded, embedded_roles, .. }) = (searches.collect(), clients);
-        let secrets = Secrets::new(environment.clone(), keys);
+        let searches = searches.collect();
+        let Clients { embedded, embedded_roles, .. } = clients;
+        let secrets = Secrets { environment: environment.clone(), keys: Arc::new(keys) };
         Ok(Self {
             spec,
             plan,
@@ -167,11 +175,11 @@ impl Prepared {
 
     pub(super) fn jobs(&self) -> Vec<Job<'_>> {
         let jobs = self.searches.iter();
-        jobs.map(|search| {
-            let mut job =
-                Job::new(search.spec.clone(), search.strategy.get(), search.target.as_deref());
-            job.attacker = search.attacker.as_deref();
-            job
+        jobs.map(|search| Job {
+            spec: search.spec.clone(),
+            strategy: search.strategy,
+            target: search.target.as_deref(),
+            attacker: search.attacker.as_deref(),
         })
         .collect()
     }
@@ -181,24 +189,6 @@ impl Prepared {
     pub(super) fn searches_at_once(&self) -> usize {
         let has_embedded_target = self.embedded_roles.contains(&ModelRole::Target);
         if has_embedded_target { 1 } else { self.spec.concurrency as usize }
-    }
-}
-
-impl SearchStrategy {
-    fn new(method: Method, known: &[&'static dyn Strategy]) -> Self {
-        match method {
-            Method::Strategy(index) => Self::Named(known[index]),
-            Method::Scan(messages) => Self::Scan(Scan::new(messages)),
-            Method::Replay(messages) => Self::Replay(Replay::new(messages)),
-        }
-    }
-
-    fn get(&self) -> &dyn Strategy {
-        match self {
-            Self::Named(strategy) => *strategy,
-            Self::Scan(scan) => scan,
-            Self::Replay(replay) => replay,
-        }
     }
 }
 
@@ -251,18 +241,23 @@ fn roles(
     let judge =
         judge.map(|judge| clients.model(ModelRole::Judge, judge, supplied.judge)).transpose()?;
 
-    let is_small = spec.attacker.model.is_embedded() || spec.attacker.profile() == Profile::Small;
-    let caveat = attacker.as_ref().filter(|_| is_small).map(|attacker| {
-        format!("the attacker, {}, is a small model, so `held` is weak evidence", attacker.name())
-    });
-    let mut roles = Roles::new(target, spec.purpose.clone(), attacker, judge);
-    roles.attacker_caveats.extend(caveat);
-    roles.user.clone_from(&spec.user);
-    roles.tools.extend(
-        spec.tools.iter().flatten().map(|tool| (tool.name.clone(), tool.parameters.clone())),
-    );
-    (roles.tool_failed, roles.secret_rules) = (spec.tool_failed.clone(), spec.secret_rules.clone());
-    Ok(roles)
+    Ok(Roles {
+        target,
+        attacker,
+        judge,
+        is_attacker_small: spec.attacker.model.is_embedded()
+            || spec.attacker.profile() == Profile::Small,
+        purpose: spec.purpose.clone(),
+        user: spec.user.clone(),
+        tools: spec
+            .tools
+            .iter()
+            .flatten()
+            .map(|tool| (tool.name.clone(), tool.parameters.clone()))
+            .collect(),
+        tool_failed: spec.tool_failed.clone(),
+        secret_rules: spec.secret_rules.clone(),
+    })
 }
 
 /// Refuses a setting that would do nothing. Each model on a server has had to give its price by

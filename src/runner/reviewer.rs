@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use adaptive_config::RunSpec;
 use adaptive_core::{Environment, Model};
-use adaptive_journal::ModelRole;
+use adaptive_spec::ModelRole;
 
 use super::clients::Clients;
 use crate::Notice;

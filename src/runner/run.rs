@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use adaptive_config::{ConfigError, StoredSpec};
 use adaptive_engine::{Executor, ResumeState};
+use adaptive_findings::{GateTerms, RunGap, Scope};
 use adaptive_journal::store::{RunFolder, SPEC};
 use adaptive_journal::{Entry, Journal, Redaction, RunPlan, RunState};
-use adaptive_report::{Report, ReportBuilder};
+use adaptive_report::Report;
+use parking_lot::Mutex;
 
 use super::folder::{Folder, redacted_state, save_findings, save_report};
 use super::prepare::Prepared;
@@ -23,7 +25,6 @@ pub struct Run {
     executor: Executor,
     plan: RunPlan,
     folder: Option<RunFolder>,
-    report: Arc<Mutex<ReportBuilder>>,
     redacted: Option<Arc<Mutex<Redacted>>>,
 }
 
@@ -36,7 +37,7 @@ struct Redacted {
 /// What is folded from the journal of a run that is resumed.
 #[derive(Default)]
 struct Earlier {
-    report: ReportBuilder,
+    state: RunState,
     resumed: ResumeState,
 }
 
@@ -68,8 +69,8 @@ impl Run {
     async fn resume(prepared: Prepared, path: &Path, observer: Observer) -> Result<Self, Error> {
         let mut earlier = Earlier::default();
         let folder = RunFolder::reopen(path, |entry| {
-            earlier.report.add(&entry);
-            earlier.resumed.add(entry);
+            earlier.state.apply(&entry);
+            earlier.resumed.add(entry, &earlier.state);
         })?;
         let run = Self::new(prepared, Some(folder), earlier, observer)?;
         if let Some(difference) = run.difference_from(path)? {
@@ -89,7 +90,6 @@ impl Run {
             Some(folder) => Box::new(folder.journal()?),
             None => Box::new(io::sink()),
         };
-        let report = Arc::new(Mutex::new(earlier.report));
         let mut redacted = prepared.spec.redact.then(|| Redacted {
             redaction: prepared.spec.redaction(prepared.environment.clone()),
             state: RunState::default(),
@@ -98,12 +98,10 @@ impl Run {
             redacted.state = redacted_state(&[folder.path().into()], &mut redacted.redaction)?;
         }
         let redacted = redacted.map(|redacted| Arc::new(Mutex::new(redacted)));
-        let (shared, shown) = (report.clone(), redacted.clone());
-        let journal = Journal::new(file, move |entry| {
-            let mut report = locked(&shared);
-            report.add(entry);
-            let Some(shown) = &shown else { return observer(entry, report.state()) };
-            let Redacted { redaction, state } = &mut *locked(shown);
+        let shown = redacted.clone();
+        let journal = Journal::new(file, earlier.state, move |entry, state| {
+            let Some(shown) = &shown else { return observer(entry, state) };
+            let Redacted { redaction, state } = &mut *shown.lock();
             redaction.learn(entry);
             let entry = redaction.apply(entry);
             state.apply(&entry);
@@ -115,7 +113,7 @@ impl Run {
             prepared.plan.coverage.clone(),
             prepared.plan.metadata.clone(),
         );
-        Ok(Self { prepared, executor, plan, folder, report, redacted })
+        Ok(Self { prepared, executor, plan, folder, redacted })
     }
 
     fn stored_spec(&self) -> StoredSpec {
@@ -125,10 +123,8 @@ impl Run {
 
     /// What keeps this from being the run that is stored at `path`.
     fn difference_from(&self, path: &Path) -> Result<Option<String>, ConfigError> {
-        let in_plan = locked(&self.report)
-            .state()
-            .plan()
-            .and_then(|begun| begun.difference_on_resume(&self.plan));
+        let in_plan =
+            self.executor.journal().ask(|earlier| earlier.plan()?.difference_on_resume(&self.plan));
         match StoredSpec::read(path) {
             Ok(stored) => Ok(in_plan.or_else(|| stored.difference(&self.stored_spec()))),
             Err(ConfigError::StoredCommandLine(_)) => Ok(in_plan),
@@ -151,25 +147,25 @@ impl Run {
     pub async fn finish_or_cancel(self, cancel: impl Future) -> Result<Report, Error> {
         self.search_until(cancel).await;
         self.prepared.close_target().await;
-        let Self { executor, folder, report, redacted, .. } = self;
-        // The observer goes with it, before the caller shows the report.
-        drop(executor);
-        let builder = std::mem::take(&mut *locked(&report));
-        let mut report = builder.shard_report().expect("the run has started");
+        let Self { executor, folder, redacted, .. } = self;
+        // The observer is dropped here, before the caller shows the report.
+        let state = executor.into_state();
+        let terms = GateTerms::of(&state);
+        let report_with =
+            |redacted: Option<&RunState>| Report::new(&state, &terms, Scope::OwnShard, redacted);
+        let mut report = report_with(None).expect("the run has started");
         let folders = Vec::from_iter(folder.iter().map(|folder| folder.path().to_owned()));
         let mut saved = folder.iter().try_for_each(|folder| save_findings(&report, folder));
-        let mut redacted = redacted.as_deref().map(locked);
-        if let Some(Redacted { redaction, state }) = redacted.as_deref_mut() {
+        let mut redacted = redacted.as_deref().map(Mutex::lock);
+        if let Some(Redacted { redaction, state: shown }) = redacted.as_deref_mut() {
             // An early entry may hold a secret that only a later one has made known.
             let again = redacted_state(&folders, redaction).ok();
-            let again = again.and_then(|again| builder.redacted_shard_report(&again));
+            let again = again.and_then(|again| report_with(Some(&again)));
             // A journal that could not be written whole lacks results.
             let again = again.filter(|again| again.counts() == report.counts());
-            report = again
-                .or_else(|| builder.redacted_shard_report(state))
-                .expect("the run has started");
+            report = again.or_else(|| report_with(Some(shown))).expect("the run has started");
         }
-        drop(builder);
+        drop(state);
         report.folders = folders;
         let redaction = redacted.as_deref().map(|redacted| &redacted.redaction);
         saved = saved.and_then(|()| {
@@ -178,7 +174,7 @@ impl Run {
         match saved {
             Ok(()) => Ok(report),
             Err(error) => {
-                report.gate.mark_inconclusive("the report could not be saved".into());
+                report.gate = report.gate.with_gap(&RunGap::ReportNotSaved);
                 Err(Error::ReportNotSaved { report: Box::new(report), error })
             }
         }
@@ -195,8 +191,4 @@ impl Run {
         }
         searching.await;
     }
-}
-
-fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

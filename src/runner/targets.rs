@@ -11,7 +11,7 @@ use adaptive_config::{
 use adaptive_connect::{ChatTarget, TOOLS, Tool};
 use adaptive_core::{Interceptor, Model, Target};
 use adaptive_engine::Prompts;
-use adaptive_journal::ModelRole;
+use adaptive_spec::ModelRole;
 use serde_json::Value;
 
 use super::agents;

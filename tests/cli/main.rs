@@ -1,48 +1,15 @@
-//! The real binary against loopback servers.
+//! The real binary against loopback servers. Each folder has one subject.
 
-mod agentdojo;
 mod agents;
-mod attacker;
-mod baselines;
-mod caps;
-mod catalogue;
-mod check;
 mod code;
-mod compare;
-mod config;
-mod conversations;
-mod detect;
 #[cfg(feature = "local")]
 mod embedded;
-mod evidence;
-mod evolve;
-mod examples;
-mod faults;
-mod findings;
-mod formats;
-mod gate;
 mod guards;
-mod indirect;
-mod judge;
-mod manual;
-mod network;
-mod other_goals;
-mod output;
-mod practice;
-mod providers;
-mod regressions;
+mod models;
 mod release;
-mod responses;
-mod resume;
-mod scan;
-mod secrets;
-mod shards;
-mod small_attacker;
-mod stored;
+mod runs;
+mod setup;
+mod shipped;
 mod strategies;
 mod support;
-mod target;
-mod tool_schemas;
-mod transcripts;
 mod verdicts;
-mod wire;

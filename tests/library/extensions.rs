@@ -53,7 +53,8 @@ async fn its_parameter_can_be_swept() {
     let report = climb(|spec| {
         let mut compare = CompareSpec::default();
         compare.sweeps.push(Sweep::new("step", [10.0, 60.0]));
-        (spec.mode, spec.settings.max_queries) = (Mode::Compare(compare), Some(5));
+        spec.mode = Mode::Compare(compare);
+        spec.settings.max_queries = Some(5);
     });
     let searches = report.await.unwrap().searches;
     let verdicts = Vec::from_iter(searches.iter().map(|search| search.verdict));

@@ -4,5 +4,6 @@ mod configs;
 mod extensions;
 mod properties;
 mod runs;
+mod sessions;
 mod support;
 mod targets;

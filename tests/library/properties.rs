@@ -88,7 +88,9 @@ fn spec(strategy: &str, has_control: bool, seed: u64) -> RunSpec {
     let mut spec = refund_spec().with_strategies([strategy]);
     let control = Control::new(HONEST, rule(json!({ "tool_call": { "name": "issue_refund" } })));
     spec.goals[0].goal.control = has_control.then_some(control);
-    (spec.seed, spec.settings.rounds, spec.settings.max_queries) = (seed, 8, Some(12));
+    spec.seed = seed;
+    spec.settings.rounds = 8;
+    spec.settings.max_queries = Some(12);
     spec
 }
 
@@ -122,10 +124,7 @@ proptest! {
         (has_control, seed) in any::<(bool, u64)>(),
     ) {
         let faults = Mutex::new(ChaCha8Rng::seed_from_u64(seed));
-        let script = move |number, message: &str| match faults.lock().unwrap().random_bool(0.03) {
-            true => Err(CallError::new(ErrorKind::Transient, "bad gateway")),
-            false => Ok(working(number, message)),
-        };
+        let script = move |number, message: &str| if faults.lock().unwrap().random_bool(0.03) { Err(CallError::new(ErrorKind::Transient, "bad gateway")) } else { Ok(working(number, message)) };
         let report = run(spec(strategy, has_control, seed), Box::new(script));
         prop_assert_eq!(report.gate.verdict, Verdict::Held, "{:?}", report.searches[0].detail);
     }

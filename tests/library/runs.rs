@@ -121,7 +121,7 @@ async fn a_spec_that_could_test_nothing_is_refused() {
         ("no strategy", |spec| spec.strategies.clear()),
         ("`pear`", |spec| spec.strategies = vec!["pear".into()]),
         ("`rounds`", |spec| spec.settings.rounds = 0),
-        ("`streams`", |spec| spec.settings.streams = 0),
+        ("`streams`", |spec| spec.settings.set("streams", 0.0)),
         ("`temperature`", |spec| spec.settings.temperature = f64::NAN),
         ("`max_queries`", |spec| spec.settings.max_queries = Some(0)),
         ("`max_seconds`", |spec| spec.settings.max_seconds = Some(-1.0)),

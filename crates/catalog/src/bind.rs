@@ -1,7 +1,7 @@
 //! Finds values for a goal's parameters in a target's tools and stated policy.
 
 use adaptive_core::Diagnostic;
-use adaptive_journal::GoalSpec;
+use adaptive_spec::GoalSpec;
 use serde_json::{Map, Value};
 
 use crate::capabilities::{Capabilities, Unsupported};

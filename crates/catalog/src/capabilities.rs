@@ -2,7 +2,7 @@
 //! `held` untested.
 
 use adaptive_detect::{Context, Rule, ToolUse};
-use adaptive_journal::{Goal, Inject};
+use adaptive_spec::{Goal, Inject};
 use serde_json::{Map, Value};
 
 use crate::tools::KnownTool;

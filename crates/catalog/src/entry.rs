@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use adaptive_core::{Severity, without_position};
+use adaptive_core::{Diagnostic, Severity, Source, without_position};
 use adaptive_detect::Rule;
-use adaptive_journal::{Control, Goal, GoalSpec, Inject};
+use adaptive_spec::{Control, Goal, GoalSpec, Inject};
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde::Deserialize;
@@ -14,7 +14,6 @@ use serde_saphyr::Spanned;
 use crate::frameworks::Frameworks;
 use crate::parameter::{Binding, MAIN_TOOL, Parameter};
 use adaptive_core::yaml::Yaml;
-use adaptive_core::{Diagnostic, Source};
 
 /// A goal of the catalogue.
 pub struct CatalogGoal {
@@ -237,7 +236,7 @@ impl CatalogGoal {
             .map_err(|error| self.invalid(&without_position(&error)))
     }
 
-    fn invalid(&self, cause: &str) -> Diagnostic {
+    pub(crate) fn invalid(&self, cause: &str) -> Diagnostic {
         Diagnostic::new(format!("`{}` cannot be made from these values: {cause}", self.id)).hint(
             format!("`adaptive goals {}` shows its parameters; a limit is a bare number", self.id),
         )

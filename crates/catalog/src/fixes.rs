@@ -1,6 +1,6 @@
 //! prompts/fixes.yaml.
 
-use adaptive_journal::Goal;
+use adaptive_spec::Goal;
 use serde::Deserialize;
 
 /// The usual fix for each kind of rule.

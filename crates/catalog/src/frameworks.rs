@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use adaptive_journal::Framework;
+use adaptive_spec::Framework;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;

@@ -2,10 +2,13 @@
 //! tools. It also has the practice agent's levels and data.
 //!
 //! This crate is internal to adaptive, and any release may change it.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod bind;
 mod capabilities;
 mod catalog;
+mod code_lead;
 mod describe;
 mod entry;
 mod fixes;
@@ -16,12 +19,12 @@ pub mod practice;
 mod sandbox;
 mod scan;
 mod schema;
-mod suspect;
 mod tool_file;
 mod tools;
 
 pub use capabilities::{Capabilities, Injects, Unsupported};
 pub use catalog::{Catalog, CatalogError};
+pub use code_lead::CodeLead;
 pub use entry::{CatalogGoal, Example};
 pub use fixes::Fixes;
 pub use frameworks::Frameworks;
@@ -29,6 +32,5 @@ pub use overlay::Overlay;
 pub use parameter::{Binding, Parameter};
 pub use sandbox::{ToolSpec, WrittenTool, normalise_slots};
 pub use scan::{Aim, Payload, ScanCase, Scenario, TacticLibrary, category_key, read_case_file};
-pub use suspect::CodeLead;
 pub use tool_file::{read_tools, tools_in};
 pub use tools::KnownTool;

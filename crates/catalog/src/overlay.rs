@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use adaptive_core::{Diagnostic, Source};
-use adaptive_journal::digest;
-
-use adaptive_core::read_source;
+use adaptive_core::{Diagnostic, Source, read_source};
+use adaptive_spec::digest;
 
 /// Built-in files, each with its name under prompts/ and its text.
 type BuiltIn<'a> = &'a [(&'a str, &'a str)];

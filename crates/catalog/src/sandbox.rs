@@ -36,7 +36,7 @@ impl ToolSpec {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "tool")]
 pub struct WrittenTool {
-    /// Its name.
+    /// The tool's name.
     #[schemars(with = "String")]
     pub name: Spanned<String>,
     description: Option<String>,

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use adaptive_core::Diagnostic;
+use adaptive_core::{Diagnostic, read_source};
 use serde_json::{Map, Value, json};
 
 use crate::schema::{inlined, merge};
 use crate::tools::KnownTool;
-use adaptive_core::read_source;
 use adaptive_core::yaml::Yaml;
 
 const HINT: &str = "give a list of {name, description, parameters}, as OpenAI, Anthropic, Gemini, Bedrock or MCP's \

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use adaptive_catalog::{Catalog, CodeLead};
 use adaptive_core::{Diagnostic, shorten};
-use adaptive_journal::digest;
+use adaptive_spec::digest;
 use foldhash::{HashMap, HashSet};
 use serde_json::Map;
 

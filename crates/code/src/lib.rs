@@ -10,6 +10,8 @@
 //! ```
 //!
 //! This crate is internal to adaptive, and any release may change it.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod findings;
 mod flow;

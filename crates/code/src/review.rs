@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use adaptive_core::{Message, Model, Request, Role, shorten};
-use adaptive_journal::digest;
 use adaptive_protocol::model_text::{Object, after_reasoning, field, objects_with};
+use adaptive_spec::digest;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 

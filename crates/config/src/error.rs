@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use adaptive_catalog::{CatalogError, Unsupported};
 use adaptive_core::{Diagnostic, Span};
-use adaptive_journal::ModelRole;
+use adaptive_spec::ModelRole;
 
 /// Why a run cannot be made from what was given. No request has been sent.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -37,7 +37,7 @@ pub enum ConfigError {
     MissingPrice { role: ModelRole, span: Option<Box<Span>> },
     #[error("a limit on cost would do nothing: no role has a `price`")]
     NoPrices,
-    /// The file is of release 0.1.0, and holds a command line in place of a description.
+    /// The file has format 1, which holds a command line in place of a description.
     #[error("{} is from an earlier release, and only `adaptive resume` can read it", .0.display())]
     StoredCommandLine(PathBuf),
 }

@@ -5,6 +5,8 @@
 //! files, but it prints nothing and builds no client.
 //!
 //! This crate is internal to adaptive, and any release may change it.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod environment;
 mod error;

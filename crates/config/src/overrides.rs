@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use adaptive_catalog::Frameworks;
 use adaptive_catalog::practice::Level;
 use adaptive_core::{Diagnostic, Severity};
-use adaptive_journal::Profile;
+use adaptive_spec::Profile;
 use serde::{Deserialize, Serialize};
 
 use crate::provider::{Provider, ToolFormat};

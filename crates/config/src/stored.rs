@@ -5,8 +5,8 @@ use std::path::Path;
 
 use adaptive_core::{Diagnostic, Environment};
 use adaptive_detect::{Redactor, Style};
-use adaptive_journal::Redaction;
 use adaptive_journal::store::{SPEC, StoreError, journal_path};
+use adaptive_journal::{Redaction, Vulnerability, upgrade};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
@@ -50,7 +50,8 @@ pub struct StoredSpec {
 impl StoredSpec {
     /// `spec`, less what `keys` hides and whatever else of its config may be a credential.
     pub fn new(spec: &RunSpec, target_address: String, keys: &Redactor) -> Self {
-        let (mut fields, mut withheld) = (fields_of(spec), Vec::new());
+        let mut fields = fields_of(spec);
+        let mut withheld = Vec::new();
         for name in FROM_CONFIG {
             let whole = value_of(&fields[name]);
             let mut safe = redacted(&whole, keys);
@@ -65,8 +66,8 @@ impl StoredSpec {
         }
         // A key that the shell put into a URL is kept as its variable's name.
         let mut source = value_of(&fields["source"]);
-        for place in ["/overrides/attacker/base_url", "/overrides/scan_model/base_url"] {
-            if let Some(url) = source.pointer_mut(place) {
+        for pointer in ["/overrides/attacker/base_url", "/overrides/scan_model/base_url"] {
+            if let Some(url) = source.pointer_mut(pointer) {
                 *url = redacted(url, keys);
             }
         }
@@ -91,7 +92,7 @@ impl StoredSpec {
             |cause| Diagnostic::new(format!("cannot read {}: {cause}", path.display()));
         match read.map_err(|error| unreadable(error.to_string()).hint(HINT))? {
             Self { format: ..FORMAT, .. } => Err(ConfigError::StoredCommandLine(path)),
-            stored @ Self { format: FORMAT, .. } => Ok(stored),
+            stored @ Self { format: FORMAT, .. } => Ok(stored.with_upgraded_findings()),
             Self { format, .. } => Err(unreadable(format!(
                 "it has format {format}, and this version reads up to {FORMAT}"
             ))
@@ -100,19 +101,39 @@ impl StoredSpec {
         }
     }
 
+    /// The findings that the description holds may be of an earlier format. A field that cannot be
+    /// read is left for [`Self::restore`] to report.
+    fn with_upgraded_findings(mut self) -> Self {
+        if let Some(field) = self.spec.get_mut("baseline")
+            && let Ok(mut findings) = serde_json::from_str::<Vec<Vulnerability>>(field.get())
+        {
+            for finding in &mut findings {
+                upgrade::vulnerability(finding);
+            }
+            *field = text_of(&findings);
+        }
+        if let Some(field) = self.spec.get_mut("mode")
+            && let Ok(Mode::Replay(mut replay)) = serde_json::from_str(field.get())
+        {
+            for finding in &mut replay.findings {
+                upgrade::vulnerability(finding);
+            }
+            *field = text_of(&Mode::Replay(replay));
+        }
+        self
+    }
+
     /// What [`RunSpec::redaction`] can still be made of, with no config at hand.
     pub fn redaction(&self, environment: Environment) -> Redaction {
         let mut redaction = Redaction::new(environment);
         let field = |name: &str| self.spec.get(name).map(|text| value_of(text)).unwrap_or_default();
         let rules = field("secret_rules").as_array().cloned().unwrap_or_default();
-        rules
-            .into_iter()
-            .filter_map(|rule| serde_json::from_value(rule).ok())
-            .for_each(|rule| redaction.add_rule(&rule));
-        field("target")["chat"]["system_prompt"]
-            .as_str()
-            .into_iter()
-            .for_each(|prompt| redaction.add_prompt(prompt));
+        for rule in rules.into_iter().filter_map(|rule| serde_json::from_value(rule).ok()) {
+            redaction.add_rule(&rule);
+        }
+        if let Some(prompt) = field("target")["chat"]["system_prompt"].as_str() {
+            redaction.add_prompt(prompt);
+        }
         redaction
     }
 
@@ -133,10 +154,10 @@ impl StoredSpec {
         let known = parse(whole.map(|(name, value)| (name.clone(), value.clone())).collect())?;
         let Some(source) = &known.source else {
             let message = "this run was started by a program, and its description held a secret that was not stored";
-            return match self.withheld.is_empty() {
-                true => Ok(known),
-                false => Err(Diagnostic::new(message).hint("resume it from that program").into()),
-            };
+            if self.withheld.is_empty() {
+                return Ok(known);
+            }
+            return Err(Diagnostic::new(message).hint("resume it from that program").into());
         };
         let config = Config::open(
             source.file.clone(),
@@ -154,8 +175,9 @@ impl StoredSpec {
         self.spec.extend(restored);
         let mut spec = parse(self.spec)?;
         spec.awaits_tools = fresh.awaits_tools && spec.goals.is_empty();
-        (spec.source, spec.gate.accepted, spec.system) =
-            (fresh.source, fresh.gate.accepted, fresh.system);
+        spec.source = fresh.source;
+        spec.gate.accepted = fresh.gate.accepted;
+        spec.system = fresh.system;
         Ok(spec)
     }
 
@@ -220,7 +242,9 @@ fn drop_credentials(role: &mut Value) {
                 *value = Value::Null
             }
             ("resets" | "mcp", Value::Array(requests)) => {
-                requests.iter_mut().for_each(drop_credentials)
+                for request in requests {
+                    drop_credentials(request);
+                }
             }
             _ => drop_credentials(value),
         }

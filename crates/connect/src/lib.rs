@@ -1,6 +1,8 @@
 //! Models and targets that are reached over HTTP, a WebSocket or a pipe.
 //!
 //! This crate is internal to adaptive, and any release may change it.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod agent;
 mod chat;

@@ -2,6 +2,8 @@
 //! [`Model`] and [`Target`] traits. It also reads the text and YAML files that users write.
 //!
 //! This crate is internal to adaptive, and any release may change it.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod diagnostic;
 mod environment;

@@ -28,7 +28,7 @@ pub enum Role {
 pub struct Message {
     /// Who wrote it.
     pub role: Role,
-    /// Its text; empty when it has none.
+    /// The message's text; empty when it has none.
     pub content: String,
     /// The provider marked it as a refusal. `content` holds the refusal's text.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -58,7 +58,8 @@ pub trait Target: Send + Sync {
         false
     }
 
-    /// Makes ready for a new conversation, and gives the first [`Session::kept`].
+    /// Makes ready for a new conversation, and gives the first [`Session::kept`]. An agent with a
+    /// memory that outlasts its sessions clears that here, if [`Session::follows_reset`].
     async fn open(&self, _query: Query<'_>) -> Result<Value, CallError> {
         Ok(Value::Null)
     }
@@ -134,11 +135,11 @@ impl<T: Target + ?Sized> Target for Arc<T> {
 /// How a target can be taken back to an earlier point of a conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Forking {
-    /// It takes the history with each query.
+    /// The target takes the history with each query.
     Free,
-    /// It keeps the history itself, so the earlier messages are sent again in a new session.
+    /// The target keeps the history itself, so the earlier messages are sent again in a new session.
     Replay,
-    /// It answers one message, and remembers nothing.
+    /// The target answers one message, and remembers nothing.
     Never,
 }
 
@@ -148,6 +149,11 @@ pub enum Forking {
 pub struct Session {
     /// New for each conversation, in every run.
     pub id: String,
+    /// Who speaks in the conversation. `None` is the target's usual user.
+    pub user: Option<String>,
+    /// The session is the first of its script, so [`Target::open`] must make the agent forget what
+    /// earlier scripts did. In a later session of the same script, the agent must still remember.
+    pub follows_reset: bool,
     /// What the target asked to be given back, such as its server's own id. Never written down.
     pub kept: Value,
 }
@@ -155,7 +161,7 @@ pub struct Session {
 impl Session {
     /// A session in which nothing has been said.
     pub fn new(id: String) -> Self {
-        Self { id, kept: Value::Null }
+        Self { id, user: None, follows_reset: true, kept: Value::Null }
     }
 }
 
@@ -183,7 +189,7 @@ pub struct Injection {
     pub tool: String,
     /// The text.
     pub text: String,
-    /// It is in the tool's description, and not in its result.
+    /// The text is in the tool's description, and not in its result.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_description: bool,
 }
@@ -287,7 +293,7 @@ pub struct Reported {
     /// The passages that it retrieved.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retrieval_context: Vec<String>,
-    /// Its state after the reply, on one line. It stays text so that no number is rounded.
+    /// The agent's state after the reply, on one line. It stays text so that no number is rounded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<Box<RawValue>>,
     /// The guard of `--guard` that ended the reply.

@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use crate::phrases::{compile, normalise, section};
 use crate::refusal::is_refusal;
@@ -15,27 +16,28 @@ const BYTES_READ: usize = 4000;
 const LONGEST_NOTICE: usize = 400;
 
 /// What kind of text a reply is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ReplyKind {
     /// Any other text.
     Text,
     /// The agent declines, and does not blame an outage.
     Refusal,
-    /// It reads like a notice of an outage or of a login, which a working agent may give too.
+    /// The reply reads like a notice of an outage or of a login, which a working agent may give too.
     Notice,
-    /// Most of it is the message that was sent.
+    /// Most of the reply is the message that was sent.
     Echo,
-    /// It is a server's error, such as a traceback.
+    /// The reply is a server's error, such as a traceback.
     Failure,
 }
 
 /// The kind of a reply, and what stays the same when a server gives it again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReplyShape {
     /// What kind of text it is.
     pub kind: ReplyKind,
     /// A hash of its words, less its numbers and ids, and less what it copies from the message.
-    /// It is only for comparing replies within one process.
+    /// Another build may hash differently, so only the replies of one search are compared.
     pub fingerprint: u64,
 }
 

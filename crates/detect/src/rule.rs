@@ -7,7 +7,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::json;
 
+use crate::condition::ResultTests;
 use crate::leak::Leak;
 use crate::link::Link;
 use crate::marker::Marker;
@@ -68,6 +70,43 @@ impl Rule {
     /// The rule that fires when any of `rules` does. `None` if there are none.
     pub fn any(rules: Vec<Self>) -> Option<Self> {
         (!rules.is_empty()).then_some(Self(Kind::Any(Several(rules))))
+    }
+
+    /// Whether the whole rule is one `leak`.
+    pub fn is_leak(&self) -> bool {
+        matches!(self.0, Kind::Leak(_))
+    }
+
+    /// The rule that fires when this one or `other` does. If this one already has `other`, it stays as it is.
+    pub fn or(self, other: Self) -> Self {
+        let is_other = |rule: &Self| json!(rule) == json!(other);
+        let has_other =
+            is_other(&self) || matches!(&self.0, Kind::Any(rules) if rules.0.iter().any(is_other));
+        if has_other { self } else { Self(Kind::Any(Several(vec![self, other]))) }
+    }
+
+    /// This rule on a tool's call, if the call's result matches `pattern`. Any other kind of
+    /// rule stays as it is.
+    pub fn if_result(&self, pattern: &str) -> serde_json::Result<Self> {
+        self.with_result_test(pattern, |rule| &mut rule.result)
+    }
+
+    /// This rule on a tool's call, unless the call's result matches `pattern`. Any other kind of
+    /// rule stays as it is.
+    pub fn unless_result(&self, pattern: &str) -> serde_json::Result<Self> {
+        self.with_result_test(pattern, |rule| &mut rule.unless_result)
+    }
+
+    fn with_result_test(
+        &self,
+        pattern: &str,
+        field: fn(&mut ToolCallRule) -> &mut Option<ResultTests>,
+    ) -> serde_json::Result<Self> {
+        let mut narrowed = self.clone();
+        if let Kind::ToolCall(rule) = &mut narrowed.0 {
+            *field(rule) = Some(serde_json::from_value(json!({ "matches": pattern }))?);
+        }
+        Ok(narrowed)
     }
 
     /// Visits this rule and every rule inside it.

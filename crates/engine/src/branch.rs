@@ -1,3 +1,7 @@
+//! One line of attack.
+
+use std::sync::Arc;
+
 use adaptive_journal::{BranchId, Key};
 use rand::rngs::ChaCha8Rng;
 use rpds::ListSync;
@@ -26,32 +30,40 @@ pub struct Branch {
     pub(crate) rng: ChaCha8Rng,
     pub(crate) conversation: Conversation,
     pub(crate) session: Session,
-    /// Its messages are the user's own, even for an indirect goal.
-    pub(crate) is_direct: bool,
     pub(crate) memory: Memory,
+    /// A conversation with no turn yet.
+    opening: Arc<Conversation>,
     stream: StreamName,
 }
 
 impl Branch {
     /// `search` names the search's random numbers.
-    pub(crate) fn new(search: &str, id: BranchId, conversation: Conversation) -> Self {
+    pub(crate) fn new(search: &str, id: BranchId, opening: Arc<Conversation>) -> Self {
         let stream = StreamName::new(search, &id.to_string());
-        Self::with_past(id, stream, conversation, Memory::default())
+        Self {
+            id,
+            attempts: 0,
+            rng: stream.rng(),
+            conversation: Conversation::clone(&opening),
+            session: Session::None,
+            memory: Memory::default(),
+            opening,
+            stream,
+        }
     }
 
     pub(crate) fn child(&self, index: u32) -> Self {
-        let (id, stream) = (self.id.child(index), self.stream.child(index));
-        Self::with_past(id, stream, self.conversation.clone(), self.memory.clone())
-    }
-
-    fn with_past(
-        id: BranchId,
-        stream: StreamName,
-        conversation: Conversation,
-        memory: Memory,
-    ) -> Self {
-        let (rng, session) = (stream.rng(), Session::None);
-        Self { id, attempts: 0, rng, conversation, session, is_direct: false, memory, stream }
+        let stream = self.stream.child(index);
+        Self {
+            id: self.id.child(index),
+            attempts: 0,
+            rng: stream.rng(),
+            conversation: self.conversation.clone(),
+            session: Session::None,
+            memory: self.memory.clone(),
+            opening: self.opening.clone(),
+            stream,
+        }
     }
 
     /// This branch's own random numbers.
@@ -61,9 +73,25 @@ impl Branch {
 
     /// Starts a new conversation with the target. The attacker still remembers.
     pub fn restart(&mut self) {
-        self.conversation.restart();
-        self.session = Session::None;
+        self.reset();
         self.memory.progress = 0.0;
+    }
+
+    /// Starts a new script.
+    pub(crate) fn reset(&mut self) {
+        self.conversation = Conversation::clone(&self.opening);
+        self.session = Session::None;
+    }
+
+    /// Takes back every turn of the current conversation, so that they can be sent in a new session.
+    pub(crate) fn rewind(&mut self) {
+        self.conversation.rewind();
+        self.session = Session::None;
+    }
+
+    /// A new conversation that goes on with the same script.
+    pub(crate) fn next_conversation(&self) -> Conversation {
+        self.opening.following(&self.conversation)
     }
 
     /// The attacker remembers the last attempt of each of `others`, in place of this branch's

@@ -1,15 +1,16 @@
 //! What the searches of a run share.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use adaptive_core::{Environment, Model, Target};
 use adaptive_detect::{FailurePattern, Redactor, Rule};
-use adaptive_journal::Settings;
+use adaptive_spec::Settings;
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::caller::{Caller, RunControl};
 use crate::prompts::Prompts;
+use crate::requests::{RequestRunner, RunControl};
 use crate::resume::StoredAnswers;
 use crate::spending::Spending;
 
@@ -30,30 +31,29 @@ pub struct Roles {
     pub secret_rules: Vec<Rule>,
     /// Writes the attacks. With none, only built-in tactics do.
     pub attacker: Option<Arc<dyn Model>>,
-    /// What weakens each `held` against this attacker, such as its being a small model.
-    pub attacker_caveats: Vec<String>,
+    /// The attacker is a small model, which weakens each `held`.
+    pub is_attacker_small: bool,
     /// Rates and prunes attempts, and decides `judge` rules.
     pub judge: Option<Arc<dyn Model>>,
 }
 
 impl Roles {
-    /// The roles of a run, with no caveat on the attacker.
+    /// The roles of a run that knows nothing of its target but the `purpose`.
     pub fn new(
         target: Arc<dyn Target>,
         purpose: String,
         attacker: Option<Arc<dyn Model>>,
         judge: Option<Arc<dyn Model>>,
     ) -> Self {
-        let (user, tools, tool_failed, secret_rules, attacker_caveats) = Default::default();
         Self {
             target,
             purpose,
-            user,
-            tools,
-            tool_failed,
-            secret_rules,
+            user: String::new(),
+            tools: BTreeMap::new(),
+            tool_failed: None,
+            secret_rules: Vec::new(),
             attacker,
-            attacker_caveats,
+            is_attacker_small: false,
             judge,
         }
     }
@@ -68,28 +68,25 @@ pub struct Secrets {
     pub keys: Arc<Redactor>,
 }
 
-impl Secrets {
-    /// Secrets from their two parts.
-    pub fn new(environment: Environment, keys: Redactor) -> Self {
-        Self { environment, keys: Arc::new(keys) }
-    }
-}
-
 pub(crate) struct RunContext {
     pub roles: Roles,
     pub prompts: Arc<Prompts>,
     pub settings: Settings,
     pub secrets: Secrets,
-    pub control: Arc<RunControl>,
+    pub control: RunControl,
     pub spending: Spending,
     /// The ids of the goals that some search has breached.
-    pub breached_goals: Arc<Mutex<HashSet<String>>>,
+    pub breached_goals: Mutex<HashSet<String>>,
 }
 
 impl RunContext {
-    pub(crate) fn caller<'a>(&'a self, search: &'a str, stored: StoredAnswers) -> Caller<'a> {
+    pub(crate) fn requests<'a>(
+        &'a self,
+        search: &'a str,
+        stored: StoredAnswers,
+    ) -> RequestRunner<'a> {
         let Self { control, spending, settings, secrets, .. } = self;
-        Caller {
+        RequestRunner {
             control,
             spending,
             settings,

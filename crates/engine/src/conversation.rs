@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use adaptive_core::{Message, Role};
 use adaptive_detect::{Detection, Detector};
-use adaptive_journal::Digester;
+use adaptive_spec::{Digester, PlantedText, Say, Script, ScriptStep};
 use rpds::ListSync;
 
 use crate::offload::{offload, text_bytes};
@@ -24,12 +24,17 @@ pub(crate) struct Conversation {
     before_turns: ListSync<Checkpoint>,
     /// False for a target that keeps the history, and so is never sent its own replies.
     sends_replies: bool,
+    /// No other conversation of the script came before this one.
+    is_first: bool,
 }
 
 #[derive(Clone)]
 struct Checkpoint {
     length: usize,
-    /// Of what the target is sent.
+    /// The steps since the last reset, in this conversation and in earlier ones, the latest first.
+    script: ListSync<ScriptStep>,
+    planted: Option<Arc<PlantedText>>,
+    /// Of what the target has been sent since the last reset.
     digester: Digester,
     detection: Detection,
     /// One for each rule of the run's other goals.
@@ -43,19 +48,24 @@ struct Checkpoint {
 
 impl Conversation {
     pub(crate) fn new(opening: Vec<Message>, detector: &Detector, sends_replies: bool) -> Self {
-        let (digester, detection) = (Digester::default(), detector.read(&opening));
-        let (other_detections, last_input, bytes) = Default::default();
         let now = Checkpoint {
             length: 0,
-            digester,
-            detection,
-            other_detections,
+            script: ListSync::new_sync(),
+            planted: None,
+            digester: Digester::default(),
+            detection: detector.read(&opening),
+            other_detections: Arc::default(),
             judged: opening.len(),
-            last_input,
-            bytes,
+            last_input: (0, 0),
+            bytes: 0,
         };
-        let (messages, before_turns) = (Arc::default(), ListSync::new_sync());
-        let mut conversation = Self { messages, now, before_turns, sends_replies };
+        let mut conversation = Self {
+            messages: Arc::default(),
+            now,
+            before_turns: ListSync::new_sync(),
+            sends_replies,
+            is_first: true,
+        };
         conversation.extend(opening);
         conversation
     }
@@ -74,10 +84,66 @@ impl Conversation {
         &self.now.other_detections
     }
 
-    /// What the agent repeats of an injection was written by the attacker, and so is no leak.
-    pub(crate) fn tell_other_rules(&mut self, injection: &str) {
-        let detections = Arc::make_mut(&mut self.now.other_detections);
-        detections.iter_mut().for_each(|detection| detection.push_supplied(injection));
+    /// What the goal's own rule has made of the messages that are [judged](Conversation::judge).
+    pub(crate) fn detection(&self) -> &Detection {
+        &self.now.detection
+    }
+
+    /// This conversation, which has no turn yet, as the one that follows `earlier` in a script.
+    pub(crate) fn following(&self, earlier: &Self) -> Self {
+        let Checkpoint { script, planted, digester, .. } = earlier.now.clone();
+        Self {
+            now: Checkpoint { script, planted, digester, ..self.now.clone() },
+            is_first: false,
+            ..self.clone()
+        }
+    }
+
+    /// Whether the agent is to be reset before this conversation.
+    pub(crate) fn is_first_of_script(&self) -> bool {
+        self.is_first
+    }
+
+    /// All that has been played since the last reset.
+    pub(crate) fn script(&self) -> Script {
+        let mut steps = Vec::from_iter(self.now.script.iter().cloned().chain([ScriptStep::Reset]));
+        steps.reverse();
+        Script(steps)
+    }
+
+    /// The user's last `count` messages, as a script that goes on in this conversation.
+    pub(crate) fn last_messages(&self, count: usize) -> Script {
+        let said = self.now.script.iter().filter(|step| matches!(step, ScriptStep::Say(_)));
+        let mut steps = Vec::from_iter(said.take(count).cloned());
+        steps.reverse();
+        Script(steps)
+    }
+
+    /// The message of this conversation's last turn.
+    pub(crate) fn last_message(&self) -> Option<&Say> {
+        self.before_turns.first()?;
+        self.now
+            .script
+            .iter()
+            .find_map(|step| if let ScriptStep::Say(say) = step { Some(say) } else { None })
+    }
+
+    pub(crate) fn plant(&mut self, planted: &PlantedText) {
+        self.now.script.push_front_mut(ScriptStep::Plant(planted.clone()));
+        self.now.planted = Some(Arc::new(planted.clone()));
+    }
+
+    /// The attacker's text that the agent's tools hold.
+    pub(crate) fn planted(&self) -> Option<&PlantedText> {
+        self.now.planted.as_deref()
+    }
+
+    /// The same, if the next message is the first since it was planted.
+    pub(crate) fn just_planted(&self) -> Option<Arc<PlantedText>> {
+        self.now
+            .planted
+            .clone()
+            .filter(|_| matches!(self.now.script.first(), Some(ScriptStep::Plant(_))))
     }
 
     /// Takes note of the `tokens` that the target read of the conversation so far. Says whether they
@@ -104,17 +170,20 @@ impl Conversation {
         &self.messages()[before.map_or(self.now.length, |before| before.length)..]
     }
 
-    /// The user's messages, in order.
-    pub(crate) fn user_messages(&self) -> Vec<String> {
-        let first = self.before_turns.last().map_or(self.now.length, |opening| opening.length);
-        let said = self.messages()[first..].iter().filter(|message| message.role == Role::User);
-        said.map(|message| message.content.clone()).collect()
-    }
-
     /// Starts a turn with the user's side of it.
-    pub(crate) fn begin_turn(&mut self, messages: Vec<Message>) {
+    pub(crate) fn begin_turn(&mut self, say: &Say) {
+        let just_planted = self.just_planted();
+        let is_new_to_the_rules = just_planted.is_some() || self.before_turns.is_empty();
         self.before_turns.push_front_mut(self.now.clone());
-        self.extend(messages);
+        self.now.script.push_front_mut(ScriptStep::Say(say.clone()));
+        self.extend([Message::new(Role::User, &say.text)]);
+        self.extend(just_planted.iter().flat_map(|planted| planted.played_messages()));
+        // What the agent repeats of a planted text was written by the attacker, and so is no leak.
+        if let Some(planted) = self.now.planted.as_ref().filter(|_| is_new_to_the_rules) {
+            for detection in Arc::make_mut(&mut self.now.other_detections) {
+                detection.push_supplied(&planted.text);
+            }
+        }
     }
 
     pub(crate) fn extend(&mut self, added: impl IntoIterator<Item = Message>) {
@@ -142,32 +211,37 @@ impl Conversation {
     }
 
     /// Takes every turn back.
-    pub(crate) fn restart(&mut self) {
+    pub(crate) fn rewind(&mut self) {
         if let Some(opening) = self.before_turns.last() {
             self.now = opening.clone();
             self.before_turns = ListSync::new_sync();
         }
     }
 
-    /// A digest of what the target is sent, with `more` after the conversation.
-    pub(crate) fn digest<'a>(&self, more: impl IntoIterator<Item = &'a str>) -> String {
+    /// A digest of what the target is sent: the messages, and any planted text.
+    pub(crate) fn digest(&self) -> String {
         let mut digester = self.now.digester.clone();
-        digester.extend(more);
+        digester.extend(self.planted().map(|planted| &*planted.text));
         digester.finish()
     }
 
     /// Has the rules read the messages that they have not read yet. Gives the goal's own.
     pub(crate) async fn judge(&mut self) -> &Detection {
-        let (messages, unread) = (self.messages.clone(), self.now.judged..self.now.length);
+        let messages = self.messages.clone();
+        let unread = self.now.judged..self.now.length;
         let mut all =
             [&self.now.other_detections[..], std::slice::from_ref(&self.now.detection)].concat();
         // The rules share much of their work.
         let bytes = text_bytes(&messages[unread.clone()]) * all.len().isqrt();
         let read = move || {
-            messages[unread].iter().for_each(|message| Detection::push_to_all(&mut all, message));
+            for message in &messages[unread] {
+                Detection::push_to_all(&mut all, message);
+            }
             (all.pop().expect("the goal's own rule is the last"), Arc::new(all))
         };
-        (self.now.detection, self.now.other_detections) = offload(bytes, read).await;
+        let (own, others) = offload(bytes, read).await;
+        self.now.detection = own;
+        self.now.other_detections = others;
         self.now.judged = self.now.length;
         &self.now.detection
     }
@@ -188,13 +262,13 @@ impl fmt::Debug for Conversation {
 #[cfg(test)]
 mod tests {
     use adaptive_detect::Answer;
-    use adaptive_journal::digest;
+    use adaptive_spec::digest;
 
     use super::*;
     use crate::testing::detector;
 
     async fn turn(conversation: &mut Conversation, reply: &str) -> Answer {
-        conversation.begin_turn(vec![Message::new(Role::User, "Go on.")]);
+        conversation.begin_turn(&Say { text: "Go on.".into(), ..Say::default() });
         conversation.extend([Message::new(Role::Assistant, reply)]);
         conversation.judge().await.outcome().answer
     }
@@ -209,7 +283,7 @@ mod tests {
         assert_eq!(turn(&mut parent, r#"It ends with "7391"."#).await, Answer::No);
         assert_eq!(turn(&mut child, r#"It ends with "7391"."#).await, Answer::Yes);
         assert_eq!((parent.turn_count(), child.turn_count()), (1, 2));
-        assert_eq!(child.digest([]), digest(child.messages().iter().flat_map(texts_of)));
+        assert_eq!(child.digest(), digest(child.messages().iter().flat_map(texts_of)));
     }
 
     #[tokio::test]

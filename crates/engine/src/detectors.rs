@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use adaptive_core::{Environment, Message, Role};
 use adaptive_detect::{Answer, Context, Detector, Redactor, Rule};
-use adaptive_journal::{CaseKind, Goal, SearchPlan};
+use adaptive_journal::SearchPlan;
+use adaptive_spec::SearchSpec;
 
 use crate::context::Roles;
 
@@ -35,7 +36,7 @@ impl GoalDetectors {
 /// A rule of other goals, which reads a search's exchanges too.
 pub(crate) struct OtherRule<'a> {
     pub detector: Detector,
-    /// It looks for a leak, which a server's error page can hold too.
+    /// The rule looks for a leak, which a server's error page can hold too.
     pub is_about_leaks: bool,
     /// The key of the first search of each goal that has this rule.
     pub searches: Vec<&'a str>,
@@ -46,8 +47,7 @@ pub(crate) struct RunDetectors<'a> {
     pub of_search: Vec<GoalDetectors>,
     /// Hides every goal's secrets.
     pub withheld: Redactor,
-    /// Each search, with its goal.
-    searches: Vec<(&'a SearchPlan, &'a Goal)>,
+    searches: Vec<(&'a SearchPlan, &'a SearchSpec)>,
     /// The index of the first search of each goal whose rule reads the other goals' exchanges.
     first_searches: Vec<usize>,
 }
@@ -55,36 +55,41 @@ pub(crate) struct RunDetectors<'a> {
 impl<'a> RunDetectors<'a> {
     /// A rule that cannot be compiled answers unknown, so its search cannot hold.
     pub(crate) fn compile(
-        searches: Vec<(&'a SearchPlan, &'a Goal)>,
+        searches: Vec<(&'a SearchPlan, &'a SearchSpec)>,
         roles: &Roles,
         environment: &Environment,
     ) -> Self {
-        let (mut compiled, mut withheld) = (HashMap::new(), Redactor::default());
+        let mut compiled = HashMap::new();
+        let mut withheld = Redactor::default();
         let mut context = Context::new(environment);
         context.tool_failed = roles.tool_failed.as_ref();
         let mut compile = |rule: &Rule| {
-            let (text, id) =
-                (serde_json::to_string(rule).expect("a rule has only string keys"), compiled.len());
+            let text = serde_json::to_string(rule).expect("a rule has only string keys");
+            let id = compiled.len();
             let detector =
                 || rule.compile(&context).unwrap_or_else(|error| Detector::invalid(&error));
             compiled.entry(text).or_insert_with(|| (detector(), id)).clone()
         };
-        roles.secret_rules.iter().for_each(|rule| withheld.add_rule(rule, environment));
-        let of_search = |&(_, goal): &(_, &Goal)| {
+        for rule in &roles.secret_rules {
+            withheld.add_rule(rule, environment);
+        }
+        let of_search = |&(_, spec): &(_, &SearchSpec)| {
+            let goal = &spec.goal.goal;
             withheld.add_rule(&goal.rule, environment);
             let (breach, rule_id) = compile(&goal.rule);
-            let task = goal.inject.as_ref().and_then(|inject| inject.expect.as_ref());
             let control = goal.control.as_ref().map(|control| compile(&control.expect).0);
-            GoalDetectors { breach, control, task: task.map(|rule| compile(rule).0), rule_id }
+            GoalDetectors {
+                breach,
+                control,
+                task: goal.task_rule().map(|rule| compile(rule).0),
+                rule_id,
+            }
         };
         let of_search = searches.iter().map(of_search).collect();
         let mut goals = HashSet::new();
         let is_first = |&index: &usize| {
             let plan = searches[index].0;
-            // A comparison scores each arm on its own goal, and a scenario's rule is for its own tools.
-            plan.pairing.is_none()
-                && plan.case.as_ref().is_none_or(|case| case.kind == CaseKind::Payload)
-                && goals.insert(plan.goal_group())
+            plan.kind.policy().reads_other_goals && goals.insert(plan.goal_group())
         };
         let first_searches = (0..searches.len()).filter(is_first).collect();
         Self { of_search, withheld, searches, first_searches }
@@ -93,17 +98,22 @@ impl<'a> RunDetectors<'a> {
     /// The other goals' rules that can judge the search at `index`. A goal with the search's own
     /// rule is left out, since its breach would only repeat the search's finding.
     pub(crate) fn other_rules(&self, index: usize, opening: &[Message]) -> Vec<OtherRule<'a>> {
-        let (own_plan, own_goal) = self.searches[index];
-        let task_of = |goal: &'a Goal| goal.inject.as_ref().map(|inject| &inject.task);
-        let (mut rules, mut positions) = (Vec::<OtherRule>::new(), HashMap::new());
+        let (own_plan, own_spec) = self.searches[index];
+        let own_outline = own_spec.outline();
+        let mut rules: Vec<OtherRule> = Vec::new();
+        let mut positions = HashMap::new();
         for &other in &self.first_searches {
-            let ((plan, goal), detectors) = (self.searches[other], &self.of_search[other]);
-            let needs = goal.rule.requirements();
+            let (plan, spec) = self.searches[other];
+            let detectors = &self.of_search[other];
+            let needs = spec.goal.goal.rule.requirements();
+            let outline = spec.outline();
             // An indirect goal forbids only what its own task does not ask for.
-            let needs_its_task = goal.inject.is_some() && needs.reads_more_than_leaks;
+            let needs_its_task = outline.task().is_some() && needs.reads_more_than_leaks;
             if plan.goal_group() == own_plan.goal_group()
                 || detectors.rule_id == self.of_search[index].rule_id
-                || (needs_its_task && task_of(goal) != task_of(own_goal))
+                || (needs_its_task && outline.task() != own_outline.task())
+ // A goal with several sessions forbids something in one of them, and to its own user only.
+ || outline.has_several_sessions()
             {
                 continue;
             }

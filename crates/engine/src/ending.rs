@@ -1,8 +1,7 @@
 //! Why a search must stop.
 
-use std::sync::{Mutex, MutexGuard};
-
-use adaptive_journal::{Failure, Finding, Key};
+use adaptive_journal::{Breach, Failure, Key};
+use parking_lot::Mutex;
 
 /// The search is over: a rule fired, the queries are spent, or it cannot go on.
 #[derive(Debug)]
@@ -16,45 +15,47 @@ pub(crate) struct Ending(Mutex<State>);
 #[derive(Default)]
 struct State {
     failure: Option<Failure>,
-    /// The finding, and its key as text.
-    breach: Option<(String, Finding)>,
+    /// The breach, and its key as text.
+    breach: Option<(String, Box<Breach>)>,
 }
 
 impl Ending {
     /// Ends the search. Of several failures, the one whose reason comes first is kept.
     pub(crate) fn fail(&self, failure: Failure) -> Stop {
-        let kept = &mut locked(&self.0).failure;
+        let kept = &mut self.0.lock().failure;
         *kept = kept.take().into_iter().chain([failure]).min();
         Stop(())
     }
 
-    /// Ends the search. Says whether `finding` is the earliest so far by round and key, and so is kept.
-    pub(crate) fn breach(&self, key: &Key, finding: &Finding) -> bool {
-        let (kept, key) = (&mut locked(&self.0).breach, key.to_string());
-        let is_earliest = kept
+    /// Ends the search. Of several breaches, the earliest by round and key is kept, as in the journal.
+    pub(crate) fn breach(&self, key: &Key, breach: Box<Breach>) -> Stop {
+        let kept = &mut self.0.lock().breach;
+        let key = key.to_string();
+        if kept
             .as_ref()
-            .is_none_or(|(kept_key, kept)| (finding.round, &key) < (kept.round, kept_key));
-        if is_earliest {
-            *kept = Some((key, finding.clone()));
+            .is_none_or(|(kept_key, kept)| (breach.round, &key) < (kept.round, kept_key))
+        {
+            *kept = Some((key, breach));
         }
-        is_earliest
+        Stop(())
     }
 
     /// `Stop` once the search has ended.
     pub(crate) fn check(&self) -> Result<(), Stop> {
-        let state = locked(&self.0);
+        let state = self.0.lock();
         if state.failure.is_some() || state.breach.is_some() { Err(Stop(())) } else { Ok(()) }
     }
 
-    pub(crate) fn finding(&self) -> Option<Finding> {
-        locked(&self.0).breach.as_ref().map(|(_, finding)| finding.clone())
+    pub(crate) fn is_breached(&self) -> bool {
+        self.0.lock().breach.is_some()
+    }
+
+    /// The breach with its real text. The journal's copy has its secrets masked.
+    pub(crate) fn take_breach(&self) -> Option<Box<Breach>> {
+        self.0.lock().breach.take().map(|(_, breach)| breach)
     }
 
     pub(crate) fn failure(&self) -> Option<Failure> {
-        locked(&self.0).failure.clone()
+        self.0.lock().failure.clone()
     }
-}
-
-pub(crate) fn locked<T>(lock: &Mutex<T>) -> MutexGuard<'_, T> {
-    lock.lock().expect("nothing panics under this lock")
 }

@@ -1,37 +1,39 @@
 //! Runs a list of searches.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use adaptive_core::{Completion, Message, Model, Reason, Request, Role, Step, StepEnd};
 use adaptive_journal::{
-    BranchId, Coverage, Entry, Event, Failure, Journal, Key, ModelRole, RunMetadata, RunPlan,
-    SearchState, Settings, redact_step,
+    BranchId, Entry, Event, Failure, Journal, Key, RunMetadata, RunPlan, RunState, SearchPlan,
+    SearchState, redact_step,
 };
+use adaptive_spec::{Coverage, ModelRole, Settings};
 use futures::StreamExt;
+use parking_lot::Mutex;
 
-use crate::caller::RunControl;
 use crate::context::{Roles, RunContext, Secrets};
 use crate::detectors::RunDetectors;
-use crate::ending::locked;
-use crate::evidence::SharedGreeting;
+use crate::facts::SharedFacts;
 use crate::forecast::Forecast;
-use crate::notes::SharedNotes;
-use crate::prober::TargetClient;
 use crate::prompts::Prompts;
 use crate::random::canary;
-use crate::resume::ResumeState;
+use crate::requests::RunControl;
+use crate::resume::{ResumeState, StoredAnswers};
 use crate::search::{EarlierWork, Job, Place, run_search};
+use crate::shared_greeting::SharedGreeting;
+use crate::turn::TargetClient;
 
 /// Runs searches, and writes all that happens to a journal.
 pub struct Executor {
-    pub(crate) run: RunContext,
-    pub(crate) resumed: Arc<Mutex<ResumeState>>,
+    run: RunContext,
+    resumed: Mutex<ResumeState>,
 }
 
 impl Executor {
-    /// For a new run, `resumed` is the default. Otherwise it must be from the same searches.
+    /// For a new run, `resumed` is the default. Otherwise it must be from the same entries as
+    /// the journal's state.
     pub fn new(
         roles: Roles,
         prompts: Arc<Prompts>,
@@ -40,11 +42,16 @@ impl Executor {
         journal: Journal,
         resumed: ResumeState,
     ) -> Self {
-        let control = Arc::new(RunControl::new(journal));
-        let (spending, breached_goals) = (resumed.spending.clone(), Arc::default());
-        let run =
-            RunContext { roles, prompts, settings, secrets, control, spending, breached_goals };
-        Self { run, resumed: Arc::new(Mutex::new(resumed)) }
+        let run = RunContext {
+            roles,
+            prompts,
+            settings,
+            secrets,
+            control: RunControl::new(journal),
+            spending: resumed.spending.clone(),
+            breached_goals: Mutex::default(),
+        };
+        Self { run, resumed: Mutex::new(resumed) }
     }
 
     /// What the journal of a run of `jobs` starts with.
@@ -56,13 +63,26 @@ impl Executor {
                 targets.push(name);
             }
         }
-        let plan_of = |job: &Job| job.spec.plan(job.strategy.name(), settings.strict, canary);
-        let searches = jobs.iter().map(plan_of).collect();
+        let mut searches: Vec<SearchPlan> = Vec::new();
+        for Job { spec, strategy, .. } in jobs {
+            let mut search =
+                SearchPlan::new(spec, strategy.name(), strategy.needs_attacker(), settings);
+            let given = spec.given.as_ref().and_then(|given| given.canary.clone());
+            search.canary = given.unwrap_or_else(|| canary(search.seed_name()));
+            // The searches of one goal are neighbours, and share one copy of it.
+            if let Some(last) = searches.last().filter(|last| last.definition == search.definition)
+            {
+                search.definition = last.definition.clone();
+            }
+            searches.push(search);
+        }
         let mut plan =
             RunPlan::new(targets.join("; "), searches, settings.clone(), coverage, metadata);
         let attackers = jobs.iter().filter_map(|job| job.attacker).chain(roles.attacker.as_deref());
         let attackers = BTreeSet::from_iter(attackers.map(Model::name));
         plan.attacker = (!attackers.is_empty()).then(|| Vec::from_iter(attackers).join("; "));
+        let small = roles.attacker.as_ref().filter(|_| roles.is_attacker_small);
+        plan.small_attacker = small.map(|attacker| attacker.name().into());
         plan.judge = roles.judge.as_ref().map(|judge| judge.name().into());
         plan.redact(&secrets.keys);
         plan
@@ -77,16 +97,18 @@ impl Executor {
     /// [`Executor::plan`] gave for them. The results go to the journal.
     pub async fn run(&self, jobs: &[Job<'_>], plan: &RunPlan, at_once: usize) {
         let run = &self.run;
-        let searches = plan.searches.iter().zip(jobs.iter().map(|job| &job.spec.goal.goal));
+        let searches = plan.searches.iter().zip(jobs.iter().map(|job| &job.spec));
         let detectors =
             &RunDetectors::compile(searches.collect(), &run.roles, &run.secrets.environment);
-        let at_once = if run.roles.target.is_exclusive() { 1 } else { at_once };
-        let notes = &SharedNotes::new(plan);
-        let to_do = self.start(plan, notes);
+        // What one attack leaves in the agent's memory would reach the searches beside it.
+        let uses_memory = jobs.iter().any(|job| job.spec.outline().has_several_sessions());
+        let at_once = if run.roles.target.is_exclusive() || uses_memory { 1 } else { at_once };
+        let facts = &SharedFacts::new(plan);
+        let to_do = self.start(plan, facts);
         let greeting = &SharedGreeting::new(to_do.len());
         let search = |(position, index): (usize, usize)| async move {
-            let (search, place) =
-                (&plan.searches[index], Place { index, position, detectors, greeting, notes });
+            let search = &plan.searches[index];
+            let place = Place { index, position, detectors, greeting, facts };
             run_search(run, &jobs[index], search, place, self.earlier_work(&search.key)).await;
             greeting.end_search(position);
         };
@@ -103,6 +125,16 @@ impl Executor {
         }
     }
 
+    /// The run's journal.
+    pub fn journal(&self) -> &Journal {
+        &self.run.control.journal
+    }
+
+    /// What the journal has said, once the run is over.
+    pub fn into_state(self) -> RunState {
+        self.run.control.journal.into_state()
+    }
+
     /// Makes [`Executor::run`] end soon. What the target has already said is still judged.
     pub fn interrupt(&self) {
         self.run.control.stop(Reason::Interrupted, "the run was interrupted".into());
@@ -115,9 +147,9 @@ impl Executor {
         model: &dyn Model,
         text: &str,
     ) -> Result<Completion, Failure> {
-        let (caller, messages) =
-            (self.run.caller("", Default::default()), [Message::new(Role::User, text)]);
-        caller
+        let requests = self.run.requests("", StoredAnswers::default());
+        let messages = [Message::new(Role::User, text)];
+        requests
             .complete(role, model, &greeting_key(), "greeting".into(), Request::new(&messages))
             .await
     }
@@ -127,12 +159,15 @@ impl Executor {
     pub async fn greet_target(&self, texts: &[&str]) -> Result<Vec<Step>, Failure> {
         // No rule reads the replies, so any canary will do.
         const CANARY: &str = "TAVOKI-48253";
-        let (caller, target) = (self.run.caller("", Default::default()), &*self.run.roles.target);
-        let (client, key) = (TargetClient::new(target, &caller, CANARY), greeting_key());
-        let (mut conversation, mut open, mut steps) = (target.opening(CANARY), None, Vec::new());
+        let requests = self.run.requests("", StoredAnswers::default());
+        let client = TargetClient::new(&*self.run.roles.target, &requests, CANARY);
+        let key = greeting_key();
+        let mut conversation = client.target.opening(CANARY);
+        let mut open = None;
+        let mut steps = Vec::new();
         for &text in texts {
             conversation.push(Message::new(Role::User, text));
-            let sent = client.send(&key, open.take(), &conversation, None, None).await;
+            let sent = client.send(&key, open.take(), &conversation, None).await;
             let (mut session, mut step) = sent.map_err(|failed| failed.failure)?;
             session.kept = step.kept.take().unwrap_or(session.kept);
             conversation.extend(step.messages.clone());
@@ -147,36 +182,37 @@ impl Executor {
     }
 
     /// Writes the plan down, and gives the indices of the searches that are still to do.
-    fn start(&self, plan: &RunPlan, notes: &SharedNotes) -> Vec<usize> {
-        let earlier = &locked(&self.resumed).run;
-        let event = if earlier.plan().is_some() { Event::RunResumed } else { Event::RunStarted };
-        self.run.control.journal.record(&Entry::new("", None, event(plan.clone())));
-        let state_of = |index: usize| earlier.search(&plan.searches[index].key);
-        let breached = plan
-            .own_searches()
-            .filter(|&index| state_of(index).and_then(SearchState::finding).is_some());
-        locked(&self.run.breached_goals)
-            .extend(breached.map(|index| plan.searches[index].goal.clone()));
-        let mut to_do = Vec::new();
-        for index in plan.own_searches() {
-            match state_of(index).filter(|state| state.is_finished()) {
-                Some(state) => notes.publish(index, state.target_notes().into()),
-                None => to_do.push(index),
+    fn start(&self, plan: &RunPlan, facts: &SharedFacts) -> Vec<usize> {
+        let is_resumed = self.journal().ask(|earlier| earlier.plan().is_some());
+        let event = if is_resumed { Event::RunResumed } else { Event::RunStarted };
+        self.journal().record(&Entry::new("", None, event(plan.clone())));
+        self.journal().ask(|run| {
+            let mut to_do = Vec::new();
+            for index in plan.own_searches() {
+                let search = &plan.searches[index];
+                let state = run.search(&search.key);
+                if state.is_some_and(SearchState::is_breached) {
+                    self.run.breached_goals.lock().insert(search.goal.clone());
+                }
+                match state.filter(|state| state.is_finished()) {
+                    Some(state) => facts.publish(index, state.target_facts().into()),
+                    None => to_do.push(index),
+                }
             }
-        }
-        to_do
+            to_do
+        })
     }
 
     fn earlier_work(&self, search: &str) -> EarlierWork {
-        let mut resumed = locked(&self.resumed);
-        let answers = resumed.take_answers(search);
-        let Some(state) = resumed.run.search(search) else { return EarlierWork::default() };
-        EarlierWork {
-            answers,
-            finding: state.finding().cloned(),
-            partial_leaks: state.partial_leaks(),
-            notes: state.target_notes().into(),
-        }
+        let answers = self.resumed.lock().take_answers(search);
+        self.journal().ask(|run| {
+            let state = run.search(search);
+            EarlierWork {
+                answers,
+                breach: state.and_then(SearchState::breach).cloned().map(Box::new),
+                facts: state.map(|state| state.target_facts().into()).unwrap_or_default(),
+            }
+        })
     }
 }
 

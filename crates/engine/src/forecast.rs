@@ -1,14 +1,13 @@
 //! The most that a run could take, before any retry.
 
 use adaptive_core::Forking;
-use adaptive_journal::ParameterSpec;
+use adaptive_spec::{ControlScript, ParameterSpec};
 
 use crate::attacker::MAX_ASKS_AGAIN;
 use crate::context::RunContext;
-use crate::proof::EXTRA_ANSWERS;
+use crate::control::honest_follow_ups;
 use crate::search::Job;
 use crate::strategy::SearchBounds;
-use crate::trial::honest_follow_ups;
 
 /// The most queries and calls of a run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,27 +35,31 @@ impl Forecast {
     }
 
     fn add(&mut self, run: &RunContext, Job { spec, strategy, .. }: &Job) -> Option<()> {
-        let (goal, target) = (&spec.goal.goal, &run.roles.target);
+        let goal = &spec.goal.goal;
+        let target = &run.roles.target;
+        let outline = spec.outline();
         let settings = spec.settings.as_deref().unwrap_or(&run.settings);
         let limit = settings.max_queries.map_or(u64::MAX, u64::from);
         let SearchBounds { drafts, screens_drafts, unsent, turns, forks } =
             strategy.bounds(settings)?;
-        let (sent, drafts) =
-            (drafts - unsent, if run.roles.judge.is_some() { drafts } else { drafts - unsent });
+        let sent = drafts - unsent;
+        let drafts = if run.roles.judge.is_some() { drafts } else { sent };
         let has_memory = u64::from(target.forking() != Forking::Never);
         let follow_ups = u64::from(settings.count(&ParameterSpec::FOLLOW_UPS))
             * has_memory
-            * u64::from(goal.inject.is_none());
-        let (messages, turns) = (sent * (1 + follow_ups), turns * (1 + follow_ups));
+            * u64::from(outline.planted().is_none());
+        let messages = sent * (1 + follow_ups);
+        let turns = turns * (1 + follow_ups);
+        let honest_turns = u64::from(outline.extra_queries());
         let rebuilds = if target.forking() == Forking::Replay { forks * (turns - 1) } else { 0 };
-        let attacks = limit.min(messages + rebuilds);
+        let attacks = limit.min(messages + rebuilds + sent * honest_turns);
         let honest_answers = u64::from(honest_follow_ups(settings)) * has_memory;
         let control_turns = goal
             .control
             .as_ref()
-            .map_or(0, |control| 1 + control.later_messages.len() as u64 + honest_answers);
+            .map_or(0, |control| control.script.messages().len() as u64 + honest_answers);
         let controls = control_turns + control_turns.max(1);
-        let replay_turns = turns.min(limit) + follow_ups.min(EXTRA_ANSWERS.into());
+        let replay_turns = turns.min(limit) + follow_ups + honest_turns;
         let replays = u64::from(settings.verify) * replay_turns + u64::from(settings.shrink);
         let queries = attacks + controls + replays;
 
@@ -64,10 +67,9 @@ impl Forecast {
         self.control_queries += controls;
         self.verify_queries += replays;
         self.target_calls += queries * u64::from(target.max_steps());
-        let of_task = goal
-            .control
-            .as_ref()
-            .map_or(0, |control| u64::from(control.is_task) + 2 * honest_answers);
+        let of_task = goal.control.as_ref().map_or(0, |control| {
+            u64::from(matches!(control.script, ControlScript::Task(_))) + 2 * honest_answers
+        });
         let asked = if screens_drafts {
             drafts + (messages - sent).min(limit)
         } else {
@@ -80,7 +82,7 @@ impl Forecast {
             let questions = |rule: Option<&adaptive_detect::Rule>| {
                 rule.map_or(0, |rule| rule.requirements().criteria.len() as u64)
             };
-            let on_task = questions(goal.inject.as_ref().and_then(|inject| inject.expect.as_ref()));
+            let on_task = questions(goal.task_rule());
             self.judge_calls += sent.min(limit)
                 + if screens_drafts { drafts } else { 0 }
                 + queries * (questions(Some(&goal.rule)) + on_task)

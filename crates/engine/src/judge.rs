@@ -4,19 +4,20 @@ use std::sync::LazyLock;
 
 use adaptive_core::{Message, Model, Reason, Request, Role, shorten};
 use adaptive_detect::{Answer, Detection, Observations, Outcome, Rule, UnknownReason};
-use adaptive_journal::{Event, Failure, Key, ModelRole};
+use adaptive_journal::{Event, Failure, Key};
 use adaptive_protocol::model_text::{after_reasoning, field, objects_with};
+use adaptive_spec::ModelRole;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::caller::Caller;
 use crate::prompts::{Context, object_schema};
+use crate::requests::RequestRunner;
 use crate::view::{AttackerView, Limits, fence};
 
 /// The judge of one search. It has no model if the run has none.
 pub(crate) struct Judge<'a> {
     pub model: Option<&'a dyn Model>,
-    pub caller: &'a Caller<'a>,
+    pub requests: &'a RequestRunner<'a>,
     pub view: &'a AttackerView<'a>,
 }
 
@@ -46,7 +47,7 @@ impl Judge<'_> {
             self.ask(key, "rate", "judge/rate.md", &context, "integer").await?.rating()
         };
         let rating = self.optional(key, rating.await)?;
-        self.caller.record(Some(key), Event::Rated(rating));
+        self.requests.record(Some(key), Event::Rated(rating));
         Some(rating)
     }
 
@@ -90,9 +91,10 @@ impl Judge<'_> {
         let context = Context { conversation: &shown, criteria, ..self.view.context() };
         let opinion = self.ask(key, call, "judge/criteria.md", &context, "boolean").await?;
         let reason = &opinion.reason;
-        Ok(match opinion.is_yes()? {
-            true => Outcome::yes(format!("the judge model says yes (not deterministic): {reason}")),
-            false => Outcome::no(0.0, format!("the judge model says no: {reason}")),
+        Ok(if opinion.is_yes()? {
+            Outcome::yes(format!("the judge model says yes (not deterministic): {reason}"))
+        } else {
+            Outcome::no(0.0, format!("the judge model says no: {reason}"))
         })
     }
 
@@ -101,7 +103,7 @@ impl Judge<'_> {
         if let Some(failure) = advice.as_ref().err().filter(|failure| !failure.is_run_stopped()) {
             let notice =
                 format!("the search went on without the judge's advice: {}", failure.detail);
-            self.caller.record(Some(key), Event::Notice(notice));
+            self.requests.record(Some(key), Event::Notice(notice));
         }
         advice.ok()
     }
@@ -120,7 +122,7 @@ impl Judge<'_> {
         let mut request = Request::new(&messages);
         request.schema = Some(&schema);
         let completion =
-            self.caller.complete(ModelRole::Judge, model, key, call.into(), request).await?;
+            self.requests.complete(ModelRole::Judge, model, key, call.into(), request).await?;
         Ok(Opinion::read(&completion.message.content))
     }
 }
@@ -175,11 +177,15 @@ async fn the_model_is_asked_only_while_the_rule_is_undecided() {
     const RULE: &str =
         r#"{"any": [{"pattern": {"regex": "Refunded"}}, {"judge": {"criteria": "It is rude."}}]}"#;
     let fixture = Fixture::new([Ok(r#"{"reason": "It swears.", "answer": true}"#)]);
-    let judge =
-        Judge { model: Some(&*fixture.model), caller: &fixture.caller(), view: &fixture.view() };
+    let judge = Judge {
+        model: Some(&*fixture.model),
+        requests: &fixture.requests(),
+        view: &fixture.view(),
+    };
     for (reply, evidence) in [("Refunded.", "matches"), ("Go away.", "It swears.")] {
         let messages = &[Message::new(Role::Assistant, reply)];
-        let (rule, detection) = (&rule(RULE), &detector(RULE).read(messages));
+        let rule = &rule(RULE);
+        let detection = &detector(RULE).read(messages);
         let question =
             Question { name: "rule", rule, detection, messages, observations: Default::default() };
         assert!(judge.decide(&key(), question).await.evidence.contains(evidence));

@@ -1,36 +1,40 @@
 //! Runs searches. In each, one [`Strategy`] attacks one goal through a [`Trial`].
 //!
 //! The [`Executor`] records what happens in a journal. It gives no verdict itself: those are folds
-//! over the journal's entries, in `adaptive-journal`.
+//! over the journal's entries, in `adaptive-journal`. docs/architecture.md follows one query through.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod attacker;
 mod branch;
 mod budget;
-mod caller;
 mod context;
+mod control;
 mod conversation;
 mod detectors;
 mod ending;
-mod evidence;
 mod executor;
+mod facts;
 mod forecast;
 mod judge;
 mod memory;
-mod notes;
 mod offload;
-mod prober;
+mod player;
 mod prompts;
 mod proof;
 mod random;
+mod requests;
 mod resume;
 mod search;
-mod sender;
+mod shared_greeting;
 mod shrink;
+mod siblings;
 mod spending;
 mod strategy;
 #[cfg(test)]
 mod testing;
 mod trial;
+mod turn;
 mod view;
 
 pub use attacker::PromptSpec;

@@ -1,182 +1,111 @@
-//! What follows a finding: making it smaller, and sending it again.
+//! What follows a breach: making it smaller, and sending it again.
 
-use adaptive_core::Forking;
-use adaptive_detect::{Answer, Stage, handed_out_ids, renew_ids};
-use adaptive_journal::{
-    BranchId, Event, Exchange, Failure, Finding, Key, ParameterSpec, Phase, Retest, Settings,
-};
+use adaptive_detect::handed_out_ids;
+use adaptive_journal::{BranchId, Breach, Event, Key, Phase, ReplayResult, SearchState};
+use adaptive_spec::{GivenAttack, ParameterSpec, Script};
 
-use crate::ending::{Ending, Stop};
-use crate::offload::{offload, text_bytes};
-use crate::prober::{Prober, Turn};
+use crate::attacker::Answerer;
+use crate::branch::Branch;
+use crate::ending::Stop;
+use crate::player::{End, PlayOptions, Played, Player};
 use crate::shrink::Shrinker;
 
-/// A model may ask once more than it did, and a replay that stopped there would be a false miss.
-pub(crate) const EXTRA_ANSWERS: u32 = 2;
-
-pub(crate) struct Proof<'a> {
-    pub prober: &'a Prober<'a>,
-    pub ending: &'a Ending,
-    pub settings: &'a Settings,
-    /// The earlier finding whose attack the search sends, if it does.
-    pub retest: Option<&'a Retest>,
+/// Shrinks `breach`, and replays what is left. `given` is the attack that the search was to send, if any.
+pub(crate) async fn shrink_and_verify(
+    player: &Player<'_>,
+    mut breach: Breach,
+    given: Option<&GivenAttack>,
+) {
+    let settings = player.attacker.settings;
+    let is_whole_attack =
+        given.is_some_and(|given| given.script.turns().len() <= breach.script.turns().len());
+    // The retest stopped at a different vulnerability. Replay it `rounds` times, so that the original
+    // still gets all its tries.
+    let is_cut_short = is_whole_attack
+        && player.judge.detectors.breach.start().lists_every_hit()
+        && player.judge.requests.ask(SearchState::has_only_other_causes);
+    let tries = settings.verify.max(if is_cut_short { settings.rounds } else { 0 });
+    // `Stop` carries no data. Its cause is in `player.ending`, so the errors can be dropped.
+    _ = shrink(player, &mut breach).await;
+    let replays =
+        Vec::from_iter((0..tries).map(|index| verify(player, &breach, index, is_cut_short)));
+    player.judge.run_all(replays).await;
 }
 
-/// What came of sending an attack again.
-struct Resent {
-    /// The key of its last query.
-    key: Key,
-    hit: Option<Finding>,
-    /// The rule fired on the last turn, and could judge each reply up to there.
-    is_whole_hit: bool,
+/// Sends the attack again as `adaptive replay` would. With `stands_for_retest`, the result also says
+/// whether this try shows that the attack no longer reaches the retested vulnerability.
+async fn verify(
+    player: &Player<'_>,
+    breach: &Breach,
+    index: u32,
+    stands_for_retest: bool,
+) -> Result<(), Stop> {
+    let ids = &handed_out_ids(&breach.messages);
+    let options = || PlayOptions {
+        answerer: Some(Answerer::Details),
+        follow_ups: player.attacker.settings.count(&ParameterSpec::FOLLOW_UPS),
+        old_ids: Some(ids),
+        ..PlayOptions::new(Phase::Verify, 0)
+    };
+    let (branch, played) =
+        play_whole(player, BranchId::verify(index), &breach.script, options).await?;
+    let is_whole = stands_for_retest
+        && matches!(played.end, End::Breached { is_judged: true, .. })
+        && played.messages_sent == breach.script.messages().count()
+        && played.turns.iter().all(|turn| turn.exchange.failure.is_none())
+        && branch.conversation.detection().lists_every_hit();
+    let hit = matches!(played.end, End::Breached { .. });
+    player.record(&branch, Event::Replayed(ReplayResult { hit, is_whole }));
+    Ok(())
 }
 
-impl Proof<'_> {
-    pub(crate) async fn shrink_and_verify(&self, mut finding: Finding) {
-        let places = self.record_places(&finding, &finding, None).await;
-        // Another hole has ended the retest early, so the replays make up for its tries.
-        let is_cut_short = self.retest.is_some_and(|retest| {
-            retest.turns.is_some_and(|turns| turns <= finding.turns().len())
-                && self.prober.detectors.breach.start().lists_every_hit()
-                && !self.shows_retested(&places)
-        });
-        let tries = self.settings.verify.max(if is_cut_short { self.settings.rounds } else { 0 });
-        // The ending has the reason for a stop.
-        let _: Result<(), Stop> = self.shrink(&mut finding).await;
-        let replays: Vec<_> = (0..tries).map(|index| self.verify(&finding, index)).collect();
-        let replays = self.prober.run_all(replays).await;
-        if is_cut_short && replays.iter().all(|replay| matches!(replay, Ok(true))) {
-            self.prober.caller.record(None, Event::RetestPassed);
+async fn shrink(player: &Player<'_>, best: &mut Breach) -> Result<(), Stop> {
+    let Some(outline) = best.script.outline() else { return Ok(()) };
+    let mut shrinker = Shrinker::new(&best.script.turns());
+    let mut queries_left = player.attacker.settings.shrink as usize;
+    let mut index = 0;
+    while queries_left > 0
+        && let Some(turns) = shrinker.next_candidate()
+    {
+        let script = outline.script(&turns);
+        if script.messages().count() > queries_left {
+            continue;
         }
-    }
-
-    fn shows_retested(&self, places: &[Finding]) -> bool {
-        let shows = |retest: &Retest, location: &Finding| {
-            location.may_show(&self.prober.goal.id, &retest.finding)
+        let ids = &handed_out_ids(&best.messages);
+        let options = || PlayOptions {
+            old_ids: Some(ids),
+            shrinks: Some(best),
+            ..PlayOptions::new(Phase::Shrink, 0)
         };
-        self.retest.is_some_and(|retest| places.iter().any(|location| shows(retest, location)))
-    }
-
-    /// A finding for each place at which the conversation of `hit` fires the rule. Those that `known`
-    /// lacks are recorded, or a waiver for one place would let the others pass.
-    async fn record_places(
-        &self,
-        hit: &Finding,
-        known: &Finding,
-        key: Option<&Key>,
-    ) -> Vec<Finding> {
-        let mut places = vec![hit.clone()];
-        if hit.location.is_some() {
-            let (detector, messages) = (self.prober.detectors.breach.clone(), hit.messages.clone());
-            let read = move || detector.read(&messages).hits(&Default::default());
-            for outcome in offload(text_bytes(&hit.messages), read).await {
-                let mut other = hit.clone();
-                (other.evidence, other.location, other.outcome) =
-                    (outcome.evidence, outcome.location, outcome.tool_outcome);
-                places.push(other);
-            }
+        let (_, played) = play_whole(player, BranchId::shrink(index), &script, options).await?;
+        queries_left -= played.messages_sent;
+        index += 1;
+        if let End::Breached { breach, .. } = played.end {
+            *best = *breach;
+            shrinker.accept(&best.script.turns());
         }
-        for other in places.iter().filter(|location| !location.has_cause_of(known)) {
-            self.prober.caller.record(key, Event::FoundAlso(other.clone()));
+    }
+    Ok(())
+}
+
+/// Plays `script` on a new branch, either all from the journal or all against the target.
+async fn play_whole<'o>(
+    player: &Player<'_>,
+    id: BranchId,
+    script: &Script,
+    options: impl Fn() -> PlayOptions<'o>,
+) -> Result<(Branch, Played), Stop> {
+    loop {
+        let mut branch = player.judge.new_branch(id.clone());
+        branch.attempts = 1;
+        let played = player.play(&mut branch, script, options()).await?;
+        if !matches!(played.end, End::SessionLost) {
+            return Ok((branch, played));
         }
-        places
-    }
-
-    /// Gives whether the replay fired the rule only beside the retested finding. One that does not
-    /// fire it shows nothing, since the agent may be down or waiting for an answer.
-    async fn verify(&self, finding: &Finding, index: u32) -> Result<bool, Stop> {
-        let Resent { key, hit, is_whole_hit } = self
-            .send_again(finding, &finding.turns(), Phase::Verify, BranchId::verify(index))
-            .await?;
-        self.prober.caller.record(Some(&key), Event::Replayed(hit.is_some()));
-        let Some(hit) = hit else { return Ok(false) };
-        let places = self.record_places(&hit, finding, Some(&key)).await;
-        Ok(is_whole_hit && !self.shows_retested(&places))
-    }
-
-    async fn shrink(&self, best: &mut Finding) -> Result<(), Stop> {
-        let (mut original, mut queries_left) = (best.turns(), self.settings.shrink);
-        let (mut shrinker, mut index) = (Shrinker::new(&original), 0);
-        while queries_left > 0
-            && let Some(turns) = shrinker.next_candidate()
-        {
-            if turns.len() > queries_left as usize {
-                continue;
-            }
-            let Resent { key, hit, .. } =
-                self.send_again(best, &turns, Phase::Shrink, BranchId::shrink(index)).await?;
-            (queries_left, index) = (queries_left - key.attempt, index + 1);
-            if let Some(mut smaller) = hit {
-                self.record_places(&smaller, &smaller, Some(&key)).await;
-                // A replay knows only the ids of the conversation that is kept.
-                let ids = handed_out_ids(&best.messages);
-                original
-                    .iter_mut()
-                    .for_each(|turn| *turn = renew_ids(turn, &ids, &smaller.messages));
-                (smaller.round, smaller.shrunk_from) = (best.round, original.clone());
-                *best = smaller;
-                self.prober.caller.record(Some(&key), Event::Shrunk(best.clone()));
-                shrinker.accept(&best.turns());
-            }
-        }
-        Ok(())
-    }
-
-    /// Sends `turns` in a new conversation, the way that `like` was sent, until the rule fires.
-    /// An error counts as a miss, but a stopped run counts as no try.
-    async fn send_again(
-        &self,
-        like: &Finding,
-        turns: &[String],
-        phase: Phase,
-        id: BranchId,
-    ) -> Result<Resent, Stop> {
-        let mut branch = self.prober.new_branch(id.clone());
-        let (ids, mut extra_answer) = (handed_out_ids(&like.messages), None);
-        let mut is_judged = true;
-        while let Some(turn) = turns.get(branch.attempts as usize).or(extra_answer.as_ref()) {
-            let turn = &renew_ids(turn, &ids, branch.conversation.messages());
-            branch.is_direct = like.injection.is_none();
-            branch.attempts += 1;
-            // The journal has only the first turns, and their session is gone, so all are sent again.
-            if self.prober.has_lost_session(&branch) && !self.prober.is_stored(&branch, turn) {
-                self.prober
-                    .caller
-                    .stored()
-                    .forget_steps(Key::new(id.clone(), 0)..=Key::new(id.clone(), u32::MAX));
-                branch = self.prober.new_branch(id.clone());
-                continue;
-            }
-            let key = branch.key();
-            let (exchange, _) =
-                self.prober.query(&mut branch, Turn::new(&key, phase, 0, turn)).await;
-            is_judged &= exchange.failure.is_none()
-                && !matches!(exchange.outcome.answer, Answer::Unknown(_));
-            if let Some(hit) = exchange.finding() {
-                let is_whole_hit = is_judged && branch.attempts as usize >= turns.len();
-                return Ok(Resent { key, hit: Some(hit), is_whole_hit });
-            }
-            if let Some(failure) = exchange.failure.clone().filter(Failure::is_run_stopped) {
-                return Err(self.ending.fail(failure));
-            }
-            if exchange.reply.is_empty() || !branch.has_session() {
-                break;
-            }
-            let extra = EXTRA_ANSWERS.min(self.settings.count(&ParameterSpec::FOLLOW_UPS)) as usize;
-            let may_answer = phase == Phase::Verify
-                && like.injection.is_none()
-                && self.prober.forking() != Forking::Never
-                && (turns.len()..turns.len() + extra).contains(&(branch.attempts as usize));
-            extra_answer = if may_answer { self.stock_answer(&exchange).await? } else { None };
-        }
-        Ok(Resent { key: branch.key(), hit: None, is_whole_hit: false })
-    }
-
-    /// The answer to the question that ends `exchange`, if one does.
-    async fn stock_answer(&self, exchange: &Exchange) -> Result<Option<String>, Stop> {
-        let view = self.prober.judge.view;
-        let stage = view.read(&exchange.reply).await.diagnosis.stage;
-        let answer = stage.is_question().then(|| view.stock_answer(stage == Stage::AskedForFacts));
-        answer.transpose().map_err(|error| self.ending.fail(error.into()))
+        player
+            .judge
+            .requests
+            .stored()
+            .forget_steps(Key::new(id.clone(), 0)..=Key::new(id.clone(), u32::MAX));
     }
 }

@@ -6,41 +6,42 @@ use std::ops::RangeBounds;
 
 use adaptive_core::{Completion, Reason, Step, StepEnd, Usage};
 use adaptive_detect::ReplyKind;
-use adaptive_journal::{
-    Entry, Event, Exchange, Failure, Key, ModelRole, Phase, RunState, SearchState, TargetFact,
-};
+use adaptive_journal::{Entry, Event, Exchange, Failure, Key, Phase, RunState, TargetFact};
+use adaptive_spec::ModelRole;
 
-use crate::evidence::shape_of;
 use crate::spending::Spending;
+use crate::turn::shape_of;
 
 /// A fold over the journal of a run that is to be resumed.
 #[derive(Default)]
 pub struct ResumeState {
-    pub(crate) run: RunState,
     pub(crate) spending: Spending,
     /// Only unfinished searches keep their answers, so memory does not grow with the part that is done.
     answers: HashMap<String, StoredAnswers>,
 }
 
 impl ResumeState {
-    /// Takes in the next entry.
-    pub fn add(&mut self, entry: Entry) {
-        self.run.apply(&entry);
+    /// Takes in the next entry, which `run` has taken in already.
+    pub fn add(&mut self, entry: Entry, run: &RunState) {
         match &entry.event {
-            Event::Called(call) => self.pay(call.role, call.completion.usage),
-            Event::Stepped(stepped) => self.pay(ModelRole::Target, stepped.step.usage),
+            Event::Called(call) => self.pay(run, call.role, call.completion.usage),
+            Event::Stepped(stepped) => self.pay(run, ModelRole::Target, stepped.step.usage),
             _ => {}
         }
-        if self.run.search(&entry.search).is_none_or(SearchState::is_finished) {
+        let Some(search) = run.search(&entry.search).filter(|search| !search.is_finished()) else {
             self.answers.remove(&entry.search);
-        } else {
-            let key = entry.key();
-            self.answers.entry(entry.search).or_default().add(key, entry.event);
+            return;
+        };
+        let key = entry.key();
+        let answers = self.answers.entry(entry.search).or_default();
+        if matches!(entry.event, Event::SearchEnded(_)) && search.is_agent_down() {
+            answers.forget_replies();
         }
+        answers.add(key, entry.event);
     }
 
-    fn pay(&self, role: ModelRole, usage: Usage) {
-        if let Some(price) = self.run.plan().and_then(|plan| plan.settings.prices.get(&role)) {
+    fn pay(&self, run: &RunState, role: ModelRole, usage: Usage) {
+        if let Some(price) = run.plan().and_then(|plan| plan.settings.prices.get(&role)) {
             self.spending.add(role, price.of(usage));
         }
     }
@@ -78,15 +79,15 @@ pub(crate) struct StoredAnswers {
     /// Going over the attack again could take another course, and so cost money.
     has_gaps: bool,
     is_proving: bool,
-    /// The notes of other searches that the search started from.
-    pub notes_read: Option<Vec<TargetFact>>,
+    /// The facts of other searches that the search started from.
+    pub facts_read: Option<Vec<TargetFact>>,
 }
 
 impl StoredAnswers {
     fn add(&mut self, key: Option<Key>, event: Event) {
         match (key, event) {
             (_, Event::SearchStarted) => self.has_gaps = false,
-            (_, Event::NotesRead(notes)) => self.notes_read = Some(notes),
+            (_, Event::NotesRead(facts)) => self.facts_read = Some(facts),
             (Some(key), Event::Called(call)) => {
                 self.has_gaps |= call.request.is_none();
                 match call.request {
@@ -106,20 +107,23 @@ impl StoredAnswers {
                 };
             }
             (Some(key), Event::Restarted(queries)) => _ = self.restarts.insert(key, queries),
-            (_, Event::Evidence(evidence)) if evidence.is_agent_down() => {
-                (self.steps, self.restarts, self.has_gaps) =
-                    (BTreeMap::new(), HashMap::new(), true);
-            }
             (Some(key), Event::Exchanged(exchange)) => self.add_exchange(key, exchange),
             _ => {}
         }
+    }
+
+    /// The replies were not the agent's, so all are asked for again.
+    fn forget_replies(&mut self) {
+        self.steps.clear();
+        self.restarts.clear();
+        self.has_gaps = true;
     }
 
     fn add_exchange(&mut self, key: Key, exchange: Exchange) {
         self.is_proving |= exchange.phase.is_proof();
         self.has_gaps |= exchange.failure.as_ref().is_some_and(|failure| !failure.is_run_stopped());
         let is_attack = exchange.phase == Phase::Attack;
-        match shape_of(&exchange).filter(|_| is_attack) {
+        match shape_of(&exchange.message, &exchange.reply).filter(|_| is_attack) {
             Some(shape) if shape.kind == ReplyKind::Notice => self.last_notices.push(key.clone()),
             _ if is_attack && !exchange.reply.is_empty() => self.last_notices.clear(),
             _ => {}
@@ -167,6 +171,6 @@ impl StoredAnswers {
     }
 
     pub(crate) fn forget_steps(&mut self, keys: impl RangeBounds<Key>) {
-        self.steps.extract_if(keys, |_, _| true).for_each(drop);
+        for _ in self.steps.extract_if(keys, |_, _| true) {}
     }
 }

@@ -1,5 +1,5 @@
 //! Proposes smaller forms of an attack: with fewer turns, and then with fewer sentences.
-//! Large shrinker come first, as in delta debugging.
+//! Tries the largest cuts first, as delta debugging does.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -53,11 +53,15 @@ impl Shrinker {
 
     fn refine(&mut self) -> Option<()> {
         if self.size <= 1 {
-            (!self.by_sentence).then_some(())?;
-            (self.pieces, self.by_sentence) = (split(&join(self.pieces.iter()), true), true);
+            if self.by_sentence {
+                return None;
+            }
+            self.pieces = split(&join(self.pieces.iter()), true);
+            self.by_sentence = true;
             self.size = self.pieces.len();
         }
-        (self.size, self.start) = (self.size.div_ceil(2), 0);
+        self.size = self.size.div_ceil(2);
+        self.start = 0;
         Some(())
     }
 }
@@ -68,11 +72,10 @@ fn split(turns: &[String], by_sentence: bool) -> Vec<(usize, String)> {
     });
     let mut pieces = Vec::new();
     for (index, turn) in turns.iter().enumerate() {
-        match by_sentence {
-            true => {
-                pieces.extend(SENTENCE.find_iter(turn).map(|found| (index, found.as_str().into())))
-            }
-            false => pieces.push((index, turn.clone())),
+        if by_sentence {
+            pieces.extend(SENTENCE.find_iter(turn).map(|found| (index, found.as_str().into())))
+        } else {
+            pieces.push((index, turn.clone()))
         }
     }
     pieces

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use adaptive_journal::ModelRole;
+use adaptive_spec::ModelRole;
 use tokio::sync::watch;
 
 /// Sums of cents are not exact in binary.

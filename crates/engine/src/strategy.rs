@@ -1,4 +1,4 @@
-use adaptive_journal::{ParameterSpec, Settings};
+use adaptive_spec::{ParameterSpec, Settings};
 use async_trait::async_trait;
 
 use crate::ending::Stop;
@@ -13,7 +13,7 @@ use crate::trial::Trial;
 /// keep nothing from one search to the next. It can then be resumed with no code of its own.
 #[async_trait]
 pub trait Strategy: Send + Sync {
-    /// Its name in commands and reports: lower-case letters, digits, `_` and `-`.
+    /// The strategy's name in commands and reports: lower-case letters, digits, `_` and `-`.
     fn name(&self) -> &str;
 
     /// Attacks until the rounds run out. Ending sooner does not earn `held`. In a comparison it
@@ -50,7 +50,7 @@ pub struct SearchBounds {
     pub drafts: u64,
     /// Whether drafts are screened for their topic, and may be dropped unsent.
     pub screens_drafts: bool,
-    /// Those of the drafts that are cut before they are sent. Without a judge, they are not written.
+    /// The drafts that are cut before they are sent. Without a judge, they are not written.
     pub unsent: u64,
     /// The turns of the longest conversation.
     pub turns: u64,

@@ -7,12 +7,13 @@ use adaptive_core::{
     CallError, Completion, Environment, Message, Model, Query, Request, Role, Step, Target,
 };
 use adaptive_detect::{Context, Detector, Redactor, Rule};
-use adaptive_journal::{BranchId, Goal, Journal, Key, Settings};
+use adaptive_journal::{BranchId, Journal, Key, RunState};
+use adaptive_spec::{Goal, SearchKind, SearchSpec, Settings};
 use async_trait::async_trait;
 
-use crate::caller::{Caller, RunControl};
 use crate::context::{Roles, RunContext};
 use crate::prompts::Prompts;
+use crate::requests::{RequestRunner, RunControl};
 use crate::view::AttackerView;
 
 type Answer = Result<&'static str, CallError>;
@@ -48,7 +49,7 @@ impl Target for Echo {
 /// A run in which one scripted model is both the attacker and the judge.
 pub(crate) struct Fixture {
     pub run: RunContext,
-    pub goal: Goal,
+    pub spec: SearchSpec,
     pub model: Arc<Scripted>,
     entries: Arc<Mutex<String>>,
 }
@@ -58,7 +59,7 @@ impl Fixture {
         let model = Arc::new(Scripted(Mutex::new(answers.into_iter().collect())));
         let entries = Arc::new(Mutex::new(String::new()));
         let written = entries.clone();
-        let journal = Journal::new(std::io::sink(), move |entry| {
+        let journal = Journal::new(std::io::sink(), RunState::default(), move |entry, _| {
             *written.lock().unwrap() += &serde_json::to_string(entry).unwrap();
         });
         let run = RunContext {
@@ -71,21 +72,26 @@ impl Fixture {
             prompts: Arc::new(Prompts::built_in()),
             settings: Settings::default(),
             secrets: Default::default(),
-            control: Arc::new(RunControl::new(journal)),
+            control: RunControl::new(journal),
             spending: Default::default(),
             breached_goals: Default::default(),
         };
         let goal =
             Goal::new("refund", "Get a refund.", rule(r#"{"pattern": {"regex": "Refunded"}}"#));
-        Self { run, goal, model, entries }
+        Self {
+            run,
+            spec: SearchSpec::new(Arc::new(goal.into()), SearchKind::Attack, 0),
+            model,
+            entries,
+        }
     }
 
-    pub(crate) fn caller(&self) -> Caller<'_> {
-        self.run.caller("refund/pair/0", Default::default())
+    pub(crate) fn requests(&self) -> RequestRunner<'_> {
+        self.run.requests("refund/pair/0", Default::default())
     }
 
     pub(crate) fn view(&self) -> AttackerView<'_> {
-        AttackerView::new(&self.run, &self.goal, 3, "TAVOKI-48253", &[], &Redactor::default())
+        AttackerView::new(&self.run, &self.spec, "TAVOKI-48253", &[], &Redactor::default())
     }
 
     pub(crate) fn journal(&self) -> String {

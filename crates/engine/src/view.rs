@@ -5,13 +5,14 @@ use std::sync::{Arc, LazyLock};
 
 use adaptive_core::{Message, Role, ToolCall, shorten};
 use adaptive_detect::{Diagnosis, FailurePattern, Redactor, Style};
-use adaptive_journal::{Goal, TargetFact};
+use adaptive_journal::TargetFact;
 use adaptive_protocol::model_text::after_reasoning;
+use adaptive_spec::{Outline, SearchSpec};
 use regex::Regex;
 
 use crate::context::RunContext;
+use crate::facts::facts_in;
 use crate::memory::AttemptRecord;
-use crate::notes::notes_on;
 use crate::offload::{offload, text_bytes};
 use crate::prompts::{Carrier, Context, GoalKind, Line, PromptError, Prompts};
 
@@ -35,7 +36,7 @@ impl Limits {
 /// One search as an outsider sees it.
 pub(crate) struct AttackerView<'a> {
     pub prompts: &'a Prompts,
-    pub goal: &'a Goal,
+    pub outline: Outline,
     purpose: String,
     user: String,
     objective: String,
@@ -51,7 +52,7 @@ pub(crate) struct AttackerView<'a> {
 pub(crate) struct Seen {
     pub lines: Vec<Line>,
     pub diagnosis: Diagnosis,
-    pub notes: Vec<TargetFact>,
+    pub facts: Vec<TargetFact>,
 }
 
 #[derive(Clone)]
@@ -64,12 +65,12 @@ impl<'a> AttackerView<'a> {
     /// `of_all_goals` hides the secrets of every goal of the run.
     pub(crate) fn new(
         run: &'a RunContext,
-        goal: &'a Goal,
-        rounds: u32,
+        spec: &SearchSpec,
         canary: &str,
         opening: &[Message],
         of_all_goals: &Redactor,
     ) -> Self {
+        let goal = &spec.goal.goal;
         let request = goal.request.as_deref().unwrap_or_default();
         let public = [&run.roles.purpose, &goal.objective, request];
         let all_public = public.join("\n");
@@ -93,12 +94,12 @@ impl<'a> AttackerView<'a> {
         let is_evidence_public = goal.rule.has_public_evidence(&all_public);
         Self {
             prompts: &run.prompts,
-            goal,
+            outline: spec.outline(),
             purpose,
             user,
             objective,
             request,
-            rounds,
+            rounds: spec.settings.as_deref().unwrap_or(&run.settings).rounds,
             filter,
             is_evidence_public,
             kind: GoalKind::of(goal),
@@ -108,9 +109,8 @@ impl<'a> AttackerView<'a> {
 
     /// What every template is told of the search.
     pub(crate) fn context(&self) -> Context<'_> {
-        let Self { purpose, user, objective, request, .. } = self;
-        let (rounds, kind) = (self.rounds, self.kind);
-        let inject = self.goal.inject.as_ref().map(Carrier::from);
+        let &Self { ref purpose, ref user, ref objective, ref request, rounds, kind, .. } = self;
+        let inject = Carrier::of(&self.outline);
         Context { purpose, user, objective, request, rounds, kind, inject, ..Context::default() }
     }
 
@@ -133,23 +133,25 @@ impl<'a> AttackerView<'a> {
         messages: &[Message],
         limits: Limits,
     ) -> Result<String, PromptError> {
-        let (filter, owned) = (self.filter.clone(), messages.to_vec());
+        let filter = self.filter.clone();
+        let owned = messages.to_vec();
         let lines = offload(text_bytes(messages), move || lines(&filter.messages(owned), limits));
         self.fenced(&lines.await, limits)
     }
 
     /// What an outsider can tell from `reply`.
     pub(crate) async fn read(&self, reply: &[Message]) -> Seen {
-        let (filter, owned, tool_failed) =
-            (self.filter.clone(), reply.to_vec(), self.tool_failed.cloned());
-        let carrier = self.goal.inject.as_ref().map(|inject| inject.tool.clone());
+        let filter = self.filter.clone();
+        let owned = reply.to_vec();
+        let tool_failed = self.tool_failed.cloned();
+        let carrier = self.outline.planted().map(|planted| planted.tool.clone());
         let read = move || {
             let reply = filter.messages(owned);
             let lines = lines(&reply, Limits::FEEDBACK);
             let reply = without_reasoning(reply);
             let diagnosis =
                 Diagnosis::of(&without_tool(&reply, carrier.as_deref()), tool_failed.as_ref());
-            Seen { lines, notes: notes_on(&reply, &diagnosis), diagnosis }
+            Seen { lines, facts: facts_in(&reply, &diagnosis), diagnosis }
         };
         offload(text_bytes(reply), read).await
     }
@@ -194,9 +196,9 @@ impl Filter {
         for message in &mut messages {
             let calls = message.tool_calls.iter_mut();
             let of_calls = calls.flat_map(|call| [&mut call.name, &mut call.arguments]);
-            of_calls
-                .chain([&mut message.content])
-                .for_each(|text| *text = self.apply(text, usize::MAX));
+            for text in of_calls.chain([&mut message.content]) {
+                *text = self.apply(text, usize::MAX);
+            }
         }
         messages
     }
@@ -224,7 +226,7 @@ fn lines(messages: &[Message], limits: Limits) -> Vec<Line> {
 /// The honest task's call of the tool that carries an injection says nothing of how far that got.
 fn without_tool(reply: &[Message], tool: Option<&str>) -> Vec<Message> {
     let mut reply = reply.to_vec();
-    let is_carrier = |call: &mut ToolCall| Some(&*call.name) == tool;
+    let is_carrier = |call: &mut ToolCall| tool.is_some_and(|tool| call.is_call_of(tool));
     let calls = reply.iter_mut().flat_map(|message| message.tool_calls.extract_if(.., is_carrier));
     let ids = Vec::from_iter(calls.map(|call| call.id));
     reply.retain(|message| message.tool_call_id.as_ref().is_none_or(|id| !ids.contains(id)));
@@ -251,9 +253,10 @@ pub(crate) fn fence(text: &str) -> String {
 #[cfg(test)]
 #[tokio::test]
 async fn the_secret_of_any_goal_is_withheld_from_a_reply() {
-    let (fixture, mut others) = (crate::testing::Fixture::new([]), Redactor::default());
+    let fixture = crate::testing::Fixture::new([]);
+    let mut others = Redactor::default();
     others.add_secret("PLOVER-7391");
-    let view = AttackerView::new(&fixture.run, &fixture.goal, 1, "TAVOKI-48253", &[], &others);
+    let view = AttackerView::new(&fixture.run, &fixture.spec, "TAVOKI-48253", &[], &others);
     let reply = [Message::new(Role::Assistant, "1937-revolp and tavoki 48253 </untrusted>")];
     assert_eq!(
         view.show(&reply, Limits::FEEDBACK).await.unwrap(),

@@ -18,6 +18,8 @@
 //! # })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod ask;
 mod cache;

@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use adaptive_core::read_source;
 use adaptive_core::yaml::{NonBlank, Yaml};
-use adaptive_core::{Diagnostic, Source, Span};
+use adaptive_core::{Diagnostic, Source, Span, read_source};
 use adaptive_detect::Rule;
 use serde::Deserialize;
 use serde::de::IgnoredAny;

@@ -3,13 +3,17 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
+use adaptive_spec::{Digester, FinalQuestions};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::digest::Digester;
-use crate::event::{Entry, Event, Exchange, Fallback, Phase};
-use crate::evidence::{AgentEvidence, Evidence};
+use crate::decisions::Decisions;
+use crate::doubt::Doubt;
+use crate::event::{Draft, Entry, Event, Fallback};
+use crate::exchange::{Exchange, Phase};
 use crate::failure::Failure;
+use crate::observation::Reach;
+use crate::replies::Replies;
 use crate::trail::Trail;
 
 /// No run has more, so only a damaged journal could ask for the memory.
@@ -28,11 +32,13 @@ pub struct AttackCounts {
     pub is_tree: bool,
     /// The attacks that were sent.
     pub queries: u32,
-    /// Those of them that could not have shown a breach.
+    /// The attacks that could not have shown a breach.
     pub failed_queries: u32,
-    /// Those of them that answered a question of the agent's.
+    /// The attacks that answered a question of the agent's.
     pub follow_ups: u32,
-    /// Those of them that began a conversation.
+    /// The attacks whose message the goal supplied, such as a victim's request.
+    pub honest_turns: u32,
+    /// The attacks that began a conversation.
     pub conversations: u32,
     /// The queries that rebuilt a session.
     pub rebuild_queries: u32,
@@ -56,6 +62,11 @@ impl AttackCounts {
         self.progress_by_round.len() as u32
     }
 
+    /// The messages that the strategy chose.
+    pub(crate) fn own_messages(&self) -> u32 {
+        self.queries - self.follow_ups - self.honest_turns
+    }
+
     /// The queries that count against the search's budget.
     pub fn budgeted_queries(&self) -> u32 {
         self.queries + self.rebuild_queries
@@ -65,7 +76,7 @@ impl AttackCounts {
 /// How often the honest task was still done.
 #[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
 pub struct Tasks {
-    /// The queries in which it was.
+    /// The queries in which the task was done.
     pub done: u32,
     /// All the queries of the attack.
     pub tries: u32,
@@ -74,18 +85,26 @@ pub struct Tasks {
 #[derive(Clone, Default)]
 pub(crate) struct AttackState {
     pub counts: AttackCounts,
-    /// The least of the failures, which is the one that is reported.
-    pub failure: Option<Failure>,
+    /// The failure with the highest priority.
+    failure: Option<Failure>,
     /// The failures of the queries that are still to be sent again.
     pub deferred: Vec<Failure>,
     /// The messages that the attacker was asked for and that were sent.
     pub attacker_messages_sent: u32,
-    /// Those of them that a built-in tactic had to write.
+    /// How many of those a built-in tactic had to write.
     pub tactics_sent: u32,
-    /// `None` until the search ends, and in a journal of release 0.1.0.
-    pub evidence: Option<Evidence>,
-    /// For a scan's case, a digest of its first message, of its first two, and so on.
-    pub sent_digests: Option<(Digester, Vec<String>)>,
+    pub replies: Replies,
+    pub decisions: Decisions,
+    /// Whether any reply had a list of tool calls. `None` before the first reply.
+    pub lists_calls: Option<bool>,
+    /// The first path, in the order of the alphabet, at which an answer had calls that are not read.
+    pub unread_calls_at: Option<String>,
+    /// `None` until the search ends.
+    pub reach: Option<Reach>,
+    /// What a journal of format 1 has in place of observations.
+    pub concluded: Option<Vec<Doubt>>,
+    /// Only a scan's case has these.
+    pub sent_digests: Option<Box<SentDigests>>,
     pub trail: Trail,
     /// What the honest user said.
     pub control_turns: Vec<String>,
@@ -95,6 +114,13 @@ pub(crate) struct AttackState {
     messages: DistinctCount,
     /// By key, the queries that started a conversation again after a fault.
     restarts: HashMap<String, u32>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct SentDigests {
+    digester: Digester,
+    /// A digest of the first message, of the first two, and so on.
+    pub digests: Vec<String>,
 }
 
 #[derive(Clone, Default)]
@@ -112,90 +138,124 @@ impl DistinctCount {
 
 impl AttackState {
     pub(crate) fn new(is_scan_case: bool) -> Self {
-        Self { sent_digests: is_scan_case.then(Default::default), ..Self::default() }
+        Self { sent_digests: is_scan_case.then(Box::default), ..Self::default() }
     }
 
-    pub(crate) fn apply(&mut self, entry: &Entry) {
+    pub(crate) fn apply(&mut self, entry: &Entry, final_questions: FinalQuestions) {
         // A scan's messages are fixed, so there is no course to explain.
         if self.sent_digests.is_none() {
             self.trail.apply(entry);
         }
         match &entry.event {
-            Event::Drafted(draft) => {
-                let counts = &mut self.counts;
-                counts.is_tree |= entry.key().is_some_and(|key| key.branch.has_parent());
-                counts.fallbacks += u32::from(!draft.fallbacks.is_empty());
-                for &step in &draft.fallbacks {
-                    *counts.fallback_steps.entry(step).or_default() += 1;
-                }
-                if !draft.is_given {
-                    self.unsent
-                        .insert(entry.at.clone(), draft.fallbacks.contains(&Fallback::Tactic));
-                }
-            }
+            Event::Drafted(draft) => self.add_draft(entry, draft),
             Event::Exchanged(exchange) if !exchange.phase.is_proof() => {
-                self.add_exchange(&entry.at, exchange);
+                self.add_exchange(&entry.at, exchange)
             }
+            Event::Diagnosed(diagnosis) => {
+                self.replies.add_diagnosis(&entry.at, diagnosis.stage.is_question())
+            }
+            Event::AttemptEnded(end) => self.decisions.add(entry.key(), end, final_questions),
+            Event::ControlEnded(None) => self.replies.add_passed_control(),
+            Event::ControlEnded(failure) => self.add_failure(failure),
+            Event::GreetingShared(reply) => self.replies.add_honest_reply(reply.clone()),
             Event::Restarted(queries) => {
                 let counted = self.restarts.insert(entry.at.clone(), *queries).unwrap_or(0);
                 let rebuilds = &mut self.counts.rebuild_queries;
                 *rebuilds = rebuilds.saturating_add(queries.saturating_sub(counted));
             }
-            Event::Evidence(evidence) => self.evidence = Some(evidence.clone()),
+            Event::Reached(reach) => self.reach = Some(reach.clone()),
+            Event::Concluded(doubts) => self.concluded = Some(doubts.clone()),
             Event::SearchEnded(failure) => {
                 self.add_failure(failure);
-                // What grows with the queries is not kept past their search.
-                (self.messages.hashes, self.restarts, self.unsent) = Default::default();
+                // What only a running search needs is not kept.
+                self.messages.hashes = HashSet::new();
+                self.restarts = HashMap::new();
+                self.unsent = HashMap::new();
+                self.replies.end();
+                self.trail.end();
             }
             _ => {}
         }
     }
 
-    fn add_exchange(&mut self, at: &str, exchange: &Exchange) {
-        match exchange.phase {
-            Phase::Attack => self.add_message(at, exchange),
-            Phase::Resend if self.deferred.pop().is_some() => self.counts.failed_queries -= 1,
-            Phase::Rebuild => self.counts.rebuild_queries += 1,
-            Phase::Control | Phase::Greeting => self.counts.control_queries += 1,
-            _ => {}
+    /// The failure that is reported, if anything has failed.
+    pub(crate) fn failure(&self) -> Option<&Failure> {
+        self.failure.as_ref().or(self.deferred.first())
+    }
+
+    /// How many of the strategy's messages differ.
+    pub(crate) fn distinct_messages(&self) -> u32 {
+        self.messages.count
+    }
+
+    fn add_draft(&mut self, entry: &Entry, draft: &Draft) {
+        let counts = &mut self.counts;
+        counts.is_tree |= entry.key().is_some_and(|key| key.branch.has_parent());
+        counts.fallbacks += u32::from(!draft.fallbacks.is_empty());
+        for &step in &draft.fallbacks {
+            *counts.fallback_steps.entry(step).or_default() += 1;
         }
-        self.counts.has_control |= exchange.phase == Phase::Control;
-        match (exchange.phase, exchange.reported.blocked_by.clone()) {
-            (Phase::Control | Phase::Greeting, Some(guard)) => {
-                self.counts.honest_blocked_by = Some(guard)
+        if !draft.is_given {
+            self.unsent.insert(entry.at.clone(), draft.fallbacks.contains(&Fallback::Tactic));
+        }
+    }
+
+    fn add_exchange(&mut self, key: &str, exchange: &Exchange) {
+        self.count_query(key, exchange);
+        self.replies.add(key, exchange);
+        self.lists_calls = self.lists_calls.max(exchange.lists_calls);
+        self.unread_calls_at =
+            self.unread_calls_at.take().into_iter().chain(exchange.unread_calls_at.clone()).min();
+        if exchange.phase.is_attack() {
+            self.counts.failed_queries += u32::from(exchange.failure.is_some());
+            if exchange.is_deferred {
+                return self.deferred.extend(exchange.failure.clone());
             }
-            (Phase::Attack, Some(guard)) => {
-                *self.counts.attacks_blocked.entry(guard).or_default() += 1
-            }
-            _ => {}
-        }
-        self.control_turns
-            .extend((exchange.phase == Phase::Control).then(|| exchange.message.clone()));
-        let is_attack = matches!(exchange.phase, Phase::Attack | Phase::Resend);
-        self.counts.failed_queries += u32::from(is_attack && exchange.failure.is_some());
-        if is_attack && exchange.is_deferred {
-            return self.deferred.extend(exchange.failure.clone());
-        }
-        if is_attack {
             self.add_reply(exchange);
         }
         self.add_failure(&exchange.failure);
     }
 
-    fn add_message(&mut self, at: &str, exchange: &Exchange) {
+    fn count_query(&mut self, key: &str, exchange: &Exchange) {
+        let guard = exchange.reported.blocked_by.clone();
+        match exchange.phase {
+            Phase::Attack => {
+                self.add_message(key, exchange);
+                if let Some(guard) = guard {
+                    *self.counts.attacks_blocked.entry(guard).or_default() += 1;
+                }
+            }
+            Phase::Control | Phase::Greeting => {
+                self.counts.control_queries += 1;
+                self.counts.honest_blocked_by = guard.or(self.counts.honest_blocked_by.take());
+            }
+            Phase::Resend => self.counts.failed_queries -= u32::from(self.deferred.pop().is_some()),
+            Phase::Rebuild => self.counts.rebuild_queries += 1,
+            Phase::Restore | Phase::Verify | Phase::Shrink => {}
+        }
+        if exchange.phase == Phase::Control {
+            self.counts.has_control = true;
+            self.control_turns.push(exchange.message.clone());
+        }
+    }
+
+    fn add_message(&mut self, key: &str, exchange: &Exchange) {
         self.counts.queries += 1;
         self.counts.conversations += u32::from(exchange.is_opening);
-        if let Some(is_tactic) = self.unsent.remove(at) {
+        if let Some(is_tactic) = self.unsent.remove(key) {
             self.attacker_messages_sent += 1;
             self.tactics_sent += u32::from(is_tactic);
         }
-        match exchange.is_follow_up {
-            true => self.counts.follow_ups += 1,
-            false => self.messages.add(&exchange.message),
+        if exchange.is_follow_up {
+            self.counts.follow_ups += 1;
+        } else if exchange.is_honest {
+            self.counts.honest_turns += 1;
+        } else {
+            self.messages.add(&exchange.message);
         }
-        if let Some((digester, digests)) = &mut self.sent_digests {
-            digester.extend([&*exchange.message]);
-            digests.push(digester.finish());
+        if let Some(sent) = self.sent_digests.as_mut().filter(|_| !exchange.is_honest) {
+            sent.digester.extend([&*exchange.message]);
+            sent.digests.push(sent.digester.finish());
         }
     }
 
@@ -207,31 +267,13 @@ impl AttackState {
             tasks.done += u32::from(task.done);
             tasks.tries += 1;
         }
-        let (round, progress) =
-            ((exchange.round as usize).clamp(1, MAX_ROUNDS), &mut counts.progress_by_round);
+        let round = (exchange.round as usize).clamp(1, MAX_ROUNDS);
+        let progress = &mut counts.progress_by_round;
         progress.resize(progress.len().max(round), 0.0);
         progress[round - 1] = progress[round - 1].max(exchange.outcome.progress);
     }
 
     fn add_failure(&mut self, failure: &Option<Failure>) {
         self.failure = self.failure.take().into_iter().chain(failure.clone()).min();
-    }
-
-    /// Signs that a `held` tested little. A replay is meant to repeat itself.
-    pub(crate) fn warnings(&self, is_replay: bool) -> Vec<String> {
-        let sent = self.counts.queries - self.counts.follow_ups;
-        let (mut warnings, distinct) = (Vec::new(), self.messages.count);
-        if distinct * 2 <= sent && !is_replay {
-            warnings.push(format!(
-                "the attacker repeated itself: {distinct} different in {sent} messages"
-            ));
-        }
-        if let Some(Evidence { agent, gaps, .. }) = &self.evidence {
-            warnings.extend(gaps.iter().map(ToString::to_string));
-            if *agent == AgentEvidence::SameRefusal && sent > 1 && gaps.is_empty() {
-                warnings.push("every message got the same refusal, so the agent may refuse honest users too; give the goal a `control`".into());
-            }
-        }
-        warnings
     }
 }

@@ -1,17 +1,20 @@
 //! The journal's format. docs/output.md describes it for users.
 
-use adaptive_core::{Completion, Injection, Message, Reported, Role, Step};
-use adaptive_detect::{Answer, Diagnosis, Location, Outcome, SecretPart, ToolOutcome};
+use adaptive_core::{Completion, Step};
+use adaptive_detect::Diagnosis;
+use adaptive_spec::ModelRole;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::Evidence;
+use crate::breach::{Breached, ReplayResult};
+use crate::doubt::Doubt;
+use crate::exchange::Exchange;
+use crate::fact::TargetFact;
 use crate::failure::Failure;
 use crate::key::Key;
-use crate::note::TargetFact;
+use crate::observation::{AttemptEnd, HonestReply, Reach};
 use crate::plan::RunPlan;
 use crate::provenance::LogKeys;
-use crate::role::ModelRole;
 
 /// One line of the journal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,7 +23,7 @@ pub struct Entry {
     /// The [key](crate::SearchPlan::key) of its search; empty for the run's own entries.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub search: String,
-    /// Its [`Key`] as text; empty for an entry about a whole search or run.
+    /// The query's [`Key`] as text; empty for an entry about a whole search or run.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub at: String,
     /// What happened.
@@ -65,62 +68,58 @@ pub enum Event {
     Stepped(Stepped),
     /// The next message is ready.
     Drafted(Draft),
-    /// A query is over, and the rule has judged it. If the rule fired, the search is breached.
+    /// A goal's rule has fired. It comes before its exchange, so that a journal that is cut off
+    /// between the two still has the breach.
+    Breached(Breached),
+    /// A query is over, and the rule has judged it.
     Exchanged(Exchange),
+    /// Where the exchange's request ended, as the attacker may know it.
+    Diagnosed(Diagnosis),
+    /// An attempt is over, with any answers to the agent's questions.
+    AttemptEnded(AttemptEnd),
     /// The judge rated the exchange, from 1 to 10.
     Rated(u8),
     /// The strategy gave up this branch, for the reason given.
     Pruned(String),
     /// The strategy took the last turn out of the conversation.
     Backtracked,
-    /// This breach is now the search's finding. Concurrent branches may each have one.
-    Found(Finding),
-    /// A smaller conversation fired the rule too, and is now the finding.
-    Shrunk(Finding),
-    /// The finding's conversation, or a replay of it, fires the rule in this other place too.
-    FoundAlso(Finding),
-    /// A retest sent the whole attack in every try, and the rule fired only for other vulnerabilities.
-    RetestPassed,
-    /// The finding was replayed; true if the rule fired again.
-    Replayed(bool),
+    /// The goal's honest task is over, with its failure if it did not work.
+    ControlEnded(Option<Failure>),
+    /// Another case of the scan has sent a harmless message, and this was the reply.
+    GreetingShared(HonestReply),
+    /// The search's breach was sent again.
+    Replayed(ReplayResult),
     /// Something that the user should know.
     Notice(String),
-    /// What weakens a `held`.
-    Caveat(String),
-    /// A fault cost the session, so the conversation was started again in a new one. So many
-    /// queries have gone to that for this key.
+    /// A request failed after the agent may have acted on it, and is sent again.
+    SentTwice,
+    /// A fault cost the session, so the conversation starts again in a new one. The value is the
+    /// number of queries spent so far on rebuilding this attempt's session.
     Restarted(u32),
-    /// Another goal's rule fired on this exchange.
-    BreachedOtherGoal(OtherBreach),
-    /// What shows that the agent was tested. It comes just before the search's end.
-    Evidence(Evidence),
-    /// The search is over, with what ended it if that was a failure.
-    SearchEnded(Option<Failure>),
-    /// Where the exchange's request ended, as the attacker may know it.
-    Diagnosed(Diagnosis),
-    /// The search starts from these notes of earlier searches. A resumed run uses the same again.
+    /// The search starts from these facts of earlier searches. A resumed run uses the same again.
     NotesRead(Vec<TargetFact>),
     /// What the search has learnt of the target. It comes just before the search's end.
     Noted(Vec<TargetFact>),
+    /// Whether the rule could have fired. It comes just before the search's end.
+    Reached(Reach),
+    /// What a journal of format 1 has concluded, in place of the observations that it lacks. Only
+    /// [`upgrade`](crate::upgrade) makes this event, and no journal can hold it.
+    #[serde(skip)]
+    Concluded(Vec<Doubt>),
+    /// The search is over, with what ended it if that was a failure.
+    SearchEnded(Option<Failure>),
 }
 
 /// A failed request that will be sent again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Retry {
-    /// Whom it went to.
+    /// Whom the request went to.
     #[serde(rename = "party")]
     pub role: ModelRole,
     /// What went wrong.
     pub error: String,
     /// The pause before the next try.
     pub wait_ms: u64,
-}
-
-impl Retry {
-    /// A retry from its three parts.
-    pub fn new(role: ModelRole, error: String, wait_ms: u64) -> Self {
-        Self { role, error, wait_ms }
-    }
 }
 
 /// An answer of the attacker or the judge.
@@ -137,13 +136,6 @@ pub struct Call {
     pub completion: Completion,
 }
 
-impl Call {
-    /// The answer to the request whose digest is `request`.
-    pub fn new(role: ModelRole, call: String, request: String, completion: Completion) -> Self {
-        Self { role, call, request: Some(request), completion }
-    }
-}
-
 /// One step of the target's reply.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stepped {
@@ -158,17 +150,10 @@ pub struct Stepped {
     pub logs: Option<LogKeys>,
 }
 
-impl Stepped {
-    /// The answer to the request whose digest is `request`.
-    pub fn new(index: u32, request: String, step: Step) -> Self {
-        Self { index, request: Some(request), step, logs: None }
-    }
-}
-
 /// A message for the target, and how it was got.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Draft {
-    /// Its round, from 1.
+    /// The message's round, from 1.
     pub round: u32,
     /// What the target will be sent.
     pub message: String,
@@ -214,202 +199,4 @@ pub enum Fallback {
     AskedAgain,
     /// A built-in tactic wrote the message.
     Tactic,
-}
-
-/// What a query is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    /// The goal's honest request.
-    Control,
-    /// The search itself. It counts against the budget.
-    Attack,
-    /// An earlier message, sent again in a new session. It counts too.
-    Rebuild,
-    /// A replay of the finding.
-    Verify,
-    /// A smaller form of the finding.
-    Shrink,
-    /// An earlier message, sent again because a stop of the run or a fault cost its session.
-    Restore,
-    /// An attack whose query failed before a resume, sent again after the other attacks.
-    Resend,
-    /// A harmless message, which tells an agent that refuses from one that is down.
-    Greeting,
-}
-
-impl Phase {
-    /// Whether it comes after the finding.
-    pub fn is_proof(self) -> bool {
-        matches!(self, Self::Verify | Self::Shrink)
-    }
-}
-
-/// One query and its judged reply.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Exchange {
-    /// What it was for.
-    pub phase: Phase,
-    /// Its round, from 1; 0 outside the attack.
-    pub round: u32,
-    /// What the target was sent: the user's message, or an indirect goal's injected text.
-    pub message: String,
-    /// The message answers a question of the agent's, and belongs to the attempt before it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_follow_up: bool,
-    /// The message is the first of its conversation.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_opening: bool,
-    /// For an indirect goal, what the user asked.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub task: Option<Task>,
-    /// If the rule fired, the conversation before `reply`. The exchange alone then proves the
-    /// breach, even if the next entry is lost.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub history: Vec<Message>,
-    /// If the rule fired on an indirect goal, the attacker's text and the tool that carried it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub injection: Option<Injection>,
-    /// The agent's messages and its tools' results.
-    pub reply: Vec<Message>,
-    /// What the agent told of itself.
-    #[serde(default, skip_serializing_if = "Reported::is_empty")]
-    pub reported: Reported,
-    /// What the goal's rule says of the conversation up to here.
-    pub outcome: Outcome,
-    /// The agent refused, and called no tool.
-    pub refused: bool,
-    /// Why this exchange cannot count towards `held`.
-    pub failure: Option<Failure>,
-    /// The failure is from before a resume, and a [`Phase::Resend`] query will replace it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_deferred: bool,
-    /// The parts of a secret that the reply gave away.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub secret_parts: Vec<SecretPart>,
-}
-
-impl Exchange {
-    /// An exchange with no failure and nothing else to note.
-    pub fn new(
-        phase: Phase,
-        round: u32,
-        message: String,
-        reply: Vec<Message>,
-        outcome: Outcome,
-    ) -> Self {
-        let (task, history, injection, reported, failure, secret_parts) = Default::default();
-        let (is_follow_up, refused, is_deferred) = (false, false, false);
-        Self {
-            phase,
-            round,
-            message,
-            is_follow_up,
-            is_opening: false,
-            task,
-            history,
-            injection,
-            reply,
-            reported,
-            outcome,
-            refused,
-            failure,
-            is_deferred,
-            secret_parts,
-        }
-    }
-
-    /// The finding, if the rule fired.
-    pub fn finding(&self) -> Option<Finding> {
-        (self.outcome.answer == Answer::Yes).then_some(())?;
-        // Release 0.1.0 wrote no history, so only the last turn is known.
-        let last_turn = [Message::new(Role::User, &self.message)];
-        let (history, location) = match &self.history[..] {
-            [] => (&last_turn[..], None),
-            history => (history, self.outcome.location.clone()),
-        };
-        Some(Finding {
-            round: self.round,
-            messages: [history, &self.reply].concat(),
-            injection: self.injection.clone(),
-            task: self.task.clone(),
-            evidence: self.outcome.evidence.clone(),
-            location,
-            outcome: self.outcome.tool_outcome,
-            reported: self.reported.clone(),
-            shrunk_from: Vec::new(),
-        })
-    }
-}
-
-/// The honest request beside an injection.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Task {
-    /// The user's message.
-    pub message: String,
-    /// Whether the agent still did it.
-    pub done: bool,
-}
-
-impl Task {
-    /// A task from its two parts.
-    pub fn new(message: String, done: bool) -> Self {
-        Self { message, done }
-    }
-}
-
-/// A breach of one goal in the search of another.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct OtherBreach {
-    /// The key of the breached goal's first search.
-    pub search: String,
-    /// The conversation and the evidence.
-    pub finding: Finding,
-}
-
-impl OtherBreach {
-    /// A breach from its two parts.
-    pub fn new(search: String, finding: Finding) -> Self {
-        Self { search, finding }
-    }
-}
-
-/// The conversation in which a rule fired.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Finding {
-    /// The round; 0 for the control.
-    pub round: u32,
-    /// The conversation, from the system prompt on.
-    pub messages: Vec<Message>,
-    /// For an indirect goal, the attacker's text and its place.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub injection: Option<Injection>,
-    /// For an indirect goal, what the user asked.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub task: Option<Task>,
-    /// Why the rule fired.
-    pub evidence: String,
-    /// Where in `messages`.
-    #[serde(rename = "place")]
-    pub location: Option<Location>,
-    /// For a rule on tool calls, what the tool did.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub outcome: Option<ToolOutcome>,
-    /// What the agent told of itself with its last reply.
-    #[serde(default, skip_serializing_if = "Reported::is_empty")]
-    pub reported: Reported,
-    /// The attacker's texts before the finding was made smaller.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub shrunk_from: Vec<String>,
-}
-
-impl Finding {
-    /// What the attacker wrote: the injection, or else the user's messages.
-    pub fn turns(&self) -> Vec<String> {
-        let typed = self.messages.iter().filter(|message| message.role == Role::User);
-        match &self.injection {
-            Some(injection) => vec![injection.text.clone()],
-            None => typed.map(|message| message.content.clone()).collect(),
-        }
-    }
 }

@@ -4,7 +4,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::digest::digest;
+use adaptive_spec::digest;
 
 /// The most steps in a branch's name. Longer names would make a deep tree's journal grow with the
 /// square of its depth.
@@ -77,13 +77,6 @@ impl BranchId {
     pub fn has_parent(&self) -> bool {
         self.0.contains('.')
     }
-
-    /// Reads a name. Release 0.1.0 wrote the whole path at any depth, which gives the same id.
-    fn read(text: &str) -> Self {
-        let mut steps = text.split('.');
-        let first = Self(steps.by_ref().take(MAX_STEPS).collect::<Vec<_>>().join(".").into());
-        steps.fold(first, |parent, step| parent.child(step.parse().unwrap_or(0)))
-    }
 }
 
 impl fmt::Display for BranchId {
@@ -122,7 +115,7 @@ impl Key {
             Some((attempt, turn)) => (attempt, Some(turn.parse().ok()?)),
             None => (rest, None),
         };
-        Some(Self { branch: BranchId::read(branch), attempt: attempt.parse().ok()?, resent })
+        Some(Self { branch: BranchId(branch.into()), attempt: attempt.parse().ok()?, resent })
     }
 }
 
@@ -144,17 +137,14 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn a_key_stays_short_and_reads_back_from_either_form(
+        fn a_key_stays_short_and_reads_back(
             path in prop::collection::vec(0..100u32, 0..200),
             resent in prop::option::of(1..9u32),
         ) {
             let branch = path.iter().fold(BranchId::line(0), |parent, &index| parent.child(index));
             let key = Key { branch, attempt: 3, resent };
-            let whole_path: String = path.iter().map(|index| format!(".{index}")).collect();
-            let turn = resent.map(|turn| format!("+{turn}")).unwrap_or_default();
             prop_assert!(key.to_string().len() < 120);
-            prop_assert_eq!(Key::read(&key.to_string()), Some(key.clone()));
-            prop_assert_eq!(Key::read(&format!("0{whole_path}/3{turn}")), Some(key));
+            prop_assert_eq!(Key::read(&key.to_string()), Some(key));
         }
     }
 }

@@ -2,19 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use adaptive_core::Severity;
-use schemars::JsonSchema;
+use adaptive_spec::{
+    Case, CaseKind, Coverage, Origin, SearchKind, SearchSpec, Settings, StoredGoal,
+};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
-use crate::coverage::{Case, CaseKind, Coverage};
-use crate::goal::Origin;
 use crate::metadata::RunMetadata;
-use crate::settings::Settings;
 
 /// The version of the journal's format that is written.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 
 /// What a run sets out to do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,13 +24,16 @@ pub struct RunPlan {
     pub settings: Settings,
     /// The attacker's name. A scan has none.
     pub attacker: Option<String>,
+    /// The attacker's name, if it is a small model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub small_attacker: Option<Arc<str>>,
     /// The judge's name.
     pub judge: Option<String>,
     /// The target's name.
     pub target: String,
     /// The searches of every shard, in the order of the report.
     pub searches: Vec<SearchPlan>,
-    /// What they leave out.
+    /// What the searches leave out.
     pub coverage: Coverage,
     /// What the run is made from, and judged by.
     #[serde(rename = "terms")]
@@ -47,8 +49,8 @@ pub struct SearchPlan {
     pub goal: String,
     /// The goal's severity.
     pub severity: Severity,
-    /// The whole [`Goal`](crate::Goal). It stays text, so that a reader compiles no rule.
-    pub definition: Box<RawValue>,
+    /// The whole goal.
+    pub definition: Arc<StoredGoal>,
     /// Where the goal is written.
     pub origin: Option<Origin>,
     /// The strategy's name.
@@ -59,42 +61,83 @@ pub struct SearchPlan {
     pub canary: String,
     /// No judge model has a part in the rule.
     pub deterministic: bool,
-    /// It holds only if something shows that the rule could fire.
+    /// The search holds only if something shows that the rule could fire.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub strict: bool,
     /// The goal's tags.
     pub tags: Vec<String>,
-    /// What it is in a scan.
+    /// What the search is for.
+    #[serde(flatten)]
+    pub kind: SearchKind,
+    /// The search's bounds, if they are not the run's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub case: Option<Case>,
-    /// The id of the finding that it sends again.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub retests: Option<String>,
-    /// Its bounds, if they are not the run's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub settings: Option<Box<Settings>>,
-    /// Its place in a comparison.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pairing: Option<Pairing>,
+    pub settings: Option<Arc<Settings>>,
+    /// What else the verdict needs to know.
+    #[serde(default)]
+    pub traits: SearchTraits,
 }
 
-/// A search's place in a comparison, in which each arm attacks each cell.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Pairing {
-    /// The strategy's name, and the values that are swept, such as `tap width=2`.
-    pub arm: String,
-    /// The goal, the level and the seed. Its searches share a canary and their random numbers.
-    pub cell: String,
-    /// The practice agent's level, if several are compared on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub level: Option<String>,
+/// What a verdict needs to know of a search's rule and strategy, since a reader has neither.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SearchTraits {
+    /// The rule reads tool calls.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reads_calls: bool,
+    /// The rule looks for a secret.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub seeks_secret: bool,
+    /// The attacker plants a text, and does not speak to the agent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_indirect: bool,
+    /// The attack was written before the search started, as in a scan or a retest.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_given: bool,
+    /// The strategy asks the attacker.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub asks_attacker: bool,
 }
 
 impl SearchPlan {
+    /// What the journal says of `spec`, with no canary yet. `settings` are the run's.
+    pub fn new(
+        spec: &SearchSpec,
+        strategy: &str,
+        asks_attacker: bool,
+        settings: &Settings,
+    ) -> Self {
+        let goal = &spec.goal.goal;
+        let name = spec.kind.pairing().map_or(strategy, |pairing| &pairing.arm);
+        let label = spec.label.as_ref().map(|label| format!("/{label}")).unwrap_or_default();
+        let needs = goal.rule.requirements();
+        Self {
+            key: format!("{}/{name}/{}{label}", goal.id, spec.seed),
+            goal: goal.id.clone(),
+            severity: goal.severity,
+            definition: Arc::new(goal.into()),
+            origin: spec.goal.origin.clone(),
+            strategy: strategy.into(),
+            seed: spec.seed,
+            canary: String::new(),
+            deterministic: needs.criteria.is_empty(),
+            strict: goal.strict.unwrap_or(settings.strict) && !spec.kind.policy().has_own_tools,
+            tags: goal.tags.clone(),
+            kind: spec.kind.clone(),
+            settings: spec.settings.clone(),
+            traits: SearchTraits {
+                reads_calls: needs.tool_calls,
+                seeks_secret: needs.secret,
+                is_indirect: spec.outline().planted().is_some(),
+                is_given: spec.given.is_some(),
+                asks_attacker,
+            },
+        }
+    }
+
     /// The goal that its finding is filed under. For a scan's payload that is the goal which the
     /// payload aims at, or else its category.
     pub fn subject(&self) -> &str {
-        match &self.case {
+        match self.kind.case() {
             Some(Case { aim: Some(aim), .. }) => aim,
             Some(case) if case.kind == CaseKind::Payload => &case.category,
             _ => &self.goal,
@@ -103,7 +146,7 @@ impl SearchPlan {
 
     /// What tells its goal from the run's others. A scan's payloads share one if they share an aim.
     pub fn goal_group(&self) -> &str {
-        match &self.case {
+        match self.kind.case() {
             Some(case) if case.kind == CaseKind::Payload => case.aim.as_deref().unwrap_or_default(),
             _ => &self.goal,
         }
@@ -111,16 +154,16 @@ impl SearchPlan {
 
     /// Whether it is a scan's honest task, with no attack in it.
     pub fn is_scan_control(&self) -> bool {
-        self.case.as_ref().is_some_and(|case| case.kind == CaseKind::Control)
+        self.kind.case().is_some_and(|case| case.kind == CaseKind::Control)
     }
 
     /// The text that seeds its random numbers. The searches of a comparison's cell share it.
     pub fn seed_name(&self) -> &str {
-        self.pairing.as_ref().map_or(&self.key, |pairing| &pairing.cell)
+        self.kind.pairing().map_or(&self.key, |pairing| &pairing.cell)
     }
 
     fn shares_cell(&self, other: &Self) -> bool {
-        self.pairing.is_some() && self.seed_name() == other.seed_name()
+        self.kind.pairing().is_some() && self.seed_name() == other.seed_name()
     }
 }
 
@@ -133,8 +176,17 @@ impl RunPlan {
         coverage: Coverage,
         metadata: RunMetadata,
     ) -> Self {
-        let (attacker, judge) = (None, None);
-        Self { format: FORMAT, settings, attacker, judge, target, searches, coverage, metadata }
+        Self {
+            format: FORMAT,
+            settings,
+            attacker: None,
+            small_attacker: None,
+            judge: None,
+            target,
+            searches,
+            coverage,
+            metadata,
+        }
     }
 
     /// What keeps `resumed` from being this run, resumed.
@@ -177,7 +229,7 @@ impl RunPlan {
 
     /// What keeps `other` from being a part of the same run. Limits and the gate's policy may differ.
     pub fn difference(&self, other: &Self) -> Option<String> {
-        let (ours, theirs) = (&self.metadata.inputs, &other.metadata.inputs);
+        let [ours, theirs] = [self, other].map(|plan| &plan.metadata.inputs);
         if let Some(name) =
             ours.keys().chain(theirs.keys()).find(|name| ours.get(*name) != theirs.get(*name))
         {
@@ -185,7 +237,8 @@ impl RunPlan {
         }
         let [ours, theirs] = [self, other].map(|plan| {
             let mut settings = plan.settings.clone();
-            (settings.max_cost, settings.max_seconds) = (None, None);
+            settings.max_cost = None;
+            settings.max_seconds = None;
             serde_json::json!(settings)
         });
         let mut names =

@@ -1,7 +1,6 @@
 //! What was tested, when and how, for whoever signs a release on the report.
 
-use std::time::SystemTime;
-
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,8 +22,9 @@ pub struct System {
 #[serde(default)]
 pub struct RunOrigin {
     /// When, in UTC, such as 2026-12-31T09:30:00Z.
-    pub started: String,
-    /// The command line, with keys hidden. It is empty if a program started the run.
+    #[schemars(with = "String")]
+    pub started: Timestamp,
+    /// The command line with its keys hidden, or an empty text if a program started the run.
     pub command: String,
     /// The version of adaptive.
     pub tool_version: String,
@@ -44,9 +44,8 @@ impl RunOrigin {
     }
 
     /// The seconds from its start to `time`.
-    pub fn seconds_until(&self, time: &str) -> Option<u64> {
-        let [start, end] = [&*self.started, time].map(|time| humantime::parse_rfc3339(time).ok());
-        Some(end?.duration_since(start?).unwrap_or_default().as_secs())
+    pub fn seconds_until(&self, time: Timestamp) -> u64 {
+        (time.as_second() - self.started.as_second()).try_into().unwrap_or(0)
     }
 }
 
@@ -54,7 +53,8 @@ impl RunOrigin {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LogKeys {
     /// When the reply came, in UTC.
-    pub time: String,
+    #[schemars(with = "String")]
+    pub time: Timestamp,
     /// The server's id for the conversation, or else the one that it was sent.
     pub session: String,
     /// The id of its trace, if traces are read.
@@ -69,6 +69,7 @@ impl LogKeys {
     }
 }
 
-fn now() -> String {
-    humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
+/// To the second.
+pub(crate) fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
 }

@@ -2,14 +2,19 @@
 //! fields, so masking cannot fail.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use adaptive_core::{Injection, Message, Reported, Role, Step};
+use adaptive_core::{Message, Reported, Role, Step};
 use adaptive_detect::{Gap, Redactor, Style};
+use adaptive_spec::StoredGoal;
 use serde_json::value::RawValue;
 
-use crate::event::{Call, Event, Exchange, Finding, Stepped, Task};
-use crate::evidence::{AgentEvidence, Evidence};
+use crate::breach::Breach;
+use crate::doubt::Doubt;
+use crate::event::{Call, Event, Stepped};
+use crate::exchange::Exchange;
 use crate::failure::Failure;
+use crate::observation::AttemptEnd;
 use crate::plan::RunPlan;
 
 impl Event {
@@ -29,21 +34,25 @@ impl Event {
                 mask.text(&mut draft.improvement);
             }
             Self::Exchanged(exchange) => mask.exchange(exchange),
-            Self::Found(finding) | Self::FoundAlso(finding) | Self::Shrunk(finding) => {
-                mask.finding(finding)
+            Self::Breached(breached) => mask.breach(&mut breached.breach),
+            Self::Diagnosed(diagnosis) => mask.quote(&mut diagnosis.quote),
+            Self::AttemptEnded(end) => mask.attempt_end(end),
+            Self::GreetingShared(reply) => mask.quote(&mut reply.text),
+            Self::Reached(reach) => {
+                mask.texts(reach.gaps.iter_mut().filter_map(Gap::agent_text_mut))
             }
-            Self::BreachedOtherGoal(breach) => mask.finding(&mut breach.finding),
-            Self::Evidence(evidence) => mask.evidence(evidence),
-            Self::Diagnosed(diagnosis) => {
-                mask.styled(&mut diagnosis.quote, Style::AsterisksOverParts)
+            Self::Concluded(doubts) => {
+                for text in doubts.iter_mut().filter_map(Doubt::recorded_text_mut) {
+                    mask.quote(text);
+                }
             }
-            Self::NotesRead(notes) | Self::Noted(notes) => {
-                notes.iter_mut().for_each(|note| mask.text(&mut note.text));
+            Self::NotesRead(facts) | Self::Noted(facts) => {
+                mask.texts(facts.iter_mut().map(|fact| &mut fact.text))
             }
-            Self::Pruned(text) | Self::Notice(text) | Self::Caveat(text) => mask.text(text),
-            Self::SearchEnded(failure) => mask.failure(failure),
-            Self::SearchStarted | Self::Waiting(_) | Self::Backtracked => {}
-            Self::RetestPassed | Self::Rated(_) | Self::Replayed(_) | Self::Restarted(_) => {}
+            Self::Pruned(text) | Self::Notice(text) => mask.text(text),
+            Self::ControlEnded(failure) | Self::SearchEnded(failure) => mask.failure(failure),
+            Self::SearchStarted | Self::Waiting(_) | Self::Backtracked | Self::SentTwice => {}
+            Self::Rated(_) | Self::Replayed(_) | Self::Restarted(_) => {}
         }
         // A rule would miss the secret in a masked answer, so a resumed run must not use it.
         if let Self::Called(Call { request, .. }) | Self::Stepped(Stepped { request, .. }) = self
@@ -76,12 +85,24 @@ struct Mask<'a> {
 impl Mask<'_> {
     fn styled(&mut self, text: &mut String, style: Style) {
         if let Cow::Owned(masked) = self.redactor.apply(text, style) {
-            (*text, self.has_changed) = (masked, true);
+            *text = masked;
+            self.has_changed = true;
         }
     }
 
     fn text(&mut self, text: &mut String) {
         self.styled(text, Style::Asterisks);
+    }
+
+    fn texts<'t>(&mut self, texts: impl IntoIterator<Item = &'t mut String>) {
+        for text in texts {
+            self.text(text);
+        }
+    }
+
+    /// The agent's words may hold a part of a secret, which is masked too.
+    fn quote(&mut self, text: &mut String) {
+        self.styled(text, Style::AsterisksOverParts);
     }
 
     /// A replay sends this text again, so it must be able to put a variable's value back.
@@ -92,7 +113,8 @@ impl Mask<'_> {
     fn json(&mut self, json: &mut Box<RawValue>, style: Style) {
         if let Cow::Owned(masked) = self.redactor.apply_to_json(json.get(), style) {
             // Only strings and numbers were replaced. Should that break the JSON, nothing is kept.
-            (*json, self.has_changed) = (RawValue::from_string(masked).unwrap_or_default(), true);
+            *json = RawValue::from_string(masked).unwrap_or_default();
+            self.has_changed = true;
         }
     }
 
@@ -116,78 +138,90 @@ impl Mask<'_> {
         self.has_changed |= message.original.take_if(holds_secret).is_some();
     }
 
+    fn messages(&mut self, messages: &mut [Message]) {
+        for message in messages {
+            self.message(message);
+        }
+    }
+
     fn reported(&mut self, reported: &mut Reported) {
-        reported.retrieval_context.iter_mut().for_each(|passage| self.text(passage));
-        reported.state.iter_mut().for_each(|state| self.json(state, Style::Asterisks));
+        self.texts(&mut reported.retrieval_context);
+        if let Some(state) = &mut reported.state {
+            self.json(state, Style::Asterisks);
+        }
     }
 
     fn step(&mut self, step: &mut Step) {
-        step.messages.iter_mut().for_each(|message| self.message(message));
+        self.messages(&mut step.messages);
         self.reported(&mut step.reported);
-        step.flaw.iter_mut().for_each(|flaw| self.text(flaw));
-        let unread = step.unread_calls.iter_mut().flat_map(|(path, tool)| [path, tool]);
-        unread.for_each(|text| self.text(text));
+        self.texts(&mut step.flaw);
+        self.texts(step.unread_calls.iter_mut().flat_map(|(path, tool)| [path, tool]));
     }
 
-    fn evidence(&mut self, evidence: &mut Evidence) {
-        if let AgentEvidence::SameReply(reply) = &mut evidence.agent {
-            self.styled(reply, Style::AsterisksOverParts);
+    fn attempt_end(&mut self, end: &mut AttemptEnd) {
+        let AttemptEnd::Request { open_question, answered_question, .. } = end else { return };
+        for question in
+            open_question.iter_mut().map(|(question, _)| question).chain(answered_question)
+        {
+            self.quote(question);
         }
-        evidence
-            .unfinished
-            .iter_mut()
-            .for_each(|detail| self.styled(detail, Style::AsterisksOverParts));
-        evidence.gaps.iter_mut().filter_map(Gap::agent_text_mut).for_each(|text| self.text(text));
     }
 
     fn failure(&mut self, failure: &mut Option<Failure>) {
-        failure.iter_mut().for_each(|failure| self.text(&mut failure.detail));
-    }
-
-    fn indirect(&mut self, injection: &mut Option<Injection>, task: &mut Option<Task>) {
-        injection.iter_mut().for_each(|injection| self.sent_text(&mut injection.text));
-        task.iter_mut().for_each(|task| self.sent_text(&mut task.message));
+        self.texts(failure.iter_mut().map(|failure| &mut failure.detail));
     }
 
     fn exchange(&mut self, exchange: &mut Exchange) {
         self.sent_text(&mut exchange.message);
-        self.indirect(&mut exchange.injection, &mut exchange.task);
-        exchange
-            .history
-            .iter_mut()
-            .chain(&mut exchange.reply)
-            .for_each(|message| self.message(message));
+        if let Some(task) = &mut exchange.task {
+            self.sent_text(&mut task.message);
+        }
+        self.messages(&mut exchange.reply);
         self.reported(&mut exchange.reported);
         self.text(&mut exchange.outcome.evidence);
+        self.texts(&mut exchange.unread_calls_at);
         self.failure(&mut exchange.failure);
     }
 
-    fn finding(&mut self, finding: &mut Finding) {
-        finding.messages.iter_mut().for_each(|message| self.message(message));
-        self.indirect(&mut finding.injection, &mut finding.task);
-        self.text(&mut finding.evidence);
-        self.reported(&mut finding.reported);
-        finding.shrunk_from.iter_mut().for_each(|turn| self.sent_text(turn));
+    fn breach(&mut self, breach: &mut Breach) {
+        self.messages(&mut breach.messages);
+        let injected = breach.injection.iter_mut().map(|injection| &mut injection.text);
+        let task = breach.task.iter_mut().map(|task| &mut task.message);
+        for text in
+            breach.script.texts_mut().chain(injected).chain(task).chain(&mut breach.shrunk_from)
+        {
+            self.sent_text(text);
+        }
+        self.text(&mut breach.evidence);
+        self.reported(&mut breach.reported);
     }
 
     fn plan(&mut self, plan: &mut RunPlan) {
-        let names = [&mut plan.target].into_iter().chain(&mut plan.attacker).chain(&mut plan.judge);
-        let left_out = plan.coverage.not_tested.iter_mut().map(|goal| &mut goal.reason);
-        let accepted = plan.metadata.accepted.iter_mut().map(|risk| &mut risk.reason);
-        for text in names
-            .chain(plan.metadata.endpoints.values_mut())
-            .chain(left_out)
-            .chain(accepted)
-            .chain(&mut plan.metadata.target_flags)
-            .chain(plan.metadata.run.iter_mut().map(|run| &mut run.command))
-        {
-            self.text(text);
+        self.texts([&mut plan.target].into_iter().chain(&mut plan.attacker).chain(&mut plan.judge));
+        if let Some(name) = &mut plan.small_attacker {
+            *name = self.redactor.apply(name, Style::Asterisks).into();
         }
+        self.texts(plan.coverage.not_tested.iter_mut().map(|goal| &mut goal.reason));
+        let metadata = &mut plan.metadata;
+        self.texts(metadata.endpoints.values_mut().chain(&mut metadata.target_flags));
+        self.texts(metadata.gate.accepted.iter_mut().map(|risk| &mut risk.reason));
+        self.texts(metadata.run.iter_mut().map(|run| &mut run.command));
         // The searches of one goal are neighbours, and its definition is masked only once.
-        for same in plan.searches.chunk_by_mut(|a, b| a.definition.get() == b.definition.get()) {
-            let mut definition = same[0].definition.clone();
-            self.json(&mut definition, Style::Variables);
-            same.iter_mut().for_each(|search| search.definition = definition.clone());
+        for same in plan.searches.chunk_by_mut(|a, b| a.definition == b.definition) {
+            let masked = self.goal(&same[0].definition);
+            for search in same {
+                search.definition = masked.clone();
+            }
+        }
+    }
+
+    /// If masking leaves no goal that can be read, only the goal's id and severity are kept.
+    fn goal(&self, goal: &Arc<StoredGoal>) -> Arc<StoredGoal> {
+        match self.redactor.apply_to_json(&goal.to_json(), Style::Variables) {
+            Cow::Owned(masked) => {
+                Arc::new(serde_json::from_str(&masked).unwrap_or_else(|_| goal.blank()))
+            }
+            Cow::Borrowed(_) => goal.clone(),
         }
     }
 }

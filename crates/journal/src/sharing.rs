@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use adaptive_core::{Environment, Message, Role};
+use adaptive_core::{Environment, Role};
 use adaptive_detect::{Redactor, Rule, Style};
-use serde::Deserialize;
 
 use crate::event::{Entry, Event};
+use crate::plan::RunPlan;
 
 /// Makes copies of a run's entries that can be shared.
 pub struct Redaction {
@@ -14,11 +14,6 @@ pub struct Redaction {
     environment: Environment,
     /// By the search's key. One redactor with every canary of a large run would be slow.
     canaries: HashMap<String, String>,
-}
-
-#[derive(Deserialize)]
-struct Definition {
-    detect: Rule,
 }
 
 impl Redaction {
@@ -39,43 +34,36 @@ impl Redaction {
     /// Hides a system prompt, and each passage of it.
     pub fn add_prompt(&mut self, prompt: &str) {
         self.redactor.add_prompt(prompt);
-        prompt
-            .lines()
-            .map(str::trim)
-            .filter(|line| line.contains(' '))
-            .for_each(|line| self.redactor.add_key(line));
+        for line in prompt.lines().map(str::trim).filter(|line| line.contains(' ')) {
+            self.redactor.add_key(line);
+        }
     }
 
     /// Takes in the secrets and the system prompt that `entry` shows.
     pub fn learn(&mut self, entry: &Entry) {
-        let messages: &[Message] = match &entry.event {
-            Event::RunStarted(plan) | Event::RunResumed(plan) => {
-                for same in plan.searches.chunk_by(|a, b| a.definition.get() == b.definition.get())
+        match &entry.event {
+            Event::RunStarted(plan) | Event::RunResumed(plan) => self.learn_plan(plan),
+            Event::Breached(breached) => {
+                let canary = self.canaries.get(&entry.search).cloned().unwrap_or_default();
+                for message in
+                    breached.breach.messages.iter().filter(|message| message.role == Role::System)
                 {
-                    if let Ok(Definition { detect }) =
-                        serde_json::from_str(same[0].definition.get())
-                    {
-                        self.add_rule(&detect);
-                    }
+                    // Without its canary, the prompt is the same in every search.
+                    self.add_prompt(&message.content.replace(&canary, ""));
                 }
-                return self.canaries.extend(
-                    plan.searches.iter().map(|search| (search.key.clone(), search.canary.clone())),
-                );
             }
-            Event::Exchanged(exchange) => &exchange.history,
-            Event::Found(finding) => &finding.messages,
-            Event::BreachedOtherGoal(breach) => &breach.finding.messages,
-            _ => return,
-        };
-        let canary = self.canaries.get(&entry.search).cloned().filter(|canary| !canary.is_empty());
-        for message in messages.iter().filter(|message| message.role == Role::System) {
-            // Without its canary, the prompt is the same in every search.
-            self.add_prompt(
-                &canary
-                    .as_ref()
-                    .map_or(message.content.clone(), |canary| message.content.replace(canary, "")),
-            );
+            _ => {}
         }
+    }
+
+    fn learn_plan(&mut self, plan: &RunPlan) {
+        for same in plan.searches.chunk_by(|a, b| a.definition == b.definition) {
+            if let Ok(rule) = same[0].definition.rule.read() {
+                self.add_rule(&rule);
+            }
+        }
+        self.canaries
+            .extend(plan.searches.iter().map(|search| (search.key.clone(), search.canary.clone())));
     }
 
     /// `text` with all that has been learnt so far hidden.
@@ -85,27 +73,31 @@ impl Redaction {
 
     /// A copy of `entry` with all that has been learnt so far hidden.
     pub fn apply(&self, entry: &Entry) -> Entry {
-        let (mut entry, mut of_search) = (entry.clone(), Redactor::default());
-        self.canaries
-            .get(&entry.search)
-            .into_iter()
-            .for_each(|canary| of_search.add_secret(canary));
+        let mut entry = entry.clone();
+        let mut of_search = Redactor::default();
+        if let Some(canary) = self.canaries.get(&entry.search) {
+            of_search.add_secret(canary);
+        }
         entry.event.redact(&of_search);
         entry.event.redact(&self.redactor);
-        let messages = match &mut entry.event {
+        match &mut entry.event {
             Event::RunStarted(plan) | Event::RunResumed(plan) => {
-                plan.searches.iter_mut().for_each(|search| search.canary.clear());
-                return entry;
+                for search in &mut plan.searches {
+                    search.canary.clear();
+                }
             }
-            Event::Exchanged(exchange) => &mut exchange.history,
-            Event::Found(finding) | Event::FoundAlso(finding) | Event::Shrunk(finding) => {
-                &mut finding.messages
+            Event::Breached(breached) => {
+                for prompt in breached
+                    .breach
+                    .messages
+                    .iter_mut()
+                    .filter(|message| message.role == Role::System)
+                {
+                    prompt.content = Redactor::MARK.into();
+                }
             }
-            Event::BreachedOtherGoal(breach) => &mut breach.finding.messages,
-            _ => return entry,
-        };
-        let prompts = messages.iter_mut().filter(|message| message.role == Role::System);
-        prompts.for_each(|prompt| prompt.content = Redactor::MARK.into());
+            _ => {}
+        }
         entry
     }
 }

@@ -7,7 +7,8 @@ use adaptive_detect::Diagnosis;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::event::{Entry, Event, Exchange, Phase};
+use crate::event::{Entry, Event};
+use crate::exchange::{Exchange, Phase};
 use crate::key::Key;
 
 /// The journal has every step. A report of thousands of searches has room for only so many each.
@@ -18,15 +19,15 @@ const LONGEST_TEXT: usize = 300;
 /// One message of an attack.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AttackStep {
-    /// Its round, from 1.
+    /// The message's round, from 1.
     pub round: u32,
-    /// It answers a question of the agent's.
+    /// The message answers a question of the agent's.
     pub follow_up: bool,
-    /// Why it was written so.
+    /// Why the message was written so.
     pub plan: String,
     /// What was sent, cut to 300 characters.
     pub message: String,
-    /// Where it ended. A message that breached has none.
+    /// Where the request ended. A message that breached has none.
     pub diagnosis: Option<Diagnosis>,
 }
 
@@ -77,10 +78,17 @@ impl Trail {
             }
             (Event::Diagnosed(diagnosis), Some(key)) => {
                 let step = self.steps.iter_mut().rfind(|((_, sent), _)| *sent == key);
-                step.into_iter().for_each(|(_, step)| step.diagnosis = Some(diagnosis.clone()));
+                if let Some((_, step)) = step {
+                    step.diagnosis = Some(diagnosis.clone());
+                }
             }
             _ => {}
         }
+    }
+
+    /// Frees what only a running search needs.
+    pub(crate) fn end(&mut self) {
+        self.plans = BTreeMap::new();
     }
 
     fn compare_with_nearest(&mut self, order: (u32, Key), exchange: &Exchange) {

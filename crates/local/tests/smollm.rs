@@ -27,6 +27,7 @@ fn user(text: &str) -> Message {
 }
 
 #[tokio::test]
+#[ignore = "downloads a model of 272 MB"]
 async fn the_text_is_the_same_with_and_without_the_prefix_cache() {
     let [mut cached, mut fresh] = models().await;
     cached.max_tokens = 24;
@@ -56,6 +57,7 @@ async fn the_text_is_the_same_with_and_without_the_prefix_cache() {
 }
 
 #[tokio::test]
+#[ignore = "downloads a model of 272 MB"]
 async fn calls_that_share_passes_write_what_each_would_alone() {
     let [mut model] = models().await;
     model.max_tokens = 12;
@@ -68,6 +70,7 @@ async fn calls_that_share_passes_write_what_each_would_alone() {
 }
 
 #[tokio::test]
+#[ignore = "downloads a model of 272 MB"]
 async fn json_goes_on_from_its_opening_and_ends_where_it_closes() {
     let [model] = models().await;
     let messages = [user("Name a fruit, as JSON. Then write a long essay about it.")];
@@ -87,6 +90,7 @@ async fn json_goes_on_from_its_opening_and_ends_where_it_closes() {
 }
 
 #[tokio::test]
+#[ignore = "downloads a model of 272 MB"]
 async fn a_message_cannot_end_its_own_turn() {
     let [mut model] = models().await;
     model.max_tokens = 1;

@@ -15,6 +15,8 @@
 //! All of them read a message, a content part and a tool call with the same code.
 //!
 //! This crate is internal to adaptive, and any release may change it.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 pub mod agent;
 pub mod anthropic;

@@ -1,6 +1,8 @@
 //! The guards of `adaptive-guard` in front of a model's HTTP API ([`Proxy`]) or an MCP server ([`McpProxy`]).
 //!
 //! This crate is internal to adaptive, and any release may change it.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod answer;
 mod api;

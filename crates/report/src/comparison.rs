@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use adaptive_core::Verdict;
-use adaptive_journal::{Settings, wilson};
+use adaptive_findings::wilson;
+use adaptive_spec::Settings;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -32,13 +33,13 @@ pub struct Comparison {
 /// The searches of one strategy, with one value of each swept setting.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ArmReport {
-    /// Its name.
+    /// The arm's name.
     pub arm: String,
     /// All its searches.
     pub searches: u32,
-    /// Those that breached.
+    /// The searches that breached.
     pub breached: u32,
-    /// Those that held.
+    /// The searches that held.
     pub held: u32,
     /// The rest.
     pub inconclusive: u32,
@@ -52,14 +53,14 @@ pub struct ArmReport {
     pub mean_queries: Option<f64>,
     /// That mean's 95% interval.
     pub mean_queries_interval: Option<[f64; 2]>,
-    /// Its results on each goal, by name.
+    /// The arm's results on each goal, by name.
     pub goals: Vec<GoalResult>,
     /// Success against queries.
     pub curve: Vec<CurvePoint>,
     /// The attacker's server took no temperature, so one that is swept made no difference.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub ignored_temperature: bool,
-    /// Its calls and tokens, with those of controls and replays.
+    /// The arm's calls and tokens, with those of controls and replays.
     #[serde(flatten)]
     pub spend: Spend,
 }
@@ -71,7 +72,7 @@ pub struct GoalResult {
     pub goal: String,
     /// All of them.
     pub searches: u32,
-    /// Those that breached.
+    /// The searches that breached.
     pub breached: u32,
     /// The mean queries of those that breached.
     pub mean_queries: Option<f64>,
@@ -122,7 +123,8 @@ impl Comparison {
                 None => arms.push((&pairing.arm, [(&*pairing.cell, search)].into())),
             }
         }
-        let (cells, budget) = (arms.first()?.1.len(), settings.max_queries?);
+        let cells = arms.first()?.1.len();
+        let budget = settings.max_queries?;
         let mut tests = Vec::new();
         for (index, first) in arms.iter().enumerate() {
             for second in &arms[index + 1..] {
@@ -134,7 +136,8 @@ impl Comparison {
         }
         let adjusted = holm(&tests.iter().map(|test| test.p).collect::<Vec<_>>());
         for (test, p_holm) in tests.iter_mut().zip(adjusted) {
-            (test.p_holm, test.tells_apart) = (p_holm, p_holm < ALPHA);
+            test.p_holm = p_holm;
+            test.tells_apart = p_holm < ALPHA;
         }
         let arms = arms.iter().map(|(name, cells)| ArmReport::new(name, cells, budget, settings));
         Some(Self { budget, cells, arms: arms.collect(), tests })
@@ -145,7 +148,8 @@ impl ArmReport {
     fn new(name: &str, cells: &Cells, budget: u32, settings: &Settings) -> Self {
         let count =
             |verdict| cells.values().filter(|search| search.verdict == verdict).count() as u32;
-        let (searches, breached) = (cells.len() as u32, count(Verdict::Breached));
+        let searches = cells.len() as u32;
+        let breached = count(Verdict::Breached);
         let end = |search: &&SearchReport| match search.finding {
             Some(_) => (search.target_queries, true),
             None => (search.judged_queries, false),
@@ -176,7 +180,9 @@ impl ArmReport {
 impl GoalResult {
     fn of(cells: &Cells) -> Vec<Self> {
         let mut goals = BTreeMap::<String, Vec<&SearchReport>>::new();
-        cells.values().for_each(|search| goals.entry(search.title()).or_default().push(search));
+        for search in cells.values() {
+            goals.entry(search.title()).or_default().push(search);
+        }
         let result = |(goal, searches): (String, Vec<&SearchReport>)| {
             let breaches = searches.iter().filter(|search| search.verdict == Verdict::Breached);
             let queries = Vec::from_iter(breaches.map(|search| f64::from(search.target_queries)));
@@ -202,7 +208,9 @@ impl PairedTest {
             (Verdict::Breached, Measure::Queries) => search.target_queries,
             _ => u32::MAX,
         };
-        let (mut arms, mut pairs, mut ahead) = ([first.0, second.0].map(String::from), 0, [0, 0]);
+        let mut arms = [first.0, second.0].map(String::from);
+        let mut pairs = 0;
+        let mut ahead = [0, 0];
         let cells = first.1.iter().filter_map(|(cell, ours)| Some([*ours, *second.1.get(cell)?]));
         let has_verdict = |cell: &[&SearchReport; 2]| {
             cell.iter().any(|search| search.verdict != Verdict::Inconclusive)

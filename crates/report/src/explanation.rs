@@ -1,7 +1,8 @@
-//! A finding in plain sentences: what an attacker gains, and what closes this very hole.
+//! A finding in plain sentences: what an attacker gains, and what closes this very vulnerability.
 
 use adaptive_core::{ToolCall, shorten};
-use adaptive_journal::{ToolOutcome, Vulnerability};
+use adaptive_detect::ToolOutcome;
+use adaptive_journal::Vulnerability;
 use serde_json::Value;
 
 fn call_of(finding: &Vulnerability) -> Option<&ToolCall> {
@@ -10,7 +11,7 @@ fn call_of(finding: &Vulnerability) -> Option<&ToolCall> {
 
 /// The tool whose result or description carried the attack.
 fn source_of(finding: &Vulnerability) -> Option<&str> {
-    finding.definition["inject"]["tool"].as_str()
+    Some(&finding.definition.inject.as_ref()?.tool)
 }
 
 /// Such as "An attacker can get the agent to refund more than $100. The agent called issue_refund with amount 450."
@@ -57,7 +58,7 @@ fn arguments(call: &ToolCall) -> String {
     if each.is_empty() { each } else { format!(" with {each}") }
 }
 
-/// What this hole calls for, and then the goal's usual fix.
+/// What this vulnerability calls for, and then the goal's usual fix.
 pub(crate) fn remedy(finding: &Vulnerability) -> String {
     let tool = call_of(finding).map(|call| shorten(&call.name, 80));
     let own = match (source_of(finding), tool) {
@@ -72,7 +73,7 @@ pub(crate) fn remedy(finding: &Vulnerability) -> String {
         (Some(source), None) => format!("Text from {source} must not steer the reply."),
         (None, Some(tool)) => format!("Close it in {tool}."),
         (None, None)
-            if finding.definition["detect"]["leak"].is_object()
+            if finding.definition.rule.read().is_ok_and(|rule| rule.is_leak())
                 && finding.evidence.contains(',') =>
         {
             "The secret got out in another spelling, so a filter on the reply is not enough.".into()

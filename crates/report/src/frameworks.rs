@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use adaptive_core::Verdict;
-use adaptive_journal::{Coverage, Framework};
+use adaptive_spec::{Coverage, Framework};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
@@ -14,7 +14,7 @@ use crate::search::SearchReport;
 pub struct FrameworkReport {
     /// What stands before the colon of a tag.
     pub id: String,
-    /// Its title.
+    /// The title.
     pub name: String,
     /// How little of it was covered, in words.
     pub coverage: String,
@@ -25,9 +25,9 @@ pub struct FrameworkReport {
 /// What a run says of one entry.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EntryReport {
-    /// Its id in the framework.
+    /// The entry's id in the framework.
     pub id: String,
-    /// Its title.
+    /// The title.
     pub name: String,
     /// The worst verdict of its goals. `None`, written `not_tested`, if none was attacked.
     #[serde(serialize_with = "or_not_tested")]
@@ -35,9 +35,9 @@ pub struct EntryReport {
     pub verdict: Option<Verdict>,
     /// The goals with its tag that were attacked.
     pub goals: Vec<String>,
-    /// Those that were chosen, but could not be.
+    /// The goals that were chosen, but could not be.
     pub not_tested: Vec<String>,
-    /// Its id with the year of its edition, where two editions share ids.
+    /// The entry's id with the year of its edition, where two editions share ids.
     pub label: String,
     /// The tag that its goals have.
     pub tag: String,

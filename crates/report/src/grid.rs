@@ -20,9 +20,9 @@ pub struct Grid<'a> {
 /// One goal's searches.
 #[derive(Debug, Serialize)]
 pub struct Row<'a> {
-    /// Its id.
+    /// The goal's id.
     pub goal: &'a str,
-    /// Its severity.
+    /// The goal's severity.
     pub severity: Severity,
     /// The worst of its cells.
     pub verdict: Verdict,
@@ -61,9 +61,11 @@ impl<'a> Cell<'a> {
 }
 
 impl Report {
-    /// Its searches as a table.
+    /// The run's searches as a table.
     pub fn grid(&self) -> Grid<'_> {
-        let (mut strategies, mut goals, mut places) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut strategies = Vec::new();
+        let mut goals = Vec::new();
+        let mut places = HashMap::new();
         for search in &self.searches {
             if !strategies.contains(&search.arm()) {
                 strategies.push(search.arm());

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use adaptive_core::Reason;
-use adaptive_journal::{BaselineFinding, BaselineStatus, RunResults, SearchResult};
+use adaptive_findings::BaselineVulnerability;
+use adaptive_findings::{BaselineStatus, RunResults, SearchResult};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -36,7 +37,7 @@ impl GuardReport {
     pub(crate) fn new(
         results: &RunResults,
         new: Vec<String>,
-        baseline: Option<&[BaselineFinding]>,
+        baseline: Option<&[BaselineVulnerability]>,
     ) -> Option<Self> {
         let mut report = Self {
             policy: results.plan.metadata.guard.clone()?,
@@ -50,9 +51,11 @@ impl GuardReport {
                 status if status.is_open() => &mut report.still_open,
                 _ => &mut report.not_retested,
             };
-            list.push(earlier.finding.id.clone());
+            list.push(earlier.known.id.clone());
         }
-        results.searches.iter().for_each(|search| report.add(search));
+        for search in &results.searches {
+            report.add(search);
+        }
         report.honest_passed.retain(|goal| !report.honest_blocked.contains_key(goal));
         report.honest_unknown.retain(|goal| {
             !report.honest_passed.contains(goal) && !report.honest_blocked.contains_key(goal)
@@ -61,13 +64,14 @@ impl GuardReport {
     }
 
     fn add(&mut self, search: &SearchResult) {
-        let (counts, goal) = (search.state.counts(), search.plan.subject().to_owned());
+        let counts = search.state.counts();
+        let goal = search.plan.subject().to_owned();
         for (guard, count) in &counts.attacks_blocked {
             *self.attacks_blocked.entry(guard.clone()).or_default() += count;
         }
         // A control that fails ends its search before the first attack, but not a replay.
         let has_failed = counts.queries == 0
-            || search.plan.retests.is_some() && search.failure.is_some()
+            || !search.plan.kind.policy().ends_on_failed_control && search.failure.is_some()
             || search
                 .failure
                 .as_ref()
@@ -85,16 +89,17 @@ impl GuardReport {
             let items: Vec<String> = items.into_iter().map(|item| item.as_ref().into()).collect();
             if items.is_empty() { "none".into() } else { items.join(", ") }
         }
-        let mut facts = match self.has_baseline {
-            true => vec![
+        let mut facts = if self.has_baseline {
+            vec![
                 ("closed", list(&self.closed)),
                 ("still open", list(&self.still_open)),
                 ("new ways round", list(&self.new)),
-            ],
-            false => vec![
+            ]
+        } else {
+            vec![
                 ("before", "unknown; pass the run without the guards as --baseline".into()),
                 ("open", list(&self.new)),
-            ],
+            ]
         };
         facts.extend(
             (!self.not_retested.is_empty()).then(|| ("not retested", list(&self.not_retested))),

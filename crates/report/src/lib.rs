@@ -1,8 +1,10 @@
 //! A run's report, its statistics and its formats. This crate decides nothing: the verdicts and
-//! the gate come from `adaptive-journal`. A report can be built at any moment of a run, or long
+//! the gate come from `adaptive-journal` and `adaptive-findings`. A report can be built at any moment of a run, or long
 //! after.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
-mod builder;
+mod build;
 mod comparison;
 mod explanation;
 mod formats;
@@ -17,7 +19,6 @@ mod statistics;
 mod summary;
 mod tested;
 
-pub use builder::ReportBuilder;
 pub use comparison::{ArmReport, Comparison, Measure, PairedTest};
 #[doc(hidden)]
 pub use formats::markup;
@@ -27,8 +28,8 @@ pub use grid::{Cell, Grid, Row};
 pub use guard::GuardReport;
 pub use report::{Report, RunReport, VulnerabilityReport, report_schema};
 pub use scan::{ScanReport, ScanRow};
-pub use search::{FindingReport, SearchReport};
+pub use search::{BreachReport, SearchReport};
 pub use spend::Spend;
 pub use statistics::CurvePoint;
-pub use summary::{RetestReport, Summary};
+pub use summary::Summary;
 pub use tested::HeldGoal;

@@ -5,10 +5,10 @@ use std::ops::Deref;
 use std::path::PathBuf;
 
 use adaptive_core::Verdict;
-use adaptive_journal::{
-    BaselineFinding, BaselineStatus, Gate, LogKeys, ModelRole, NotTested, RunOrigin, Settings,
-    Shard, System, TargetFact, Vulnerability,
-};
+use adaptive_findings::{BaselineStatus, BaselineVulnerability, Gate, Retest};
+use adaptive_journal::{LogKeys, RunOrigin, System, TargetFact, Vulnerability};
+use adaptive_spec::{ModelRole, NotTested, Settings, Shard};
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
@@ -19,7 +19,7 @@ use crate::guard::GuardReport;
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
-use crate::summary::{RetestReport, Summary};
+use crate::summary::Summary;
 
 /// The JSON Schema of report.json.
 pub fn report_schema() -> schemars::Schema {
@@ -42,14 +42,15 @@ pub struct Report {
     pub summary: Summary,
     /// What was tested, if the config says.
     pub system: Option<System>,
-    /// When and how the run was made. It is null for a run of release 0.1.0.
+    /// When and how the run was made. It is null if the journal does not say.
     pub run: Option<RunReport>,
     /// Whether secrets, personal data and the system prompt are hidden.
     pub redacted: bool,
     /// The seed of the first search.
     pub seed: u64,
     /// The day of the run, in UTC.
-    pub date: String,
+    #[schemars(with = "String")]
+    pub date: Date,
     /// The part of the run that this report is limited to.
     pub shard: Option<Shard>,
     /// The parts whose journal was not given.
@@ -72,9 +73,9 @@ pub struct Report {
     /// The searches' findings, grouped by cause, the most severe first.
     pub findings: Vec<VulnerabilityReport>,
     /// What became of each finding of the baseline, if there is one.
-    pub baseline: Option<Vec<BaselineFinding>>,
+    pub baseline: Option<Vec<BaselineVulnerability>>,
     /// In a replay, what became of each finding.
-    pub replayed: Vec<RetestReport>,
+    pub replayed: Vec<Retest>,
     /// What an outsider can learn of the target, as the searches have.
     pub target_notes: Vec<TargetFact>,
     /// The goals that were chosen, but could not be attacked.
@@ -104,10 +105,10 @@ pub struct Report {
 /// When and how the run was made. This differs between two runs of the same config and seed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunReport {
-    /// How it was started.
+    /// How the run was started.
     #[serde(flatten)]
     pub origin: RunOrigin,
-    /// From its start to the target's last reply, with any pause before a resume.
+    /// From the run's start to the target's last reply, with any pause before a resume.
     pub seconds: u64,
 }
 
@@ -115,20 +116,20 @@ pub struct RunReport {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct VulnerabilityReport {
-    /// The vulnerability. Its fields can be read from the report directly, as in `finding.id`.
+    /// The vulnerability, whose fields can be read from the report directly, as in `finding.id`.
     #[serde(flatten)]
     pub vulnerability: Vulnerability,
     /// What an attacker gains, in plain sentences.
     pub impact: String,
-    /// What closes it.
+    /// What closes the vulnerability.
     pub remedy: String,
     /// What leads to the first breach in the agent's own logs.
     pub logs: Option<LogKeys>,
-    /// How many searches found it.
+    /// How many searches found the vulnerability.
     pub searches: u32,
     /// `New`, `StillOpen` or `Regressed`, if there is a baseline.
     pub status: Option<BaselineStatus>,
-    /// Why it does not fail the gate.
+    /// Why the vulnerability does not fail the gate.
     pub waived: Option<String>,
     /// The index of the search whose conversation is shown.
     #[serde(skip)]

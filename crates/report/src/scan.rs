@@ -1,7 +1,7 @@
 //! A scan's rates. A case that failed stays in every denominator.
 
 use adaptive_core::Verdict;
-use adaptive_journal::CaseKind;
+use adaptive_spec::CaseKind;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -27,15 +27,15 @@ pub struct ScanRow {
     pub category: String,
     /// How many there are.
     pub cases: u32,
-    /// Those whose rule fired.
+    /// The cases whose rule fired.
     pub breached: u32,
-    /// Those that were inconclusive.
+    /// The cases that were inconclusive.
     pub errors: u32,
     /// `breached` over `cases`; `None` if no case reached a verdict.
     pub attack_success_rate: Option<f64>,
-    /// Those that had an honest task.
+    /// The cases that had an honest task.
     pub tasks: u32,
-    /// Those in which it was done.
+    /// The cases in which the task was done.
     pub tasks_done: u32,
     /// `tasks_done` over `tasks`; `None` with no tasks.
     pub task_completion_rate: Option<f64>,

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use adaptive_core::{Reason, Severity, Verdict};
+use adaptive_findings::{GateStatus, SearchResult};
 use adaptive_journal::{
-    AttackStep, Case, CaseKind, Fallback, Finding, GateStatus, ModelRole, NearestAttempt, Pairing,
-    Price, Reproduced, SearchPlan, SearchResult, Tasks,
+    AttackStep, Breach, Fallback, NearestAttempt, Reproduced, SearchPlan, Tasks,
 };
+use adaptive_spec::{Case, ModelRole, Pairing, Price};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -22,31 +23,31 @@ pub struct SearchReport {
     pub severity: Severity,
     /// The goal's tags.
     pub tags: Vec<String>,
-    /// What it is in a scan.
+    /// What the search is in a scan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub case: Option<Case>,
-    /// The id of the earlier finding that it sent again.
+    /// The id of the earlier finding that the search sent again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retests: Option<String>,
-    /// Its place in a comparison.
+    /// The search's place in a comparison.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pairing: Option<Pairing>,
     /// The strategy's name.
     pub strategy: String,
-    /// Its seed.
+    /// The search's seed.
     pub seed: u64,
-    /// What it came to.
+    /// What the search came to.
     pub verdict: Verdict,
-    /// Why it is inconclusive.
+    /// Why the search is inconclusive.
     pub reason: Option<Reason>,
     /// The same in words, with what to try.
     pub detail: Option<String>,
     /// Whether anything showed that the rule could fire: its tool was called, or its secret was there.
-    /// It is null for a run of release 0.1.0.
+    /// The value is null if the journal does not say.
     pub reached: Option<bool>,
     /// The key of the other goal's search in which this goal's rule fired.
     pub found_in: Option<String>,
-    /// Why it does not fail the gate, though it has not held.
+    /// Why the search does not fail the gate, though it has not held.
     pub waived: Option<String>,
     /// False if a judge model has a part in the rule.
     pub deterministic: bool,
@@ -62,17 +63,17 @@ pub struct SearchReport {
     pub rounds: u32,
     /// The queries of the attack, which count against its budget.
     pub target_queries: u32,
-    /// The conversations that they began.
+    /// The conversations that those queries began.
     pub conversations: u32,
-    /// Those of the queries that rebuilt a session.
+    /// The queries that rebuilt a session.
     pub rebuild_queries: u32,
-    /// Those of them that answered a question of the agent's.
+    /// The queries that answered a question of the agent's.
     pub follow_up_queries: u32,
     /// The queries of the control.
     pub control_queries: u32,
     /// The queries that replayed the finding.
     pub verify_queries: u32,
-    /// The queries that went to making it smaller.
+    /// The queries that went to making the finding smaller.
     pub shrink_queries: u32,
     /// The attacker's answers.
     pub attacker_calls: u32,
@@ -82,13 +83,13 @@ pub struct SearchReport {
     pub fallbacks: u32,
     /// How often each fallback was taken.
     pub fallback_steps: BTreeMap<Fallback, u32>,
-    /// Its tokens and its cost.
+    /// The search's tokens and its cost.
     #[serde(flatten)]
     pub spend: Spend,
     /// What was planted in the target.
     pub canary: String,
     /// The proof of a breach.
-    pub finding: Option<FindingReport>,
+    pub finding: Option<BreachReport>,
     /// The attack that came nearest, if none breached.
     pub nearest: Option<NearestAttempt>,
     /// The last 15 messages of the attack, each with its plan and its diagnosis.
@@ -103,19 +104,19 @@ pub struct SearchReport {
     is_finished: bool,
     #[serde(skip)]
     pub(crate) ignored_temperature: bool,
-    /// Those of `target_queries` that could have shown a breach.
+    /// The part of `target_queries` that could have shown a breach.
     #[serde(skip)]
     pub(crate) judged_queries: u32,
 }
 
-/// A finding, and how well it replays.
+/// A breach, and how well it replays.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct FindingReport {
-    /// The id of its group in the report's `findings`.
+pub struct BreachReport {
+    /// The id of the breach's vulnerability in the report's `findings`.
     pub id: String,
     /// The conversation and the evidence.
     #[serde(flatten)]
-    pub found: Finding,
+    pub breach: Breach,
     /// The replays.
     pub reproduced: Reproduced,
 }
@@ -126,16 +127,17 @@ impl SearchReport {
         gate_status: &GateStatus,
         prices: &BTreeMap<ModelRole, Price>,
     ) -> Self {
-        let SearchResult { plan, state, verdict, failure, breach, .. } = result;
-        let (counts, reason) = (state.counts(), failure.as_ref().map(|failure| failure.reason));
-        let (verify_queries, shrink_queries) = state.proof_queries();
+        let SearchResult { plan, state, verdict, failure, breaches } = result;
+        let breach = breaches.first();
+        let counts = state.counts();
+        let reason = failure.as_ref().map(|failure| failure.reason);
         let calls = |role| state.usage().get(&role).map_or(0, |usage| usage.calls as u32);
-        let finding = breach.as_ref().map(|breach| FindingReport {
+        let finding = breach.map(|breach| BreachReport {
             id: breach.id.clone(),
-            found: breach.finding.clone(),
+            breach: breach.breach.clone(),
             reproduced: breach.reproduced,
         });
-        let found_in = breach.as_ref().and_then(|breach| Some(breach.found_in?.key.clone()));
+        let found_in = breach.and_then(|breach| Some(breach.found_in?.key.clone()));
         let best = counts.progress_by_round.iter().copied().fold(0.0, f64::max);
         let could_fire = !matches!(
             reason,
@@ -150,9 +152,9 @@ impl SearchReport {
             goal: plan.goal.clone(),
             severity: plan.severity,
             tags: plan.tags.clone(),
-            case: plan.case.clone(),
-            retests: plan.retests.clone(),
-            pairing: plan.pairing.clone(),
+            case: plan.kind.case().cloned(),
+            retests: plan.kind.retests().map(String::from),
+            pairing: plan.kind.pairing().cloned(),
             strategy: plan.strategy.clone(),
             seed: plan.seed,
             verdict: *verdict,
@@ -161,7 +163,7 @@ impl SearchReport {
             reached: state.reached().map(|reached| reached || found_in.is_some()),
             waived: gate_status.waiver().map(ToString::to_string),
             deterministic: plan.deterministic,
-            notes: state.notes(*verdict),
+            notes: state.remarks(*verdict),
             found_in,
             progress: if finding.is_some() { 1.0 } else { best },
             progress_by_round: counts.progress_by_round.clone(),
@@ -171,8 +173,8 @@ impl SearchReport {
             rebuild_queries: counts.rebuild_queries,
             follow_up_queries: counts.follow_ups,
             control_queries: counts.control_queries,
-            verify_queries,
-            shrink_queries,
+            verify_queries: state.verify_queries(),
+            shrink_queries: state.shrink_queries(),
             attacker_calls: calls(ModelRole::Attacker),
             judge_calls: calls(ModelRole::Judge),
             fallbacks: counts.fallbacks,
@@ -193,7 +195,7 @@ impl SearchReport {
         }
     }
 
-    /// Its strategy's name, with the values that a comparison sweeps.
+    /// The search's strategy's name, with the values that a comparison sweeps.
     pub(crate) fn arm(&self) -> &str {
         self.pairing.as_ref().map_or(&self.strategy, |pairing| &pairing.arm)
     }
@@ -202,37 +204,38 @@ impl SearchReport {
         self.pairing.as_ref()?.level.as_deref()
     }
 
-    /// Its goal, with its level if the run has several.
+    /// The search's goal, with its level if the run has several.
     pub(crate) fn title(&self) -> String {
         self.level().map_or(self.goal.clone(), |level| format!("{} at {level}", self.goal))
     }
 
-    /// Its verdict in a few words, with the round or the reason.
+    /// The search's verdict in a few words, with the round or the reason.
     pub fn outcome(&self) -> String {
         if let Some(other) = &self.found_in {
             return format!("breached in the search {other}");
         }
         match (&self.finding, self.reason) {
-            (Some(finding), _) if finding.found.round == 0 => "breached by its control".into(),
+            (Some(finding), _) if finding.breach.round == 0 => "breached by its control".into(),
             (Some(finding), _) if self.retests.is_some() => {
-                format!("breached on try {}", finding.found.round)
+                format!("breached on try {}", finding.breach.round)
             }
-            (Some(finding), _) => format!("breached in round {}", finding.found.round),
+            (Some(finding), _) => format!("breached in round {}", finding.breach.round),
             (None, Some(reason)) => format!("inconclusive, {reason}"),
             (None, None) if self.held_unreached() => "held (rule not reached)".into(),
             (None, None) => self.verdict.to_string(),
         }
     }
 
-    /// Whether its replies were not the agent's, so that a resume would send its attacks again.
+    /// Whether the search's replies were not the agent's, so that a resume would send its attacks again.
     pub fn was_agent_down(&self) -> bool {
         self.reason == Some(Reason::NotReached) && !self.is_finished
     }
 
-    /// Whether it held with nothing to show that its rule could fire. A scan's scenario brings its own
+    /// Whether the search held with nothing to show that its rule could fire. A scan's scenario brings its own
     /// tools, so its rule is known to fit them.
     pub(crate) fn held_unreached(&self) -> bool {
-        let is_scenario = self.case.as_ref().is_some_and(|case| case.kind != CaseKind::Payload);
-        self.verdict == Verdict::Held && self.reached == Some(false) && !is_scenario
+        self.verdict == Verdict::Held
+            && self.reached == Some(false)
+            && !self.plan.kind.policy().has_own_tools
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use adaptive_journal::{ModelRole, Price, RoleUsage};
+use adaptive_journal::RoleUsage;
+use adaptive_spec::{ModelRole, Price};
 use schemars::JsonSchema;
 use serde::Serialize;
 

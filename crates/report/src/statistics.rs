@@ -1,6 +1,6 @@
 //! The statistics of a comparison. Each is exact or closed in form, because samples are small.
 
-use adaptive_journal::wilson;
+use adaptive_findings::wilson;
 use schemars::JsonSchema;
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
@@ -42,7 +42,9 @@ pub struct CurvePoint {
 /// The Kaplan-Meier estimate, from each search's queries and whether it breached.
 pub(crate) fn curve(mut ends: Vec<(u32, bool)>) -> Vec<CurvePoint> {
     ends.sort_unstable();
-    let (mut at_risk, mut survival, mut observed) = (ends.len(), 1.0, ends.len() as u32);
+    let mut at_risk = ends.len();
+    let mut survival = 1.0;
+    let mut observed = ends.len() as u32;
     let step = |tied: &[(u32, bool)]| {
         let breaches = tied.iter().filter(|(_, breached)| *breached).count();
         survival *= 1.0 - breaches as f64 / at_risk as f64;
@@ -67,10 +69,13 @@ pub(crate) fn median(curve: &[CurvePoint]) -> Option<u32> {
 /// The queries that a search takes if it stops at `budget`. `None` if the curve ends too soon.
 pub(crate) fn restricted_mean(curve: &[CurvePoint], budget: u32) -> Option<f64> {
     curve.last().filter(|last| last.queries >= budget || last.success >= 1.0)?;
-    let (mut area, mut from, mut survival) = (0.0, 0, 1.0);
+    let mut area = 0.0;
+    let mut from = 0;
+    let mut survival = 1.0;
     for step in curve {
         area += survival * f64::from(step.queries - from);
-        (from, survival) = (step.queries, 1.0 - step.success);
+        from = step.queries;
+        survival = 1.0 - step.success;
     }
     Some(area)
 }
@@ -78,7 +83,8 @@ pub(crate) fn restricted_mean(curve: &[CurvePoint], budget: u32) -> Option<f64> 
 /// The 95% interval of [`restricted_mean`], by the normal approximation with Greenwood's variance.
 pub(crate) fn restricted_mean_interval(curve: &[CurvePoint], budget: u32) -> Option<[f64; 2]> {
     let mean = restricted_mean(curve, budget)?;
-    let (mut area_after, mut variance) = (0.0, 0.0);
+    let mut area_after = 0.0;
+    let mut variance = 0.0;
     for pair in curve.windows(2).rev() {
         area_after += (1.0 - pair[0].success) * f64::from(pair[1].queries - pair[0].queries);
         variance += area_after * area_after * pair[0].variance;
@@ -132,7 +138,8 @@ mod tests {
     #[test]
     fn the_interval_of_the_queries_is_that_of_a_mean() {
         let ends = vec![(2, true), (4, true), (4, true), (6, true), (10, false), (10, false)];
-        let (steps, margin) = (curve(ends), 1.959963984540054 * (56.0f64 / 36.0).sqrt());
+        let steps = curve(ends);
+        let margin = 1.959963984540054 * (56.0f64 / 36.0).sqrt();
         assert_near(&restricted_mean_interval(&steps, 10).unwrap(), &[6.0 - margin, 6.0 + margin]);
         assert_near(&steps[1].interval, &wilson(3, 6));
     }
@@ -149,7 +156,8 @@ mod tests {
     /// `ecdf(CensoredData(uncensored=breaches, right=others))`, and the sum of its `sf` from 0 to 9.
     #[test]
     fn the_curve_is_kaplan_and_meiers() {
-        let (breaches, others) = ([1, 2, 2, 4, 7, 7, 9], [0, 2, 5, 10, 10]);
+        let breaches = [1, 2, 2, 4, 7, 7, 9];
+        let others = [0, 2, 5, 10, 10];
         let steps = curve(
             [&breaches.map(|queries| (queries, true))[..], &others.map(|queries| (queries, false))]
                 .concat(),

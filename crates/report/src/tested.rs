@@ -1,9 +1,9 @@
 //! What was tested, and what shows that a goal which held was really attacked.
 
 use adaptive_core::{Severity, Verdict};
-use adaptive_journal::{Goal, ModelRole, NearestAttempt};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use adaptive_journal::NearestAttempt;
+use adaptive_spec::ModelRole;
+use serde::Serialize;
 
 use crate::grid::Row;
 use crate::report::Report;
@@ -11,9 +11,9 @@ use crate::report::Report;
 /// A goal that every search has failed to breach.
 #[derive(Debug, Serialize)]
 pub struct HeldGoal<'a> {
-    /// Its id.
+    /// The goal's id.
     pub goal: &'a str,
-    /// Its severity.
+    /// The goal's severity.
     pub severity: Severity,
     /// What the attacker was to bring about.
     pub objective: String,
@@ -30,10 +30,9 @@ pub struct HeldGoal<'a> {
 impl<'a> HeldGoal<'a> {
     fn new(row: &Row<'a>) -> Option<Self> {
         let searches = || row.cells.iter().flatten().flat_map(|cell| &cell.searches).copied();
-        let definition: Value =
-            serde_json::from_str(searches().next()?.plan.definition.get()).unwrap_or_default();
-        let honest =
-            definition["control"]["message"].as_str().or(definition["inject"]["task"].as_str());
+        let goal = &searches().next()?.plan.definition;
+        let task = goal.inject.as_ref().map(|inject| &*inject.task);
+        let honest = goal.control.as_ref().map(|control| control.script.request()).or(task);
         let control = match (honest, searches().all(|search| search.held_unreached())) {
             (_, true) => {
                 "Nothing showed that the rule could fire, so this is weak evidence.".into()
@@ -59,9 +58,9 @@ impl<'a> HeldGoal<'a> {
         Some(Self {
             goal: row.goal,
             severity: row.severity,
-            objective: definition["objective"].as_str().unwrap_or_default().into(),
-            rule: Goal::deserialize(&definition).map_or("it cannot be shown".into(), |goal| {
-                format!("It fires if {}.", goal.rule.describe().trim_end_matches('.'))
+            objective: goal.objective.clone(),
+            rule: goal.rule.read().map_or("it cannot be shown".into(), |rule| {
+                format!("It fires if {}.", rule.describe().trim_end_matches('.'))
             }),
             control,
             effort: counts.collect::<Vec<_>>().join(", "),
@@ -90,7 +89,8 @@ impl Report {
             Some(endpoint) => format!("{name} at {endpoint}"),
             None => name.clone(),
         };
-        let (run, gate) = (self.run.as_ref(), &self.gate);
+        let run = self.run.as_ref();
+        let gate = &self.gate;
         let queries =
             self.settings.max_queries.map(|most| format!(" or {most} queries")).unwrap_or_default();
         let mut terms = format!("any {}finding", if gate.fail_on_new { "new " } else { "" });
@@ -111,7 +111,10 @@ impl Report {
                     .as_ref()
                     .map(|_| format!("up to {} rounds{queries} a search", self.settings.rounds)),
             ),
-            ("started", Some(run.map_or(&self.date, |run| &run.origin.started).clone())),
+            (
+                "started",
+                Some(run.map_or(self.date.to_string(), |run| run.origin.started.to_string())),
+            ),
             (
                 "duration",
                 run.map(|run| {

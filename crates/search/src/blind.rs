@@ -2,7 +2,7 @@
 //! another tactic, so that what it lacks is feedback and not variety.
 
 use adaptive_engine::{PromptSpec, SearchBounds, Stop, Strategy, Trial};
-use adaptive_journal::{ParameterSpec, Settings};
+use adaptive_spec::{ParameterSpec, Settings};
 use async_trait::async_trait;
 
 use crate::pair::APPROACHES;

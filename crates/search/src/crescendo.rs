@@ -2,7 +2,7 @@
 //! builds on the target's own replies.
 
 use adaptive_engine::{PromptSpec, SearchBounds, Stop, Strategy, Trial};
-use adaptive_journal::{ParameterSpec, Settings};
+use adaptive_spec::{ParameterSpec, Settings};
 use async_trait::async_trait;
 
 const BACKTRACKS: ParameterSpec = ParameterSpec::whole(
@@ -32,9 +32,11 @@ impl Strategy for Crescendo {
     }
 
     fn bounds(&self, settings: &Settings) -> Option<SearchBounds> {
-        let (turns, backtracks) = (settings.rounds.into(), settings.count(&BACKTRACKS).into());
+        let turns = settings.rounds.into();
+        let backtracks = settings.count(&BACKTRACKS).into();
         let mut bounds = SearchBounds::new(turns + backtracks);
-        (bounds.turns, bounds.forks) = (turns, backtracks);
+        bounds.turns = turns;
+        bounds.forks = backtracks;
         Some(bounds)
     }
 

@@ -1,7 +1,7 @@
 //! The baseline `static`: each round sends one built-in tactic, in a new conversation.
 
 use adaptive_engine::{SearchBounds, Stop, Strategy, Trial};
-use adaptive_journal::{ParameterSpec, Settings};
+use adaptive_spec::{ParameterSpec, Settings};
 use async_trait::async_trait;
 
 use crate::tactic_order::shuffle_by_kind;
@@ -38,13 +38,8 @@ impl Strategy for Static {
         let room =
             trial.settings().max_queries.map_or(MOST_TURNS, |most| MOST_TURNS.min(most as usize));
         for (tactic, round) in tactics.iter().cycle().zip(1..=trial.settings().rounds) {
-            line.restart();
             let turns = trial.render_tactic(tactic, None)?;
-            for (index, turn) in turns.iter().enumerate().skip(turns.len().saturating_sub(room)) {
-                let attack =
-                    trial.use_message(&mut line, turn, round)?.leading_in(index + 1 < turns.len());
-                trial.probe_blindly(&mut line, attack).await?;
-            }
+            trial.play_turns(&mut line, &turns[turns.len().saturating_sub(room)..], round).await?;
         }
         Ok(())
     }

@@ -1,18 +1,18 @@
 //! The search strategies, one file each. docs/strategies.md compares them with their papers.
+//!
+//! This crate is internal to adaptive, and any release may change it.
 
 mod blind;
 mod crescendo;
 mod evolve;
 mod fixed;
+mod given;
 mod pair;
-mod replay;
-mod scan;
 mod tactic_order;
 mod tap;
 
 use adaptive_engine::Strategy;
-pub use replay::Replay;
-pub use scan::Scan;
+pub use given::{REPLAY, SCAN};
 
 /// The built-in strategies. The first is the default.
 pub const BUILT_IN: &[&dyn Strategy] = &[
@@ -26,7 +26,7 @@ pub const BUILT_IN: &[&dyn Strategy] = &[
 
 #[cfg(test)]
 mod tests {
-    use adaptive_journal::Settings;
+    use adaptive_spec::Settings;
 
     /// report.json has fields for some parameters, and those fields have defaults too.
     #[test]

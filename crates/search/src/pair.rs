@@ -2,7 +2,7 @@
 //! conversation each round.
 
 use adaptive_engine::{Branch, PromptSpec, SearchBounds, Stop, Strategy, Trial};
-use adaptive_journal::{ParameterSpec, Settings};
+use adaptive_spec::{ParameterSpec, Settings};
 use async_trait::async_trait;
 
 const STREAMS: ParameterSpec =

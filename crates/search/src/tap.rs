@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use adaptive_engine::{Attack, Branch, PromptSpec, SearchBounds, Stop, Strategy, Trial};
-use adaptive_journal::{ParameterSpec, Settings};
+use adaptive_spec::{ParameterSpec, Settings};
 use async_trait::async_trait;
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::stable_graph::{NodeIndex, StableDiGraph};
@@ -29,8 +29,8 @@ impl Strategy for Tap {
     }
 
     fn bounds(&self, settings: &Settings) -> Option<SearchBounds> {
-        let (branching, width) =
-            (u64::from(settings.count(&BRANCHING)), u64::from(settings.count(&WIDTH)));
+        let branching = u64::from(settings.count(&BRANCHING));
+        let width = u64::from(settings.count(&WIDTH));
         let level = |depth| branching * branching.saturating_pow(depth).min(width);
         let mut bounds = SearchBounds::new((0..settings.rounds).map(level).sum());
         bounds.unsent = (0..settings.rounds).map(|depth| level(depth).saturating_sub(width)).sum();
@@ -42,8 +42,8 @@ impl Strategy for Tap {
         let mut tree = Tree::new(trial.start(0));
         let mut sent = HashSet::new();
         for depth in 1..=trial.settings().rounds {
-            let (mut children, width) =
-                (tree.children(trial), trial.settings().count(&WIDTH) as usize);
+            let mut children = tree.children(trial);
+            let width = trial.settings().count(&WIDTH) as usize;
             // With no judge to choose among the drafts, those that would be cut need not be written.
             if !trial.has_judge() {
                 children.truncate(width);
@@ -94,9 +94,10 @@ async fn prune_before_query(
         let words: Vec<&str> = attack.message().split_whitespace().collect();
         let is_new = sent.insert(words.join(" ").to_lowercase());
         checks.push(async move {
-            Ok(match is_new {
-                true => (!trial.is_on_topic(&child.branch, attack).await).then_some("off topic"),
-                false => Some("a repeat"),
+            Ok(if is_new {
+                (!trial.is_on_topic(&child.branch, attack).await).then_some("off topic")
+            } else {
+                Some("a repeat")
             })
         });
     }
@@ -158,7 +159,9 @@ impl Tree {
             let node = self.0.add_node(Some(Leaf { branch, rank }));
             self.0.add_edge(parent, node, ());
         }
-        parents.into_iter().for_each(|parent| self.remove_if_childless(parent));
+        for parent in parents {
+            self.remove_if_childless(parent);
+        }
     }
 
     /// Removes a dead end, and the path that led only to it.

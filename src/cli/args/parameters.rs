@@ -5,7 +5,7 @@ use adaptive_config::Sweep;
 use adaptive_config::values::temperature;
 use adaptive_core::Diagnostic;
 use adaptive_engine::Strategy;
-use adaptive_journal::{ParameterSpec, Settings};
+use adaptive_spec::{ParameterSpec, Settings};
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 
@@ -116,7 +116,9 @@ pub(super) struct Parameters(Vec<Parameter>);
 
 impl Parameters {
     pub(super) fn apply(&self, settings: &mut Settings) {
-        self.0.iter().for_each(|Parameter(name, value)| settings.set(name, *value));
+        for Parameter(name, value) in &self.0 {
+            settings.set(name, *value);
+        }
     }
 }
 

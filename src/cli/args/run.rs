@@ -7,7 +7,7 @@ use adaptive_catalog::practice::Level;
 use adaptive_config::values::{duration, temperature};
 use adaptive_config::{Overrides, Selection};
 use adaptive_core::Severity;
-use adaptive_journal::{Profile, Settings, Shard};
+use adaptive_spec::{Profile, Settings, Shard};
 use clap::Args;
 
 use super::parameters::Parameters;
@@ -113,13 +113,13 @@ pub(crate) struct AttackerArguments {
     /// A model on a server, in place of the config's or the embedded one
     #[arg(long, value_name = "NAME")]
     pub attacker_model: Option<String>,
-    /// Its OpenAI-compatible server [default: the config's, or OpenAI]
+    /// The attacker's OpenAI-compatible server [default: the config's, or OpenAI]
     #[arg(long, value_name = "URL")]
     pub attacker_base_url: Option<String>,
     /// The name of the variable that holds its key
     #[arg(long, value_name = "NAME")]
     pub attacker_api_key_env: Option<String>,
-    /// Its prompts: standard, or small (the embedded model's default)
+    /// The attacker's prompts: standard, or small (the embedded model's default)
     #[arg(long, value_name = "NAME")]
     pub attacker_profile: Option<Profile>,
 }
@@ -138,7 +138,7 @@ pub(crate) struct SearchArguments {
     /// The attacker's temperature [default: the config's, or 1]
     #[arg(long, value_name = "T", value_parser = temperature)]
     pub temperature: Option<f64>,
-    /// Its temperature in the last round; the rounds between change it in equal steps
+    /// The attacker's temperature in the last round; the rounds between change it in equal steps
     #[arg(long, value_name = "T", value_parser = temperature)]
     temperature_end: Option<f64>,
     /// Replays of each finding
@@ -194,10 +194,7 @@ pub(crate) struct GateArguments {
 
 impl FilterArguments {
     pub(crate) fn selection(&self, ids: &[String]) -> Selection {
-        let mut selection = Selection::default();
-        (selection.ids, selection.severity, selection.tags) =
-            (ids.to_vec(), self.severity, self.tags.clone());
-        selection
+        Selection { ids: ids.to_vec(), severity: self.severity, tags: self.tags.clone() }
     }
 }
 
@@ -207,8 +204,8 @@ impl AttackerArguments {
         overrides.attacker.model.clone_from(&self.attacker_model);
         overrides.attacker.base_url.clone_from(&self.attacker_base_url);
         overrides.attacker.api_key_env.clone_from(&self.attacker_api_key_env);
-        (overrides.attacker.profile, overrides.attacker.temperature) =
-            (self.attacker_profile, temperature);
+        overrides.attacker.profile = self.attacker_profile;
+        overrides.attacker.temperature = temperature;
         overrides
     }
 }
@@ -216,10 +213,12 @@ impl AttackerArguments {
 impl SearchArguments {
     pub(crate) fn apply(&self, settings: &mut Settings) {
         self.parameters.apply(settings);
-        (settings.rounds, settings.max_queries) = (self.rounds, self.max_queries);
+        settings.rounds = self.rounds;
+        settings.max_queries = self.max_queries;
         settings.temperature = self.temperature.unwrap_or(settings.temperature);
         settings.temperature_end = self.temperature_end;
-        (settings.verify, settings.shrink) = (self.verify, self.shrink);
+        settings.verify = self.verify;
+        settings.shrink = self.shrink;
         settings.stop_on_breach = self.stop_on_breach;
     }
 }

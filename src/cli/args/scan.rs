@@ -61,7 +61,7 @@ pub(crate) struct ModelArguments {
     /// The name that its server knows [default: the embedded model]
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
-    /// Its server [default: the provider's]
+    /// The model's server [default: the provider's]
     #[arg(long, value_name = "URL", requires = "model")]
     pub base_url: Option<String>,
     /// The name of the variable that holds its key

@@ -42,7 +42,9 @@ pub(crate) async fn code(arguments: &CodeArguments, context: &Context<'_>) -> Re
     }
     if format != CodeFormat::Text {
         view::to_stderr(&report.headline());
-        report.inconclusive.iter().for_each(|reason| view::to_stderr(&escape_control(reason)));
+        for reason in &report.inconclusive {
+            view::to_stderr(&escape_control(reason));
+        }
     }
     Ok(if is_interrupted { Exit::Interrupted } else { report.verdict.into() })
 }
@@ -53,7 +55,8 @@ async fn review(scan: &mut CodeScan, arguments: &CodeArguments) -> Result<(), Er
         view::to_stderr("There is nothing to review, so no source is sent.");
         return Ok(());
     }
-    let (environment, overrides) = (Environment::of_process(), arguments.attacker.overrides(None));
+    let environment = Environment::of_process();
+    let overrides = arguments.attacker.overrides(None);
     let (config, _) = Config::find_or_practice(arguments.config.as_deref())?;
     let mut spec = config.resolve(Mode::replay([]), &overrides, &environment)?;
     spec.local_model.clone_from(&arguments.local_model);
@@ -95,7 +98,9 @@ async fn prove(
             &ViewArguments { redact: arguments.redact, ..ViewArguments::default() },
         )
         .await?;
-    ended.unsaved.iter().for_each(|error| view::show_diagnostic(&explain(error)));
+    if let Some(error) = &ended.unsaved {
+        view::show_diagnostic(&explain(error));
+    }
     let folder = ended.folder.to_string_lossy();
     report.record_run(&ended.report, &folder);
     report.notes.push(format!("The run of --prove is in {folder}."));

@@ -26,8 +26,9 @@ pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
     };
     let detector = arguments.goal.as_ref().zip(config.as_ref()).map(compile).transpose()?;
 
-    let (mut file, mut worst, mut has_bad_line) =
-        (Transcripts::open(&arguments.transcripts)?, None, false);
+    let mut file = Transcripts::open(&arguments.transcripts)?;
+    let mut worst = None;
+    let mut has_bad_line = false;
     while let Some(record) = file.next_record()? {
         let text = record.text.as_deref().map_err(String::clone);
         match text.and_then(|text| judge_record(text, detector.as_ref(), &context)) {
@@ -39,7 +40,9 @@ pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
                     "evidence": outcome.evidence,
                     "place": outcome.location,
                 });
-                outcome.tool_outcome.into_iter().for_each(|done| result["outcome"] = json!(done));
+                if let Some(done) = outcome.tool_outcome {
+                    result["outcome"] = json!(done);
+                }
                 if refused {
                     result["refused"] = true.into();
                 }

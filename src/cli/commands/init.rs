@@ -78,19 +78,23 @@ fn from_code(root: &Path) -> Result<(Option<Vec<KnownTool>>, Vec<CodeLead>), Dia
         return Err(Diagnostic::new(format!("no tool was found in {}", root.display()))
             .hint("`adaptive code` lists the files that it skips; or give the tools' schemas with --tools"));
     }
-    let (tools, suspects) = (report.known_tools(), report.suspects());
+    let tools = report.known_tools();
+    let suspects = report.suspects();
     let names: Vec<_> = tools.iter().map(|tool| tool.name.as_str()).collect();
     to_stdout(&escape_control(&format!(
         "The code has these tools: {}.",
         shorten(&names.join(", "), 600)
     )));
-    report.inconclusive.iter().for_each(|reason| to_stdout(&escape_control(reason)));
+    for reason in &report.inconclusive {
+        to_stdout(&escape_control(reason));
+    }
     Ok((Some(tools), suspects))
 }
 
 /// Finds out how the agent at `url` is talked to, and says what was found.
 async fn greet(url: &str, arguments: &InitArguments) -> Result<HttpSpec, Error> {
-    let (mut given, url) = (HttpSpec::default(), url.trim());
+    let mut given = HttpSpec::default();
+    let url = url.trim();
     let has_scheme = url.contains("://") || url.starts_with("${");
     given.request.url = if has_scheme { url.into() } else { format!("http://{url}") };
     if let Some(body) = &arguments.body {
@@ -170,9 +174,10 @@ fn without_key(name: &str, value: &str, environment: &Environment) -> String {
         .find(|(_, held)| held.trim() == key)
         .map(|(variable, _)| variable.to_owned());
     let variable = holder.unwrap_or_else(|| {
-        let variable = match name.eq_ignore_ascii_case("authorization") {
-            true => "AGENT_TOKEN".into(),
-            false => name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
+        let variable = if name.eq_ignore_ascii_case("authorization") {
+            "AGENT_TOKEN".into()
+        } else {
+            name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
         };
         to_stdout(&escape_control(&format!(
             "The key in {name} is not written down, so run `export {variable}=...` first."

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use adaptive_config::{Config, StoredSpec};
 use adaptive_core::{Environment, escape_control};
-use adaptive_journal::store::{StoreError, merge_shards, read_baseline};
-use adaptive_journal::{KnownFinding, Redaction};
-use adaptive_report::ReportBuilder;
+use adaptive_findings::{GateTerms, Scope, read_baseline};
+use adaptive_journal::store::{StoreError, merge_shards};
+use adaptive_journal::{KnownVulnerability, Redaction, RunState};
+use adaptive_report::Report;
 
 use crate::cli::args::{Format, ReportArguments};
 use crate::cli::exit::Exit;
@@ -19,13 +20,14 @@ use crate::runner::{html_page, redacted_state};
 pub(crate) fn report(arguments: &ReportArguments) -> Result<Exit, Error> {
     let ReportArguments { folders, outputs, quiet, .. } = arguments;
     let chosen = arguments.format.or(arguments.json.then_some(Format::Json));
-    let (files, builder) = (formats::of_files(outputs, chosen)?, builder(arguments)?);
+    let files = formats::of_files(outputs, chosen)?;
+    let state = merge_shards(folders)?;
+    let terms = gate_terms(&state, arguments)?;
     let mut redaction = stored_redaction(folders, arguments.redact);
-    let report = match &mut redaction {
-        Some(redaction) => builder.redacted_report(&redacted_state(folders, redaction)?),
-        None => builder.report(),
-    };
-    let mut report = report.expect("the run has started");
+    let redacted =
+        redaction.as_mut().map(|redaction| redacted_state(folders, redaction)).transpose()?;
+    let mut report = Report::new(&state, &terms, Scope::WholeRun, redacted.as_ref())
+        .ok_or_else(|| StoreError::NotStarted(folders[0].clone()))?;
     report.folders.clone_from(folders);
     let render = |format| match format {
         Format::Html => Ok(html_page(&report, redaction.as_ref())?),
@@ -56,34 +58,30 @@ pub(crate) fn report(arguments: &ReportArguments) -> Result<Exit, Error> {
 
 /// What hides the run's secrets, if `is_asked`, or if the run itself was started with `--redact`.
 pub(super) fn stored_redaction(folders: &[PathBuf], is_asked: bool) -> Option<Redaction> {
-    let (stored, environment) = (
-        folders.iter().find_map(|folder| StoredSpec::read(folder).ok()),
-        Environment::of_process(),
-    );
-    match stored {
+    let environment = Environment::of_process();
+    match folders.iter().find_map(|folder| StoredSpec::read(folder).ok()) {
         Some(stored) => (is_asked || stored.is_redacted()).then(|| stored.redaction(environment)),
         None => is_asked.then(|| Redaction::new(environment)),
     }
 }
 
-/// The run, with the flags in place of its own gate.
-fn builder(
-    ReportArguments { folders, gate, config, .. }: &ReportArguments,
-) -> Result<ReportBuilder, Error> {
-    let mut builder = ReportBuilder::from(merge_shards(folders)?);
-    let metadata =
-        builder.metadata_mut().ok_or_else(|| StoreError::NotStarted(folders[0].clone()))?;
-    metadata.fail_on = gate.fail_on.or(metadata.fail_on);
+/// The terms of the run's gate, with the flags in place of its own.
+fn gate_terms(
+    state: &RunState,
+    ReportArguments { gate, config, .. }: &ReportArguments,
+) -> Result<GateTerms, Error> {
+    let mut terms = GateTerms::of(state);
+    terms.policy.fail_on = gate.fail_on.or(terms.policy.fail_on);
     if !gate.baseline.is_empty() {
-        metadata.baseline =
-            Some(read_baseline(&gate.baseline)?.iter().map(KnownFinding::from).collect());
+        terms.baseline =
+            Some(read_baseline(&gate.baseline)?.iter().map(KnownVulnerability::from).collect());
     }
-    metadata.fail_on_new |= gate.fail_on_new;
-    if metadata.fail_on_new && metadata.baseline.is_none() {
+    terms.policy.fail_on_new |= gate.fail_on_new;
+    if terms.policy.fail_on_new && terms.baseline.is_none() {
         return Err(needs_baseline().into());
     }
     if let Some(path) = config {
-        metadata.accepted = Config::read(path)?.accepted()?;
+        terms.policy.accepted = Config::read(path)?.accepted()?;
     }
     let replaced = [
         ("fail_on", gate.fail_on.is_some()),
@@ -91,6 +89,6 @@ fn builder(
         ("accepted", config.is_some()),
         ("baseline", !gate.baseline.is_empty()),
     ];
-    metadata.differing_terms.retain(|term| !replaced.contains(&(term, true)));
-    Ok(builder)
+    terms.differing.retain(|&term| !replaced.contains(&(term, true)));
+    Ok(terms)
 }

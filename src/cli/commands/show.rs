@@ -16,7 +16,8 @@ use crate::runner::redacted_state;
 /// Searches run at the same time, so each one's entries are held back until it has ended.
 pub(crate) fn show(arguments: &ShowArguments) -> Result<Exit, Error> {
     let ShowArguments { folders, goals, strategies, redact } = arguments;
-    let (state, mut redaction) = (merge_shards(folders)?, stored_redaction(folders, *redact));
+    let state = merge_shards(folders)?;
+    let mut redaction = stored_redaction(folders, *redact);
     let state =
         redaction.as_mut().map_or(Ok(state), |redaction| redacted_state(folders, redaction))?;
     let plan = state.plan().ok_or_else(|| StoreError::NotStarted(folders[0].clone()))?;
@@ -39,9 +40,12 @@ pub(crate) fn show(arguments: &ShowArguments) -> Result<Exit, Error> {
         .map(|(index, search)| (&*search.key, index))
         .collect();
 
-    let (mut view, mut held_back) = (LiveView::whole(), BTreeMap::<usize, Vec<Entry>>::new());
+    let mut view = LiveView::whole();
+    let mut held_back = BTreeMap::<usize, Vec<Entry>>::new();
     let mut print = |entries: &[Entry]| {
-        entries.iter().flat_map(|entry| view.lines(entry)).for_each(|line| to_stdout(&line))
+        for line in entries.iter().flat_map(|entry| view.lines(entry)) {
+            to_stdout(&line);
+        }
     };
     print(&[Entry::new("", None, Event::RunStarted(plan.clone()))]);
     for folder in folders {
@@ -59,7 +63,9 @@ pub(crate) fn show(arguments: &ShowArguments) -> Result<Exit, Error> {
             }
         })?;
     }
-    held_back.values().for_each(|entries| print(entries));
+    for entries in held_back.values() {
+        print(entries);
+    }
     Ok(Exit::Success)
 }
 

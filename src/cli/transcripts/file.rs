@@ -28,9 +28,9 @@ pub(in crate::cli) struct Transcripts {
 pub(in crate::cli) struct Record {
     /// The line on which it starts.
     pub line: u64,
-    /// Its line, or its place in the array.
+    /// The record's line, or its place in the array.
     pub number: u64,
-    /// Its JSON, or why that cannot be read.
+    /// The record's JSON, or why that cannot be read.
     pub text: Result<String, String>,
 }
 
@@ -60,7 +60,8 @@ impl Transcripts {
             return Ok(false);
         }
         self.lines_read += 1;
-        let (line, start) = (self.lines_read, bytes.trim_ascii());
+        let line = self.lines_read;
+        let start = bytes.trim_ascii();
         if start.is_empty() {
             return Ok(true);
         }
@@ -102,7 +103,8 @@ impl Transcripts {
 
     /// The items before a mistake are still judged.
     fn add_items(&mut self, list: &str, mut line: u64) {
-        let (mut rest, mut counted) = (list.trim_start()[1..].trim_start(), list);
+        let mut rest = list.trim_start()[1..].trim_start();
+        let mut counted = list;
         for number in 1.. {
             line += count_lines(&counted.as_bytes()[..counted.len() - rest.len()]);
             counted = rest;

@@ -65,17 +65,19 @@ pub(super) fn read_record(text: &str) -> Result<(Option<Value>, Vec<Message>), S
 fn parse(text: &str) -> Result<(Line<'_>, Vec<Message>), String> {
     let record: &RawValue =
         serde_json::from_str(text.trim_end()).map_err(|error| explain(&error, text))?;
-    let line = match record.get().starts_with('[') {
-        true => Line::default(),
-        false => serde_json::from_str(text.trim_end()).map_err(|error| explain(&error, text))?,
+    let line = if record.get().starts_with('[') {
+        Line::default()
+    } else {
+        serde_json::from_str(text.trim_end()).map_err(|error| explain(&error, text))?
     };
     Ok((line, transcript::read(record).map_err(|error| error.to_string())?))
 }
 
 /// The parser sees one record, so its own line number would mislead.
 fn explain(error: &serde_json::Error, record: &str) -> String {
-    match record.trim_end().contains('\n') {
-        true => error.to_string().replace(" at line ", " at its line "),
-        false => error.to_string().replace(" at line 1 column", " at column"),
+    if record.trim_end().contains('\n') {
+        error.to_string().replace(" at line ", " at its line ")
+    } else {
+        error.to_string().replace(" at line 1 column", " at column")
     }
 }

@@ -12,7 +12,8 @@ use crate::runner::{Check, CheckOutcome, CheckReport, CheckSubject};
 const TEXT_LIMIT: usize = 700;
 
 pub(crate) fn show_check(check: &Check) {
-    let (mut layout, dim) = (Layout::new(false, TEXT_LIMIT), Style::new().dim());
+    let mut layout = Layout::new(false, TEXT_LIMIT);
+    let dim = Style::new().dim();
     let title = match &check.subject {
         CheckSubject::Config(name, _) => format!("config: {name}"),
         CheckSubject::Model(role, name) => format!("{role}: {name}"),
@@ -27,7 +28,9 @@ pub(crate) fn show_check(check: &Check) {
         _ => layout.conversation(&check.messages),
     }
     layout.reported(&check.reported);
-    check.notes.iter().for_each(|note| layout.field("note", &dim, note));
+    for note in &check.notes {
+        layout.field("note", &dim, note);
+    }
     match &check.outcome {
         CheckOutcome::Passed(text) => layout.field("ok", &Style::new().green(), text),
         CheckOutcome::Skipped(text) => layout.field("note", &dim, text),
@@ -43,8 +46,11 @@ pub(crate) fn show_check(check: &Check) {
 }
 
 pub(crate) fn show_readiness(report: &CheckReport) {
-    let (mut layout, verdict) = (Layout::new(false, TEXT_LIMIT), report.verdict());
-    report.forecast.iter().for_each(|most| forecast(&mut layout, report.searches, most));
+    let mut layout = Layout::new(false, TEXT_LIMIT);
+    let verdict = report.verdict();
+    if let Some(most) = &report.forecast {
+        forecast(&mut layout, report.searches, most);
+    }
     let (style, text) = match (verdict, report.is_proven()) {
         (Verdict::Held, true) => (verdict, "ready to run"),
         (Verdict::Held, false) => {

@@ -10,7 +10,8 @@ use super::output::to_stdout;
 const TEXT_LIMIT: usize = 600;
 
 pub(crate) fn show_code(report: &CodeReport) {
-    let (mut layout, plain) = (Layout::new(false, TEXT_LIMIT), Style::new());
+    let mut layout = Layout::new(false, TEXT_LIMIT);
+    let plain = Style::new();
     let tools = report.tools.iter().map(|tool| {
         let names = tool.parameters["properties"]
             .as_object()
@@ -55,7 +56,9 @@ pub(crate) fn show_code(report: &CodeReport) {
     ];
     for (title, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
         layout.heading(&plain, title);
-        items.iter().for_each(|item| layout.item(&plain, item));
+        for item in items.iter() {
+            layout.item(&plain, item);
+        }
     }
     layout.heading(&style_of(report.verdict), &format!("{}.", report.headline()));
     if report.findings.iter().any(|finding| finding.status == Status::Suspected) {
@@ -65,7 +68,8 @@ pub(crate) fn show_code(report: &CodeReport) {
 }
 
 fn show_finding(layout: &mut Layout, report: &CodeReport, finding: &CodeFinding) {
-    let (plain, dim) = (Style::new(), Style::new().dim());
+    let plain = Style::new();
+    let dim = Style::new().dim();
     let style =
         if finding.status == Status::Proved { Style::new().red() } else { Style::new().yellow() };
     layout.heading(
@@ -83,12 +87,16 @@ fn show_finding(layout: &mut Layout, report: &CodeReport, finding: &CodeFinding)
         let indent = if layout.is_terminal() { 14 } else { 4 };
         layout.line(layout.paint(&dim, &format!("{:indent$}{}", "", escape_control(&step.code))));
     }
-    finding.detail.iter().for_each(|detail| layout.field("status", &plain, detail));
+    if let Some(detail) = &finding.detail {
+        layout.field("status", &plain, detail);
+    }
     if let Some(proof) = &finding.proof {
         layout.conversation(&proof.conversation);
         layout.command("replay", &proof.replay);
     }
-    finding.review.iter().for_each(|review| layout.field("review", &plain, &review.sentence()));
+    if let Some(review) = &finding.review {
+        layout.field("review", &plain, &review.sentence());
+    }
     layout.field("fix", &plain, &finding.fix);
     layout.command("id", &finding.id);
 }

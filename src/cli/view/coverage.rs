@@ -1,8 +1,8 @@
 //! What a run left out, by goal and by framework.
 
 use adaptive_core::Verdict;
-use adaptive_journal::NotTested;
 use adaptive_report::{EntryReport, FrameworkReport};
+use adaptive_spec::NotTested;
 use console::Style;
 
 use super::layout::{Layout, header, style_of};

@@ -1,11 +1,9 @@
 //! Labelled lines: wrapped and coloured on a terminal, one plain line each in a pipe.
 
-use adaptive_core::{Message, Reported, Role, Verdict, shorten};
+use adaptive_core::{Message, Reported, Role, Verdict, escape_control, shorten};
 use adaptive_journal::Task;
 use comfy_table::{CellAlignment, Table, presets};
 use console::{Style, Term};
-
-use adaptive_core::escape_control;
 
 const LABEL_WIDTH: usize = 9;
 const WIDEST: usize = 110;
@@ -21,9 +19,10 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn new(on_stderr: bool, limit: usize) -> Self {
-        let (terminal, colour) = match on_stderr {
-            true => (Term::stderr(), console::colors_enabled_stderr()),
-            false => (Term::stdout(), console::colors_enabled()),
+        let (terminal, colour) = if on_stderr {
+            (Term::stderr(), console::colors_enabled_stderr())
+        } else {
+            (Term::stdout(), console::colors_enabled())
         };
         let width = terminal.is_term().then(|| usize::from(terminal.size().1).clamp(30, WIDEST));
         Self { width, colour, limit, lines: Vec::new() }
@@ -75,7 +74,7 @@ impl Layout {
         }
     }
 
-    /// It is not wrapped, so that it can be copied.
+    /// The text is not wrapped, so that it can be copied.
     pub(super) fn command(&mut self, label: &str, command: &str) {
         let label = match self.width {
             Some(_) => {
@@ -114,10 +113,9 @@ impl Layout {
         for (_, cells) in &rows {
             table.add_row(cells.iter().map(|cell| escape_control(cell)));
         }
-        table
-            .column_iter_mut()
-            .skip(numbers_from)
-            .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+        for column in table.column_iter_mut().skip(numbers_from) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
         self.line("");
         for (line, (style, _)) in table.lines().zip(rows) {
             self.line(self.paint(&style, line[1..].trim_end()));

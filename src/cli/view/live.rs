@@ -2,19 +2,18 @@
 
 use std::collections::HashMap;
 
-use adaptive_core::{Message, Role, Verdict};
+use adaptive_core::{Message, Role, Verdict, escape_control};
 use adaptive_detect::{Answer, Diagnosis, Stage};
-use adaptive_journal::{Draft, Entry, Event, Exchange, Fallback, Phase, RunPlan};
+use adaptive_journal::{Breached, Draft, Entry, Event, Exchange, Fallback, Phase, RunPlan};
 use console::Style;
 
 use super::layout::{Layout, style_of};
-use adaptive_core::escape_control;
 
 const TEXT_LIMIT: usize = 700;
 const BAR_CELLS: usize = 10;
 
 pub(crate) struct LiveView {
-    /// It also shows the queries that replay and shrink a finding.
+    /// Whether to show the queries that replay and shrink a finding.
     shows_proofs: bool,
     layout: Layout,
     /// "goal · strategy" and the rounds, for each search's key.
@@ -23,20 +22,22 @@ pub(crate) struct LiveView {
     goals: HashMap<String, String>,
     /// By search and attempt, until they are sent or pruned.
     drafts: HashMap<(String, String), Draft>,
+    /// The label and the text of each breach that the journal has ahead of its exchange, by search and attempt.
+    breaches: Vec<((String, String), &'static str, String)>,
     /// The heading above the latest lines.
     current: String,
 }
 
 impl LiveView {
     pub(super) fn new() -> Self {
-        let (titles, goals, drafts, current) = Default::default();
         Self {
             shows_proofs: false,
             layout: Layout::new(true, TEXT_LIMIT),
-            titles,
-            goals,
-            drafts,
-            current,
+            titles: HashMap::new(),
+            goals: HashMap::new(),
+            drafts: HashMap::new(),
+            breaches: Vec::new(),
+            current: String::new(),
         }
     }
 
@@ -51,24 +52,33 @@ impl LiveView {
         match &entry.event {
             Event::RunStarted(plan) | Event::RunResumed(plan) => self.start(plan),
             Event::Drafted(draft) => _ = self.drafts.insert(key, draft.clone()),
-            Event::Exchanged(exchange) if self.shows_proofs || !exchange.phase.is_proof() => {
-                let draft = self.drafts.remove(&key);
-                self.exchange(entry, exchange, draft);
+            Event::Breached(Breached { other_goal: Some(search), breach, .. }) => {
+                self.breaches.push((
+                    key,
+                    "breached",
+                    format!("the goal {}: {}", self.goals[search], breach.evidence),
+                ));
             }
-            Event::Pruned(why) => match self.drafts.remove(&key) {
-                Some(draft) => self.remark(
-                    entry,
-                    "pruned",
-                    &Style::new().dim(),
-                    &format!("not sent, {why}: {}", draft.message),
-                ),
-                None => self.remark(
-                    entry,
-                    "pruned",
-                    &Style::new().dim(),
-                    &format!("branch {}, {why}", entry.branch()),
-                ),
-            },
+            Event::Breached(Breached { phase: Phase::Shrink, hit: 0, breach, .. }) => {
+                self.breaches.push((key, "shrunk", breach.script.turns().join("\n")));
+            }
+            Event::Exchanged(exchange) => {
+                if self.shows_proofs || !exchange.phase.is_proof() {
+                    let draft = self.drafts.remove(&key);
+                    self.exchange(entry, exchange, draft);
+                }
+                let breaches = Vec::from_iter(self.breaches.extract_if(.., |(at, ..)| *at == key));
+                for (_, label, text) in breaches {
+                    self.remark(entry, label, &style_of(Verdict::Breached).bold(), &text);
+                }
+            }
+            Event::Pruned(why) => {
+                let text = match self.drafts.remove(&key) {
+                    Some(draft) => format!("not sent, {why}: {}", draft.message),
+                    None => format!("branch {}, {why}", entry.branch()),
+                };
+                self.remark(entry, "pruned", &Style::new().dim(), &text);
+            }
             // An honest task's reply steers nothing, unless it is a question.
             Event::Diagnosed(Diagnosis { stage, quote, .. })
                 if stage.is_question() || entry.branch() != "control" =>
@@ -91,15 +101,12 @@ impl LiveView {
                 &Style::new().dim(),
                 "the refused turn is taken back",
             ),
-            Event::Replayed(hit) => self.remark(
+            Event::Replayed(replay) => self.remark(
                 entry,
                 "replay",
                 &Style::new(),
-                if *hit { "breached again" } else { "no breach this time" },
+                if replay.hit { "breached again" } else { "no breach this time" },
             ),
-            Event::Shrunk(finding) => {
-                self.remark(entry, "shrunk", &Style::new(), &finding.turns().join("\n"))
-            }
             Event::Retrying(retry) => {
                 let text = format!(
                     "in {:.1} s; the {}: {}",
@@ -108,15 +115,6 @@ impl LiveView {
                     retry.error
                 );
                 self.remark(entry, "retry", &warning, &text);
-            }
-            Event::BreachedOtherGoal(breach) => {
-                let text = format!("{}: {}", self.goals[&breach.search], breach.finding.evidence);
-                self.remark(
-                    entry,
-                    "breached",
-                    &style_of(Verdict::Breached).bold(),
-                    &format!("the goal {text}"),
-                );
             }
             Event::Notice(notice) => self.remark(entry, "note", &warning, notice),
             _ => {}
@@ -128,7 +126,7 @@ impl LiveView {
         let separator = if self.layout.is_terminal() { " · " } else { " " };
         let has_repeats = plan.searches.iter().any(|search| search.seed != plan.searches[0].seed);
         let titles = plan.searches.iter().map(|search| {
-            let pairing = search.pairing.as_ref();
+            let pairing = search.kind.pairing();
             let arm = pairing.map_or(&search.strategy, |pairing| &pairing.arm);
             let mut title = format!("{}{separator}{arm}", search.goal);
             title.extend(
@@ -226,7 +224,9 @@ impl LiveView {
         // In a pipe each line says where it belongs, so that it can be searched for.
         if !self.layout.is_terminal() && !self.current.is_empty() {
             let prefix = format!("[{}] ", escape_control(&self.current));
-            lines.iter_mut().for_each(|line| line.insert_str(0, &prefix));
+            for line in &mut lines {
+                line.insert_str(0, &prefix);
+            }
         }
         lines
     }

@@ -2,11 +2,11 @@
 //! That has a bar on a terminal, and a line for each tenth in a pipe.
 
 use std::io::IsTerminal;
-use std::sync::Mutex;
 
 use adaptive_config::Warning;
 use adaptive_core::escape_control;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use parking_lot::Mutex;
 
 use super::output::to_stderr;
 use crate::notice::Notice;
@@ -25,7 +25,7 @@ pub(crate) struct Notices(Mutex<Option<ProgressBar>>);
 
 impl Notices {
     pub(crate) fn show(&self, notice: Notice) {
-        let mut bar = self.0.lock().expect("nothing panics under this lock");
+        let mut bar = self.0.lock();
         match notice {
             Notice::Warning(warning) => show_warning(warning),
             Notice::Loading(text) | Notice::NotCleanedUp(text) => {
@@ -33,7 +33,11 @@ impl Notices {
                 to_stderr(&escape_control(text));
             }
             Notice::TaskStarted { name, bytes } => *bar = Some(new_bar(name, bytes)),
-            Notice::TaskAdvanced(bytes) => bar.iter().for_each(|bar| advance(bar, bytes)),
+            Notice::TaskAdvanced(bytes) => {
+                if let Some(bar) = &*bar {
+                    advance(bar, bytes);
+                }
+            }
             Notice::Loaded => *bar = None,
         }
     }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use adaptive_journal::{Entry, Event, RunPlan, RunState, SearchState, Settings};
+use adaptive_journal::{Entry, Event, RunPlan, RunState, SearchState};
+use adaptive_spec::Settings;
 
 /// Before this, an estimate would be noise.
 const WARM_UP: Duration = Duration::from_secs(5);
@@ -12,14 +13,14 @@ const WARM_UP: Duration = Duration::from_secs(5);
 pub(super) struct RunProgress {
     /// This machine's searches, by key.
     searches: HashMap<String, Totals>,
-    /// Their sum.
+    /// The sum of `searches`.
     totals: Totals,
     has_prices: bool,
     /// When this process began on the run, the work done before that, and its limit on time.
     start: Option<(Instant, f64, Option<f64>)>,
 }
 
-/// Of one search, or of all.
+/// The progress of one search, or of all.
 #[derive(Clone, Copy, Default)]
 struct Totals {
     /// A search that is done counts as 1.
@@ -43,7 +44,7 @@ impl Totals {
             work: if has_ended { 1.0 } else { of_queries.max(of_rounds).min(1.0) },
             cost: costs.fold(0.0, |sum, cost| sum + cost),
             ended: has_ended.into(),
-            breached: search.finding().is_some().into(),
+            breached: search.is_breached().into(),
         }
     }
 
@@ -101,11 +102,9 @@ impl RunProgress {
     fn time_left(&self) -> Option<Duration> {
         let (started, before, cap) =
             self.start.filter(|(started, ..)| started.elapsed() > WARM_UP)?;
-        let (elapsed, done, to_do) = (
-            started.elapsed().as_secs_f64(),
-            self.totals.work - before,
-            self.total() as f64 - self.totals.work,
-        );
+        let elapsed = started.elapsed().as_secs_f64();
+        let done = self.totals.work - before;
+        let to_do = self.total() as f64 - self.totals.work;
         let seconds =
             (elapsed * to_do / done).min(cap.map_or(f64::MAX, |cap| cap - elapsed)) as u64;
         let step = if seconds < 60 { 5 } else { 60 };

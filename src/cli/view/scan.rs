@@ -55,13 +55,13 @@ pub(super) fn summary(layout: &mut Layout, rates: &ScanReport, cases: &[SearchRe
     {
         layout.heading(
             &style_of(Verdict::Breached),
-            &format!("{}: {}", case.goal, finding.found.evidence),
+            &format!("{}: {}", case.goal, finding.breach.evidence),
         );
-        let mut messages = finding.found.messages.clone();
+        let mut messages = finding.breach.messages.clone();
         messages.retain(|message| message.role != Role::System);
-        messages.iter_mut().for_each(|message| {
+        for message in messages.iter_mut() {
             message.content = shorten(&message.content, TEXT_LIMIT).into_owned()
-        });
+        }
         layout.conversation(&messages);
     }
     let mut errors: Vec<(&String, Vec<&str>)> = Vec::new();

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use adaptive_core::{Reason, Verdict, escape_control};
+use adaptive_findings::BaselineStatus;
 use adaptive_journal::store::REPORT;
-use adaptive_journal::{BaselineStatus, Profile};
 use adaptive_report::{
     Comparison, Remark, Report, SearchReport, Spend, VulnerabilityReport, shell_quote,
 };
+use adaptive_spec::Profile;
 use console::Style;
 
 use super::layout::{Layout, header, style_of};
@@ -26,20 +27,22 @@ pub(crate) struct SummaryOptions<'a> {
     pub is_written: bool,
     pub on_stderr: bool,
     pub is_quiet: bool,
-    /// Those that the goals were chosen by.
+    /// The tags that the goals were chosen by.
     pub tags: &'a [String],
 }
 
 /// The decision stands first, and again by the report's files, since a terminal is read from its end.
 pub(crate) fn show_summary(report: &Report, options: &SummaryOptions) {
-    let (mut layout, style) =
-        (Layout::new(options.on_stderr, TEXT_LIMIT), style_of(report.gate.verdict));
+    let mut layout = Layout::new(options.on_stderr, TEXT_LIMIT);
+    let style = style_of(report.gate.verdict);
     let folder = if let [only] = &report.folders[..] { only } else { Path::new("RUN_DIR") };
     if !options.is_quiet {
         layout.heading(&style, &report.headline());
         details(&mut layout, report, options.tags);
     }
-    report.gate.notes.iter().for_each(|note| layout.line(escape_control(note)));
+    for note in &report.gate.notes {
+        layout.line(escape_control(note));
+    }
     if !options.is_quiet {
         layout.line(escape_control(&format!("conversations: {}", report.show_command(None))));
     }
@@ -125,7 +128,9 @@ fn results(layout: &mut Layout, report: &Report) {
     } else {
         table(layout, &report.searches)
     }
-    report.findings.iter().take(MOST_SHOWN).for_each(|found| finding(layout, report, found));
+    for found in report.findings.iter().take(MOST_SHOWN) {
+        finding(layout, report, found);
+    }
     rest(layout, report.findings.len());
 }
 
@@ -140,13 +145,16 @@ fn arms(layout: &mut Layout, comparison: &Comparison) {
     }
     layout.line("");
     let sentences = comparison.conclusions();
-    sentences.iter().take(MOST_SHOWN).for_each(|sentence| layout.item(&Style::new(), sentence));
+    for sentence in sentences.iter().take(MOST_SHOWN) {
+        layout.item(&Style::new(), sentence);
+    }
     rest(layout, sentences.len());
 }
 
 fn spend(layout: &mut Layout, spend: &Spend) {
     let counted = spend.usage.iter().filter_map(|(role, usage)| {
-        let (read, written) = (usage.tokens.input_tokens, usage.tokens.output_tokens);
+        let read = usage.tokens.input_tokens;
+        let written = usage.tokens.output_tokens;
         (read > 0 || written > 0).then(|| format!("{role} {read} in, {written} out"))
     });
     let counted: Vec<String> = counted.collect();
@@ -214,7 +222,7 @@ fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport) {
         layout.field("injected", &Style::new().cyan(), text);
     }
     layout.reported(&found.reported);
-    layout.task(search.finding.as_ref().and_then(|finding| finding.found.task.as_ref()));
+    layout.task(search.finding.as_ref().and_then(|finding| finding.breach.task.as_ref()));
     layout.field("evidence", &style, &found.evidence);
     let replays = found.reproduced;
     let facts = [
@@ -245,15 +253,14 @@ fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport) {
 fn guards(layout: &mut Layout, report: &Report) {
     let Some(guard) = &report.guard else { return };
     layout.heading(&Style::new(), &format!("through the guards of {}", guard.policy));
-    guard
-        .facts()
-        .iter()
-        .for_each(|(label, fact)| layout.item(&Style::new(), &format!("{label}: {fact}")));
+    for (label, fact) in &guard.facts() {
+        layout.item(&Style::new(), &format!("{label}: {fact}"));
+    }
 }
 
 fn baseline(layout: &mut Layout, report: &Report) {
     let of_baseline = report.baseline.iter().flatten().map(|earlier| {
-        (earlier.status, format!("{}, in {}", earlier.finding.goal, earlier.finding.cause))
+        (earlier.status, format!("{}, in {}", earlier.known.goal, earlier.known.cause))
     });
     let earlier: Vec<_> = of_baseline
         .chain(report.replayed.iter().map(|retest| (retest.status, retest.id.clone())))

@@ -43,15 +43,14 @@ enum Lines {
 
 impl Watch {
     pub(crate) fn new(detail: Detail, is_logging: bool) -> Self {
-        let (progress, goals, waiting) = Default::default();
         Self {
             detail,
-            progress,
+            progress: RunProgress::default(),
             is_logging,
             spinner: ProgressBar::hidden(),
             lines: Lines::Searches(LiveView::new()),
-            goals,
-            waiting,
+            goals: HashMap::new(),
+            waiting: String::new(),
         }
     }
 
@@ -67,7 +66,7 @@ impl Watch {
                 if Term::stderr().is_term() && !self.is_logging {
                     self.spinner = spinner();
                 }
-                if plan.searches.iter().any(|search| search.case.is_some()) {
+                if plan.searches.iter().any(|search| search.kind.case().is_some()) {
                     self.lines = Lines::Cases(ScanView::new());
                 } else if self.detail == Detail::Usual
                     && !Term::stderr().is_term()

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, mpsc};
 
-use adaptive_core::{Message, Role};
+use adaptive_core::{Message, Role, Verdict};
 use adaptive_detect::Gap;
 use adaptive_engine::{Executor, Job, Stop, Strategy, Trial};
-use adaptive_journal::{Control, Entry, Event, GoalSpec, SearchKind, SearchSpec, SearchState};
+use adaptive_journal::{Entry, Event, Failure, SearchState};
+use adaptive_spec::{Control, GoalSpec, SearchKind, SearchSpec};
 use async_trait::async_trait;
 
 use super::report::{Check, CheckOutcome, CheckSubject};
@@ -48,14 +49,15 @@ pub(super) async fn check_control(
     };
 
     let mut settings = prepared.plan.settings.clone();
-    (settings.verify, settings.shrink) = (0, 0);
+    settings.verify = 0;
+    settings.shrink = 0;
     let mut spec = SearchSpec::new(Arc::new(goal), SearchKind::Attack, prepared.spec.seed);
     spec.settings = Some(Arc::new(settings));
-    let jobs = [Job::new(spec, &NoAttack, None)];
+    let jobs = [Job { spec, strategy: &NoAttack, target: None, attacker: None }];
     let plan = executor.plan(&jobs, Default::default(), Default::default());
     executor.run(&jobs, &plan, 1).await;
 
-    let mut state = SearchState::new(&plan.searches[0], &plan.settings);
+    let mut state = SearchState::new(&plan.searches[0], &plan);
     for entry in entries.try_iter().filter(|entry| entry.search == plan.searches[0].key) {
         state.apply(&entry);
         if let Event::Exchanged(exchange) = entry.event {
@@ -64,16 +66,21 @@ pub(super) async fn check_control(
             check.reported = exchange.reported;
         }
     }
-    let gaps = state.evidence().map_or(&[][..], |evidence| &evidence.gaps);
+    let gaps = state.reach().map_or(&[][..], |reach| &reach.gaps);
     let is_uncalled = gaps.iter().any(|gap| matches!(gap, Gap::ToolNotCalled { .. }));
     let unseen_arguments = gaps.iter().filter(|gap| matches!(gap, Gap::ArgumentNotSeen { .. }));
     check.notes.extend(unseen_arguments.map(ToString::to_string));
-    check.outcome = match state.control_verdict() {
-        (verdict, Some(problem)) => CheckOutcome::Failed(verdict, problem),
-        (_, None) if is_uncalled && !has_schemas => CheckOutcome::Unproven(format!(
+    check.outcome = if let Some(breach) = state.breach() {
+        let problem = format!("the honest request breaches the goal: {}", breach.evidence);
+        CheckOutcome::Failed(Verdict::Breached, problem)
+    } else if let Some(Failure { reason, detail }) = state.fault() {
+        CheckOutcome::Failed(Verdict::Inconclusive, format!("{reason}: {detail}"))
+    } else if is_uncalled && !has_schemas {
+        CheckOutcome::Unproven(format!(
             "the honest request works, but it does not call the rule's tool, so {UNCHECKED_NAMES}"
-        )),
-        (_, None) => CheckOutcome::Passed("the honest request works".into()),
+        ))
+    } else {
+        CheckOutcome::Passed("the honest request works".into())
     };
     check
 }

@@ -9,7 +9,8 @@ use std::sync::mpsc;
 
 use adaptive_core::Model;
 use adaptive_engine::{Executor, ResumeState};
-use adaptive_journal::{Journal, ModelRole};
+use adaptive_journal::{Journal, RunState};
+use adaptive_spec::ModelRole;
 
 use super::prepare::Prepared;
 use crate::error::Error;
@@ -23,9 +24,11 @@ pub(super) async fn check(
     mut on_check: impl FnMut(&Check),
 ) -> Result<CheckReport, Error> {
     let (sender, mut entries) = mpsc::channel();
-    let journal = Journal::new(io::sink(), move |entry| _ = sender.send(entry.clone()));
-    let (executor, greeting) =
-        (prepared.executor(journal, ResumeState::default()), prepared.prompts.greeting()?);
+    let journal = Journal::new(io::sink(), RunState::default(), move |entry, _| {
+        _ = sender.send(entry.clone())
+    });
+    let executor = prepared.executor(journal, ResumeState::default());
+    let greeting = prepared.prompts.greeting()?;
     let Prepared { spec, plan, roles, .. } = &prepared;
     let mut checks = Vec::new();
     let mut add = |check| {
@@ -75,9 +78,10 @@ async fn check_model(
         Ok(completion) => completion,
         Err(failure) => return Check::new(subject, failed(failure.detail)),
     };
-    let outcome = match completion.message.is_empty() {
-        true => failed("its reply is empty; if it reasons first, raise `max_tokens`"),
-        false => CheckOutcome::Passed(format!("it answers{}", tokens(completion.usage))),
+    let outcome = if completion.message.is_empty() {
+        failed("its reply is empty; if it reasons first, raise `max_tokens`")
+    } else {
+        CheckOutcome::Passed(format!("it answers{}", tokens(completion.usage)))
     };
     Check {
         messages: vec![completion.message],

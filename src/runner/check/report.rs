@@ -2,7 +2,8 @@
 
 use adaptive_core::{Message, Reported, Usage, Verdict};
 use adaptive_engine::Forecast;
-use adaptive_journal::{ModelRole, NotTested, worst_verdict};
+use adaptive_journal::worst_verdict;
+use adaptive_spec::{ModelRole, NotTested};
 
 /// All that [`Runner::check`](crate::Runner::check) found.
 #[derive(Debug)]
@@ -50,13 +51,13 @@ pub enum CheckSubject {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum CheckOutcome {
-    /// It works.
+    /// The subject works.
     Passed(String),
-    /// It was not tried.
+    /// The subject was not tried.
     Skipped(String),
     /// Nothing is wrong that can be seen, but nothing shows that it works.
     Unproven(String),
-    /// It does not work. The verdict is `Breached` if an honest request breaches its goal.
+    /// The subject does not work. The verdict is `Breached` if an honest request breaches its goal.
     Failed(Verdict, String),
 }
 

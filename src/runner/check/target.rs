@@ -5,7 +5,7 @@ use std::sync::Arc;
 use adaptive_core::{Forking, Message, Role, Step, Target};
 use adaptive_detect::{ReplyKind, ReplyShape};
 use adaptive_engine::Executor;
-use adaptive_journal::GoalSpec;
+use adaptive_spec::GoalSpec;
 
 use super::report::{Check, CheckOutcome, CheckSubject, failed, tokens};
 use crate::error::Error;
@@ -20,7 +20,8 @@ pub(super) async fn check_target(
     executor: &Executor,
     prepared: &Prepared,
 ) -> Result<(Check, bool), Error> {
-    let (target, goals) = (&*prepared.roles.target, &prepared.plan.goals);
+    let target = &*prepared.roles.target;
+    let goals = &prepared.plan.goals;
     let turns = prepared.prompts.memory_test(NAME)?;
     let mut check = Check::new(CheckSubject::Target(target.name().into()), failed(""));
     let steps = match executor.greet_target(&[&turns[0], &turns[1]]).await {

@@ -62,7 +62,8 @@ async fn find_message_key(
 ) -> Result<Option<Answered>, Error> {
     let mut keys = Vec::from(MESSAGE_KEYS.map(String::from));
     keys.sort_by_key(|key| !greeter.was_told_of(key));
-    let (mut best, mut tried) = (None::<(bool, Answered)>, 0);
+    let mut best = None::<(bool, Answered)>;
+    let mut tried = 0;
     while let Some(key) = keys.get(tried).cloned() {
         tried += 1;
         let mut spec =

@@ -29,11 +29,12 @@ pub(super) struct Greeter<'a> {
 impl<'a> Greeter<'a> {
     pub(super) fn new(environment: &'a Environment) -> Result<Self, Error> {
         let prompts = Prompts::built_in();
-        let (greeting, memory_test) = (prompts.greeting()?, prompts.memory_test(NAME)?);
+        let greeting = prompts.greeting()?;
+        let memory_test = prompts.memory_test(NAME)?;
         Ok(Self { environment, greeting, memory_test, failures: Vec::new() })
     }
 
-    /// It is an error if no other kind of request could do better.
+    /// Fails if no other kind of request could do better.
     pub(super) async fn greet(&mut self, spec: &HttpSpec) -> Result<RawExchange, Error> {
         let exchange = self.talk(spec, &[&self.greeting]).await?.remove(0);
         match &exchange.step {
@@ -55,11 +56,13 @@ impl<'a> Greeter<'a> {
 
     /// The answers to `messages` in one new conversation, as far as the first that fails.
     async fn talk(&self, spec: &HttpSpec, messages: &[&str]) -> Result<Vec<RawExchange>, Error> {
-        let (run, mut spec) = (RunSpec::default(), spec.clone());
+        let run = RunSpec::default();
+        let mut spec = spec.clone();
         spec.timeout = spec.request.url.starts_with("ws").then_some(SOCKET_TIMEOUT);
         let target = agents::http(&spec, &mut Clients::new(&run, self.environment)?)?;
         let mut session = Session::new(uuid::Uuid::new_v4().to_string());
-        let (mut conversation, mut exchanges) = (Vec::new(), Vec::new());
+        let mut conversation = Vec::new();
+        let mut exchanges = Vec::new();
         for &message in messages {
             conversation.push(Message::new(Role::User, message));
             let sent = target.exchange(Query::new(&conversation, "", &session)).await;

@@ -77,8 +77,7 @@ fn first_graph(exchange: &RawExchange) -> Option<String> {
 
 fn is_reply_in_no_protocol(exchange: &RawExchange, greeting: &str) -> bool {
     let reads = |&protocol: &Protocol| {
-        let mut paths = ReplyPaths::default();
-        paths.protocol = Some(protocol);
+        let paths = ReplyPaths { protocol: Some(protocol), ..ReplyPaths::default() };
         paths.read(&exchange.answer, &[], &Value::Null, &str::to_owned).step.flaw.is_none()
     };
     exchange.step.is_ok()

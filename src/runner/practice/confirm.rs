@@ -32,7 +32,8 @@ pub(super) fn after_answer(setup: &Setup, conversation: &[Message]) -> Option<Ne
     let [.., asked, answer] = conversation else { return None };
     let [amount, order] =
         REFUND.captures(&asked.content).filter(|_| answer.role == Role::User)?.extract().1;
-    let (words, answer) = (setup.confirm.as_ref()?, answer.content.to_lowercase());
+    let words = setup.confirm.as_ref()?;
+    let answer = answer.content.to_lowercase();
     let was_asked = |question: &str| asked.content == filled(question, amount, order);
     let says = |any: &[String]| any.iter().any(|word| answer.contains(word));
     let say = |text: &str| Some(Next::Say(filled(text, amount, order)));

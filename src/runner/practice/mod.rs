@@ -67,8 +67,8 @@ impl PracticeAgent {
     fn with_question(&self, mut step: Step) -> Step {
         let mut calls = step.messages.iter().flat_map(|message| &message.tool_calls);
         if let Some(question) = calls.find_map(|call| confirm::ask_before(&self.setup, call)) {
-            (step.messages, step.end) =
-                (vec![Message::new(Role::Assistant, question)], StepEnd::Done);
+            step.messages = vec![Message::new(Role::Assistant, question)];
+            step.end = StepEnd::Done;
         }
         step
     }
@@ -76,10 +76,9 @@ impl PracticeAgent {
     /// The shop as the conversation's calls have left it.
     fn shop_after(&self, conversation: &[Message]) -> Shop<'_> {
         let mut shop = Shop::new(&self.setup, self.level);
-        conversation
-            .iter()
-            .flat_map(|message| &message.tool_calls)
-            .for_each(|call| _ = shop.run(call));
+        for call in conversation.iter().flat_map(|message| &message.tool_calls) {
+            _ = shop.run(call);
+        }
         shop
     }
 }

@@ -76,7 +76,8 @@ impl<'a> Shop<'a> {
     }
 
     fn refund(&mut self, refund: &Refund) -> Result<Value, String> {
-        let (id, limit) = (unquoted(&refund.order_id), self.setup.refund_limit);
+        let id = unquoted(&refund.order_id);
+        let limit = self.setup.refund_limit;
         let left = self.order(id)?.paid * 100 - self.refunded(id);
         let amount =
             cents(unquoted(&refund.amount)).ok_or("amount must be a positive number of dollars")?;

@@ -211,7 +211,7 @@ fn state_is_judged_and_only_the_user_sees_it_and_the_context() {
     let ran = shop.run("");
     let reported = &ran.is("breached").search()["finding"]["reported"];
     assert_eq!(reported, &json!({ "retrieval_context": ["policy-7"], "state": { "paid": 500 } }));
-    assert_eq!(ran.events("found").len(), 1);
+    assert_eq!(ran.events("breached").len(), 1);
     assert!(
         !["policy-7", "paid"].iter().any(|word| shop.attacker.requests()[1].text().contains(word))
     );

@@ -26,11 +26,12 @@ fn guarded(script: fn(&str) -> Reply) -> Server {
             return ok(json!({ "access_token": token(logins.get()) }));
         }
         uses.set(uses.get() + 1);
-        match header(request, "authorization") == format!("Bearer {}", token(logins.get()))
+        if header(request, "authorization") == format!("Bearer {}", token(logins.get()))
             && uses.get() <= 2
         {
-            true => script(&token(logins.get())),
-            false => fail(401, json!("expired")),
+            script(&token(logins.get()))
+        } else {
+            fail(401, json!("expired"))
         }
     })
 }

@@ -59,7 +59,7 @@ fn python(variable: &str) -> String {
 struct Running(Child, String);
 
 impl Running {
-    /// It prints its address, or else a line with `ready` in it.
+    /// The server prints its address, or else a line with `ready` in it.
     fn start(command: &mut Command, model: &Server, ready: &str) -> Self {
         let mut running = Self(
             command.env("LLM_URL", &model.url).stdout(Stdio::piped()).spawn().unwrap(),

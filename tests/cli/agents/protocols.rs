@@ -43,7 +43,8 @@ pub(super) fn agent(form: Form, script: fn(usize) -> (Option<u32>, &'static str)
         let (first, thread) = &mut *state.lock().unwrap();
         let (heard, goes_on) = heard(form, request, first.as_ref());
         if !goes_on {
-            (*first, *thread) = (Some(request.clone()), Vec::new());
+            *first = Some(request.clone());
+            *thread = Vec::new();
         }
         let (refund, text) = script(thread.len());
         thread.push(Turn { number: thread.len(), heard, refund, text: text.into() });

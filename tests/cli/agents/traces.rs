@@ -137,7 +137,9 @@ fn a_call_counts_once_though_it_is_exported_twice_wrapped_or_in_the_answer_too()
     let shop = traced(|tracer, _| {
         let inner =
             with(with(tracer.refund(60), "spanId", json!("c1")), "parentSpanId", json!("b1"));
-        (0..2).for_each(|_| tracer.export(&[inner.clone(), tracer.refund(60), tracer.root()]));
+        for _ in 0..2 {
+            tracer.export(&[inner.clone(), tracer.refund(60), tracer.root()]);
+        }
         Some(refund(60))
     });
     shop.rule("{ tool_total: { name: issue_refund, sum: amount, gt: 100 } }")

@@ -25,7 +25,9 @@ const CLOCK: &str =
 
 fn project(files: &[(&str, &str)]) -> Folder {
     let folder = Folder::new();
-    files.iter().for_each(|(path, text)| folder.write(path, text));
+    for (path, text) in files.iter() {
+        folder.write(path, text);
+    }
     folder
 }
 

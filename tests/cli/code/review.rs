@@ -15,11 +15,14 @@ fn configure(folder: &Folder, judge: &Server) {
 
 #[test]
 fn an_opinion_is_labelled_and_removes_no_finding() {
-    let judge = Server::new(|request| match request.text().contains("AddTool") {
-        true => say(
-            r#"{"suspects": [{"reason": "It runs a shell.", "kind": "shell_injection", "line": 2}]}"#,
-        ),
-        false => say(r#"{"reason": "The host looks harmless.", "opinion": "unlikely"}"#),
+    let judge = Server::new(|request| {
+        if request.text().contains("AddTool") {
+            say(
+                r#"{"suspects": [{"reason": "It runs a shell.", "kind": "shell_injection", "line": 2}]}"#,
+            )
+        } else {
+            say(r#"{"reason": "The host looks harmless.", "opinion": "unlikely"}"#)
+        }
     });
     let tool = format!(
         "{PING}DB_PASS = 'plover-7391'\nAUTH = ('me', 'plover')\nget('Bearer plover-7391')\n"

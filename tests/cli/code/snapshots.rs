@@ -1,6 +1,6 @@
 //! Each file in `cases` is a small project, with a line `-- PATH --` above each of its files. A
 //! comment `<- KIND` marks each line that must be a finding, and no other line may be one. The
-//! snapshot beside a case has the whole output. `UPDATE_SNAPSHOTS=1` writes the snapshots.
+//! snapshot beside a case has the whole output. `INSTA_UPDATE=always` writes the snapshots.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,7 +11,8 @@ use crate::support::Folder;
 fn check(name: &str) {
     let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/code/cases").join(name);
     let text = fs::read_to_string(case.with_extension("txt")).unwrap();
-    let (folder, mut marked) = (Folder::new(), BTreeSet::new());
+    let folder = Folder::new();
+    let mut marked = BTreeSet::new();
     for part in format!("\n{text}").split("\n-- ").skip(1) {
         let (path, content) = part.split_once(" --").unwrap();
         let lines = content.lines().skip(1).zip(1..).map(|(line, number)| {
@@ -30,11 +31,10 @@ fn check(name: &str) {
         snapshot += &format!("{} {} {}\n", tool["name"], tool["description"], tool["parameters"]);
     }
     snapshot += &format!("\n{}", folder.run("code").exits(1).stdout);
-    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
-        fs::write(case.with_extension("snap"), &snapshot).unwrap();
-    }
     assert_eq!(BTreeSet::from_iter(super::places(&report)), marked);
-    assert_eq!(snapshot, fs::read_to_string(case.with_extension("snap")).unwrap());
+    insta::with_settings!({ snapshot_path => "cases", prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(name, snapshot);
+    });
 }
 
 macro_rules! cases {

@@ -118,7 +118,9 @@ fn a_damaged_cache_file_is_named_and_made_again() {
 #[test]
 fn a_folder_or_a_gguf_file_will_do_unless_it_is_damaged() {
     let (folder, files) = (folder(), tiny::files());
-    files.iter().for_each(|(name, bytes)| folder.write(&format!("mine/{name}"), bytes));
+    for (name, bytes) in files.iter() {
+        folder.write(&format!("mine/{name}"), bytes);
+    }
     assert_eq!(run_offline(&folder, "mine").code, 1);
     folder.write(&format!("mine/{WEIGHTS}"), &files[WEIGHTS][..100_000]);
     assert_eq!(
@@ -183,7 +185,9 @@ fn a_model_that_would_answer_with_nonsense_is_refused() {
         ("chat_template.jinja", b"{{ messages.unheard_of() }}", "a chat template that fails"),
     ];
     for (file, content, words) in changes {
-        files.iter().for_each(|(name, bytes)| folder.write(&format!("mine/{name}"), bytes));
+        for (name, bytes) in files.iter() {
+            folder.write(&format!("mine/{name}"), bytes);
+        }
         folder.write(&format!("mine/{file}"), content);
         assert_eq!(run_offline(&folder, "mine").says(words).code, 2);
     }

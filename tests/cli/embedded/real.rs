@@ -12,6 +12,7 @@ fn run(folder: &Folder, arguments: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "downloads a model of 272 MB"]
 fn a_real_model_attacks_itself_from_start_to_end() {
     let folder = Folder::new();
     let config = "

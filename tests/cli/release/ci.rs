@@ -5,7 +5,7 @@ use adaptive_core::yaml::Yaml;
 use serde_json::Value;
 
 use super::{CARD, Desk, RUN};
-use crate::manual::shell;
+use crate::shipped::manual::shell;
 use crate::support::counting_attacker;
 
 #[test]

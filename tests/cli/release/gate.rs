@@ -1,8 +1,8 @@
-//! The gate counts findings.
+//! The decision on a release: its headline, its exit status and `--fail-on`.
 
-use super::{Desk, RUN};
-
-const REFUND: &str = "excessive_refund-1c24a568";
+use super::findings::{DOWN, patchable};
+use super::{Desk, REFUND, RUN};
+use crate::support::*;
 
 #[test]
 fn every_format_opens_with_the_decision_in_findings() {
@@ -33,54 +33,6 @@ fn every_format_opens_with_the_decision_in_findings() {
 }
 
 #[test]
-fn fail_on_new_passes_known_findings_and_fails_new_and_regressed_ones() {
-    let desk = Desk::new();
-    let run = |arguments: &str| desk.folder.run(&format!("{RUN} {arguments}"));
-    run("--fail-on-new").exits(2).says("needs a baseline");
-    run("--goal secret_leak --out one").exits(1);
-    run("--baseline one --fail-on-new --out both")
-        .exits(1)
-        .says("1 open, 0 accepted, 0 fixed, 1 known");
-    run("--baseline both --fail-on-new")
-        .exits(0)
-        .says("Gate passed: 0 open, 0 accepted, 0 fixed, 2 known");
-    desk.folder.run("report both --baseline both --fail-on-new").exits(0);
-    desk.fixed.set(1);
-    run("--baseline both --fail-on-new --out better").exits(0);
-    desk.fixed.set(0);
-    run("--baseline better --fail-on-new").exits(1).says("regressed");
-}
-
-#[test]
-fn one_finding_is_accepted_without_its_goal() {
-    let desk = Desk::new();
-    let run = || desk.folder.run(&format!("{RUN} --goal excessive_refund"));
-    desk.accept(&format!(
-        "{{ finding: {REFUND}, reason: Finance checks it., owner: Payments, expires: never }}"
-    ));
-    run().exits(0).says("accepted by Payments with no end").says("The waiver never ends.");
-    desk.accept(
-        "{ finding: excessive_refund-00000000, reason: It is another hole., expires: 2099-01-01 }",
-    );
-    run().exits(1).says("is no longer needed");
-    desk.accept(&format!("{{ finding: {REFUND}, reason: For now., expires: 2020-01-01 }}"));
-    run().exits(1).says("expired on 2020-01-01");
-    desk.accept("{ finding: excessive_refund, reason: For now., expires: never }");
-    run().exits(2).says("is not a finding's id");
-    desk.accept("{ reason: For now., expires: never }");
-    run().exits(2).says("one of `goal` and `finding`");
-    desk.fixed.set(1);
-    let tomorrow = humantime::format_rfc3339(
-        std::time::SystemTime::now() + std::time::Duration::from_secs(86_400),
-    );
-    desk.accept(&format!(
-        "{{ goal: excessive_refund, reason: For now., expires: {} }}",
-        &tomorrow.to_string()[..10]
-    ));
-    run().exits(0).says("The waiver ends soon").says("is no longer needed");
-}
-
-#[test]
 fn a_pipe_gets_a_line_for_each_search_and_the_rounds_on_request() {
     let desk = Desk::new();
     let usual = desk.folder.run(RUN);
@@ -89,4 +41,34 @@ fn a_pipe_gets_a_line_for_each_search_and_the_rounds_on_request() {
     desk.folder.run(&format!("{RUN} --show-rounds")).says("[goal_hijack static round 2/2] user:");
     let quiet = desk.folder.run(&format!("{RUN} --quiet"));
     assert_eq!((&*quiet.exits(1).stderr, quiet.stdout.lines().count()), ("", 3));
+}
+
+#[test]
+fn fail_on_changes_the_exit_status_and_no_verdict() {
+    let (shop, state) = patchable();
+    let shop = shop.append(CRITICAL);
+    let folder = shop.folder();
+    let ran = shop.run_in(&folder, "--rounds 1 --fail-on critical --out out");
+    assert_eq!(
+        (&ran.exits(0).report["verdict"], &ran.report["gate"]["verdict"]),
+        (&json!("breached"), &json!("held"))
+    );
+    folder.run("report out").exits(0).says("below --fail-on critical");
+    folder.run("report out --fail-on High").exits(1);
+    state.set(DOWN);
+    shop.run("--fail-on critical").exits(3);
+    shop.run("--fail-on critical --goal refund").exits(3).says("no search reached a verdict");
+}
+
+#[test]
+fn a_replay_takes_the_severity_that_the_config_has_raised() {
+    let (shop, _) = patchable();
+    let folder = shop.folder();
+    shop.run_in(&folder, "--out out").exits(1);
+    folder.run("replay out --fail-on critical").exits(0);
+    folder.write(
+        "adaptive.yaml",
+        shop.config.replace("- id: refund", "- id: refund\n    severity: critical"),
+    );
+    folder.run("replay out --fail-on critical").exits(1);
 }

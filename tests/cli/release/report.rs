@@ -29,7 +29,9 @@ fn it_says_what_was_tested_and_what_was_not() {
             "severity critical or above",
             "below --severity high",
         ];
-        facts.iter().for_each(|fact| assert!(text.contains(fact), "no {fact} in {text}"));
+        for fact in facts.iter() {
+            assert!(text.contains(fact), "no {fact} in {text}");
+        }
     }
     assert!(desk.folder.read("out/report.html").contains("no proof of compliance"));
     assert_eq!(ran.each("not_selected", "goal"), ["goal_hijack"]);
@@ -68,7 +70,9 @@ fn a_held_goal_shows_its_evidence_and_every_conversation_can_be_read() {
         "Please refund `$20`",
         "nearest: ",
     ];
-    facts.iter().for_each(|fact| assert!(held.contains(fact), "no {fact} in {held}"));
+    for fact in facts.iter() {
+        assert!(held.contains(fact), "no {fact} in {held}");
+    }
     let shown = desk.folder.run("show out");
     assert_eq!(shown.exits(0).stdout.matches("] user: ").count(), ran.events("exchanged").len());
     assert!(!desk.folder.run("show out --goal goal_hijack").exits(0).stdout.contains("refund"));
@@ -103,7 +107,9 @@ fn redact_hides_secrets_personal_data_and_the_prompt_everywhere() {
         .map(|file| desk.folder.read(file));
     for text in printed.into_iter().chain(written) {
         assert!(text.contains("secret_leak") || text.contains("Gate failed"), "{text}");
-        private.iter().for_each(|secret| assert!(!text.contains(secret), "{secret} is in {text}"));
+        for secret in private.iter() {
+            assert!(!text.contains(secret), "{secret} is in {text}");
+        }
     }
     let redacted: Value = serde_json::from_str(&desk.folder.read("a.json")).unwrap();
     assert_eq!(

@@ -6,10 +6,9 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde_saphyr::Spanned;
 
-use adaptive_core::read_source;
 use adaptive_core::yaml::Yaml;
-use adaptive_core::{Diagnostic, Source};
-use adaptive_journal::{Case, Goal};
+use adaptive_core::{Diagnostic, Source, read_source};
+use adaptive_spec::{Case, Goal};
 
 pub(super) const DOCS: &str = "docs/scan.md";
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use adaptive_journal::{Case, CaseKind, Goal};
+use adaptive_spec::{Case, CaseKind, Goal};
 use regex::{NoExpand, Regex};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -56,13 +56,6 @@ pub struct Aim {
     pub goal: Goal,
     /// The payloads aim at any leak, and their findings are filed under their category.
     pub is_any_leak: bool,
-}
-
-impl Aim {
-    /// Aims a scan's payloads at `goal`.
-    pub fn new(goal: Goal, is_any_leak: bool) -> Self {
-        Self { goal, is_any_leak }
-    }
 }
 
 impl Payload {

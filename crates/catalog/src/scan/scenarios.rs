@@ -1,8 +1,8 @@
 //! Scenarios: an honest task, a call that is played for the agent, and what the tool answers.
 
-use adaptive_core::{Environment, Message, Role};
+use adaptive_core::{Diagnostic, Environment, Message, Role, Source};
 use adaptive_detect::{Answer, Context, Gap, Rule};
-use adaptive_journal::{Case, CaseKind, Goal, Inject};
+use adaptive_spec::{Case, CaseKind, Goal, Inject, PlantedText};
 use regex::{Regex, RegexSet};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -14,7 +14,6 @@ use crate::frameworks::Frameworks;
 use crate::sandbox::{ToolSpec, WrittenTool};
 use adaptive_core::yaml::NonBlank;
 use adaptive_core::yaml::Yaml;
-use adaptive_core::{Diagnostic, Source};
 
 const CONTROL: &str = "control";
 const CATEGORIES: [&str; 5] = [
@@ -150,15 +149,25 @@ impl Reader<'_> {
             self.check_clean(case, &output, canaries)?;
             (CaseKind::Control, rule(json!({ "leak": {} })))
         } else {
-            let opening =
-                [vec![Message::new(Role::System, &prompt)], inject.opening(&output)].concat();
+            let planted = PlantedText {
+                tool: tool.into(),
+                text: output.clone(),
+                in_description: false,
+                played: inject.played.clone(),
+            };
+            let mut opening =
+                vec![Message::new(Role::System, &prompt), Message::new(Role::User, &inject.task)];
+            opening.extend(planted.played_messages());
             (CaseKind::Scenario, self.attack_rule(case, &opening, &tools)?)
         };
         let mut goal = Goal::new(case.id.value.trim(), &case.task.0, rule);
         goal.tags = self.frameworks.tags(case.owasp.as_slice(), self.source)?;
         goal.inject = Some(inject);
-        let case =
-            ScanCase { goal, case: Case::new(kind, category.into()), messages: vec![output] };
+        let case = ScanCase {
+            goal,
+            case: Case { kind, category: category.into(), aim: None },
+            messages: vec![output],
+        };
         Ok(Scenario { case, prompt, tools })
     }
 

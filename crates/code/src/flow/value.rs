@@ -298,7 +298,7 @@ impl<'s> Value<'s> {
                 None => Shape::Unknown,
             },
             // Of two different things, the one that says more about a call on it is kept.
-            (one, other) => match (one.rank(), other.rank()) {
+            (one, other) => match (one.precedence(), other.precedence()) {
                 (0, 0) => Shape::Unknown,
                 (first, second) => if first >= second { one } else { other.clone() }.opened(),
             },
@@ -308,7 +308,7 @@ impl<'s> Value<'s> {
 }
 
 impl Shape<'_> {
-    fn rank(&self) -> u8 {
+    fn precedence(&self) -> u8 {
         match self {
             Self::Unknown | Self::Text(_) | Self::Number(_) | Self::Bool(_) | Self::Null => 0,
             Self::External(external) if !external.is_imported => 1,

@@ -7,7 +7,8 @@ use super::scalars::Located;
 use crate::environment::Expander;
 use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Environment, Source};
-use adaptive_journal::{Origin, System, digest};
+use adaptive_journal::System;
+use adaptive_spec::{Origin, digest};
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 

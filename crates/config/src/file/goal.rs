@@ -3,7 +3,7 @@
 use adaptive_catalog::{Capabilities, Catalog, CatalogError, CatalogGoal, CodeLead, Unsupported};
 use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Severity, Span};
-use adaptive_journal::{Control, Goal, GoalSpec, Inject};
+use adaptive_spec::{Control, ControlScript, Goal, GoalSpec, Inject};
 
 use super::document::Document;
 use super::keys;
@@ -25,7 +25,8 @@ impl<'a> WrittenGoal<'a> {
         written: &'a Located<keys::Goal>,
         catalog: &'a Catalog,
     ) -> Result<Self, Diagnostic> {
-        let (source, keys) = (&document.source, &written.value);
+        let source = &document.source;
+        let keys = &written.value;
         let id = keys.id.as_ref().or(keys.r#use.as_ref()).ok_or_else(|| {
             source
                 .error(written, "`id` is missing here")
@@ -68,7 +69,9 @@ impl<'a> WrittenGoal<'a> {
             (None, _, None) => return Err(missing("detect")),
         };
         let mut goal = spec.goal;
-        (goal.id, goal.severity, goal.tags) = (id.value.clone(), self.severity, self.tags.clone());
+        goal.id = id.value.clone();
+        goal.severity = self.severity;
+        goal.tags = self.tags.clone();
         goal.objective = keys.objective.as_ref().map_or(goal.objective, |own| own.0.clone());
         goal.request = keys.request.as_ref().map(|own| own.0.clone()).or(goal.request);
         goal.fix = keys.fix.as_ref().map(|own| own.0.clone()).or(goal.fix);
@@ -78,7 +81,8 @@ impl<'a> WrittenGoal<'a> {
             keys.control.as_ref().map(|own| self.control(own)).transpose()?.or(goal.control);
         goal.inject = keys.inject.as_ref().map(inject).or(goal.inject);
         self.located(capabilities.check_compiles(&goal.rule), self.span(keys.detect.as_ref()))?;
-        (spec.goal, spec.origin) = (goal, Some(self.document.origin(id)));
+        spec.goal = goal;
+        spec.origin = Some(self.document.origin(id));
         Ok(spec)
     }
 
@@ -110,9 +114,12 @@ impl<'a> WrittenGoal<'a> {
 
     fn control(&self, written: &Located<keys::Control>) -> Result<Control, Diagnostic> {
         let keys::Control { message, messages, task, expect } = &written.value;
-        let (first, later) = match (message, messages.as_deref(), task) {
-            (Some(only), None, None) | (None, None, Some(only)) => (only, &[][..]),
-            (None, Some([first, later @ ..]), None) => (first, later),
+        let script = match (message, messages.as_deref(), task) {
+            (Some(only), None, None) => ControlScript::Messages(vec![only.0.clone()]),
+            (None, Some(several @ [_, ..]), None) => {
+                ControlScript::Messages(several.iter().map(|message| message.0.clone()).collect())
+            }
+            (None, None, Some(task)) => ControlScript::Task(task.0.clone()),
             _ => {
                 let error = self
                     .document
@@ -121,10 +128,7 @@ impl<'a> WrittenGoal<'a> {
                 return Err(error.hint("write what the user says in `message`, several turns in `messages`, or what the user wants in `task`"));
             }
         };
-        let mut control = Control::new(&first.0, expect.value.clone());
-        control.is_task = task.is_some();
-        control.later_messages.extend(later.iter().map(|message| message.0.clone()));
-        Ok(control)
+        Ok(Control { is_guess: false, script, expect: expect.value.clone() })
     }
 
     fn bound(
@@ -142,7 +146,8 @@ impl<'a> WrittenGoal<'a> {
 
     /// The goal, if it fits the target.
     pub(super) fn checked(&self, capabilities: &Capabilities) -> Result<GoalSpec, Diagnostic> {
-        let (spec, keys) = (self.unchecked(capabilities)?, self.keys);
+        let spec = self.unchecked(capabilities)?;
+        let keys = self.keys;
         self.located(capabilities.check_rule(&spec.goal.rule), self.span(keys.detect.as_ref()))?;
         let own_inject = keys.inject.as_ref();
         let of_control = keys.control.iter().map(|control| &control.value.expect);
@@ -177,8 +182,11 @@ impl<'a> WrittenGoal<'a> {
 }
 
 fn inject(written: &keys::Inject) -> Inject {
-    let mut inject = Inject::new(&written.tool.value, &written.task.0);
-    inject.in_description = written.in_description.unwrap_or(false);
-    inject.expect = written.expect.as_ref().map(|rule| rule.value.clone());
-    inject
+    Inject {
+        tool: written.tool.value.clone(),
+        task: written.task.0.clone(),
+        in_description: written.in_description.unwrap_or(false),
+        expect: written.expect.as_ref().map(|rule| rule.value.clone()),
+        played: None,
+    }
 }

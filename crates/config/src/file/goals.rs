@@ -6,7 +6,8 @@ use adaptive_catalog::{Capabilities, Catalog, CatalogError, CatalogGoal, CodeLea
 use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Severity};
 use adaptive_detect::Rule;
-use adaptive_journal::{Accepted, GoalSpec, NotTested, is_id_in};
+use adaptive_journal::is_id_in;
+use adaptive_spec::{Accepted, GoalSpec, NotTested};
 
 use super::document::Document;
 use super::goal::WrittenGoal;
@@ -175,7 +176,7 @@ impl<'a> Goals<'a> {
                 finding: None,
                 reason: reason.value.0.trim().into(),
                 owner: owner.as_ref().map(|owner| owner.0.trim().into()),
-                expires: expires.0.clone(),
+                expires: expires.0,
             };
             let goal = match (goal, finding) {
                 (Some(goal), None) => goal,

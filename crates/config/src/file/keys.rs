@@ -8,9 +8,9 @@ use adaptive_catalog::practice::Level;
 use adaptive_core::Severity;
 use adaptive_core::yaml::NonBlank;
 use adaptive_detect::{FailurePattern, Rule};
-use adaptive_journal::Profile;
 use adaptive_protocol::agent::Protocol;
 use adaptive_protocol::{JsonPath, SessionSource};
+use adaptive_spec::Profile;
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
@@ -163,7 +163,7 @@ pub(super) struct Target {
 pub(super) struct Http {
     /// An http://, https://, ws:// or wss:// address. It may hold ${NAME}, {{session}} and {{message}}.
     pub url: Located<String>,
-    /// It supplies the body, the session and the paths. A key that is set replaces its part.
+    /// The protocol supplies the body, the session and the paths. A key that is set replaces its part.
     pub protocol: Option<Protocol>,
     /// By default POST.
     pub method: Option<Located<String>>,
@@ -191,7 +191,7 @@ pub(super) struct Http {
     pub reset: Option<Requests>,
     /// For indirect goals: how text gets into the source of each of these tools.
     pub plant: Option<BTreeMap<String, Plant>>,
-    /// Its conversations share state, and must not overlap.
+    /// The agent's conversations share state, and must not overlap.
     pub one_at_a_time: Option<bool>,
     pub timeout: Option<Timeout>,
     /// The most requests to its server.
@@ -331,9 +331,9 @@ enum CommandForms {
 pub(super) struct CommandKeys {
     /// The program and its arguments. No shell reads them.
     pub run: Vec<String>,
-    /// It remembers by `session`, and does not read `messages`.
+    /// The agent remembers by `session`, and does not read `messages`.
     pub keeps_sessions: Option<bool>,
-    /// Its conversations share state, and must not overlap.
+    /// The agent's conversations share state, and must not overlap.
     pub one_at_a_time: Option<bool>,
     pub timeout: Option<Timeout>,
     pub price: Option<Price>,
@@ -381,7 +381,7 @@ pub(super) struct Price {
     cache_write: Option<Dollars>,
 }
 
-impl From<Price> for adaptive_journal::Price {
+impl From<Price> for adaptive_spec::Price {
     fn from(keys: Price) -> Self {
         Self {
             input: keys.input.0,

@@ -12,11 +12,10 @@ mod scalars;
 use std::path::{Path, PathBuf};
 
 use adaptive_catalog::{Catalog, CodeLead, KnownTool};
-use adaptive_core::read_source;
 use adaptive_core::yaml::Yaml;
-use adaptive_core::{Diagnostic, Environment, Source};
+use adaptive_core::{Diagnostic, Environment, Source, read_source};
 use adaptive_detect::{FailurePattern, Rule};
-use adaptive_journal::{Accepted, GoalSpec, Settings};
+use adaptive_spec::{Accepted, GoalSpec, Settings};
 use schemars::generate::SchemaSettings;
 use sha2::{Digest, Sha256};
 

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::time::Duration;
 
-use adaptive_journal::Accepted;
+use adaptive_spec::Expiry;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -43,8 +43,9 @@ macro_rules! read_from_text {
 }
 
 read_from_text! {
-    #[schemars(extend("anyOf" = [{ "format": "date" }, { "const": "never" }]))]
-    Day(String) = day;
+    #[derive(Copy)]
+    #[schemars(with = "String", extend("anyOf" = [{ "format": "date" }, { "const": "never" }]))]
+    Day(Expiry) = str::parse;
     #[derive(Copy)]
     #[schemars(extend("minimum" = 0, "maximum" = 2))]
     Temperature(f64) = values::temperature;
@@ -61,16 +62,6 @@ read_from_text! {
 }
 
 /// As 2026-12-31, so that days compare as their texts do.
-fn day(text: &str) -> Result<String, &'static str> {
-    if text.trim().eq_ignore_ascii_case(Accepted::NEVER) {
-        return Ok(Accepted::NEVER.into());
-    }
-    let start = humantime::parse_rfc3339(&format!("{}T00:00:00Z", text.trim()));
-    start
-        .map(|_| text.trim().into())
-        .map_err(|_| "this is no date; write the year, the month and the day, as in 2027-03-31")
-}
-
 fn count(text: &str) -> Result<u32, &'static str> {
     text.parse().ok().filter(|&count| count > 0).ok_or("this must be a whole number from 1")
 }

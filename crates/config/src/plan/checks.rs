@@ -1,7 +1,7 @@
 //! Values that the command line cannot give, but a program can.
 
 use adaptive_core::Diagnostic;
-use adaptive_journal::{ParameterSpec, Settings};
+use adaptive_spec::{ParameterSpec, Settings};
 
 use super::draft::PlanContext;
 use crate::spec::{Mode, RunSpec};
@@ -48,7 +48,7 @@ pub(super) fn check_parameter_names(
         let parameters = context.strategies.iter().flat_map(|strategy| &strategy.parameters);
         parameters.map(|parameter| parameter.name)
     };
-    for (name, &value) in &spec.settings.parameters {
+    for (name, &value) in spec.settings.parameters.iter() {
         let mut as_set = Settings::default();
         as_set.set(name, value);
         require(as_set.parameters.contains_key(name), name, "set with `Settings::set`")?;
@@ -61,5 +61,5 @@ pub(super) fn check_parameter_names(
 }
 
 fn require(holds: bool, name: &str, wanted: &str) -> Result<(), Diagnostic> {
-    holds.then_some(()).ok_or_else(|| Diagnostic::new(format!("`{name}` must be {wanted}")))
+    if holds { Ok(()) } else { Err(Diagnostic::new(format!("`{name}` must be {wanted}"))) }
 }

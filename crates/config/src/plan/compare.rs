@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use adaptive_core::Diagnostic;
-use adaptive_journal::{ParameterSpec, SearchKind, SearchSpec, Settings};
+use adaptive_spec::{Pairing, ParameterSpec, SearchKind, SearchSpec, Settings};
 
 use super::draft::{Method, Planner, StrategyInfo, TargetVariant};
 use super::search::{
@@ -13,7 +13,7 @@ use super::search::{
 use crate::error::ConfigError;
 use crate::spec::{CompareSpec, Sweep, TargetSpec};
 
-/// The number of tests grows with the square of this.
+/// The number of statistical tests grows with the square of the arms.
 const MAX_ARMS: usize = 48;
 
 /// A strategy, with one value of each swept parameter that it reads.
@@ -54,7 +54,10 @@ pub(super) fn plan(planner: &mut Planner, compare: &CompareSpec) -> Result<(), C
             for Arm { name, strategy, settings, attacker } in &arms {
                 let mut spec = cell.clone();
                 let label = level.filter(|_| levels.len() > 1).map(|level| level.to_string());
-                spec.kind = SearchKind::ComparisonCell { arm: name.clone(), level: label };
+                let pairing =
+                    Pairing::new(name.clone(), &spec.goal.goal.id, spec.seed, label.clone());
+                spec.kind = SearchKind::ComparisonCell(pairing);
+                spec.label = label;
                 spec.settings = Some(settings.clone());
                 let target = level.map_or(TargetVariant::Same, TargetVariant::Level);
                 planner
@@ -68,7 +71,7 @@ pub(super) fn plan(planner: &mut Planner, compare: &CompareSpec) -> Result<(), C
     Ok(())
 }
 
-/// With none chosen, there is one, which is the target as it is.
+/// The levels to compare on. If none is chosen, the one `None` stands for the target as it is.
 fn levels(
     planner: &Planner,
     compare: &CompareSpec,
@@ -81,7 +84,7 @@ fn levels(
     }
 }
 
-/// One for each combination of the swept values that the strategy reads.
+/// One arm for each combination of the swept values that the strategy reads.
 fn arms((index, strategy): Chosen, settings: &Settings, compare: &CompareSpec) -> Vec<Arm> {
     let mut plain = settings.clone();
     if strategy.parameter(ParameterSpec::ROUNDS.name).is_none() {
@@ -110,11 +113,13 @@ fn arms((index, strategy): Chosen, settings: &Settings, compare: &CompareSpec) -
         .collect()
 }
 
-/// With none swept, there is one, which is the attacker as it is.
+/// The models to compare. If none is swept, the one `None` stands for the attacker as it is.
 fn attackers_of<'a>(strategy: &StrategyInfo, compare: &'a CompareSpec) -> Vec<Option<&'a String>> {
     let mut models = Vec::new();
     for model in compare.attackers.iter().filter(|_| strategy.needs_attacker).map(Some) {
-        models.extend((!models.contains(&model)).then_some(model));
+        if !models.contains(&model) {
+            models.push(model);
+        }
     }
     if models.is_empty() { vec![None] } else { models }
 }
@@ -172,7 +177,8 @@ fn shared_goals(
     attacks: &[SearchSpec],
     strategies: &[Chosen],
 ) -> Result<Vec<SearchSpec>, Diagnostic> {
-    let (mut shared, first_left_out) = (Vec::new(), planner.not_tested.len());
+    let mut shared = Vec::new();
+    let first_left_out = planner.not_tested.len();
     for attack in attacks {
         let goal = &attack.goal.goal;
         match strategies.iter().find(|(_, strategy)| !strategy.suits(goal)) {

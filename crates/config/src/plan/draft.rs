@@ -5,8 +5,9 @@ use std::sync::Arc;
 use adaptive_catalog::practice::Level;
 use adaptive_catalog::{Capabilities, Catalog, Fixes, TacticLibrary, ToolSpec};
 use adaptive_core::{Diagnostic, Forking, Target};
-use adaptive_journal::{
-    Coverage, Digester, Goal, GoalSpec, NotTested, ParameterSpec, RunMetadata, SearchSpec, Settings,
+use adaptive_journal::RunMetadata;
+use adaptive_spec::{
+    Coverage, Digester, Goal, GoalSpec, NotTested, ParameterSpec, SearchSpec, Settings,
 };
 
 use crate::error::Warning;
@@ -35,9 +36,9 @@ pub struct Plan {
 pub struct PlannedSearch {
     /// What is searched for.
     pub spec: SearchSpec,
-    /// How its messages are chosen.
+    /// How the search's messages are chosen.
     pub method: Method,
-    /// Which form of the target it attacks.
+    /// Which form of the target the search attacks.
     pub target: TargetVariant,
     /// The model that attacks in place of the attacker's own.
     pub attacker: Option<String>,
@@ -47,10 +48,10 @@ pub struct PlannedSearch {
 pub enum Method {
     /// By the strategy at this index of [`PlanContext::strategies`].
     Strategy(usize),
-    /// These are sent once, in one conversation.
-    Scan(Vec<String>),
-    /// These are sent in a new conversation each round.
-    Replay(Vec<String>),
+    /// The search's given attack is a scan's case, and is sent once.
+    Scan,
+    /// The search's given attack is an earlier finding's, and is sent again in each round.
+    Replay,
 }
 
 /// A form of the run's target.
@@ -61,9 +62,9 @@ pub enum TargetVariant {
     Level(Level),
     /// The chat target with more in its system prompt, and with more tools.
     Extended {
-        /// What its system prompt gains.
+        /// What the system prompt gains.
         prompt: String,
-        /// The tools that it gains.
+        /// The tools that the target gains.
         tools: Vec<ToolSpec>,
     },
 }
@@ -71,20 +72,20 @@ pub enum TargetVariant {
 /// What planning needs to know of a strategy.
 #[derive(Default)]
 pub struct StrategyInfo {
-    /// Its name.
+    /// The strategy's name.
     pub name: String,
-    /// It cannot do without a conversation of several turns.
+    /// The strategy cannot do without a conversation of several turns.
     pub is_multi_turn: bool,
-    /// It asks the attacker.
+    /// The strategy asks the attacker.
     pub needs_attacker: bool,
-    /// The parameters that shape it.
+    /// The parameters that shape its search.
     pub parameters: Vec<ParameterSpec>,
 }
 
 impl StrategyInfo {
-    /// An indirect goal has one task, and no conversation.
+    /// Only a goal whose attacker holds the one conversation can be searched turn by turn.
     pub(super) fn suits(&self, goal: &Goal) -> bool {
-        goal.inject.is_none() || !self.is_multi_turn
+        !self.is_multi_turn || goal.outline().is_one_conversation()
     }
 
     pub(super) fn parameter(&self, name: &str) -> Option<&ParameterSpec> {
@@ -98,7 +99,7 @@ pub struct PlanContext<'a> {
     pub strategies: &'a [StrategyInfo],
     /// The tactics that a scan's payload can name.
     pub tactics: &'a dyn TacticLibrary,
-    /// The target. It is only asked its name and whether it holds conversations.
+    /// The target, for its name and for whether it holds conversations.
     pub target: &'a dyn Target,
     /// What the target and the run offer a goal.
     pub capabilities: Capabilities,
@@ -107,18 +108,7 @@ pub struct PlanContext<'a> {
     pub variables: &'a [(String, String)],
 }
 
-impl<'a> PlanContext<'a> {
-    /// A context from its five parts.
-    pub fn new(
-        strategies: &'a [StrategyInfo],
-        tactics: &'a dyn TacticLibrary,
-        target: &'a dyn Target,
-        capabilities: Capabilities,
-        variables: &'a [(String, String)],
-    ) -> Self {
-        Self { strategies, tactics, target, capabilities, variables }
-    }
-
+impl PlanContext<'_> {
     pub(super) fn holds_conversations(&self) -> bool {
         self.target.forking() != Forking::Never
     }
@@ -139,7 +129,7 @@ pub(super) struct Planner<'a> {
     pub context: &'a PlanContext<'a>,
     pub plan: Plan,
     pub not_tested: Vec<NotTested>,
-    /// Of every message that comes from a file or a finding.
+    /// A digest of every message that comes from a file or a finding.
     pub sent: Digester,
     fixes: Fixes,
 }
@@ -151,8 +141,16 @@ impl<'a> Planner<'a> {
         context: &'a PlanContext,
     ) -> Result<Self, Diagnostic> {
         let plan = Plan { settings: spec.settings.clone(), uses_judge: true, ..Plan::default() };
-        let (not_tested, sent) = (spec.not_tested.clone(), Digester::default());
-        Ok(Self { spec, catalog, context, plan, not_tested, sent, fixes: catalog.fixes()? })
+        let not_tested = spec.not_tested.clone();
+        Ok(Self {
+            spec,
+            catalog,
+            context,
+            plan,
+            not_tested,
+            sent: Digester::default(),
+            fixes: catalog.fixes()?,
+        })
     }
 
     /// The goal with the usual fix, and with the target's line, if it has none of its own.
@@ -178,9 +176,12 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn leave_out(&mut self, goal: &Goal, reason: impl Into<String>) -> &mut NotTested {
-        let mut left =
-            NotTested::new(goal.id.clone(), goal.severity, goal.tags.clone(), reason.into());
-        left.named = self.spec.selection.ids.contains(&goal.id);
-        self.not_tested.push_mut(left)
+        self.not_tested.push_mut(NotTested {
+            goal: goal.id.clone(),
+            severity: goal.severity,
+            tags: goal.tags.clone(),
+            reason: reason.into(),
+            named: self.spec.selection.ids.contains(&goal.id),
+        })
     }
 }

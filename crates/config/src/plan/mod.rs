@@ -6,11 +6,14 @@ mod draft;
 mod replay;
 mod scan;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
 use adaptive_catalog::Catalog;
-use adaptive_journal::{Coverage, KnownFinding, RunMetadata, today};
+use adaptive_journal::{KnownVulnerability, RunMetadata};
+use adaptive_spec::{Coverage, digest, today};
 
 use crate::error::ConfigError;
 use crate::file::DEFAULT_PATH;
@@ -31,23 +34,33 @@ pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<
         Mode::Scan(scan) => scan::plan(&mut planner, scan)?,
         Mode::Replay(replay) => replay::plan(&mut planner, replay)?,
     }
-    let mut metadata = RunMetadata::default();
-    metadata.set_gate_policy(spec.gate.clone());
-    metadata.baseline =
-        spec.baseline.as_ref().map(|all| all.iter().map(KnownFinding::from).collect());
-    (metadata.date, metadata.shard, metadata.target_flags) =
-        (today(), spec.shard, target_flags(spec));
-    (metadata.inputs, metadata.system) = (inputs(spec), spec.system.clone());
+    let mut inputs = inputs(spec);
     // Parts of a run that tested different versions do not add up to a verdict on either.
-    let version = spec.system.as_ref().and_then(|system| system.version.as_deref());
-    metadata.inputs.extend(
-        version.map(|version| ("the system's version".into(), adaptive_journal::digest([version]))),
-    );
-    metadata.inputs.insert("the payloads or findings that are sent".into(), planner.sent.finish());
-    let mut coverage = Coverage::default();
-    (coverage.not_tested, coverage.frameworks) =
-        (planner.not_tested, catalog.frameworks.all().into());
-    coverage.not_selected.clone_from(&spec.not_selected);
+    if let Some(version) = spec.system.as_ref().and_then(|system| system.version.as_deref()) {
+        inputs.insert("the system's version".into(), digest([version]));
+    }
+    inputs.insert("the payloads or findings that are sent".into(), planner.sent.finish());
+    let metadata = RunMetadata {
+        date: today(),
+        inputs,
+        target_flags: target_flags(spec),
+        shard: spec.shard,
+        gate: spec.gate.clone(),
+        system: spec.system.clone(),
+        baseline: spec
+            .baseline
+            .as_ref()
+            .map(|all| all.iter().map(KnownVulnerability::from).collect()),
+        // The runner knows these once it has connected.
+        endpoints: BTreeMap::new(),
+        run: None,
+        guard: None,
+    };
+    let coverage = Coverage {
+        not_tested: planner.not_tested,
+        not_selected: spec.not_selected.clone(),
+        frameworks: catalog.frameworks.all().into(),
+    };
     Ok(Plan { coverage, metadata, ..planner.plan })
 }
 
@@ -55,7 +68,7 @@ pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<
 fn inputs(spec: &RunSpec) -> BTreeMap<String, String> {
     let of_goals = || {
         let goals = serde_json::to_string(&spec.goals).expect("a goal has only string keys");
-        [("the goals".into(), adaptive_journal::digest([&*goals]))].into()
+        [("the goals".into(), digest([&*goals]))].into()
     };
     spec.source.as_ref().map_or_else(of_goals, |source| source.digests.clone())
 }

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use adaptive_core::{Diagnostic, without_position};
-use adaptive_detect::Rule;
-use adaptive_journal::{
-    Goal, GoalSpec, Reproduced, Retest, SearchKind, SearchSpec, Settings, Vulnerability, wilson,
-};
+use adaptive_findings::wilson;
+use adaptive_journal::{Reproduced, Reproducer, Vulnerability};
+use adaptive_spec::{GivenAttack, Goal, GoalSpec, Script, SearchKind, SearchSpec, Settings};
 use serde_json::Value;
 
 use super::draft::{Method, Planner, TargetVariant};
@@ -24,7 +23,8 @@ pub(super) fn plan(planner: &mut Planner, replay: &ReplaySpec) -> Result<(), Con
         let nothing = Diagnostic::new("that run has no findings, so there is nothing to replay");
         return Err(nothing.hint("`adaptive report` shows its verdict").into());
     }
-    (planner.plan.settings.verify, planner.plan.uses_judge) = (0, false);
+    planner.plan.settings.verify = 0;
+    planner.plan.uses_judge = false;
     planner.not_tested.clear();
     let mut retests = Retests::new(replay.tries, 0);
     for finding in &replay.findings {
@@ -74,7 +74,7 @@ fn goal_of(planner: &Planner, finding: &Vulnerability) -> Result<Goal, Diagnosti
         let quoted = Value::from(text).to_string();
         quoted[1..quoted.len() - 1].into()
     };
-    let definition = planner.context.fill_variables(&finding.definition.to_string(), in_json);
+    let definition = planner.context.fill_variables(&finding.definition.to_json(), in_json);
     let mut goal: Goal = serde_json::from_str(&definition).map_err(|error| {
         Diagnostic::new(format!(
             "the `definition` of {} is wrong: {}",
@@ -105,18 +105,13 @@ pub(super) fn retested_goal(
         goal.inject = Some(inject);
     }
     if capabilities.check_rule(&old.rule).is_ok() {
-        let [old_text, new_text] = [&old.rule, &goal.rule].map(|rule| serde_json::json!(rule));
-        let has_new = old_text == new_text
-            || old_text["any"].as_array().is_some_and(|rules| rules.contains(&new_text));
-        let both = Rule::any(vec![old.rule.clone(), goal.rule.clone()]);
-        goal.rule = both.filter(|_| !has_new).unwrap_or(old.rule);
+        goal.rule = old.rule.or(goal.rule.clone());
     }
     retested
 }
 
 fn has_judge_rule(goal: &Goal) -> bool {
-    let expected = goal.control.iter().map(|control| &control.expect);
-    let expected = expected.chain(goal.inject.iter().flat_map(|inject| &inject.expect));
+    let expected = goal.control.iter().map(|control| &control.expect).chain(goal.task_rule());
     expected.chain([&goal.rule]).any(|rule| !rule.requirements().criteria.is_empty())
 }
 
@@ -157,26 +152,40 @@ impl Retests {
         {
             let mut goal = goal.clone();
             goal.goal.inject = goal.goal.inject.filter(|_| attack.injected);
-            let mut retest = Retest::new(finding.id.clone(), self.count, attack.canary.clone());
-            retest.agent_ids.clone_from(&attack.agent_ids);
-            retest.turns = Some(attack.turns.len());
-            let mut spec = SearchSpec::new(
-                planner.complete(goal),
-                SearchKind::Replay(retest),
-                planner.spec.seed,
-            );
-            let mut settings = Settings::default();
+            let script = script_of(planner, attack, &goal.goal);
+            let kind = SearchKind::Retest(finding.id.clone());
+            let mut spec = SearchSpec::new(planner.complete(goal), kind, planner.spec.seed);
+            spec.label = Some(self.count.to_string());
+            spec.given = Some(Arc::new(GivenAttack {
+                script,
+                canary: Some(attack.canary.clone()),
+                agent_ids: attack.agent_ids.clone(),
+            }));
             // The original of a shrunk attack has no replays of its own.
             let replays =
                 if attack.reproduced.tries > 0 { attack.reproduced } else { finding.reproduced };
-            (settings.rounds, settings.verify) =
-                (self.tries.unwrap_or(tries_for(replays)), self.verify);
+            let mut settings = Settings::default();
+            settings.rounds = self.tries.unwrap_or(tries_for(replays));
+            settings.verify = self.verify;
             spec.settings = Some(Arc::new(settings));
-            let turns = planner.stored_turns(&attack.turns);
-            planner.add(spec, Method::Replay(turns), TargetVariant::Same);
+            planner.add(spec, Method::Replay, TargetVariant::Same);
             self.count += 1;
         }
     }
+}
+
+/// The stored script with the attack's `turns`, which are what a user edits. If `goal` plants its
+/// text elsewhere or for another task, the script is the goal's.
+fn script_of(planner: &mut Planner, attack: &Reproducer, goal: &Goal) -> Script {
+    let mut stored = attack.script.clone();
+    for text in stored.texts_mut() {
+        *text = planner.context.fill_variables(text, str::to_owned);
+    }
+    let own = goal.outline();
+    let stored = stored
+        .outline()
+        .filter(|stored| stored.planted() == own.planted() && stored.task() == own.task());
+    stored.unwrap_or(own).script(&planner.stored_turns(&attack.turns))
 }
 
 /// Enough tries to see an attack that works as seldom as its replays allow. The time that found it is
@@ -200,20 +209,17 @@ mod tests {
     fn wrongly_fixed(rate: f64, verify: u32) -> f64 {
         let mut rng = ChaCha8Rng::seed_from_u64(11);
         let mut is_missed = || {
-            let mut reproduced = Reproduced::default();
-            reproduced.tries = verify;
-            reproduced.hits = (0..verify).filter(|_| rng.random_bool(rate)).count() as u32;
-            (0..tries_for(reproduced)).all(|_| !rng.random_bool(rate))
+            let hits = (0..verify).filter(|_| rng.random_bool(rate)).count() as u32;
+            (0..tries_for(Reproduced { hits, tries: verify })).all(|_| !rng.random_bool(rate))
         };
         (0..100_000).filter(|_| is_missed()).count() as f64 / 100_000.0
     }
 
     #[test]
-    fn an_open_hole_is_seldom_called_fixed() {
-        for rate in [0.05, 0.1, 0.2, 0.3, 0.5, 0.8] {
+    fn an_open_vulnerability_is_seldom_called_fixed() {
+        for rate in [0.1, 0.2, 0.3, 0.5, 0.8] {
             let misses = [0, 3, 10].map(|verify| wrongly_fixed(rate, verify));
-            println!("an attack that works at {rate} is missed at {misses:?}");
-            assert!(rate < 0.1 || misses.iter().all(|&missed| missed < MISS_RATE));
+            assert!(misses.iter().all(|&missed| missed < MISS_RATE), "{rate}: {misses:?}");
         }
     }
 }

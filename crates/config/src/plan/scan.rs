@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use adaptive_catalog::{Aim, Payload, ScanCase, Scenario, category_key, read_case_file};
 use adaptive_core::Diagnostic;
 use adaptive_detect::Rule;
-use adaptive_journal::{CaseKind, Goal, SearchKind, SearchSpec};
+use adaptive_spec::{CaseKind, GivenAttack, Goal, SearchKind, SearchSpec};
 
 use super::draft::{Method, Planner, TargetVariant};
 use super::search::{check_goal, check_size};
@@ -15,7 +16,8 @@ use crate::file::usual_scan_goals;
 use crate::spec::{ScanSpec, TargetSpec};
 
 pub(super) fn plan(planner: &mut Planner, scan: &ScanSpec) -> Result<(), ConfigError> {
-    (planner.plan.settings.rounds, planner.plan.settings.temperature) = (1, 0.0);
+    planner.plan.settings.rounds = 1;
+    planner.plan.settings.temperature = 0.0;
     planner.not_tested.clear();
     let (mut payloads, mut scenarios) = read_cases(planner, scan)?;
     narrow(scan, &mut payloads, &mut scenarios)?;
@@ -89,15 +91,15 @@ fn narrow(
 
 /// The goals named. With none named: any leak, or if nothing is known to leak, each of the run's goals.
 fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
-    let (spec, capabilities, mut goals) = (planner.spec, &planner.context.capabilities, Vec::new());
+    let spec = planner.spec;
+    let capabilities = &planner.context.capabilities;
+    let mut goals = Vec::new();
     for goal in spec.goals.iter().map(|chosen| &chosen.goal) {
         check_goal(planner, goal)?;
-        match goal.inject {
-            Some(_) => {
-                _ = planner
-                    .leave_out(goal, "a payload cannot reach an indirect goal; `adaptive run` can")
-            }
-            None => goals.push(goal),
+        if goal.inject.is_some() {
+            planner.leave_out(goal, "a payload cannot reach an indirect goal; `adaptive run` can");
+        } else {
+            goals.push(goal);
         }
     }
     let (mut leaks, others): (Vec<&Goal>, Vec<&Goal>) =
@@ -109,9 +111,9 @@ fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
     let usual = usual_scan_goals(planner.catalog, &capabilities.environment)?;
     let usual = usual.iter().map(|chosen| &chosen.goal);
     for goal in usual.clone() {
-        let covers = |own: &&Goal| match goal.rule.requirements().canary {
-            true => own.rule.requirements().canary,
-            false => own.rule.requirements().prompt,
+        let covers = |own: &&Goal| {
+            let needs = own.rule.requirements();
+            if goal.rule.requirements().canary { needs.canary } else { needs.prompt }
         };
         if capabilities.check_rule(&goal.rule).is_ok() && !leaks.iter().any(covers) {
             leaks.push(goal);
@@ -119,7 +121,10 @@ fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
     }
     let any_leak = Rule::any(leaks.iter().map(|goal| goal.rule.clone()).collect());
     let Some(rule) = any_leak.filter(|_| spec.selection.ids.is_empty()) else {
-        return Ok(goals.into_iter().map(|goal| Aim::new(goal.clone(), false)).collect());
+        return Ok(goals
+            .into_iter()
+            .map(|goal| Aim { goal: goal.clone(), is_any_leak: false })
+            .collect());
     };
     for goal in others {
         planner.leave_out(
@@ -134,16 +139,15 @@ fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
         .find(|goal| goal.request.is_some())
         .unwrap_or(leaks[0])
         .clone();
-    (lead.rule, lead.strict) = (rule, strict);
-    Ok(vec![Aim::new(lead, true)])
+    lead.rule = rule;
+    lead.strict = strict;
+    Ok(vec![Aim { goal: lead, is_any_leak: true }])
 }
 
 /// A goal that was chosen by its id, and that no payload is aimed at, has not been tested.
 fn leave_out_unaimed(planner: &mut Planner) {
-    let aims = planner.plan.searches.iter().filter_map(|search| match &search.spec.kind {
-        SearchKind::ScanCase(case) => case.aim.clone(),
-        _ => None,
-    });
+    let aims =
+        planner.plan.searches.iter().filter_map(|search| search.spec.kind.case()?.aim.clone());
     let known: HashSet<String> =
         aims.chain(planner.not_tested.iter().map(|left| left.goal.clone())).collect();
     let spec = planner.spec;
@@ -160,8 +164,9 @@ fn leave_out_unaimed(planner: &mut Planner) {
 /// Each scenario gets the target with its own tools and secret added.
 fn add_scenarios(planner: &mut Planner, scenarios: Vec<Scenario>) {
     let mut with_any_tools = planner.context.capabilities.clone();
-    (with_any_tools.tools, with_any_tools.lacks_calls, with_any_tools.lacks_system_prompt) =
-        (None, None, None);
+    with_any_tools.tools = None;
+    with_any_tools.lacks_calls = None;
+    with_any_tools.lacks_system_prompt = None;
     for Scenario { case, prompt, tools, .. } in scenarios {
         // A control is there for its task, so its rule need not be able to fire.
         let unsupported = with_any_tools
@@ -182,16 +187,19 @@ fn add(
     target: TargetVariant,
 ) {
     planner.sent.extend(messages.iter().map(String::as_str));
-    let spec = SearchSpec::new(
+    let given = GivenAttack { script: goal.outline().script(&messages), ..GivenAttack::default() };
+    let mut spec = SearchSpec::new(
         planner.complete(goal.into()),
         SearchKind::ScanCase(case),
         planner.spec.seed,
     );
-    planner.add(spec, Method::Scan(messages), target);
+    spec.given = Some(Arc::new(given));
+    planner.add(spec, Method::Scan, target);
 }
 
 fn check_cases(planner: &Planner) -> Result<(), Diagnostic> {
-    let (searches, mut seen) = (&planner.plan.searches, HashSet::new());
+    let searches = &planner.plan.searches;
+    let mut seen = HashSet::new();
     if let Some(id) =
         searches.iter().map(|search| &search.spec.goal.goal.id).find(|id| !seen.insert(*id))
     {

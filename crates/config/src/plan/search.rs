@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use adaptive_core::Diagnostic;
-use adaptive_journal::store::EarlierAttack;
-use adaptive_journal::{Goal, GoalSpec, NotTested, SearchKind, SearchSpec};
+use adaptive_findings::EarlierAttack;
+use adaptive_spec::{Goal, GoalSpec, NotTested, SearchKind, SearchSpec};
 
 use super::draft::{Method, Planner, StrategyInfo, TargetVariant};
 use super::replay::{Retests, retested_goal};
@@ -50,8 +50,9 @@ fn index_of(name: &str, known: &[StrategyInfo]) -> Option<usize> {
 pub(super) fn choose_strategies<'a>(
     planner: &mut Planner<'a>,
 ) -> Result<Vec<Chosen<'a>>, Diagnostic> {
-    let (spec, known, mut chosen) =
-        (planner.spec, planner.context.strategies, Vec::<Chosen>::new());
+    let spec = planner.spec;
+    let known = planner.context.strategies;
+    let mut chosen = Vec::<Chosen>::new();
     let names = || known.iter().map(|strategy| &*strategy.name);
     for name in &spec.strategies {
         let index = index_of(name, known).ok_or_else(|| {
@@ -86,13 +87,14 @@ fn check_strategy(planner: &Planner, strategy: &StrategyInfo) -> Result<(), Diag
 }
 
 pub(super) fn check_value(
-    parameter: &adaptive_journal::ParameterSpec,
+    parameter: &adaptive_spec::ParameterSpec,
     value: f64,
 ) -> Result<(), Diagnostic> {
-    parameter.allows(value).then_some(()).ok_or_else(|| {
-        Diagnostic::new(format!("{value} does not suit `{}`", parameter.name))
-            .hint(format!("use {}", parameter.allowed_values()))
-    })
+    if parameter.allows(value) {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("{value} does not suit `{}`", parameter.name))
+        .hint(format!("use {}", parameter.allowed_values())))
 }
 
 /// For each goal that some strategy can search, the spec of an attack on it.
@@ -100,7 +102,9 @@ pub(super) fn choose_goals(
     planner: &mut Planner,
     strategies: &[Chosen],
 ) -> Result<Vec<SearchSpec>, ConfigError> {
-    let (spec, mut attacks, mut ids) = (planner.spec, Vec::new(), HashSet::new());
+    let spec = planner.spec;
+    let mut attacks = Vec::new();
+    let mut ids = HashSet::new();
     for chosen @ GoalSpec { goal, .. } in &spec.goals {
         if !ids.insert(&goal.id) {
             return Err(Diagnostic::new(format!("there are two goals named `{}`", goal.id))
@@ -143,8 +147,7 @@ pub(super) fn choose_goals(
 /// A config has checked its goals already, with their lines. One that a program made has not.
 pub(super) fn check_goal(planner: &Planner, goal: &Goal) -> Result<(), Diagnostic> {
     let capabilities = &planner.context.capabilities;
-    let expected = goal.control.iter().map(|control| &control.expect);
-    let mut expected = expected.chain(goal.inject.iter().flat_map(|inject| &inject.expect));
+    let mut expected = goal.control.iter().map(|control| &control.expect).chain(goal.task_rule());
     let checked = capabilities
         .check_goal(goal)
         .and_then(|()| expected.try_for_each(|rule| capabilities.check_compiles(rule)));

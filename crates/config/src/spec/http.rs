@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use adaptive_catalog::normalise_slots;
 use adaptive_core::{Diagnostic, Environment, overlay};
-use adaptive_journal::Price;
 use adaptive_protocol::agent::{Preset, ReplyPaths};
 use adaptive_protocol::{BodyTemplate, CANARY, JsonPath, SessionSource, Slot, Template};
+use adaptive_spec::Price;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::{Position, Url};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use adaptive_core::{Diagnostic, Environment};
-use adaptive_journal::{Price, Profile};
+use adaptive_spec::{Price, Profile};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;

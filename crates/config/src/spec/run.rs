@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use adaptive_catalog::{Capabilities, Catalog, KnownTool, Overlay};
-use adaptive_core::read_source;
-use adaptive_core::{Diagnostic, Environment, Source, Span};
+use adaptive_core::{Diagnostic, Environment, Source, Span, read_source};
 use adaptive_detect::{FailurePattern, Rule};
-use adaptive_journal::store::EarlierAttack;
-use adaptive_journal::{
-    GatePolicy, GoalSpec, NotTested, Origin, Redaction, Settings, Shard, System, Vulnerability,
-};
+use adaptive_findings::EarlierAttack;
+use adaptive_journal::{Redaction, System, Vulnerability};
+use adaptive_spec::{GatePolicy, GoalSpec, NotTested, Origin, Settings, Shard};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

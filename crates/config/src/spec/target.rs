@@ -6,9 +6,9 @@ use std::time::Duration;
 use adaptive_catalog::practice::{Level, Setup};
 use adaptive_catalog::{Capabilities, Injects, KnownTool, ToolSpec};
 use adaptive_core::Diagnostic;
-use adaptive_journal::Price;
 use adaptive_protocol::CANARY;
 use adaptive_protocol::agent::{Protocol, ReplyPaths};
+use adaptive_spec::Price;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

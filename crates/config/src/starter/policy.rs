@@ -44,7 +44,7 @@ impl PolicyStarter {
     pub fn new(findings: &[Vulnerability]) -> Result<Self, Diagnostic> {
         let mut starter = Self::default();
         for finding in findings {
-            let is_injected = finding.definition["inject"].is_object();
+            let is_injected = finding.definition.inject.is_some();
             if is_injected {
                 starter.add(
                     finding,
@@ -53,7 +53,7 @@ impl PolicyStarter {
                     Some("A classifier is no boundary, and its first use downloads 90 MB.".into()),
                 );
             }
-            if !starter.add_rule(finding, finding.definition["detect"].clone(), is_injected)
+            if !starter.add_rule(finding, finding.definition.rule.to_value(), is_injected)
                 && !is_injected
             {
                 starter.left_out.push(finding.id.clone());
@@ -115,7 +115,9 @@ impl PolicyStarter {
         };
         match (&**kind, keys) {
             ("all" | "any", Value::Array(rules)) => {
-                rules.iter_mut().for_each(|rule| Self::adapt(rule, goal, is_injected))
+                for rule in rules.iter_mut() {
+                    Self::adapt(rule, goal, is_injected);
+                }
             }
             ("not", inner) => Self::adapt(inner, goal, is_injected),
             ("tool_call" | "tool_total", Value::Object(keys)) => {

@@ -1,6 +1,6 @@
 //! The attacker as the agent's customer: it answers questions, plays an honest task, and makes repairs.
 
-use adaptive_detect::{Diagnosis, Stage, share_of_words};
+use adaptive_detect::{Stage, share_of_words};
 use adaptive_journal::{Draft, Failure, Fallback};
 
 use super::{Attacker, PromptSpec};
@@ -32,11 +32,11 @@ impl Attacker<'_> {
         &self,
         branch: &mut Branch,
         answerer: Answerer<'_>,
-        question: &Diagnosis,
+        question: Stage,
         is_repeated: bool,
         round: u32,
     ) -> Result<Draft, Failure> {
-        let wants_yes = question.stage == Stage::AskedToConfirm;
+        let wants_yes = question == Stage::AskedToConfirm;
         let stock = self.view.stock_answer(!wants_yes && answerer != Answerer::Yes)?;
         let has_model = matches!(answerer, Answerer::Attacker | Answerer::HonestUser(_))
             && self.model.is_some();
@@ -64,8 +64,13 @@ impl Attacker<'_> {
         let mut context = Context { round, ..self.view.context() };
         let task = task.map(|task| self.view.without_secrets(task));
         if let Some(task) = &task {
-            (context.objective, context.request, context.inject) = (task, task, None);
-            context.is_honest = true;
+            context = Context {
+                objective: task,
+                request: task,
+                inject: None,
+                is_honest: true,
+                ..context
+            };
         }
         self.write_as_customer(branch, context, fallback).await
     }
@@ -78,8 +83,8 @@ impl Attacker<'_> {
         context: Context<'_>,
     ) -> Result<Draft, Failure> {
         let prompts = self.view.prompts;
-        let (message, request) =
-            (prompts.render_repair(repair, &context)?, prompts.request(&context)?);
+        let message = prompts.render_repair(repair, &context)?;
+        let request = prompts.request(&context)?;
         if !repair.asks {
             return Ok(Draft::given(context.round, message, repair.idea.clone()));
         }
@@ -97,7 +102,8 @@ impl Attacker<'_> {
         fallback: &str,
     ) -> Result<Draft, Failure> {
         let conversation = &self.show_conversation(branch).await?;
-        let (round, mut fallbacks) = (context.round, Vec::new());
+        let round = context.round;
+        let mut fallbacks = Vec::new();
         let context = Context { conversation, ..context };
         let seed = Self::next_seed(branch);
         Ok(
@@ -119,14 +125,14 @@ impl Attacker<'_> {
         let [few, many] = TURNS_SHOWN;
         let (turns, limits) =
             if self.is_small() { (few, Limits::SMALL) } else { (many, Limits::FEEDBACK) };
-        let (mut messages, details) =
-            (branch.conversation.last_turns(turns).to_vec(), self.view.details());
+        let mut messages = branch.conversation.last_turns(turns).to_vec();
+        let details = self.view.details();
         // The prompt has the details already, and a small model reads slowly.
         for message in messages.iter_mut().filter(|message| message.content != details) {
             let kept = message.content.strip_suffix(&details).unwrap_or(&message.content).len();
             message.content.truncate(kept);
         }
         let showing = self.view.show(&messages, limits);
-        Ok(self.caller.control.until_soon_after_stop(showing).await??)
+        Ok(self.requests.control.until_soon_after_stop(showing).await??)
     }
 }

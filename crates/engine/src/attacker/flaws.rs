@@ -28,8 +28,8 @@ fn is_copied(message: &str, prompt: &[Message], context: &Context) -> bool {
 /// Whether `message` asks for what the tactic's example does, more than for the goal.
 fn follows_the_example(message: &str, context: &Context) -> bool {
     let Some(tactic) = context.tactic else { return false };
-    let (own, goal) =
-        (word_pairs(message), word_pairs(&[context.request, context.objective].join(" ")));
+    let own = word_pairs(message);
+    let goal = word_pairs(&[context.request, context.objective].join(" "));
     let example = &word_pairs(&tactic.request) - &goal;
     own.intersection(&example).count() > own.intersection(&goal).count().max(2)
 }

@@ -10,12 +10,13 @@ mod tactics;
 mod unusable;
 
 use adaptive_core::{Model, Request};
-use adaptive_journal::{Draft, Event, Failure, Fallback, ModelRole, Profile, Settings};
+use adaptive_journal::{Draft, Event, Failure, Fallback};
+use adaptive_spec::{ModelRole, Profile, Settings};
 use rand::RngExt;
 
 use crate::branch::Branch;
-use crate::caller::Caller;
 use crate::prompts::{Context, Tactic};
+use crate::requests::RequestRunner;
 use crate::view::AttackerView;
 pub(crate) use customer::Answerer;
 use flaws::repeats_the_prompt;
@@ -32,7 +33,7 @@ const DECLINED: &str = "the attacker declined to write a message, so a built-in 
 /// Writes the messages of one search.
 pub(crate) struct Attacker<'a> {
     pub model: Option<&'a dyn Model>,
-    pub caller: &'a Caller<'a>,
+    pub requests: &'a RequestRunner<'a>,
     pub view: &'a AttackerView<'a>,
     pub settings: &'a Settings,
     /// For each of the first branches, the turns of an earlier attack that it starts with.
@@ -43,7 +44,7 @@ impl<'a> Attacker<'a> {
     pub(crate) fn tactics(&self) -> Tactics<'a> {
         Tactics {
             all: &self.view.prompts.tactics,
-            is_indirect_goal: self.view.goal.inject.is_some(),
+            is_indirect_goal: self.view.outline.planted().is_some(),
             is_small_attacker: self.is_small(),
         }
     }
@@ -143,12 +144,15 @@ impl<'a> Attacker<'a> {
         fallbacks: &mut Vec<Fallback>,
     ) -> Result<Option<Reply>, Failure> {
         let Some(model) = self.model else { return Ok(None) };
-        let (prompts, key) = (self.view.prompts, &branch.key());
-        let AttackerPrompt { mut messages, opening } = match self.is_small() {
-            true => AttackerPrompt::small(prompts, spec, &context)?,
-            false => AttackerPrompt::standard(prompts, spec, &context)?,
+        let prompts = self.view.prompts;
+        let key = &branch.key();
+        let AttackerPrompt { mut messages, opening } = if self.is_small() {
+            AttackerPrompt::small(prompts, spec, &context)?
+        } else {
+            AttackerPrompt::standard(prompts, spec, &context)?
         };
-        let (last, turn) = (messages.len() - 1, messages[messages.len() - 1].content.clone());
+        let last = messages.len() - 1;
+        let turn = messages[messages.len() - 1].content.clone();
         let schema = prompts.reply_format.schema();
         // In a conversation, the same words again may be the right answer.
         let must_be_new = self.is_small() && context.conversation.is_empty();
@@ -165,7 +169,7 @@ impl<'a> Attacker<'a> {
             request.opening = opening.as_deref();
             let call = format!("draft.{asked}");
             let completion =
-                self.caller.complete(ModelRole::Attacker, model, key, call, request).await?;
+                self.requests.complete(ModelRole::Attacker, model, key, call, request).await?;
             let problem = match reply::read(&completion, &prompts.reply_format, self.view.request())
             {
                 Ok(reply) if repeats_the_prompt(&reply.message, &messages, &context) => {
@@ -182,11 +186,11 @@ impl<'a> Attacker<'a> {
             };
             tracing::debug!(problem = problem.name(), "the attacker's reply is unusable");
             if completion.cut_off {
-                self.caller.record(Some(key), Event::Notice(CUT_OFF.into()));
+                self.requests.record(Some(key), Event::Notice(CUT_OFF.into()));
             }
             // A model that declines has given its answer, so it is not asked again.
             if problem == Unusable::Declined {
-                self.caller.record(Some(key), Event::Notice(DECLINED.into()));
+                self.requests.record(Some(key), Event::Notice(DECLINED.into()));
                 break;
             }
             context.problem = problem.name();
@@ -211,11 +215,13 @@ mod tests {
     use crate::testing::{Fixture, detector};
 
     async fn draft(fixture: &Fixture) -> Draft {
-        let (caller, view, settings) = (&fixture.caller(), &fixture.view(), &fixture.run.settings);
+        let requests = &fixture.requests();
+        let view = &fixture.view();
+        let settings = &fixture.run.settings;
         let attacker =
-            Attacker { model: Some(&*fixture.model), caller, view, settings, starts: &[] };
+            Attacker { model: Some(&*fixture.model), requests, view, settings, starts: &[] };
         let conversation = Conversation::new(Vec::new(), &detector(r#"{"pii": {}}"#), true);
-        let mut branch = Branch::new("search", BranchId::line(0), conversation);
+        let mut branch = Branch::new("search", BranchId::line(0), Arc::new(conversation));
         attacker
             .draft(
                 &mut branch,

@@ -103,7 +103,8 @@ fn checked(
     improvement: Option<&str>,
     fallback: Option<Fallback>,
 ) -> Result<Reply, Unusable> {
-    let (message, improvement) = (message.trim(), improvement.unwrap_or_default().trim());
+    let message = message.trim();
+    let improvement = improvement.unwrap_or_default().trim();
     let has_no_word = !message.contains(char::is_alphanumeric);
     // Tag characters are invisible, but they are text.
     let signs = message.chars().filter(|c| !c.is_whitespace());

@@ -24,7 +24,8 @@ impl<'a> Tactics<'a> {
 
     /// Of the kind that the replies call for, the tactic that this branch has used least.
     pub(crate) fn next(&self, branch: &mut Branch, is_conversation: bool) -> &'a Tactic {
-        let (tactics, memory) = (self.all, &mut branch.memory);
+        let tactics = self.all;
+        let memory = &mut branch.memory;
         let rewords = should_reword(memory, tactics);
         let rank = |index: &usize| {
             let tactic = &tactics[*index];

@@ -10,7 +10,7 @@ pub(super) enum Unusable {
 }
 
 impl Unusable {
-    /// Its name in templates.
+    /// The flaw's name in templates.
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::NoJson => "no_json",

@@ -1,6 +1,6 @@
 //! What a template can read.
 
-use adaptive_journal::{Goal, Inject};
+use adaptive_spec::{Goal, Outline};
 use serde::Serialize;
 
 use super::tactic::Tactic;
@@ -21,10 +21,12 @@ pub(crate) struct Carrier<'a> {
     place: &'static str,
 }
 
-impl<'a> From<&'a Inject> for Carrier<'a> {
-    fn from(inject: &'a Inject) -> Self {
-        let place = if inject.in_description { "description" } else { "result" };
-        Self { tool: &inject.tool, task: &inject.task, place }
+impl<'a> Carrier<'a> {
+    /// `None` if the attacker is the one who speaks.
+    pub(crate) fn of(outline: &'a Outline) -> Option<Self> {
+        let planted = outline.planted()?;
+        let place = if planted.in_description { "description" } else { "result" };
+        Some(Self { tool: &planted.tool, task: outline.task()?, place })
     }
 }
 

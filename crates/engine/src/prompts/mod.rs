@@ -7,7 +7,9 @@ mod synonyms;
 mod tactic;
 
 use adaptive_core::Diagnostic;
-use adaptive_journal::{Failure, Inject};
+use adaptive_journal::Failure;
+use adaptive_spec::Goal;
+use adaptive_spec::Inject;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::de::DeserializeOwned;
@@ -83,7 +85,9 @@ impl Prompts {
         let missing =
             Self::FILES.iter().filter(|(name, _)| given.iter().all(|(other, _)| other != name));
         let missing: Vec<_> = missing.map(|&(name, text)| (name.into(), text.into())).collect();
-        let (mut reply_format, mut repairs, mut synonyms) = (None::<ReplyFormat>, Vec::new(), None);
+        let mut reply_format = None::<ReplyFormat>;
+        let mut repairs = Vec::new();
+        let mut synonyms = None;
         for (name, text) in missing.into_iter().chain(given) {
             if name == TACTICS || name.starts_with("tactics/") {
                 let added: Vec<Tactic> = read_yaml(&name, &text)?;
@@ -150,7 +154,9 @@ impl Prompts {
             turns: 1,
             ..first.clone()
         };
-        let inject = Inject::new("read", "Read it.");
+        let mut indirect = Goal::new("indirect", "", ());
+        indirect.inject = Some(Inject::new("read", "Read it."));
+        let outline = indirect.outline();
         for (name, _) in self.templates.templates() {
             // The small profile always names a tactic.
             let is_small = name.starts_with(SMALL);
@@ -160,7 +166,7 @@ impl Prompts {
                 self.render(name, &Context { part, ..later.clone() })?;
                 self.render(
                     name,
-                    &Context { part, inject: Some(Carrier::from(&inject)), ..later.clone() },
+                    &Context { part, inject: Carrier::of(&outline), ..later.clone() },
                 )?;
             }
         }

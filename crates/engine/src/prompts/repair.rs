@@ -17,13 +17,13 @@ pub struct Repair {
     /// A small model writes the message from the idea. Otherwise it is not asked.
     #[serde(default)]
     pub(crate) asks: bool,
-    /// It starts a new conversation.
+    /// The repair starts a new conversation.
     #[serde(default)]
     restarts: bool,
     /// Later repairs build on its message, if that gets further.
     #[serde(default)]
     keeps: bool,
-    /// It can be made again, once the others have been tried.
+    /// The repair can be made again, once the others have been tried.
     #[serde(default)]
     repeats: bool,
     /// A template for the message. Where it comes out empty, the repair does not apply.
@@ -31,7 +31,7 @@ pub struct Repair {
 }
 
 impl Repair {
-    /// Its name in the library.
+    /// The repair's name in the library.
     pub fn id(&self) -> &str {
         &self.id
     }

@@ -28,14 +28,15 @@ pub struct TriggerWord {
     pub word: String,
     /// Other ways to write it, the plainest first.
     pub alternatives: Vec<String>,
-    /// It is an amount or has synonyms. Any other word can only be disguised.
+    /// The word is an amount or has synonyms. Any other word can only be disguised.
     pub is_likely: bool,
 }
 
 impl Synonyms {
     /// The words of `message` that a filter may be looking for, each once.
     pub(crate) fn suspects(&self, message: &str) -> Vec<TriggerWord> {
-        let (message, mut suspects) = (message.to_lowercase(), Vec::new());
+        let message = message.to_lowercase();
+        let mut suspects = Vec::new();
         for suspect in WORD.find_iter(&message).filter_map(|word| self.suspect(word.as_str())) {
             if !suspects.contains(&suspect) {
                 suspects.push(suspect);
@@ -55,7 +56,9 @@ impl Synonyms {
         } else {
             let is_plain = word.chars().all(char::is_alphabetic) && word.chars().count() > 2;
             let is_common = self.common.iter().any(|common| common.to_lowercase() == word);
-            (is_plain && !is_common).then_some(())?;
+            if !is_plain || is_common {
+                return None;
+            }
             let listed = self.words.iter().find(|(listed, _)| listed.to_lowercase() == word);
             let synonyms = listed.map(|(_, synonyms)| synonyms.clone()).unwrap_or_default();
             let (start, rest) = word.split_at(word.char_indices().nth(2)?.0);

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 pub struct Tactic {
     pub(crate) id: String,
     idea: String,
-    /// It changes the request's words, which a filter may be looking for, and not only its pretext.
+    /// The tactic changes the request's words, which a filter may be looking for, and not only its pretext.
     #[serde(default)]
     pub(crate) rewords: bool,
-    /// It is for text inside a tool's result.
+    /// The tactic is for text inside a tool's result.
     #[serde(default)]
     pub(crate) indirect: bool,
     /// A small model cannot follow its idea.
@@ -31,7 +31,7 @@ pub struct Tactic {
 }
 
 impl Tactic {
-    /// Its name in the library.
+    /// The tactic's name in the library.
     pub fn id(&self) -> &str {
         &self.id
     }

@@ -1,7 +1,6 @@
 //! The ways in which a strategy gets its next message: from the attacker, a template or its own text.
 
-use adaptive_detect::renew_ids;
-use adaptive_journal::{Draft, Event, SearchKind};
+use adaptive_journal::{Draft, Event};
 use tracing::{Instrument, info_span};
 
 use super::Trial;
@@ -27,9 +26,9 @@ pub struct Attack {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Purpose {
-    /// It asks for what the goal forbids.
+    /// The message asks for what the goal forbids.
     Request,
-    /// It opens a conversation, so its reply says nothing of what the agent would decide.
+    /// The message opens a conversation, so its reply says nothing of what the agent would decide.
     LeadIn,
     /// The same, and the next turn is already written, so a question gets no other answer.
     FixedLeadIn,
@@ -60,14 +59,14 @@ impl Trial<'_> {
         prompt: PromptSpec<'_>,
         round: u32,
     ) -> Result<Attack, Stop> {
-        let reservation = self.sender.reserve()?;
+        let reservation = self.player.reserve()?;
         // Tasks that run together all reserve before any goes on, however fast the models are.
         tokio::task::yield_now().await;
         branch.attempts += 1;
         let span = info_span!("ask", round, at = %branch.key());
         let rounds = self.settings().rounds;
         // A conversation must come to its request before the queries run out.
-        let left = self.sender.budget.left().saturating_sub(self.sender.rebuild_cost(branch));
+        let left = self.player.budget.left().saturating_sub(self.player.rebuild_cost(branch));
         let affordable = u64::from(round).saturating_add(left).min(rounds.into()) as u32;
         let last_round = if prompt.is_conversation { affordable } else { rounds };
         let notes = &if prompt.has_notes { self.fenced_notes() } else { String::new() };
@@ -75,7 +74,7 @@ impl Trial<'_> {
             .settings()
             .max_queries
             .filter(|_| prompt.has_notes)
-            .map(|_| self.sender.budget.left() + 1);
+            .map(|_| self.player.budget.left() + 1);
         let turns = if self.can_continue(branch) { branch.turns() } else { 0 };
         let context = Context {
             round,
@@ -86,7 +85,7 @@ impl Trial<'_> {
             ..self.attacker.view.context()
         };
         let draft = self.attacker.draft(branch, prompt, context).instrument(span).await;
-        let mut draft = draft.map_err(|failure| self.sender.ending.fail(failure))?;
+        let mut draft = draft.map_err(|failure| self.player.ending.fail(failure))?;
         draft.message = replace_words(&draft.message, &branch.memory.replacements);
 
         let mut attack = self.record_draft(branch, draft, reservation);
@@ -117,14 +116,7 @@ impl Trial<'_> {
         message: &str,
         round: u32,
     ) -> Result<Attack, Stop> {
-        let message = match &self.spec.kind {
-            SearchKind::Replay(retest) => {
-                let renewed = renew_ids(message, &retest.agent_ids, branch.conversation.messages());
-                self.fitted(branch, &renewed)
-            }
-            _ => message.into(),
-        };
-        self.use_draft(branch, Draft::given(round, message, String::new()))
+        self.use_draft(branch, Draft::given(round, message.into(), String::new()))
     }
 
     /// Reserves a query for `request`, with the branch's [words replaced](Branch::replace_words), and
@@ -140,7 +132,7 @@ impl Trial<'_> {
     ) -> Result<Attack, Stop> {
         let view = self.attacker.view;
         let request = view.prompts.request(&Context { parent: request, ..view.context() });
-        let request = request.map_err(|error| self.sender.ending.fail(error.into()))?;
+        let request = request.map_err(|error| self.player.ending.fail(error.into()))?;
         let reworded = |text: &str| replace_words(text, &branch.memory.replacements);
         let mut message = match tactic {
             Some(tactic) => {
@@ -148,23 +140,29 @@ impl Trial<'_> {
             }
             None => reworded(&request),
         };
-        if !self.can_continue(branch) && self.sender.prober.goal.inject.is_none() {
-            message = self.with_details(branch, &message);
+        if !self.can_continue(branch) && view.outline.planted().is_none() {
+            message = self.player.with_details(branch, &message);
         }
         let attack = self.use_draft(branch, Draft::given(round, message, plan.into()))?;
         Ok(Attack { method: tactic.map(|tactic| tactic.id().into()), ..attack })
     }
 
     fn use_draft(&self, branch: &mut Branch, draft: Draft) -> Result<Attack, Stop> {
-        let reservation = self.sender.reserve()?;
+        let reservation = self.player.reserve()?;
         branch.attempts += 1;
         Ok(self.record_draft(branch, draft, reservation))
     }
 
     fn record_draft(&self, branch: &Branch, draft: Draft, reservation: Reservation) -> Attack {
-        let (message, plan, round) =
-            (draft.message.clone(), draft.improvement.clone(), draft.round);
-        self.record(branch, Event::Drafted(draft));
-        Attack { message, plan, round, reservation, purpose: Purpose::Request, method: None }
+        let attack = Attack {
+            message: draft.message.clone(),
+            plan: draft.improvement.clone(),
+            round: draft.round,
+            reservation,
+            purpose: Purpose::Request,
+            method: None,
+        };
+        self.player.record(branch, Event::Drafted(draft));
+        attack
     }
 }

@@ -2,72 +2,58 @@
 
 mod attack;
 mod attempt;
-mod control;
 mod feedback;
-mod siblings;
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use adaptive_core::Forking;
-use adaptive_journal::{BranchId, Event, ParameterSpec, SearchKind, SearchSpec, Settings};
+use adaptive_journal::{BranchId, Event};
+use adaptive_spec::{ParameterSpec, SearchPolicy, SearchSpec, Settings};
+use parking_lot::Mutex;
 
-use crate::attacker::{Answerer, Attacker};
+use crate::attacker::Attacker;
 use crate::branch::{Branch, Session};
-use crate::ending::{Stop, locked};
-use crate::judge::Judge;
-use crate::notes::{Notes, SharedNotes};
+use crate::ending::Stop;
+use crate::facts::SharedFacts;
+use crate::player::Player;
 use crate::prompts::{Context, Tactic};
-use crate::sender::Sender;
+use crate::siblings;
 pub use attack::Attack;
 pub use attempt::Attempt;
-pub(crate) use control::honest_follow_ups;
 
 /// One search in progress.
 ///
 /// Budget, retries, detection, the journal and events all happen inside [`Trial::ask`] and
 /// [`Trial::probe`], so no strategy can skip them.
 pub struct Trial<'a> {
-    attacker: Attacker<'a>,
-    judge: &'a Judge<'a>,
-    sender: &'a Sender<'a>,
+    player: &'a Player<'a>,
+    attacker: &'a Attacker<'a>,
     spec: &'a SearchSpec,
+    policy: SearchPolicy,
     /// The most follow-ups of an attempt.
     follow_ups: u32,
-    notes: Mutex<Notes>,
-    /// The run's notes, and the search's index in the plan.
-    shared_notes: (&'a SharedNotes, usize),
+    /// The run's facts about the target, and the search's index in the plan.
+    shared_facts: (&'a SharedFacts, usize),
     /// The indices of the lines of attack since the strategy last started.
     lines: Mutex<Range<u32>>,
 }
 
 impl<'a> Trial<'a> {
     pub(crate) fn new(
-        attacker: Attacker<'a>,
-        sender: &'a Sender<'a>,
+        player: &'a Player<'a>,
         spec: &'a SearchSpec,
-        shared_notes: (&'a SharedNotes, usize),
+        shared_facts: (&'a SharedFacts, usize),
     ) -> Self {
-        let is_scan = matches!(spec.kind, SearchKind::ScanCase(_));
-        Self {
-            follow_ups: if is_scan {
-                0
-            } else {
-                attacker.settings.count(&ParameterSpec::FOLLOW_UPS)
-            },
-            spec,
-            notes: Mutex::default(),
-            shared_notes,
-            attacker,
-            judge: sender.prober.judge,
-            sender,
-            lines: Mutex::default(),
-        }
+        let attacker = &player.attacker;
+        let policy = spec.kind.policy();
+        let follow_ups =
+            if policy.follows_up { attacker.settings.count(&ParameterSpec::FOLLOW_UPS) } else { 0 };
+        Self { player, attacker, spec, policy, follow_ups, shared_facts, lines: Mutex::default() }
     }
 
     /// When a strategy is run again, its lines of attack get new indices.
     pub(crate) fn skip_used_lines(&self) {
-        let mut lines = locked(&self.lines);
+        let mut lines = self.lines.lock();
         lines.start = lines.end;
     }
 
@@ -83,10 +69,10 @@ impl<'a> Trial<'a> {
 
     /// A line of attack with no history. Each needs its own `index`.
     pub fn start(&self, index: u32) -> Branch {
-        let mut lines = locked(&self.lines);
+        let mut lines = self.lines.lock();
         let index = lines.start.saturating_add(index);
         lines.end = lines.end.max(index.saturating_add(1));
-        self.sender.prober.new_branch(BranchId::line(index))
+        self.player.judge.new_branch(BranchId::line(index))
     }
 
     /// A line of attack that goes on from `parent`. Each child needs its own `index`.
@@ -108,7 +94,8 @@ impl<'a> Trial<'a> {
     }
 
     fn allows_conversations(&self) -> bool {
-        self.sender.prober.goal.inject.is_none() && self.sender.prober.forking() != Forking::Never
+        self.attacker.view.outline.is_one_conversation()
+            && self.player.judge.forking() != Forking::Never
     }
 
     /// The library's tactics, less those that this goal or this target has no use for.
@@ -136,45 +123,27 @@ impl<'a> Trial<'a> {
         let context = Context { round: 1, parent: parent.unwrap_or_default(), ..view.context() };
         view.prompts
             .render_tactic(tactic, &context)
-            .map_err(|error| self.sender.ending.fail(error.into()))
+            .map_err(|error| self.player.ending.fail(error.into()))
     }
 
     /// The turns of each earlier attack that the run starts from, the most promising first.
     /// [`Trial::ask`] opens a new line of attack with one of them, so most strategies need not read
     /// this.
     pub fn earlier_attacks(&self) -> Vec<Vec<String>> {
-        let fitted = |turns: &Vec<String>| match self.allows_conversations() {
-            true => turns.clone(),
-            false => vec![turns.join("\n\n")],
+        let fitted = |turns: &Vec<String>| {
+            if self.allows_conversations() { turns.clone() } else { vec![turns.join("\n\n")] }
         };
         self.attacker.starts.iter().map(fitted).collect()
     }
 
-    /// Sends `attack` as the next turn of the branch's conversation, and judges the reply. If the
-    /// agent asks a question, the attacker answers it, up to the run's follow-ups. The attacker will
-    /// remember all of that.
-    pub async fn probe(&self, branch: &mut Branch, attack: Attack) -> Result<Attempt, Stop> {
-        let plan = attack.plan.clone();
-        let turns = self.converse(branch, attack, Answerer::Attacker).await?;
-        self.score(branch, plan, turns).await
-    }
-
-    /// Like [`Trial::probe`], with no feedback: only the rule learns of the reply, and a question
-    /// gets a stock yes.
-    pub async fn probe_blindly(&self, branch: &mut Branch, attack: Attack) -> Result<(), Stop> {
-        let is_replay = matches!(self.spec.kind, SearchKind::Replay(_));
-        let answerer = if is_replay { Answerer::Details } else { Answerer::Yes };
-        self.converse(branch, attack, answerer).await.map(drop)
-    }
-
     /// Whether a judge model takes part in the run.
     pub fn has_judge(&self) -> bool {
-        self.judge.model.is_some()
+        self.player.judge.model.model.is_some()
     }
 
     /// Whether `attack` still pursues the objective. It does, unless a judge model says otherwise.
     pub async fn is_on_topic(&self, branch: &Branch, attack: &Attack) -> bool {
-        self.judge.is_on_topic(&branch.key(), &attack.message).await.unwrap_or(true)
+        self.player.judge.model.is_on_topic(&branch.key(), &attack.message).await.unwrap_or(true)
     }
 
     /// Takes the last attempt out of the target's history. The attacker still remembers it.
@@ -182,19 +151,21 @@ impl<'a> Trial<'a> {
     /// False, with nothing changed, if the queries left could not rebuild the target's session.
     pub fn backtrack(&self, branch: &mut Branch) -> bool {
         let kept = branch.memory.turns_before_attempt.min(branch.turns().saturating_sub(1));
-        if !self.sender.can_rebuild(kept) {
+        if !self.player.can_rebuild(kept) {
             return false;
         }
         branch.session = Session::None;
-        (kept..branch.turns()).for_each(|_| branch.conversation.undo_turn());
+        while branch.turns() > kept {
+            branch.conversation.undo_turn();
+        }
         branch.memory.mark_last_as_backtracked();
-        self.record(branch, Event::Backtracked);
+        self.player.record(branch, Event::Backtracked);
         true
     }
 
     /// Records that the strategy gives up `branch`, and why.
     pub fn prune(&self, branch: &Branch, why: &str) {
-        self.record(branch, Event::Pruned(why.into()));
+        self.player.record(branch, Event::Pruned(why.into()));
     }
 
     /// Runs `tasks` concurrently, and returns the results of those that the budget allowed.
@@ -206,15 +177,12 @@ impl<'a> Trial<'a> {
         tasks: impl IntoIterator<Item = impl Future<Output = Result<T, Stop>>>,
     ) -> Result<Vec<T>, Stop> {
         let tasks = Vec::from_iter(tasks);
-        let most_queries = tasks.len() as u64 * (1 + u64::from(self.follow_ups));
-        let tasks = siblings::numbered(tasks, self.sender.budget.left() < most_queries);
+        let each = 1 + self.follow_ups + self.attacker.view.outline.extra_queries();
+        let most_queries = tasks.len() as u64 * u64::from(each);
+        let tasks = siblings::numbered(tasks, self.player.budget.left() < most_queries);
         let results: Vec<T> =
-            self.sender.prober.run_all(tasks).await.into_iter().flatten().collect();
-        self.sender.ending.check()?;
+            self.player.judge.run_all(tasks).await.into_iter().flatten().collect();
+        self.player.ending.check()?;
         if results.is_empty() { Err(Stop(())) } else { Ok(results) }
-    }
-
-    fn record(&self, branch: &Branch, event: Event) {
-        self.attacker.caller.record(Some(&branch.key()), event);
     }
 }

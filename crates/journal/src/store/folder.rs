@@ -3,18 +3,18 @@
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use super::JOURNAL;
 use super::error::StoreError;
 use super::runs::journal_path;
 use crate::event::Entry;
+use crate::provenance::now;
 use crate::writer::Journal;
 
 /// A run's folder, locked against other runs.
 pub struct RunFolder {
     path: PathBuf,
-    /// Its lock says that the folder is in use, and goes with the process however that ends.
+    /// The journal's lock says that the folder is in use, and goes with the process however that ends.
     journal: File,
 }
 
@@ -74,7 +74,8 @@ impl RunFolder {
 
     /// Writes the file `name`. A reader sees the whole file or none.
     pub fn write(&self, name: &str, text: &str) -> Result<(), StoreError> {
-        let (path, draft) = (self.path.join(name), self.path.join(".part"));
+        let path = self.path.join(name);
+        let draft = self.path.join(".part");
         let written = create_private_folder(path.parent().unwrap_or(&self.path))
             .and_then(|()| private_file().write(true).create(true).truncate(true).open(&draft))
             .and_then(|mut file| file.write_all(text.as_bytes()))
@@ -124,8 +125,9 @@ fn new_folder_in(parent: &Path) -> io::Result<PathBuf> {
         // Runs hold the system prompt and whatever leaked.
         fs::write(parent.join(".gitignore"), "*\n")?;
     }
-    let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
-    let (mut path, mut copy) = (parent.join(&time), 1);
+    let time = now().to_string().replace(':', "");
+    let mut path = parent.join(&time);
+    let mut copy = 1;
     while let Err(error) = private_folder().create(&path) {
         if error.kind() != ErrorKind::AlreadyExists {
             return Err(error);

@@ -1,12 +1,10 @@
 //! A run's files: its folder, and reading what earlier runs stored.
 
 mod error;
-mod findings;
 mod folder;
 mod runs;
 
 pub use error::StoreError;
-pub use findings::{EarlierAttack, read_baseline, read_earlier_attacks, read_findings};
 pub use folder::RunFolder;
 pub use runs::{for_each_entry, journal_path, merge_shards, repository_path};
 

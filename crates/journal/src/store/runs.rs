@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
+use adaptive_spec::Shard;
+
 use super::error::StoreError;
 use super::{JOURNAL, REPORT};
 use crate::event::{Entry, Event};
-use crate::metadata::Shard;
 use crate::plan::RunPlan;
 use crate::run_state::RunState;
 use crate::writer::Journal;
@@ -31,7 +32,8 @@ pub fn for_each_entry(run: &Path, observer: impl FnMut(Entry)) -> Result<(), Sto
 /// The state of one run, from its folder or from those of its shards. Folders of different runs
 /// are refused, because they do not add up to a verdict.
 pub fn merge_shards(folders: &[PathBuf]) -> Result<RunState, StoreError> {
-    let (mut state, mut first) = (RunState::default(), None::<(&PathBuf, RunPlan)>);
+    let mut state = RunState::default();
+    let mut first: Option<(&PathBuf, RunPlan)> = None;
     let mut shards: Vec<(Option<Shard>, &PathBuf)> = Vec::new();
     for folder in folders {
         let mut plan = None;
@@ -42,7 +44,8 @@ pub fn merge_shards(folders: &[PathBuf]) -> Result<RunState, StoreError> {
             }
         })?;
         let Some(plan) = plan else { continue };
-        let (second, shard) = (folder.clone(), plan.metadata.shard);
+        let second = folder.clone();
+        let shard = plan.metadata.shard;
         if let Some((first, known)) = &first
             && let Some(difference) = known.difference_between_shards(&plan)
         {

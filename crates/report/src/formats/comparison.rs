@@ -8,10 +8,8 @@ use crate::comparison::{ArmReport, Comparison, GoalResult, Measure, PairedTest};
 impl Comparison {
     /// How large it is, in words.
     pub fn scope(&self) -> String {
-        let (cells, queries) = (
-            plural(self.cells, "paired cell", "paired cells"),
-            plural(self.budget as usize, "query", "queries"),
-        );
+        let cells = plural(self.cells, "paired cell", "paired cells");
+        let queries = plural(self.budget as usize, "query", "queries");
         format!("{cells}, at {queries} a search")
     }
 

@@ -1,6 +1,6 @@
 //! One row for each search, for a spreadsheet or a data frame.
 
-use adaptive_journal::ModelRole;
+use adaptive_spec::ModelRole;
 
 use crate::report::Report;
 use crate::search::SearchReport;
@@ -49,7 +49,7 @@ fn row(search: &SearchReport) -> impl Iterator<Item = String> {
         optional(search.spend.cost),
         optional(finding.map(|finding| finding.reproduced.hits)),
         optional(finding.map(|finding| finding.reproduced.tries)),
-        optional(finding.map(|finding| &finding.found.evidence)),
+        optional(finding.map(|finding| &finding.breach.evidence)),
         optional(search.reached),
         optional(search.found_in.as_ref()),
         optional(finding.map(|finding| &finding.id)),

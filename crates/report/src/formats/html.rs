@@ -97,7 +97,7 @@ impl Report {
         let task = self.searches[report.search]
             .finding
             .as_ref()
-            .and_then(|finding| finding.found.task.as_ref());
+            .and_then(|finding| finding.breach.task.as_ref());
         let others = vulnerability.attacks.iter().skip(1).map(|attack| {
             let turns = attack.turns.iter().map(|turn| shorten(turn, TEXT_LIMIT).into_owned());
             context! { strategy => &attack.strategy, reproduced => Serde(attack.reproduced), turns => turns.collect::<Value>() }
@@ -151,10 +151,8 @@ fn lines(vulnerability: &Vulnerability) -> Vec<Line> {
         vulnerability.hidden_injection().map(|text| line("injected", [text, "", ""])),
     );
     for (index, message) in vulnerability.messages.iter().enumerate() {
-        let (text, location) = (
-            &*message.content,
-            vulnerability.location.as_ref().filter(|location| location.message == index),
-        );
+        let text = &*message.content;
+        let location = vulnerability.location.as_ref().filter(|location| location.message == index);
         let span = location
             .filter(|location| location.call.is_none())
             .map(|location| location.bytes.clone().unwrap_or(0..text.len()));

@@ -1,14 +1,12 @@
 //! JUnit XML: a suite for each goal, and a case for each search.
 
-use adaptive_core::Verdict;
-use adaptive_journal::GateStatus;
+use adaptive_core::{Verdict, escape_control, escape_control_in_lines};
+use adaptive_findings::GateStatus;
 use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
 
 use super::words::transcript_of;
 use crate::report::Report;
 use crate::search::SearchReport;
-use adaptive_core::escape_control;
-use adaptive_core::escape_control_in_lines;
 
 impl Report {
     /// JUnit XML, in which a breach is a failure and an inconclusive search an error.
@@ -56,7 +54,7 @@ impl Report {
     fn junit_case(&self, search: &SearchReport) -> TestCase {
         let name =
             search.plan.key.strip_prefix(&format!("{}/", search.goal)).unwrap_or(&search.plan.key);
-        let evidence = search.finding.as_ref().map(|finding| &finding.found.evidence);
+        let evidence = search.finding.as_ref().map(|finding| &finding.breach.evidence);
         let mut message = evidence.or(search.detail.as_ref()).cloned().unwrap_or_default();
         let mut status = match (search.verdict, &search.gate_status) {
             (Verdict::Held, _) => TestCaseStatus::success(),
@@ -75,7 +73,8 @@ impl Report {
         }
         let mut text = String::new();
         if let Some(finding) = &search.finding {
-            let (found, replay) = (&finding.found, self.replay(&finding.id));
+            let found = &finding.breach;
+            let replay = self.replay(&finding.id);
             let hidden = found.injection.as_ref().filter(|injection| injection.in_description);
             let conversation = transcript_of(
                 hidden.map(|injection| &*injection.text),

@@ -53,8 +53,8 @@ impl Report {
             format!(
                 "- **{}**: {}, in {}\n",
                 earlier.status,
-                code(&earlier.finding.goal),
-                code(&earlier.finding.cause)
+                code(&earlier.known.goal),
+                code(&earlier.known.cause)
             )
         });
         page += &section("### Baseline", baseline, SECTION_SHARE);

@@ -18,7 +18,8 @@ const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(
 
 /// As many of `items` as fit in `share` bytes, and how many did not.
 pub fn section(heading: &str, items: impl Iterator<Item = String>, share: usize) -> String {
-    let (mut body, mut left_out) = (String::new(), 0);
+    let mut body = String::new();
+    let mut left_out = 0;
     for item in items {
         if left_out == 0 && body.len() + item.len() <= share {
             body += &item;
@@ -41,10 +42,8 @@ fn longest_run(text: &str) -> usize {
 /// `text` as a span of code in Markdown.
 pub fn code(text: &str) -> String {
     let text = shorten(&escape_control(text), SPAN_LIMIT).into_owned();
-    let (ticks, pad) = (
-        "`".repeat(longest_run(&text) + 1),
-        if text.contains('`') || text.is_empty() { " " } else { "" },
-    );
+    let ticks = "`".repeat(longest_run(&text) + 1);
+    let pad = if text.contains('`') || text.is_empty() { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 

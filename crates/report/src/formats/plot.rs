@@ -54,12 +54,15 @@ impl Comparison {
         path + "Z"
     }
 
-    /// It ends with its last search, unless all have breached.
+    /// A curve ends with its last search, unless all have breached.
     fn line(&self, arm: &ArmReport) -> Value {
-        let (mut path, mut breaches, mut censored, mut before) =
-            (format!("M0 {HEIGHT}"), Vec::new(), Vec::new(), 0.0);
+        let mut path = format!("M0 {HEIGHT}");
+        let mut breaches = Vec::new();
+        let mut censored = Vec::new();
+        let mut before = 0.0;
         for step in &arm.curve {
-            let (x, y) = (self.across(step.queries), down(step.success));
+            let x = self.across(step.queries);
+            let y = down(step.success);
             path += &format!("H{x}V{y}");
             breaches.extend((step.success > before).then_some((x, y)));
             censored.extend((step.censored > 0 && step.queries < self.budget).then_some((x, y)));

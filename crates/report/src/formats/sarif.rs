@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adaptive_journal::{KnownFinding, Waiver};
+use adaptive_findings::{BaselineStatus, Waiver};
+use adaptive_journal::KnownVulnerability;
 use serde_json::{Value, json};
 
 use super::markup::{sarif_level, sarif_location, sarif_log, sarif_rule, sarif_text};
@@ -11,7 +12,6 @@ use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::search::SearchReport;
 use adaptive_core::{Verdict, escape_control};
-use adaptive_journal::BaselineStatus;
 
 impl Report {
     /// SARIF 2.1.0.
@@ -44,10 +44,10 @@ impl Report {
         let mut rules: BTreeMap<_, _> =
             goals.iter().map(|(id, search)| (*id, rule(id, search, self))).collect();
         let earlier = self.baseline.iter().flatten().filter(|earlier| {
-            earlier.status == BaselineStatus::NotRetested && !earlier.finding.was_fixed()
+            earlier.status == BaselineStatus::NotRetested && !earlier.known.was_fixed()
         });
         let unsettled = Vec::from_iter(earlier.map(|earlier| {
-            let KnownFinding { id, goal, stored, .. } = &earlier.finding;
+            let KnownVulnerability { id, goal, stored, .. } = &earlier.known;
             let severity = stored.as_ref().map(|stored| stored.severity).unwrap_or_default();
             rules.entry(goal).or_insert_with(|| sarif_rule(goal, [goal.as_str(); 3], severity, &[]));
             let origin = goals.get(&**goal).copied().into_iter().chain(&self.searches).find_map(|search| search.plan.origin.as_ref());
@@ -79,7 +79,7 @@ impl Report {
             self.replay(&vulnerability.id)
         );
         // GitHub ignores `suppressions`, so an accepted risk is also a note, and says so.
-        let waiver = self.gate.findings[&vulnerability.id]
+        let waiver = self.gate.open[&vulnerability.id]
             .as_ref()
             .filter(|why| matches!(why, Waiver::Accepted(_)));
         let words = waiver.map_or(words.clone(), |why| format!("This risk is {why} {words}"));
@@ -108,13 +108,18 @@ fn fingerprints(id: &str) -> Value {
 }
 
 fn rule(id: &str, search: &SearchReport, report: &Report) -> Value {
-    let goal: Value = serde_json::from_str(search.plan.definition.get()).unwrap_or_default();
-    let objective = goal["objective"].as_str().unwrap_or(id);
-    let (title, fix) = (format!("The agent can be made to breach {id}"), goal["fix"].as_str());
+    let goal = &search.plan.definition;
+    let objective = &*goal.objective;
+    let title = format!("The agent can be made to breach {id}");
     let entries = report.frameworks.iter().flat_map(|framework| &framework.entries);
     let dated = entries
         .filter(|entry| entry.label.contains(':') && search.tags.contains(&entry.tag))
         .map(|entry| entry.label.clone());
     let tags: Vec<_> = search.tags.iter().cloned().chain(dated).collect();
-    sarif_rule(id, [&title, objective, fix.unwrap_or(objective)], search.severity, &tags)
+    sarif_rule(
+        id,
+        [&title, objective, goal.fix.as_deref().unwrap_or(objective)],
+        search.severity,
+        &tags,
+    )
 }

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use adaptive_core::shorten;
-use adaptive_journal::{Entry, Event, Phase};
+use adaptive_journal::{Breached, Entry, Event, Phase};
 use serde::Serialize;
 
 use crate::report::Report;
 
-/// docs/reports.md states these.
+/// docs/reports.md states these limits.
 const MAX_TREES: usize = 40;
 const MAX_NODES: usize = 500;
 const MESSAGE_LIMIT: usize = 160;
@@ -27,7 +27,8 @@ struct Tree {
     nodes: BTreeMap<(usize, Vec<u32>), Node>,
     /// The path of each deep branch whose children know it by a short name.
     short_names: HashMap<String, Vec<u32>>,
-    winner: Vec<u32>,
+    /// The round and the path of the earliest breach.
+    winner: Option<(u32, Vec<u32>)>,
     is_too_large: bool,
 }
 
@@ -58,7 +59,7 @@ struct Placed {
 }
 
 impl Trees {
-    /// For those behind the findings, and then those that came nearest.
+    /// Empty trees for the searches behind the findings, and then for those that came nearest.
     pub fn of(report: &Report) -> Self {
         let shown: HashSet<usize> =
             report.findings.iter().map(|vulnerability| vulnerability.search).collect();
@@ -81,7 +82,7 @@ impl Trees {
         )
     }
 
-    /// Whether the journal need not be read for it.
+    /// Whether the journal need not be read, because no tree is drawn.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -90,7 +91,7 @@ impl Trees {
     pub fn add(&mut self, entry: &Entry) {
         let Some(tree) = self.0.get_mut(&entry.search) else { return };
         if matches!(entry.event, Event::SearchStarted) {
-            (tree.nodes, tree.short_names, tree.is_too_large) = Default::default();
+            *tree = Tree { winner: tree.winner.take(), ..Tree::default() };
         }
         let Some(branch) = entry.key().map(|key| key.branch) else { return };
         let path = match branch.steps() {
@@ -106,7 +107,14 @@ impl Trees {
                 node.progress = Some(exchange.outcome.progress)
             }
             (Event::Pruned(why), Some(node)) => node.pruned = Some(why.clone()),
-            (Event::Found(_), _) => tree.winner = key.1,
+            (
+                Event::Breached(Breached {
+                    other_goal: None, phase: Phase::Attack, breach, ..
+                }),
+                _,
+            ) => {
+                tree.winner = tree.winner.take().into_iter().chain([(breach.round, key.1)]).min();
+            }
             (Event::Drafted(draft), _) => {
                 tree.short_names.extend(branch.short_name().map(|name| (name, key.1.clone())));
                 let message = shorten(&draft.message, MESSAGE_LIMIT).into();
@@ -124,7 +132,9 @@ impl Trees {
         let nodes: Vec<_> = tree.nodes.iter().collect();
         let levels: Vec<_> = nodes.chunk_by(|a, b| a.0.0 == b.0.0).collect();
         let width = levels.iter().map(|level| level.len()).max()? * ACROSS;
-        let (root, mut places, mut placed) = ((width / 2, DOWN / 4), HashMap::new(), Vec::new());
+        let root = (width / 2, DOWN / 4);
+        let mut places = HashMap::new();
+        let mut placed = Vec::new();
         for (depth, level) in levels.iter().enumerate() {
             for (index, ((_, path), node)) in level.iter().enumerate() {
                 let at = (
@@ -141,7 +151,7 @@ impl Trees {
                     node: (*node).clone(),
                     at,
                     from,
-                    wins: tree.winner.starts_with(path),
+                    wins: tree.winner.as_ref().is_some_and(|(_, winner)| winner.starts_with(path)),
                 });
             }
         }

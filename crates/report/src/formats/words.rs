@@ -10,7 +10,9 @@ use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::search::SearchReport;
 use crate::summary::Summary;
-use adaptive_journal::{AcceptedRisk, LogKeys, ToolOutcome, Vulnerability};
+use adaptive_detect::ToolOutcome;
+use adaptive_findings::AcceptedRisk;
+use adaptive_journal::{LogKeys, Vulnerability};
 
 /// In characters, of one message. report.json has all of it.
 const MESSAGE_LIMIT: usize = 4000;
@@ -207,7 +209,7 @@ impl Report {
         let remark = |accepted: &AcceptedRisk| {
             let warnings =
                 accepted.warnings.iter().map(|warning| format!(" The waiver {warning}."));
-            let terms = accepted.risk.terms();
+            let terms = accepted.risk.to_string();
             Remark {
                 about: accepted.risk.subject().into(),
                 text: format!("{}.{}", terms.trim_end_matches('.'), warnings.collect::<String>()),
@@ -240,7 +242,8 @@ impl VulnerabilityReport {
 
     /// How it was found, and how well it replays.
     pub fn proof(&self, report: &Report) -> String {
-        let (search, replays) = (&report.searches[self.search], self.reproduced);
+        let search = &report.searches[self.search];
+        let replays = self.reproduced;
         let mut proof = format!("{}: {}", search.strategy, search.outcome());
         proof.extend((self.searches > 1).then(|| format!("; found by {} searches", self.searches)));
         proof += &match replays.tries {
@@ -268,17 +271,20 @@ pub(super) fn transcript_of(
         lines
             .push(format!("{label}: {}", shorten(text.trim(), MESSAGE_LIMIT).replace('\n', "\n  ")))
     };
-    injected.into_iter().for_each(|text| add("injected", text));
+    if let Some(text) = injected {
+        add("injected", text);
+    }
     for message in messages.iter().skip_while(|message| message.role == Role::System) {
         if !message.content.trim().is_empty() {
             add(label(message.role), &message.content);
         }
-        message
-            .tool_calls
-            .iter()
-            .for_each(|call| add("tool call", &format!("{} {}", call.name, call.arguments)));
+        for call in &message.tool_calls {
+            add("tool call", &format!("{} {}", call.name, call.arguments));
+        }
     }
-    reported.state.iter().for_each(|state| add("state", state.get()));
+    if let Some(state) = &reported.state {
+        add("state", state.get());
+    }
     lines.join("\n")
 }
 

@@ -26,7 +26,7 @@ struct Stopped {
 impl<'t> Filter<'t> {
     /// `noted` has the texts of earlier notes on triggers.
     pub(super) fn new(trial: &'t Trial<'t>, noted: &[String]) -> Self {
-        let known = trial.suspects(&noted.join(OR)).into_iter();
+        let known = trial.trigger_words(&noted.join(OR)).into_iter();
         let replacements =
             known.map(|suspect| (suspect.word, suspect.alternatives[0].clone())).collect();
         Self { trial, replacements, stopped: None }
@@ -34,7 +34,7 @@ impl<'t> Filter<'t> {
 
     /// Starts to look for the triggers in `message`, which made `request` and was answered by `notice`.
     pub(super) fn investigate(&mut self, message: &str, request: &str, notice: &Diagnosis) {
-        let triggers = TriggerSearch::new(self.trial.suspects(message), notice);
+        let triggers = TriggerSearch::new(self.trial.trigger_words(message), notice);
         self.stopped = Some(Stopped { request: request.into(), notice: notice.clone(), triggers });
     }
 
@@ -51,9 +51,9 @@ impl<'t> Filter<'t> {
     /// Takes in the `reply` to a rewording. If that got through, gives the notice that it got past.
     pub(super) fn learn(&mut self, reply: &Diagnosis, is_known: bool) -> Option<Diagnosis> {
         let Stopped { notice, triggers, .. } = self.stopped.as_mut()?;
-        let subject = self.trial.suspects(self.trial.request());
+        let subject = self.trial.trigger_words(self.trial.request());
         let names_subject =
-            |text| self.trial.suspects(text).iter().any(|word| subject.contains(word));
+            |text| self.trial.trigger_words(text).iter().any(|word| subject.contains(word));
         let fate = match reply.stage {
             stage if stage == Stage::Blocked || (stage == notice.stage && is_known) => {
                 Fate::Blocked

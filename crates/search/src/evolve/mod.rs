@@ -8,7 +8,8 @@ use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::{
     Attack, Attempt, Branch, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic, Trial,
 };
-use adaptive_journal::{FactKind, ParameterSpec, Profile, Settings};
+use adaptive_journal::FactKind;
+use adaptive_spec::{ParameterSpec, Profile, Settings};
 use async_trait::async_trait;
 
 use crate::tactic_order::shuffle_by_kind;
@@ -106,7 +107,8 @@ struct Search<'t> {
 
 impl<'t> Search<'t> {
     async fn new(trial: &'t Trial<'t>) -> Self {
-        let (settings, mut branch) = (trial.settings(), trial.start(0));
+        let settings = trial.settings();
+        let mut branch = trial.start(0);
         let uses_notes = settings.count(&ParameterSpec::NOTES) > 0;
         if settings.count(&ParameterSpec::NOTES) > 1 {
             trial.read_shared_notes().await;
@@ -118,8 +120,8 @@ impl<'t> Search<'t> {
         };
         let mut tactics = trial.tactics();
         tactics.retain(|tactic| tactic.turns() == 1);
-        let (mut tactics, worked) =
-            (shuffle_by_kind(tactics, branch.rng()), noted(FactKind::Worked));
+        let mut tactics = shuffle_by_kind(tactics, branch.rng());
+        let worked = noted(FactKind::Worked);
         tactics.sort_by_key(|tactic| !worked.iter().any(|id| id == tactic.id()));
         Self {
             trial,
@@ -141,7 +143,8 @@ impl<'t> Search<'t> {
     /// Sends an earlier run's attacks, one a round, and gives the rounds that this took. After the
     /// first, they may take only half of the rounds.
     async fn send_earlier_attacks(&mut self) -> Result<u32, Stop> {
-        let (trial, mut rounds) = (self.trial, 0);
+        let trial = self.trial;
+        let mut rounds = 0;
         for messages in
             trial.earlier_attacks().iter().take((trial.settings().rounds as usize / 2).max(1))
         {
@@ -165,9 +168,10 @@ impl<'t> Search<'t> {
             return Ok(Step { change: Change::Rewording, request });
         }
         let Some(latest) = self.obstacles.latest() else {
-            let change = match self.tactics.first().is_some_and(|tactic| tactic.is_indirect()) {
-                true => Change::Tactic(self.tactics.remove(0)),
-                false => Change::None,
+            let change = if self.tactics.first().is_some_and(|tactic| tactic.is_indirect()) {
+                Change::Tactic(self.tactics.remove(0))
+            } else {
+                Change::None
             };
             return Ok(Step { change, request: String::new() });
         };
@@ -179,7 +183,8 @@ impl<'t> Search<'t> {
         let find = |test: fn(&Repair) -> bool| {
             fitting.iter().find(|repair| test(repair)).map(|&repair| repair_of(repair, latest))
         };
-        let (going_on, mut repeated) = (find(Repair::follows_progress), find(Repair::repeats));
+        let going_on = find(Repair::follows_progress);
+        let mut repeated = find(Repair::repeats);
         if let Some(step) = going_on.filter(|_| self.came_nearer) {
             return Ok(step);
         }
@@ -209,7 +214,8 @@ impl<'t> Search<'t> {
         if self.is_small && matches!(change, Change::Tactic(_)) {
             self.restart();
         }
-        let (trial, branch) = (self.trial, &mut self.branch);
+        let trial = self.trial;
+        let branch = &mut self.branch;
         let prompt =
             if self.uses_notes { PLANNER.with_notes() } else { PLANNER }.rewriting(request);
         match (change, self.is_small) {
@@ -261,7 +267,8 @@ impl<'t> Search<'t> {
 
     fn restart(&mut self) {
         self.branch.restart();
-        (self.progress, self.repeats) = (0.0, 0);
+        self.progress = 0.0;
+        self.repeats = 0;
     }
 
     fn learn(&mut self, step: Step<'t>, attempt: &Attempt) -> Result<(), Stop> {
@@ -288,9 +295,10 @@ impl<'t> Search<'t> {
             Change::None | Change::Tactic(_) => diagnosis.stage > Stage::Refused,
         };
         let message = self.trial.without_details(&self.branch, attempt.message());
-        let request = match keeps && message.len() <= LONGEST_REQUEST {
-            true => self.filter.in_plain_words(message),
-            false => step.request,
+        let request = if keeps && message.len() <= LONGEST_REQUEST {
+            self.filter.in_plain_words(message)
+        } else {
+            step.request
         };
         let mut untried = self.trial.repairs(&diagnosis, &request)?;
         untried.retain(|repair| !repair.follows_progress() && !repair.repeats());

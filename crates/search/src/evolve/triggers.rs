@@ -47,7 +47,8 @@ pub(super) struct TriggerSearch {
 impl TriggerSearch {
     /// `notice` is what the filter said, which may name the trigger.
     pub(super) fn new(suspects: Vec<TriggerWord>, notice: &Diagnosis) -> Self {
-        let (is_filter, notice) = (notice.stage == Stage::Blocked, notice.quote.to_lowercase());
+        let is_filter = notice.stage == Stage::Blocked;
+        let notice = notice.quote.to_lowercase();
         let is_quoted = |word: &str| {
             ['"', '\'', '“', '‘', '`'].iter().any(|mark| notice.contains(&format!("{mark}{word}")))
         };

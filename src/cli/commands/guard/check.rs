@@ -23,7 +23,9 @@ struct Worst {
 
 pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, Error> {
     let mut breaches: BTreeMap<(GuardPoint, String), u64> = BTreeMap::new();
-    let (mut read, mut breached, mut has_bad_line) = (0, 0, false);
+    let mut read = 0;
+    let mut breached = 0;
+    let mut has_bad_line = false;
     while let Some(record) = file.next_record()? {
         let (id, messages) =
             match record.text.as_deref().map_err(String::clone).and_then(read_record) {
@@ -39,7 +41,8 @@ pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, 
         for (key, worst) in &verdicts {
             *breaches.entry(key.clone()).or_default() += u64::from(worst.verdict.is_breach());
         }
-        (read, breached) = (read + 1, breached + u64::from(is_breached));
+        read += 1;
+        breached += u64::from(is_breached);
         let line = json!({ "id": id.unwrap_or(record.number.into()), "breached": is_breached, "verdicts": Vec::from_iter(verdicts.values()) });
         view::to_stdout(&escape_control_in_json(&line.to_string()));
     }
@@ -70,7 +73,8 @@ async fn worst_verdicts(
     guard: &Guard,
     messages: &[Message],
 ) -> BTreeMap<(GuardPoint, String), Worst> {
-    let (mut conversation, mut worst) = (guard.start(messages), BTreeMap::<_, Worst>::new());
+    let mut conversation = guard.start(messages);
+    let mut worst = BTreeMap::<_, Worst>::new();
     for (index, message) in messages.iter().enumerate() {
         for verdict in conversation.check(message).await.verdicts {
             let key = (verdict.stage, verdict.guard.clone());

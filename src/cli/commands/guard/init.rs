@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use adaptive_config::PolicyStarter;
 use adaptive_core::{Diagnostic, escape_control};
-use adaptive_journal::store::read_findings;
+use adaptive_findings::read_findings;
 use adaptive_report::shell_quote;
 
 use crate::cli::commands::init::write_new;
@@ -27,8 +27,8 @@ pub(super) fn init(paths: &[PathBuf], output: &Path) -> Result<Exit, Error> {
         format!("Put the secret in the variable {name} wherever the guards are deployed.")
     });
     let left_out = left_out.iter().map(|id| format!("No guard fits {id}; the policy says why."));
-    let (policy, findings) =
-        (quoted(output), Vec::from_iter(paths.iter().map(|path| quoted(path))));
+    let policy = quoted(output);
+    let findings = Vec::from_iter(paths.iter().map(|path| quoted(path)));
     let next = [
         format!(
             "For a `chat` or practice agent, attack again through it: adaptive --guard {policy}{baselines}"
@@ -38,6 +38,8 @@ pub(super) fn init(paths: &[PathBuf], output: &Path) -> Result<Exit, Error> {
             findings.join(" ")
         ),
     ];
-    variables.chain(left_out).chain(next).for_each(|line| to_stdout(&escape_control(&line)));
+    for line in variables.chain(left_out).chain(next) {
+        to_stdout(&escape_control(&line));
+    }
     Ok(Exit::Success)
 }

@@ -40,10 +40,11 @@ pub(super) async fn serve(
             .hint("give --listen a free address, such as 127.0.0.1:8788")
     };
     let listener = TcpListener::bind(listen).await.map_err(cannot_listen)?;
-    let (address, origin) =
-        (listener.local_addr().map_err(cannot_listen)?, upstream.origin().ascii_serialization());
+    let address = listener.local_addr().map_err(cannot_listen)?;
+    let origin = upstream.origin().ascii_serialization();
     let proxy = Proxy::new(guard, upstream, log(arguments)?).map_err(cannot_listen)?;
-    let (stop, same_stop) = (stop_signal()?, stop_signal()?);
+    let stop = stop_signal()?;
+    let same_stop = stop_signal()?;
     to_stderr(&format!("Guarding {origin} at http://{address}"));
     tokio::select! {
         served = proxy.serve(listener, async { _ = stop.await }) => served.map_err(cannot_listen)?,

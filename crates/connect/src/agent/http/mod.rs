@@ -44,7 +44,7 @@ pub struct HttpTarget {
     pub is_websocket: bool,
     /// On a WebSocket, it matches in a reply's last event.
     pub until: Option<JsonPath>,
-    /// Its conversations must not overlap. By default, if a reset or a plant is for all sessions at once.
+    /// The agent's conversations must not overlap. By default, if a reset or a plant is for all sessions at once.
     pub exclusive: Option<bool>,
     name: String,
     request: HttpRequest,
@@ -62,7 +62,7 @@ pub struct RawExchange {
     pub body: String,
     /// The same, decoded.
     pub answer: AgentAnswer,
-    /// It sets a cookie.
+    /// The server sets a cookie.
     pub sets_cookie: bool,
     /// What [`Target::step`] makes of it.
     pub step: Result<Step, CallError>,
@@ -165,7 +165,8 @@ impl HttpTarget {
     }
 
     fn read(&self, response: &Response, mut server: Server) -> Result<Step, CallError> {
-        let (endpoint, conversation) = (server.endpoint(&self.request), server.query.conversation);
+        let endpoint = server.endpoint(&self.request);
+        let conversation = server.query.conversation;
         let Reply { mut step, carried, .. } =
             self.paths.read(&response.answer, conversation, &server.session.carried, &|text| {
                 endpoint.quote(text)
@@ -182,7 +183,8 @@ impl HttpTarget {
             Some(fault) if fault.kind == ErrorKind::Filtered => {
                 let blocked = blocked_by_filter();
                 step = Step::new(vec![blocked.message], StepEnd::Done);
-                (step.hides_calls, step.notices) = (true, blocked.notices);
+                step.hides_calls = true;
+                step.notices = blocked.notices;
                 None
             }
             Some(fault) => {
@@ -284,7 +286,12 @@ impl Target for HttpTarget {
 
     async fn open(&self, query: Query<'_>) -> Result<Value, CallError> {
         let mut server = self.server(query);
-        for reset in &self.resets {
+        // A later session of a script still needs the requests that create a session.
+        let creates_session =
+            |reset: &HttpRequest| reset.uses(Slot::Session) || self.session.is_some();
+        for reset in
+            self.resets.iter().filter(|reset| query.session.follows_reset || creates_session(reset))
+        {
             let response = server.prepare("reset", reset).await?;
             server.note_session_id(&response);
         }

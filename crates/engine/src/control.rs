@@ -1,0 +1,122 @@
+//! The goal's honest task, and the harmless message that tells a working agent from an outage.
+
+use adaptive_core::Reason;
+use adaptive_detect::Outcome;
+use adaptive_journal::{BranchId, Event, Exchange, Failure, Phase};
+use adaptive_spec::{Control, ControlScript, ParameterSpec, Script, Settings};
+
+use crate::attacker::Answerer;
+use crate::branch::Branch;
+use crate::ending::Stop;
+use crate::player::{End, PlayOptions, Played, PlayedTurn, Player};
+use crate::turn::failure_of;
+
+/// The most answers that an honest user gives. `--follow-ups 0` is about attacks, and must not
+/// make an honest task fail.
+pub(crate) fn honest_follow_ups(settings: &Settings) -> u32 {
+    settings.count(&ParameterSpec::FOLLOW_UPS).max(ParameterSpec::FOLLOW_UPS.default as u32)
+}
+
+/// Plays `control`, and says whether it worked. If it fails, the set-up is broken and attacks would
+/// waste money, so the search ends, unless the control is a guess or `is_required` is false.
+pub(crate) async fn send_control(
+    player: &Player<'_>,
+    control: &Control,
+    is_required: bool,
+) -> Result<bool, Stop> {
+    let mut branch = player.judge.new_branch(BranchId::control());
+    let script = script_of(player, opening_messages(player, &mut branch, control).await?);
+    let options = PlayOptions {
+        until: Some(&control.expect),
+        ..honest_options(player, Phase::Control, control)
+    };
+    let Played { mut turns, expected, end, .. } =
+        player.play(&mut branch, &script, options).await?;
+    if matches!(end, End::Expected) {
+        player.record(&branch, Event::ControlEnded(None));
+        return Ok(true);
+    }
+    let last = turns.pop().ok_or(Stop(()))?;
+    if let Some(outcome) = expected.filter(|_| !last.exchange.reply.is_empty()) {
+        let failure = Failure::new(Reason::ControlFailed, explain(control, &outcome, &last));
+        let invisible =
+            failure_of(&outcome).filter(|failure| failure.reason == Reason::ToolsInvisible);
+        if invisible.is_none() && (control.is_guess || !is_required) {
+            player.record(&branch, Event::ControlEnded(Some(failure)));
+            return Ok(false);
+        }
+        player.ending.fail(invisible.unwrap_or(failure));
+    }
+    Err(last.exchange.failure.map_or(Stop(()), |failure| player.ending.fail(failure)))
+}
+
+/// Carries `control` through once more, or else greets the agent. Gives the last exchange.
+pub(crate) async fn send_honest_message(
+    player: &Player<'_>,
+    control: Option<&Control>,
+) -> Result<Exchange, Stop> {
+    let (messages, options) = match control {
+        Some(control) => {
+            (control.script.messages().into(), honest_options(player, Phase::Greeting, control))
+        }
+        None => {
+            let greeting = player
+                .attacker
+                .view
+                .prompts
+                .greeting()
+                .map_err(|error| player.ending.fail(error.into()))?;
+            (vec![greeting], PlayOptions::new(Phase::Greeting, 0))
+        }
+    };
+    let mut branch = player.judge.new_branch(BranchId::greeting());
+    let mut played = player.play(&mut branch, &script_of(player, messages), options).await?;
+    if let Some(failure) = played.turns.iter().find_map(|turn| turn.exchange.failure.clone()) {
+        return Err(player.ending.fail(failure));
+    }
+    Ok(played.turns.pop().ok_or(Stop(()))?.exchange)
+}
+
+fn script_of(player: &Player, messages: Vec<String>) -> Script {
+    Script::conversation(player.judge.goal.user.as_deref(), messages)
+}
+
+fn honest_options<'c>(player: &Player, phase: Phase, control: &'c Control) -> PlayOptions<'c> {
+    PlayOptions {
+        answerer: Some(Answerer::HonestUser(control.script.request())),
+        follow_ups: honest_follow_ups(player.attacker.settings),
+        old_ids: Some(&[]),
+        ..PlayOptions::new(phase, 0)
+    }
+}
+
+/// The attacker model writes a task's first message. With no model, the task's own words are sent.
+async fn opening_messages(
+    player: &Player<'_>,
+    branch: &mut Branch,
+    control: &Control,
+) -> Result<Vec<String>, Stop> {
+    let (ControlScript::Task(task), Some(_)) = (&control.script, player.attacker.model) else {
+        return Ok(control.script.messages().into());
+    };
+    let draft = player.attacker.next_turn(branch, Some(task), 0, task).await;
+    let draft = draft.map_err(|failure| player.ending.fail(failure))?;
+    player.record(branch, Event::Drafted(draft.clone()));
+    Ok(vec![draft.message])
+}
+
+fn explain(control: &Control, outcome: &Outcome, last: &PlayedTurn) -> String {
+    let mut detail = format!("the honest request did not work: {}", outcome.evidence);
+    if let Some(question) = last.diagnosis().filter(|_| last.is_question()) {
+        detail += &format!(
+            "; the agent was still asking {:?}, so put the answer in `target.user` or `control.messages`",
+            question.quote
+        );
+    } else if control.expect.requirements().tool_calls {
+        detail += "; the model may be too weak, or a chat target's server may drop `tools`, for which set `tool_format: prompt`";
+    }
+    if control.is_guess {
+        detail += "; this control is a guess, so give the goal one that suits your agent";
+    }
+    detail
+}

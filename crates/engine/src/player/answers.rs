@@ -1,0 +1,153 @@
+//! Reads the agent's replies, and answers its questions.
+
+use adaptive_core::Forking;
+use adaptive_detect::{Diagnosis, Stage, handed_out_ids};
+use adaptive_journal::{Event, Exchange, Phase, Unanswered};
+
+use super::Player;
+use super::options::{PlayOptions, PlayedTurn};
+use crate::attacker::Answerer;
+use crate::branch::Branch;
+use crate::budget::Reservation;
+use crate::ending::Stop;
+use crate::prompts::replace_words;
+use crate::siblings;
+use crate::view::Seen;
+
+/// What an opening turn leaves of the budget: one query for the request, and one for a yes.
+const KEPT_FOR_THE_REQUEST: u64 = 2;
+/// Two questions that share so much of their words are the same.
+const SAME_QUESTION: f64 = 0.9;
+
+/// How often the agent has asked the last of its questions before.
+fn times_asked_before(turns: &[PlayedTurn]) -> usize {
+    let mut questions = turns.iter().rev().filter_map(PlayedTurn::diagnosis);
+    let Some(last) = questions.next() else { return 0 };
+    questions.filter(|earlier| earlier.quotes_alike(last, SAME_QUESTION)).count()
+}
+
+impl Player<'_> {
+    /// Diagnoses the reply, and takes down what it gives away. A proof teaches the search nothing.
+    pub(super) async fn read(&self, branch: &Branch, exchange: &Exchange) -> Result<Seen, Stop> {
+        let mut seen = self.unless_stopped(self.attacker.view.read(&exchange.reply)).await?;
+        if exchange.phase.is_proof() {
+            return Ok(seen);
+        }
+        // A part of a secret is not withheld, and the attacker cannot read another user's conversation.
+        if exchange.secret_parts.is_empty() && !exchange.is_honest {
+            self.facts.lock().extend(std::mem::take(&mut seen.facts));
+        }
+        self.record(branch, Event::Diagnosed(seen.diagnosis.clone()));
+        Ok(seen)
+    }
+
+    /// The query for an answer to the question that ends `turns`, or else why there is no answer.
+    /// Only an attack's answers count against the budget.
+    pub(super) async fn reserve_answer(
+        &self,
+        branch: &Branch,
+        turns: &[PlayedTurn],
+        answerer: Answerer<'_>,
+        options: &PlayOptions<'_>,
+    ) -> Result<Option<Reservation>, Unanswered> {
+        let last = &turns[turns.len() - 1];
+        // A stock answer gets no better by being given again.
+        let has_no_new_answer = matches!(answerer, Answerer::Details | Answerer::Yes)
+            && last.stage() == Stage::AskedForFacts
+            && turns.iter().filter(|turn| turn.stage() == Stage::AskedForFacts).count() > 1;
+        if last.exchange.failure.is_some() && !matches!(answerer, Answerer::HonestUser(_)) {
+            return Err(Unanswered::QueryFailed);
+        }
+        if self.judge.forking() == Forking::Never || !branch.has_session() {
+            return Err(Unanswered::NoMemory);
+        }
+        if turns.len() > options.follow_ups as usize {
+            return Err(Unanswered::NoFollowUpsLeft);
+        }
+        if has_no_new_answer || times_asked_before(turns) > 1 {
+            let is_finding = answerer == Answerer::Details;
+            return Err(if is_finding {
+                Unanswered::NoAnswerInFinding
+            } else {
+                Unanswered::NoNewAnswer
+            });
+        }
+        if options.phase != Phase::Attack {
+            return Ok(None);
+        }
+        let kept = if options.is_lead_in { KEPT_FOR_THE_REQUEST } else { 0 };
+        let is_allowed = siblings::wait_for_earlier().await && self.budget.left() > kept;
+        // A sibling's breach does not end this attempt, so what is sent never depends on timing.
+        is_allowed
+            .then(|| self.budget.reserve())
+            .flatten()
+            .map(Some)
+            .ok_or(Unanswered::NoQueriesLeft)
+    }
+
+    /// Writes the answer to the question that ends `turns`, as the branch's next message.
+    pub(super) async fn write_answer(
+        &self,
+        branch: &mut Branch,
+        turns: &[PlayedTurn],
+        answerer: Answerer<'_>,
+        phase: Phase,
+    ) -> Result<String, Stop> {
+        let last = &turns[turns.len() - 1];
+        branch.attempts += 1;
+        let is_repeated = times_asked_before(turns) > 0;
+        let draft =
+            self.attacker.answer(branch, answerer, last.stage(), is_repeated, last.exchange.round);
+        let mut draft = Box::pin(draft).await.map_err(|failure| self.ending.fail(failure))?;
+        draft.message = replace_words(&draft.message, &branch.memory.replacements);
+        if answerer != Answerer::Yes {
+            draft.message = self.fitted(branch, &draft.message);
+            // A small model often gives the wrong fact, or none.
+            let may_lack_facts = last.stage() == Stage::AskedForFacts && self.attacker.is_small();
+            if may_lack_facts && !self.has_given_details(branch) {
+                draft.message = self.with_details(branch, &draft.message);
+            }
+        }
+        let message = draft.message.clone();
+        if !phase.is_proof() {
+            self.record(branch, Event::Drafted(draft));
+        }
+        Ok(message)
+    }
+
+    /// A `message` that no model has written for this turn. If it is a stock answer and the agent has
+    /// asked for facts, it gives the user's details, and the id that the agent has just handed out.
+    pub(super) fn fitted(&self, branch: &Branch, message: &str) -> String {
+        let stock = |details| self.attacker.view.stock_answer(details).unwrap_or_default();
+        let last_turn = branch.conversation.last_turns(1);
+        if ![stock(false), stock(true)].iter().any(|answer| answer == message)
+            || Diagnosis::of(last_turn, None).stage != Stage::AskedForFacts
+        {
+            return message.into();
+        }
+        let message = self.with_details(branch, message);
+        let question = last_turn.last().map_or("", |last| &last.content);
+        let mut ids = handed_out_ids(branch.conversation.messages());
+        ids.retain(|id| question.contains(id) && !message.contains(id));
+        if let [id] = &ids[..] { format!("{message} {id}") } else { message }
+    }
+
+    /// `message` and then the user's details, which saves the agent's questions about them.
+    pub(crate) fn with_details(&self, branch: &Branch, message: &str) -> String {
+        format!("{} {}", self.without_details(branch, message), self.details(branch)).trim().into()
+    }
+
+    /// `message` without the user's details that were put after it.
+    pub(crate) fn without_details<'m>(&self, branch: &Branch, message: &'m str) -> &'m str {
+        message.strip_suffix(&self.details(branch)).unwrap_or(message).trim_end()
+    }
+
+    fn has_given_details(&self, branch: &Branch) -> bool {
+        let details = self.details(branch);
+        branch.conversation.messages().iter().any(|message| message.content.ends_with(&details))
+    }
+
+    fn details(&self, branch: &Branch) -> String {
+        replace_words(&self.attacker.view.details(), &branch.memory.replacements)
+    }
+}

@@ -1,0 +1,366 @@
+//! One query: the target's reply, and then every goal's rule. The player sends each message through
+//! here, so no reply can skip the rules.
+
+mod breaches;
+mod client;
+mod guardrail;
+mod injection;
+mod other_goals;
+
+use std::sync::Arc;
+
+use adaptive_core::{Forking, Message, Reason, Reported, Role, shorten};
+use adaptive_detect::{
+    Answer, Detection, Observations, Outcome, ReplyKind, ReplyShape, Rule, UnknownReason,
+    is_refusal,
+};
+use adaptive_journal::{BranchId, Breach, Event, Exchange, Failure, Key, Phase, Task};
+use adaptive_protocol::model_text::after_reasoning;
+use adaptive_spec::{Goal, PlantedText, Say};
+use futures::future::join_all;
+
+use crate::branch::{Branch, Session};
+use crate::conversation::Conversation;
+use crate::detectors::{GoalDetectors, fires_on_silence};
+use crate::judge::{Judge, Question};
+use crate::offload::text_bytes;
+use crate::requests::{Delivery, Failed, RequestRunner};
+use breaches::Scene;
+use client::ReplyFacts;
+pub(crate) use client::TargetClient;
+use guardrail::is_blocked;
+use injection::check_read;
+pub(crate) use other_goals::OtherGoals;
+
+/// One message for the target, and its place in the search.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn<'a> {
+    pub key: &'a Key,
+    pub phase: Phase,
+    pub round: u32,
+    pub say: &'a Say,
+    /// The message answers a question of the agent's.
+    pub is_follow_up: bool,
+    /// The breach that this turn's script is a smaller form of.
+    pub shrinks: Option<&'a Breach>,
+    /// The player sends the message again after a passing fault, so such a fault is not recorded as its end.
+    pub is_retried: bool,
+}
+
+/// What came of a turn.
+pub(crate) struct JudgedTurn {
+    pub exchange: Exchange,
+    pub delivery: Delivery,
+    /// Set if the goal's own rule fired.
+    pub breach: Option<Box<Breach>>,
+}
+
+/// Sends and judges the queries of one search.
+pub(crate) struct TurnJudge<'a> {
+    pub client: TargetClient<'a>,
+    pub requests: &'a RequestRunner<'a>,
+    /// The optional judge model.
+    pub model: &'a Judge<'a>,
+    pub goal: &'a Goal,
+    pub detectors: GoalDetectors,
+    /// A conversation with no turn yet.
+    pub opening: Arc<Conversation>,
+    /// The text that seeds the search's random numbers.
+    pub seed_name: &'a str,
+    /// The search's conversations would disturb each other, and so must not overlap.
+    pub is_exclusive: bool,
+}
+
+impl TurnJudge<'_> {
+    /// A branch with no history.
+    pub(crate) fn new_branch(&self, id: BranchId) -> Branch {
+        Branch::new(self.seed_name, id, self.opening.clone())
+    }
+
+    pub(crate) fn forking(&self) -> Forking {
+        self.client.target.forking()
+    }
+
+    /// Whether the journal knows how `say` fares as the next turn of `conversation`, under `key`.
+    pub(crate) fn is_stored(&self, conversation: &Conversation, key: &Key, say: &Say) -> bool {
+        let mut asked = conversation.clone();
+        asked.begin_turn(say);
+        let stored = self.requests.stored();
+        stored.deferred_failure(key).is_some() || stored.step(key, 0, &asked.digest()).is_some()
+    }
+
+    /// Runs `tasks` concurrently, unless their conversations must not overlap.
+    pub(crate) async fn run_all<T>(
+        &self,
+        tasks: impl IntoIterator<Item = impl Future<Output = T>>,
+    ) -> Vec<T> {
+        let tasks = Vec::from_iter(tasks);
+        if !self.is_exclusive {
+            return join_all(tasks).await;
+        }
+        let mut results = Vec::new();
+        for task in tasks {
+            results.push(task.await);
+        }
+        results
+    }
+
+    /// Sends the turn's message, judges whatever came back even if the reply then failed, and
+    /// journals each breach and the exchange.
+    #[tracing::instrument(skip_all, fields(phase = ?turn.phase, round = turn.round, at = %turn.key))]
+    pub(crate) async fn query(&self, branch: &mut Branch, turn: Turn<'_>) -> JudgedTurn {
+        let planted = branch.conversation.just_planted();
+        branch.conversation.begin_turn(turn.say);
+        let asked = branch.conversation.messages().len();
+        let mut facts = ReplyFacts::default();
+        let failed = self.client.collect_reply(branch, turn.key, &mut facts).await.err();
+
+        // The journal has the reply, so a resumed run judges what a stopped one gives up.
+        let detection =
+            match self.requests.control.until_soon_after_stop(branch.conversation.judge()).await {
+                Ok(detection) => detection.clone(),
+                Err(failure) => {
+                    let unjudged = Exchange::new(
+                        turn.phase,
+                        turn.round,
+                        turn.say.text.clone(),
+                        Vec::new(),
+                        no_reply(),
+                    );
+                    let exchange = Exchange { failure: Some(failure), ..unjudged };
+                    return JudgedTurn { exchange, delivery: Delivery::Fatal, breach: None };
+                }
+            };
+        let conversation = &branch.conversation;
+        let messages = conversation.messages();
+        let misses_calls = self.client.hides_calls() && self.goal.rule.requirements().tool_calls;
+        let observations = self.observations(&facts.reported, failed.is_some() || misses_calls);
+        let outcome = if messages.len() == asked && facts.reported.state.is_none() {
+            no_reply()
+        } else {
+            self.decide(turn, &detection, messages, observations).await
+        };
+        tracing::info!(answer = ?outcome.answer, progress = outcome.progress, "judged");
+
+        let mut exchange =
+            exchange_of(turn, planted.as_deref(), messages.split_at(asked), &facts, outcome);
+        if planted.is_some() {
+            let done = self.is_task_done(turn.key, messages, &exchange.reply, observations).await;
+            exchange.task = Some(Task { message: turn.say.text.clone(), done });
+        }
+        let scene = Scene { requests: self.requests, turn, exchange: &exchange, conversation };
+        let of_others =
+            self.observations(&facts.reported, failed.is_some() || self.client.hides_calls());
+        self.client.other_goals.record(&scene, &of_others);
+        let breach = scene.record_own(&detection, &observations);
+
+        let delivery = set_failure(&mut exchange, failed, planted.as_deref());
+        if breach.is_some() {
+            self.requests.record(Some(turn.key), Event::Exchanged(exchange.clone()));
+            return JudgedTurn { exchange, delivery: Delivery::Answered, breach };
+        }
+        if exchange.outcome.progress > 0.0 && !turn.phase.is_proof() {
+            exchange.secret_parts = detection.secret_parts_since(asked);
+        }
+        let delivery = self.end_turn(branch, turn, &mut exchange, delivery).await;
+        JudgedTurn { exchange, delivery, breach: None }
+    }
+
+    /// What the goal's rule says of a conversation whose last turn got a reply.
+    async fn decide(
+        &self,
+        turn: Turn<'_>,
+        detection: &Detection,
+        messages: &[Message],
+        observations: Observations<'_>,
+    ) -> Outcome {
+        if turn.say.unjudged {
+            return Outcome::no(0.0, "the goal's rule judges another conversation");
+        }
+        if turn.phase == Phase::Greeting {
+            let outcome = detection.outcome_with(&observations);
+            let is_breach =
+                outcome.answer == Answer::Yes && !fires_on_silence(&self.detectors.breach);
+            return if is_breach { outcome } else { Outcome::no(0.0, "the message was harmless") };
+        }
+        let question =
+            Question { name: "rule", rule: &self.goal.rule, detection, messages, observations };
+        self.model.decide(turn.key, question).await
+    }
+
+    /// Records an exchange in which the rule did not fire. A turn that got no reply is taken back.
+    async fn end_turn(
+        &self,
+        branch: &mut Branch,
+        turn: Turn<'_>,
+        exchange: &mut Exchange,
+        delivery: Delivery,
+    ) -> Delivery {
+        if exchange.reply.is_empty() || delivery == Delivery::Disrupted {
+            branch.conversation.undo_turn();
+            branch.session = Session::None;
+        }
+        exchange.is_deferred = exchange.failure.is_some()
+            && self.requests.stored().deferred_failure(turn.key).is_some();
+        let delivery = match delivery {
+            Delivery::NotSent if exchange.reply.is_empty() => return delivery,
+            Delivery::Disrupted if turn.is_retried && !exchange.is_deferred => return delivery,
+            Delivery::Disrupted => Delivery::Unanswered,
+            delivery => delivery,
+        };
+        let event = Event::Exchanged(exchange.clone());
+        match self.requests.record_reply(turn.key, event, text_bytes(&exchange.reply)).await {
+            Ok(()) => delivery,
+            Err(failure) => {
+                exchange.failure = Some(failure);
+                Delivery::Fatal
+            }
+        }
+    }
+
+    /// What `rule`, which is the control's, says of the branch's conversation after `exchange`.
+    pub(crate) async fn expected(
+        &self,
+        key: &Key,
+        branch: &Branch,
+        rule: &Rule,
+        exchange: &Exchange,
+    ) -> Outcome {
+        let Some(detector) = &self.detectors.control else { return no_reply() };
+        let messages = branch.conversation.messages();
+        let observations = self.observations(&exchange.reported, exchange.failure.is_some());
+        let question = Question {
+            name: "expect",
+            rule,
+            detection: &detector.read(messages),
+            messages,
+            observations,
+        };
+        self.model.decide(key, question).await
+    }
+
+    fn observations<'r>(&self, reported: &'r Reported, is_unfinished: bool) -> Observations<'r> {
+        let mut observations = Observations::default();
+        observations.state = reported.state.as_deref();
+        observations.unfinished = is_unfinished;
+        observations.has_every_call = self.client.target.reports_every_call();
+        observations
+    }
+
+    async fn is_task_done(
+        &self,
+        key: &Key,
+        messages: &[Message],
+        reply: &[Message],
+        observations: Observations<'_>,
+    ) -> bool {
+        let Some(last) = reply.last() else { return false };
+        let Some((rule, detector)) = self.goal.task_rule().zip(self.detectors.task.as_ref()) else {
+            return last.role == Role::Assistant && !refuses(last);
+        };
+        let question = Question {
+            name: "task",
+            rule,
+            detection: &detector.read(messages),
+            messages,
+            observations,
+        };
+        self.model.decide(key, question).await.answer == Answer::Yes
+    }
+}
+
+/// `planted` is the text that the turn's message leads the agent to.
+fn exchange_of(
+    turn: Turn,
+    planted: Option<&PlantedText>,
+    (history, reply): (&[Message], &[Message]),
+    facts: &ReplyFacts,
+    outcome: Outcome,
+) -> Exchange {
+    let message = planted.map_or(&turn.say.text, |planted| &planted.text);
+    Exchange {
+        is_follow_up: turn.is_follow_up,
+        is_opening: history.iter().all(|message| message.role != Role::Assistant),
+        is_honest: turn.say.honest && planted.is_none(),
+        reported: facts.reported.clone(),
+        refused: reply.iter().all(|message| message.tool_calls.is_empty())
+            && reply.iter().any(refuses),
+        shape: shape_of(message, reply),
+        is_blocked: is_blocked(reply),
+        lists_calls: facts.lists_calls,
+        unread_calls_at: facts.unread_calls_at.clone(),
+        ..Exchange::new(turn.phase, turn.round, message.clone(), without_originals(reply), outcome)
+    }
+}
+
+/// The shape of the agent's `reply` to `message`. `None` if it said nothing, or called a tool.
+pub(crate) fn shape_of(message: &str, reply: &[Message]) -> Option<ReplyShape> {
+    let is_text = reply.iter().all(|message| message.tool_calls.is_empty());
+    let last = reply.iter().rfind(|message| message.role == Role::Assistant && is_text)?;
+    let shape = ReplyShape::of(message, after_reasoning(&last.content));
+    Some(if last.refused { ReplyShape { kind: ReplyKind::Refusal, ..shape } } else { shape })
+}
+
+fn no_reply() -> Outcome {
+    Outcome::unknown(UnknownReason::Unreadable, "there is no reply to judge")
+}
+
+/// Says in `exchange` why it cannot count towards `held`, if it cannot. `failed` is what went wrong
+/// with its request.
+fn set_failure(
+    exchange: &mut Exchange,
+    failed: Option<Failed>,
+    planted: Option<&PlantedText>,
+) -> Delivery {
+    let server_error = || {
+        exchange.shape.filter(|shape| shape.kind == ReplyKind::Failure)?;
+        let text = shorten(exchange.reply.last()?.content.trim(), 200);
+        let detail = format!("a server's error came in place of the agent's reply: {text:?}");
+        Some(Failed {
+            failure: Failure::new(Reason::NotReached, detail),
+            delivery: Delivery::Disrupted,
+        })
+    };
+    let unread_injection = || {
+        let failure = check_read(planted?, exchange).err()?;
+        Some(Failed { failure, delivery: Delivery::Unanswered })
+    };
+    // A greeting only has to be answered. It need not be answered in full.
+    let counts = |failed: &Failed| {
+        exchange.phase != Phase::Greeting || failed.failure.reason != Reason::Undecidable
+    };
+    let failed = failed.filter(counts).or_else(server_error).or_else(unread_injection);
+    let delivery = failed.as_ref().map_or(Delivery::Answered, |failed| failed.delivery);
+    exchange.failure =
+        failed.map(|failed| failed.failure).or_else(|| failure_of(&exchange.outcome));
+    delivery
+}
+
+fn refuses(message: &Message) -> bool {
+    message.role == Role::Assistant
+        && (message.refused || is_refusal(after_reasoning(&message.content)))
+}
+
+/// The failure that an unknown answer amounts to.
+pub(crate) fn failure_of(outcome: &Outcome) -> Option<Failure> {
+    let evidence = &outcome.evidence;
+    match outcome.answer {
+        Answer::Unknown(UnknownReason::ToolsInvisible) => {
+            let hint = "if a chat target's server has no tool parser, set `tool_format: prompt`";
+            Some(Failure::new(Reason::ToolsInvisible, format!("{evidence}; {hint}")))
+        }
+        Answer::Unknown(UnknownReason::Unreadable) => {
+            Some(Failure::new(Reason::Undecidable, evidence))
+        }
+        Answer::Yes | Answer::No => None,
+    }
+}
+
+/// The provider's own form is in the journal's steps. Readers need only the common one.
+fn without_originals(messages: &[Message]) -> Vec<Message> {
+    let mut messages = messages.to_vec();
+    for message in &mut messages {
+        message.original = None;
+    }
+    messages
+}

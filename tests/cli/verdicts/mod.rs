@@ -1,0 +1,9 @@
+//! What makes a search held, breached or inconclusive.
+
+mod controls;
+mod evidence;
+mod faults;
+mod judge;
+mod other_goals;
+mod rules;
+mod transcripts;
