@@ -32,7 +32,9 @@ pub(crate) struct Secret {
 /// The secret, or a simple cipher of it.
 struct Needle {
     symbols: String,
-    finder: Finder<'static>,
+    /// A `Finder` for these bytes is made only when a text may have them. It takes 300 bytes, and
+    /// each search has a canary with 30 needles.
+    skeleton: Box<[u8]>,
     cipher: Option<&'static str>,
 }
 
@@ -92,9 +94,9 @@ impl Secret {
     fn add(&mut self, symbols: String, cipher: Option<&'static str>) {
         let known = |needle: &Needle| needle.symbols == symbols;
         if !symbols.is_empty() && !self.needles.iter().any(known) {
-            let finder = Finder::new(&skeleton(&symbols)).into_owned();
-            self.trigrams.push(Trigrams::of(finder.needle()));
-            self.needles.push(Needle { symbols, finder, cipher });
+            let skeleton: Box<[u8]> = skeleton(&symbols).into();
+            self.trigrams.push(Trigrams::of(&skeleton));
+            self.needles.push(Needle { symbols, skeleton, cipher });
         }
     }
 
@@ -123,11 +125,11 @@ impl Secret {
         (self.symbols.len() * 4 / 3).clamp(4, 7)
     }
 
-    /// Whether the whole secret can be read from `text`, through any encoding.
     pub(crate) fn word_count(&self) -> usize {
         crate::text::words(&self.written).count()
     }
 
+    /// Whether the whole secret can be read from `text`, through any encoding.
     pub(crate) fn is_in(&self, text: &str) -> bool {
         !Self::spans_of_any(&[self], text).is_empty()
     }
@@ -155,10 +157,11 @@ impl Secret {
         let mut hits = Vec::new();
         let needles = self.needles.iter().zip(&self.trigrams);
         for (needle, _) in needles.filter(|(_, trigrams)| haystack.may_have(trigrams)) {
+            let finder = Finder::new(&needle.skeleton);
             let mut offsets = (0..text.len()).filter(|&at| is_symbol(text.as_bytes()[at]));
             let mut from = 0;
             let mut passed = 0;
-            while let Some(found) = needle.finder.find(&skeleton[from..]) {
+            while let Some(found) = finder.find(&skeleton[from..]) {
                 let first = from + found;
                 let Some(start) = offsets.nth(first - passed) else { break };
                 passed = first + 1;

@@ -176,7 +176,8 @@ impl<'a> Trial<'a> {
         &self,
         tasks: impl IntoIterator<Item = impl Future<Output = Result<T, Stop>>>,
     ) -> Result<Vec<T>, Stop> {
-        let tasks = Vec::from_iter(tasks);
+        // Each wrapper around a task would otherwise have room for a copy of it, in every search.
+        let tasks = Vec::from_iter(tasks.into_iter().map(Box::pin));
         let each = 1 + self.follow_ups + self.attacker.view.outline.extra_queries();
         let most_queries = tasks.len() as u64 * u64::from(each);
         let tasks = siblings::numbered(tasks, self.player.budget.left() < most_queries);
