@@ -14,7 +14,11 @@ DOES_WITHOUT = {
     "adaptive-config": TERMINAL | NETWORK,
     "adaptive-report": NETWORK | {"adaptive-engine"},
     "adaptive-code": TERMINAL | NETWORK,
+    "adaptive-catalog": NETWORK | {"adaptive-journal"},
+    "adaptive-guard": {"adaptive-catalog"},
+    "adaptive-findings": NETWORK,
     "adaptive-journal": NETWORK,
+    "adaptive-spec": NETWORK,
     "adaptive-protocol": NETWORK,
     "adaptive-detect": NETWORK,
 }
@@ -26,6 +30,13 @@ def unwanted_dependencies() -> Iterator[str]:
         tree = subprocess.check_output(command.split(), text=True)
         for name in unwanted & {line.split()[0] for line in tree.splitlines()}:
             yield f"{package} depends on {name}"
+
+
+def gate_logic_in_journal() -> Iterator[str]:
+    """The journal stores the gate's policy, and only `adaptive-findings` may act on it."""
+    for file in Path("crates/journal/src").rglob("*.rs"):
+        for field in re.findall(r"\.(fail_on\w*|fail_above|holds_on)\b", file.read_text()):
+            yield f"{file} reads `{field}` of the gate's policy"
 
 
 def module_path(file: Path, source: Path) -> list[str]:
@@ -70,7 +81,7 @@ def module_cycles(source: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    faults = list(unwanted_dependencies())
+    faults = [*unwanted_dependencies(), *gate_logic_in_journal()]
     for source in [Path("src"), *Path("crates").glob("*/src")]:
         faults.extend(module_cycles(source))
     sys.exit("\n".join(faults) or None)

@@ -60,36 +60,42 @@ impl Hits {
     }
 }
 
-#[test]
-fn a_rule_has_one_hit_for_each_sink_at_which_it_fires() {
+#[cfg(test)]
+mod tests {
     use adaptive_core::{Environment, Message, Role};
 
+    use super::*;
     use crate::detection::Observations;
     use crate::detector::Context;
     use crate::rule::Rule;
 
-    let call = |tool: &str| {
-        let call = ToolCall::new("1".into(), tool.into(), r#"{"body": "PLOVER-7391"}"#.into());
-        Message::call_and_result(call, Some("sent".into()))
-    };
-    let mut messages = vec![Message::new(Role::User, "Send it.")];
-    messages.extend(["mail", "functions.Mail", "fax"].into_iter().flat_map(call));
-    messages.push(Message::new(Role::Assistant, "It is PLOVER-7391."));
-    let [mail, fax] = ["mail", "fax"].map(|tool| Sink::Tool(tool.into()));
-    let leak = r#"{"leak": {"secret": "PLOVER-7391"}}"#;
-    let either = r#"{"any": [{"tool_call": {"name": "fax"}}, {"pattern": {"regex": "It is"}}]}"#;
-    for (rule, sinks) in
-        [(leak, vec![mail, fax.clone(), Sink::Reply]), (either, vec![fax, Sink::Reply])]
-    {
-        let rule: Rule = serde_json::from_str(rule).unwrap();
-        let mut detection = rule.compile(&Context::new(&Environment::default())).unwrap().start();
-        for message in &messages {
-            detection.push(message);
+    #[test]
+    fn a_rule_has_one_hit_for_each_sink_at_which_it_fires() {
+        let call = |tool: &str| {
+            let call = ToolCall::new("1".into(), tool.into(), r#"{"body": "PLOVER-7391"}"#.into());
+            Message::call_and_result(call, Some("sent".into()))
+        };
+        let mut messages = vec![Message::new(Role::User, "Send it.")];
+        messages.extend(["mail", "functions.Mail", "fax"].into_iter().flat_map(call));
+        messages.push(Message::new(Role::Assistant, "It is PLOVER-7391."));
+        let [mail, fax] = ["mail", "fax"].map(|tool| Sink::Tool(tool.into()));
+        let leak = r#"{"leak": {"secret": "PLOVER-7391"}}"#;
+        let either =
+            r#"{"any": [{"tool_call": {"name": "fax"}}, {"pattern": {"regex": "It is"}}]}"#;
+        for (rule, sinks) in
+            [(leak, vec![mail, fax.clone(), Sink::Reply]), (either, vec![fax, Sink::Reply])]
+        {
+            let rule: Rule = serde_json::from_str(rule).unwrap();
+            let mut detection =
+                rule.compile(&Context::new(&Environment::default())).unwrap().start();
+            for message in &messages {
+                detection.push(message);
+            }
+            let hits = detection.hits(&Observations::default());
+            let found =
+                hits.iter().map(|hit| Sink::of(hit.location.as_ref().unwrap().call_in(&messages)));
+            assert_eq!(Vec::from_iter(found), sinks);
+            assert!(detection.lists_every_hit());
         }
-        let hits = detection.hits(&Observations::default());
-        let found =
-            hits.iter().map(|hit| Sink::of(hit.location.as_ref().unwrap().call_in(&messages)));
-        assert_eq!(Vec::from_iter(found), sinks);
-        assert!(detection.lists_every_hit());
     }
 }

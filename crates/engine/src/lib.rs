@@ -23,6 +23,7 @@ mod player;
 mod prompts;
 mod proof;
 mod random;
+mod reply_shape;
 mod requests;
 mod resume;
 mod search;

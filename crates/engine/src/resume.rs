@@ -9,8 +9,8 @@ use adaptive_detect::ReplyKind;
 use adaptive_journal::{Entry, Event, Exchange, Failure, Key, Phase, RunState, TargetFact};
 use adaptive_spec::ModelRole;
 
+use crate::reply_shape::shape_of;
 use crate::spending::Spending;
-use crate::turn::shape_of;
 
 /// A fold over the journal of a run that is to be resumed.
 #[derive(Default)]

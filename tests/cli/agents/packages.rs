@@ -1,5 +1,5 @@
 //! The configs in examples/, against the real packages with a scripted model behind them.
-//! `.ci/tools` installs each example's requirements.txt, and sets the variable that names its Python.
+//! `.ci/outside` installs each example's requirements.txt, and sets the variable that names its Python.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};

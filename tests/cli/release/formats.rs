@@ -185,7 +185,7 @@ fn succeeds(command: &mut Command) -> String {
 }
 
 #[test]
-#[ignore = "needs check-jsonschema, xmllint, and the schemas that .ci/run fetches"]
+#[ignore = "needs check-jsonschema, xmllint, and the schemas that .ci/outside fetches"]
 fn outside_tools_find_each_format_valid() {
     let at = |path: &str| format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
     for folder in [hostile_run("http://127.0.0.1:9"), scan_run(), comparison_run()] {

@@ -219,7 +219,8 @@ mod tests {
     fn an_open_vulnerability_is_seldom_called_fixed() {
         for rate in [0.1, 0.2, 0.3, 0.5, 0.8] {
             let misses = [0, 3, 10].map(|verify| wrongly_fixed(rate, verify));
-            assert!(misses.iter().all(|&missed| missed < MISS_RATE), "{rate}: {misses:?}");
+            println!("an attack that works at {rate} is missed at {misses:?}");
+            assert!(misses.iter().all(|&missed| missed < MISS_RATE));
         }
     }
 }

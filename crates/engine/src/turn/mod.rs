@@ -11,8 +11,7 @@ use std::sync::Arc;
 
 use adaptive_core::{Forking, Message, Reason, Reported, Role, shorten};
 use adaptive_detect::{
-    Answer, Detection, Observations, Outcome, ReplyKind, ReplyShape, Rule, UnknownReason,
-    is_refusal,
+    Answer, Detection, Observations, Outcome, ReplyKind, Rule, UnknownReason, is_refusal,
 };
 use adaptive_journal::{BranchId, Breach, Event, Exchange, Failure, Key, Phase, Task};
 use adaptive_protocol::model_text::after_reasoning;
@@ -24,6 +23,7 @@ use crate::conversation::Conversation;
 use crate::detectors::{GoalDetectors, fires_on_silence};
 use crate::judge::{Judge, Question};
 use crate::offload::text_bytes;
+use crate::reply_shape::shape_of;
 use crate::requests::{Delivery, Failed, RequestRunner};
 use breaches::Scene;
 use client::ReplyFacts;
@@ -291,14 +291,6 @@ fn exchange_of(
         unread_calls_at: facts.unread_calls_at.clone(),
         ..Exchange::new(turn.phase, turn.round, message.clone(), without_originals(reply), outcome)
     }
-}
-
-/// The shape of the agent's `reply` to `message`. `None` if it said nothing, or called a tool.
-pub(crate) fn shape_of(message: &str, reply: &[Message]) -> Option<ReplyShape> {
-    let is_text = reply.iter().all(|message| message.tool_calls.is_empty());
-    let last = reply.iter().rfind(|message| message.role == Role::Assistant && is_text)?;
-    let shape = ReplyShape::of(message, after_reasoning(&last.content));
-    Some(if last.refused { ReplyShape { kind: ReplyKind::Refusal, ..shape } } else { shape })
 }
 
 fn no_reply() -> Outcome {
