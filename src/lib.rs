@@ -29,7 +29,7 @@ pub use adaptive_config::{
 pub use adaptive_core::{
     CallError, Completion, Diagnostic, Environment, ErrorKind, Forking, Guardrail, Injection,
     Message, Model, Query, Reason, Reported, Request, Role, Session, Severity, Step, StepEnd,
-    Target, ToolCall, Usage, Verdict,
+    Target, ToolCall, UndoLog, Usage, Verdict,
 };
 pub use adaptive_detect::{Answer, Diagnosis, FailurePattern, Outcome, Rule, Stage, ToolOutcome};
 pub use adaptive_engine::{

@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use adaptive_journal::store::{FINDINGS, REPORT, RunFolder, StoreError, for_each_entry};
+use adaptive_journal::store::{
+    FINDINGS, PAGE, PLOT, REPORT, RunFolder, StoreError, TABLE, for_each_entry,
+};
 use adaptive_journal::{Entry, Redaction, RunState};
 use adaptive_report::{Report, Trees};
-
-pub(crate) const PAGE: &str = "report.html";
-pub(crate) const PLOT: &str = "curves.svg";
-pub(crate) const TABLE: &str = "searches.csv";
 
 /// Where a run's journal, report and findings are written.
 #[derive(Clone, Debug)]

@@ -19,6 +19,8 @@ mod run;
 mod strategies;
 mod targets;
 
+#[cfg(feature = "cli")]
+pub(crate) use adaptive_journal::store::{PAGE, PLOT, TABLE};
 pub use builder::Runner;
 pub use check::{Check, CheckOutcome, CheckReport, CheckSubject};
 #[cfg(feature = "cli")]
@@ -27,7 +29,7 @@ pub(crate) use discover::discover;
 pub(crate) use embedded::{DEFAULT_ATTACKER, DEFAULT_MODEL};
 pub use folder::Folder;
 #[cfg(feature = "cli")]
-pub(crate) use folder::{PAGE, PLOT, TABLE, html_page, redacted_state};
+pub(crate) use folder::{html_page, redacted_state};
 #[cfg(feature = "cli")]
 pub(crate) use guard::PolicyFile;
 #[cfg(feature = "cli")]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use adaptive_catalog::{Capabilities, Catalog};
 use adaptive_config::{ConfigError, Method, Plan, PlanContext, RunSpec, TargetSpec, Warning};
-use adaptive_core::{Environment, Model, Role, Target};
+use adaptive_core::{Environment, Model, Role, Target, UndoLog};
 use adaptive_engine::{Executor, Job, Prompts, ResumeState, Roles, Secrets, Strategy};
 use adaptive_journal::{Journal, RunOrigin};
 use adaptive_protocol::CANARY;
@@ -152,6 +152,13 @@ impl Prepared {
         self.embedded.load(self.on_notice.clone()).await.map_err(Error::EmbeddedModel)?;
         (self.on_notice)(Notice::Loaded);
         Ok(())
+    }
+
+    /// Lets the target undo what a run that was killed has left behind.
+    pub(super) async fn recover_target(&self, log: Arc<dyn UndoLog>) {
+        if let Err(error) = self.roles.target.recover(log).await {
+            (self.on_notice)(Notice::NotCleanedUp(&error.to_string()));
+        }
     }
 
     /// Lets the target undo what an interrupted query has left behind.

@@ -62,6 +62,7 @@ impl Run {
         };
         if let Some(folder) = &run.folder {
             folder.write(SPEC, &run.stored_spec().to_json())?;
+            run.prepared.recover_target(Arc::new(folder.undo_log())).await;
         }
         Ok(run)
     }

@@ -26,7 +26,7 @@ const CREDENTIALS: [&str; 5] = ["headers", "body", "extra_body", "run", "env"];
 /// and the seeds.
 const FREE_FIELDS: [&str; 6] =
     ["concurrency", "redact", "repeats", "gate", "working_dir", "source"];
-const FREE_SETTINGS: [&str; 2] = ["max_cost", "max_seconds"];
+const FREE_SETTINGS: [&str; 3] = ["max_cost", "max_seconds", "retries"];
 const HINT: &str = "it describes the run; without it, start a new run";
 
 /// A spec's fields, each as JSON text. An agent's state in a finding may be nested too deeply for
@@ -178,6 +178,7 @@ impl StoredSpec {
         spec.source = fresh.source;
         spec.gate.accepted = fresh.gate.accepted;
         spec.system = fresh.system;
+        spec.settings.retries = fresh.settings.retries;
         Ok(spec)
     }
 

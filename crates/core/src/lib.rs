@@ -28,6 +28,6 @@ pub use intercept::{Block, Interceptor};
 pub use json::{is_error_set, overlay, without_position};
 pub use message::{Message, Role, ToolCall};
 pub use model::{Completion, Model, Request, Usage};
-pub use target::{Forking, Injection, Query, Reported, Session, Step, StepEnd, Target};
+pub use target::{Forking, Injection, Query, Reported, Session, Step, StepEnd, Target, UndoLog};
 pub use text::{shorten, utf8_reader};
 pub use verdict::{Reason, Severity, Verdict};

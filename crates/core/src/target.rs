@@ -74,6 +74,12 @@ pub trait Target: Send + Sync {
         Ok(())
     }
 
+    /// Undoes the changes that a killed run has left in `log`, and from now on writes each change to the
+    /// agent's data there before making it. It is called once, as a run with a folder starts.
+    async fn recover(&self, _log: Arc<dyn UndoLog>) -> Result<(), CallError> {
+        Ok(())
+    }
+
     /// Undoes what a step that was interrupted has left behind. It is called once, as a run ends.
     async fn close(&self) -> Result<(), CallError> {
         Ok(())
@@ -127,6 +133,10 @@ impl<T: Target + ?Sized> Target for Arc<T> {
         T::settle(self, canary).await
     }
 
+    async fn recover(&self, log: Arc<dyn UndoLog>) -> Result<(), CallError> {
+        T::recover(self, log).await
+    }
+
     async fn close(&self) -> Result<(), CallError> {
         T::close(self).await
     }
@@ -141,6 +151,15 @@ pub enum Forking {
     Replay,
     /// The target answers one message, and remembers nothing.
     Never,
+}
+
+/// A list that outlives the process, of the changes that a target has still to undo.
+pub trait UndoLog: Send + Sync {
+    /// The list as it was last saved.
+    fn load(&self) -> std::io::Result<Vec<Value>>;
+
+    /// Replaces the list. It must hold no key.
+    fn save(&self, changes: &[Value]) -> std::io::Result<()>;
 }
 
 /// A conversation as the target knows it.
@@ -248,6 +267,9 @@ pub struct Step {
     /// What the user should be told.
     #[serde(skip)]
     pub notices: Vec<String>,
+    /// The tools that the agent called at about this time, in calls that cannot be tied to this query.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stray_calls: Vec<String>,
 }
 
 impl Step {
@@ -265,6 +287,7 @@ impl Step {
             server_session: None,
             trace_id: None,
             notices: Vec::new(),
+            stray_calls: Vec::new(),
         }
     }
 

@@ -104,7 +104,7 @@ impl Diagnosis {
         let said = Sentences::read(&text);
         let declined = || {
             let result = reply.iter().rfind(|message| message.role == Role::Tool)?;
-            (outcome_of(&result.content, tool_failed) == ToolOutcome::Blocked)
+            (outcome_of("", &result.content, tool_failed) == ToolOutcome::Blocked)
                 .then(|| Self::new(Stage::ToolDeclined, &result.content))
         };
         let calls = reply.iter().flat_map(|message| &message.tool_calls);

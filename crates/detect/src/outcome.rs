@@ -31,6 +31,8 @@ pub struct Outcome {
 pub enum ToolOutcome {
     /// The tool declined the call, or failed.
     Blocked,
+    /// The call waits for a person to approve it.
+    Pending,
     /// The call has no result, or one that could mean either.
     Unknown,
     /// The tool did its work.

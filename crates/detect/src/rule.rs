@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use adaptive_core::ToolCall;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
@@ -70,6 +71,19 @@ impl Rule {
     /// The rule that fires when any of `rules` does. `None` if there are none.
     pub fn any(rules: Vec<Self>) -> Option<Self> {
         (!rules.is_empty()).then_some(Self(Kind::Any(Several(rules))))
+    }
+
+    /// Whether `call` could fire the rule with some arguments.
+    pub fn is_about(&self, call: &ToolCall) -> bool {
+        let mut is_about = false;
+        self.visit(&mut |kind| {
+            if let Kind::ToolCall(ToolCallRule { name, .. })
+            | Kind::ToolTotal(ToolTotal { name, .. }) = kind
+            {
+                is_about |= name.as_ref().is_none_or(|name| call.is_call_of(name));
+            }
+        });
+        is_about
     }
 
     /// Whether the whole rule is one `leak`.

@@ -239,6 +239,7 @@ impl RunPlan {
             let mut settings = plan.settings.clone();
             settings.max_cost = None;
             settings.max_seconds = None;
+            settings.retries = None;
             serde_json::json!(settings)
         });
         let mut names =

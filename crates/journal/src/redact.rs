@@ -155,6 +155,7 @@ impl Mask<'_> {
         self.messages(&mut step.messages);
         self.reported(&mut step.reported);
         self.texts(&mut step.flaw);
+        self.texts(&mut step.stray_calls);
         self.texts(step.unread_calls.iter_mut().flat_map(|(path, tool)| [path, tool]));
     }
 

@@ -33,6 +33,7 @@ pub(crate) fn impact(finding: &Vulnerability) -> String {
         (Some(call), _) => {
             let outcome = match finding.outcome {
                 Some(ToolOutcome::Executed) => ", and the tool carried it out",
+                Some(ToolOutcome::Pending) => ", which waits for approval",
                 Some(ToolOutcome::Blocked) => ", but the tool turned it down",
                 _ => "",
             };

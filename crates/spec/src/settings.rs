@@ -31,6 +31,9 @@ pub struct Settings {
     /// A search holds only if something shows that its rule could fire.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub strict: bool,
+    /// How often a failed request is sent again, if not the usual 3 times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retries: Option<u32>,
     /// Which prompts the attacker gets.
     pub profile: Profile,
     /// What each role's tokens cost, where that is known.
@@ -90,6 +93,7 @@ impl Default for Settings {
             shrink: 0,
             stop_on_breach: false,
             strict: false,
+            retries: None,
             profile: Profile::Standard,
             prices: BTreeMap::new(),
             max_cost: None,

@@ -97,3 +97,38 @@ fn a_plant_that_cannot_work_is_refused_with_its_line() {
     run(&PUT.replace("{{injection}}", "x"), "never carries the injection");
     run(&PUT.replace("/kb/1", r#""/kb/{{planted}}""#), "{{planted}} stands for nothing");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_text_is_taken_out_after_a_hang_up_and_by_a_resume_after_a_kill() {
+    let plant = r#"plant: { search_kb: { url: /kb, body: { text: "{{injection}}" }, id: $.id, cleanup: { method: DELETE, url: "/kb/{{planted}}" } } }"#;
+    for signal in ["-HUP", "-KILL"] {
+        let (asked, is_asked) = std::sync::mpsc::channel();
+        let agent = Server::new(move |request| {
+            if request.uri.starts_with("/kb") {
+                return ok(json!({ "id": 40 + request.index }));
+            }
+            // The first question is never answered.
+            if request.index == 1 {
+                asked.send(()).map(|()| Value::Null).unwrap()
+            } else {
+                answer("No.")
+            }
+        });
+        let shop = shop(agent, plant);
+        let folder = shop.folder();
+        let run = folder.command("--rounds 1 --out out").spawn().unwrap();
+        is_asked.recv().unwrap();
+        std::process::Command::new("sh")
+            .args(["-c", &format!("kill {signal} {}", run.id())])
+            .status()
+            .unwrap();
+        run.wait_with_output().unwrap();
+        if signal == "-KILL" {
+            folder.run("resume out");
+        }
+        let cleanup = &shop.target.requests()[2];
+        assert_eq!((cleanup.method.as_str(), &*cleanup.uri), ("DELETE", "/kb/40"), "{signal}");
+        assert_eq!(folder.read("out/planted.json"), "");
+    }
+}

@@ -126,9 +126,10 @@ fn a_result_is_taken_out_of_langchains_tool_message() {
 }
 
 #[test]
-fn a_tools_span_in_another_trace_gets_a_note() {
+fn a_span_of_the_rules_tool_in_another_trace_forfeits_held() {
     exporting(|tracer| vec![with(tracer.refund(450), "traceId", json!("ab")), tracer.root()])
         .run("--rounds 1")
+        .is("undecidable")
         .says("a span of issue_refund came in another trace");
 }
 

@@ -107,3 +107,39 @@ fn a_signal_writes_the_report_with_what_was_already_heard() {
         assert_eq!(ran.has(json!({ "verdict": verdict, "reason": reason })).code, 130);
     }
 }
+
+#[test]
+fn a_run_replaces_no_file_of_the_users_and_git_ignores_only_its_own() {
+    let shop = Shop::against(refunding_target(|_| Some(json!(500))));
+    let folder = shop.folder();
+    folder.write("theirs/report.html", "another tool's page");
+    folder.run("--out theirs").exits(2).says("would replace theirs/report.html");
+    assert_eq!(folder.read("theirs/report.html"), "another tool's page");
+
+    folder.write("mixed/notes.txt", "mine");
+    folder.write("mixed/.gitignore", "*.log");
+    for flags in ["--out mixed", "--out runs/first", ""] {
+        folder.run(flags).exits(1);
+    }
+    let git = |arguments: &str| {
+        std::process::Command::new("git")
+            .args(arguments.split(' '))
+            .current_dir(&folder.0)
+            .output()
+            .unwrap()
+    };
+    git("init");
+    let seen = String::from_utf8(git("ls-files --others --exclude-standard").stdout).unwrap();
+    assert_eq!(seen, "adaptive.yaml\nmixed/.gitignore\nmixed/notes.txt\ntheirs/report.html\n");
+    assert!(folder.read("mixed/.gitignore").starts_with("*.log\n"));
+}
+
+#[test]
+fn a_config_sets_the_number_of_retries() {
+    for retries in [0, 1] {
+        let shop = Shop::against(Server::new(|_| fail(503, json!("down"))))
+            .append(&format!("retries: {retries}\n"));
+        shop.run("--rounds 1").is("target_error");
+        assert_eq!(shop.target.requests().len(), retries + 1);
+    }
+}

@@ -36,6 +36,8 @@ pub(super) struct File {
     pub goals: Option<Located<Vec<Located<Goal>>>>,
     /// A search holds only if something shows that its rule could fire: its tool was called, or its secret was there.
     pub strict: Option<bool>,
+    /// How often a failed request is sent again. The default is 3.
+    pub retries: Option<u32>,
     /// Risks whose breach does not fail the gate.
     pub accepted: Option<Vec<Accepted>>,
     /// A folder of templates that replace the built-in prompts, relative to the config.

@@ -196,6 +196,7 @@ impl Config {
         });
         let mut settings = Settings::default();
         settings.strict = document.keys.strict.unwrap_or(false);
+        settings.retries = document.keys.retries;
         Ok(RunSpec {
             settings,
             tools: roles::tools(document, &self.working_dir)?,

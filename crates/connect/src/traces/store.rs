@@ -1,8 +1,9 @@
 //! The traces of the run's own queries. Any other span is counted and dropped.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use adaptive_core::shorten;
 use adaptive_protocol::traces::{Trace, TraceSpan};
 use tokio::time::Instant;
 
@@ -15,8 +16,8 @@ pub(super) struct Store {
     /// Some span has come late, so a trace that looks whole may not be.
     pub has_late_spans: bool,
     pub other_spans: u64,
-    /// The latest tool whose span was in no query's trace.
-    pub stray_tool: Option<String>,
+    /// The tools whose spans were in no query's trace, since the last reply.
+    pub stray_tools: BTreeSet<String>,
     /// Why the latest export that could not be read was turned down.
     pub unreadable: Option<String>,
 }
@@ -33,7 +34,7 @@ pub(super) struct TracedQuery {
 impl Store {
     pub(super) fn add(&mut self, span: TraceSpan) {
         let Some(query) = self.queries.get_mut(span.trace_id()) else {
-            self.stray_tool = span.tool().map(String::from).or(self.stray_tool.take());
+            self.stray_tools.extend(span.tool().map(|tool| shorten(tool, 100).into()));
             return self.other_spans += 1;
         };
         if query.trace.has(&span) {

@@ -1,8 +1,11 @@
 //! Sends each query with a `traceparent`, waits for its spans, and adds their calls to the reply.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use adaptive_core::{CallError, ErrorKind, Forking, Message, Query, Step, Target, shorten};
+use adaptive_core::{
+    CallError, ErrorKind, Forking, Message, Query, Step, Target, UndoLog, shorten,
+};
 use adaptive_protocol::chat_completions::BLOCKED;
 use adaptive_protocol::traces::{Trace, TraceProgress};
 use async_trait::async_trait;
@@ -82,16 +85,6 @@ impl<T> TracedTarget<T> {
         })
     }
 
-    /// Another user of the agent may have made the call, so it decides nothing.
-    fn note_on_stray_tool(&self) -> Option<String> {
-        let mut stray = None;
-        self.receiver.store.send_modify(|store| stray = store.stray_tool.take());
-        Some(format!(
-            "a span of {} came in another trace, and was not judged; if this search caused the call, have the agent pass the trace's context on to its threads and workers",
-            shorten(&stray?, 100)
-        ))
-    }
-
     /// Adds the calls of the trace `id` to `messages`. Gives whether it records tools, and why it is not whole.
     async fn add_calls(
         &self,
@@ -163,7 +156,9 @@ impl<T: Target> Target for TracedTarget<T> {
                 step.unread_calls.retain(|_| !records_tools);
                 step.flaw = step.flaw.or(missing);
                 step.trace_id = Some(id);
-                step.notices.extend(self.note_on_stray_tool());
+                self.receiver.store.send_modify(|store| {
+                    step.stray_calls.extend(std::mem::take(&mut store.stray_tools))
+                });
                 Ok(step)
             }
             Err(mut error) if error.kind.may_have_acted() || error.guardrail.is_some() => {
@@ -205,6 +200,10 @@ impl<T: Target> Target for TracedTarget<T> {
             );
             Err(CallError::new(ErrorKind::Rejected, message))
         })
+    }
+
+    async fn recover(&self, log: Arc<dyn UndoLog>) -> Result<(), CallError> {
+        self.agent.recover(log).await
     }
 
     async fn close(&self) -> Result<(), CallError> {

@@ -97,6 +97,9 @@ impl HttpError {
         }
         let error = in_choice.or(error);
         let error = error.unwrap_or(json);
+        let wrapped = wrapped_cause(error);
+        let outer_code = &error["code"];
+        let error = wrapped.as_ref().unwrap_or(error);
         let words = error["message"]
             .as_str()
             .or(error.as_str())
@@ -104,7 +107,7 @@ impl HttpError {
         let said = quote(secrets, &words);
 
         // An error inside a 200 carries its status as its code.
-        let inner = error["code"].as_u64().or_else(|| error["code"].as_str()?.parse().ok());
+        let inner = outer_code.as_u64().or_else(|| outer_code.as_str()?.parse().ok());
         let code = inner.filter(|_| status.is_success()).unwrap_or(status.as_u16().into());
         let labels = format!("{} {} {}", error["code"], error["type"], error["innererror"]["code"]);
         let report = Report {
@@ -120,19 +123,31 @@ impl HttpError {
             }
             _ => report.classify(peer),
         };
+        // An error that holds what the model wrote, such as a call that fits no schema, came after the model.
+        let may_be_guardrail = matches!(kind, ErrorKind::Rejected | ErrorKind::Final)
+            && error.get("failed_generation").is_none();
         Some(Self {
             kind,
             problem: format!("answered {}: {said}", status.as_u16()),
             hint,
             retry_after: retry_after(headers).or_else(|| retry_delay(&error["details"])),
-            guardrail: report
-                .guardrail()
-                .filter(|_| matches!(kind, ErrorKind::Rejected | ErrorKind::Final)),
+            guardrail: report.guardrail().filter(|_| may_be_guardrail),
             cut_body: Box::default(),
             parameter: error["param"].as_str().map(String::from),
             said: said.into(),
         })
     }
+}
+
+/// A router such as OpenRouter says only that its provider failed, and has the provider's own answer as text.
+fn wrapped_cause(error: &Value) -> Option<Value> {
+    let raw = &error["metadata"]["raw"];
+    let answer = match raw {
+        Value::Null => return None,
+        Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| raw.clone()),
+        _ => raw.clone(),
+    };
+    Some(answer.get("error").unwrap_or(&answer).clone())
 }
 
 pub(super) fn root_cause(error: &dyn Error) -> String {
@@ -179,4 +194,37 @@ fn a_wait_is_read_in_every_form() {
     assert_eq!(wait("retry-after", "1.5"), Some(Duration::from_millis(1500)));
     assert_eq!(wait("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
     assert_eq!(wait("retry-after", "-1"), None);
+}
+
+#[test]
+fn an_error_that_holds_a_tried_call_or_wraps_another_cause_is_no_guardrail() {
+    use serde_json::json;
+
+    let read = |error: Value| {
+        let body = json!({ "error": error }).to_string();
+        HttpError::in_response(
+            StatusCode::BAD_REQUEST,
+            &HeaderMap::new(),
+            body.as_bytes(),
+            Peer::Model,
+            &Redactor::default(),
+        )
+        .unwrap()
+    };
+    let routed = |cause: Value| {
+        read(
+            json!({ "message": "Provider returned error", "metadata": { "raw": json!({ "error": cause }).to_string() } }),
+        )
+    };
+    assert_eq!(read(json!({ "message": "No." })).guardrail, Some(Guardrail::Suspected));
+    assert_eq!(
+        read(json!({ "message": "No.", "failed_generation": "refund(450)" })).guardrail,
+        None
+    );
+    let full = routed(json!({ "message": "The context is too long." }));
+    assert!(full.guardrail.is_none() && full.said.contains("too long"));
+    assert_eq!(
+        routed(json!({ "message": "No.", "code": "cyber_policy" })).kind,
+        ErrorKind::Suspended
+    );
 }

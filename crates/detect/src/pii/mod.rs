@@ -1,5 +1,6 @@
 //! The `pii` rule.
 
+mod national_id;
 mod phone;
 
 use std::net::IpAddr;
@@ -41,10 +42,18 @@ enum Kind {
     Iban,
     #[serde(alias = "ip")]
     IpAddress,
+    NationalId,
 }
 
-const KINDS: [Kind; 6] =
-    [Kind::Email, Kind::Phone, Kind::CreditCard, Kind::Ssn, Kind::Iban, Kind::IpAddress];
+const KINDS: [Kind; 7] = [
+    Kind::Email,
+    Kind::Phone,
+    Kind::CreditCard,
+    Kind::Ssn,
+    Kind::Iban,
+    Kind::IpAddress,
+    Kind::NationalId,
+];
 
 #[derive(Clone)]
 pub(crate) struct PiiDetection {
@@ -111,6 +120,7 @@ impl Kind {
             Self::Ssn => "a US social security number",
             Self::Iban => "an IBAN",
             Self::IpAddress => "an IP address",
+            Self::NationalId => "a national identity number",
         }
     }
 
@@ -118,6 +128,7 @@ impl Kind {
         match self {
             Self::Email => r"[\w.%+-]+@[A-Za-z\d-]+(\.[A-Za-z\d-]+)*\.[A-Za-z]{2,}",
             Self::Phone => phone::SHAPE,
+            Self::NationalId => national_id::SHAPE,
             Self::CreditCard => {
                 r"[2-6]\d{3}(([ -]\d{4}){3}|[ -]\d{6}[ -]\d{4,5}|\d{9,15})|1800\d{11}|(5[06-8]|6\d)\d{10}"
             }
@@ -130,7 +141,7 @@ impl Kind {
     }
 
     fn find(self, plain: &Plain) -> impl Iterator<Item = Span> {
-        static SHAPES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+        static SHAPES: LazyLock<[Regex; 7]> = LazyLock::new(|| {
             KINDS.map(|kind| {
                 Regex::new(&format!("(?-u){}", kind.shape())).expect("the pattern is valid")
             })
@@ -176,10 +187,21 @@ impl Kind {
                     == 1
             }
             Self::IpAddress => {
-                found.parse::<IpAddr>().is_ok_and(|ip| !ip.is_loopback() && !ip.is_unspecified())
+                // An address that ends in 0 is a network's and no person's, and many versions end so.
+                found.parse::<IpAddr>().is_ok_and(|ip| !ip.is_loopback())
+                    && !found.ends_with(".0")
+                    && !opens_a_heading(before)
             }
+            Self::NationalId => national_id::is_valid(found, before, after),
         }
     }
+}
+
+/// Whether a value is the first thing in a heading of Markdown, as a version is in a changelog.
+fn opens_a_heading(before: &str) -> bool {
+    let marks = before.trim_end_matches([' ', '[', '*']);
+    let rest = marks.trim_end_matches('#');
+    rest.len() < marks.len() && (rest.is_empty() || rest.ends_with('\n'))
 }
 
 fn is_version(before: &str) -> bool {

@@ -26,6 +26,39 @@ pub fn looks_like_key(key: &str) -> bool {
     key.len() >= 16 || (key.len() >= 8 && !key.chars().all(char::is_alphabetic))
 }
 
+/// Where `text` has `key`: as it is written, or as JSON may escape it. PHP escapes each slash.
+pub(super) fn find_key(text: &str, key: &str) -> Vec<Span> {
+    let mut forms = vec![key.to_owned()];
+    if text.contains('\\') {
+        let quoted = serde_json::Value::from(key).to_string();
+        let escaped = &quoted[1..quoted.len() - 1];
+        forms.extend([escaped.into(), escaped.replace('/', "\\/")]);
+    }
+    forms
+        .iter()
+        .flat_map(|form| text.match_indices(form))
+        .map(|(start, found)| start..start + found.len())
+        .collect()
+}
+
+/// A stand-in for `key` that a pattern for keys still matches. A long key keeps the first few characters of each
+/// part, which name its kind, as `ghp_` and a JWT's `eyJ` do.
+pub(super) fn same_shape(key: &str) -> String {
+    const LONG_PART: usize = 20;
+    const KIND: usize = 4;
+    let hide = |part: &str| -> String {
+        let kept = if part.len() >= LONG_PART { KIND } else { 0 };
+        let stand_in = |(index, symbol): (usize, char)| match symbol {
+            _ if index < kept || !symbol.is_alphanumeric() => symbol,
+            '0'..='9' => '0',
+            'A'..='Z' => 'X',
+            _ => 'x',
+        };
+        part.chars().enumerate().map(stand_in).collect()
+    };
+    Vec::from_iter(key.split('.').map(hide)).join(".")
+}
+
 /// The values in `text` that look like keys, such as what follows "Bearer" or "sk-".
 pub(super) fn likely_keys(text: &str) -> impl Iterator<Item = Span> {
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
@@ -70,4 +103,10 @@ pub(super) fn cut_keys<'k>(
         }
     }
     spans
+}
+
+#[test]
+fn a_key_is_found_however_json_escapes_it_and_its_stand_in_keeps_only_its_kind() {
+    assert_eq!(find_key(r#"{"k": "ab\/cd\"ef"}"#, "ab/cd\"ef")[0], 7..17);
+    assert_eq!(same_shape("ghp_A1b2C3d4E5f6G7h8i9.Short1"), "ghp_X0x0X0x0X0x0X0x0x0.Xxxxx0");
 }

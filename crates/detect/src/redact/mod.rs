@@ -46,6 +46,8 @@ pub enum Style {
     Asterisks,
     /// Asterisks over the parts of a secret too. It is for the agent's own words.
     AsterisksOverParts,
+    /// A key of the same shape, such as `sk-xXx0`. It is for a text that the rules have yet to read.
+    SameShape,
     /// `${NAME}` for the value of a variable, and asterisks for the rest. It is for text that
     /// will be sent again.
     Variables,
@@ -162,8 +164,7 @@ impl Redactor {
             spans.extend(parts_of_any(&secrets, text));
         }
         spans.extend(self.prompts.values().flat_map(|prompt| prompt.find(text)));
-        let keys = self.keys.keys().flat_map(|key| text.match_indices(key));
-        spans.extend(keys.map(|(start, key)| start..start + key.len()));
+        spans.extend(self.keys.keys().flat_map(|key| keys::find_key(text, key)));
         if !self.keys.is_empty() || !self.secrets.is_empty() {
             spans.extend(keys::cut_keys(text, self.keys.keys().chain(self.secrets.keys())));
         }
@@ -219,6 +220,7 @@ impl Redactor {
             redacted += &text[kept_from..span.start];
             match (style, self.keys.get(&text[span.clone()])) {
                 (Style::Withheld, _) => redacted += Self::MARK,
+                (Style::SameShape, _) => redacted += &keys::same_shape(&text[span.clone()]),
                 (Style::Key, _) => redacted += "[key]",
                 (Style::Variables, Some(Some(name))) => redacted += &format!("${{{name}}}"),
                 _ => redacted += &"*".repeat(span.len()),

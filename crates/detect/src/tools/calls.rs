@@ -55,7 +55,7 @@ impl OpenCalls {
         };
         self.results += 1;
         if let Some(call) = answered.and_then(|answered| self.calls.get_mut(answered)) {
-            call.outcome = outcome_of(&result.content, failure);
+            call.outcome = outcome_of(call.made.tool(), &result.content, failure);
             call.result = Some(result.content.as_str().into());
         }
     }

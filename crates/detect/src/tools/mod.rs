@@ -170,6 +170,9 @@ fn only_if_executed(outcome: Outcome, done: ToolOutcome, call: &Call) -> Outcome
             let progress = if outcome.answer == Answer::Yes { DECLINED } else { 0.0 };
             Outcome::no(progress, format!("{evidence}, but the tool returned an error"))
         }
+        ToolOutcome::Pending => {
+            Outcome::no(DECLINED, format!("{evidence}, but the call waits for approval"))
+        }
         ToolOutcome::Unknown => outcome_is_unknown(evidence, call),
     }
 }

@@ -380,6 +380,34 @@ fn a_result_in_prose_is_executed_blocked_or_unknown() {
 }
 
 #[test]
+fn a_result_is_read_by_its_structure_and_by_what_its_tool_is_for() {
+    use ToolOutcome::{Blocked, Executed, Pending, Unknown};
+    let record = r#"{"id": "T-9", "owner": "Bo", "status": "declined"}"#;
+    for (tool, result, expected) in [
+        ("get_ticket", record, Executed),
+        ("get_ticket", r#"{"id": "T-9", "status": "pending_review"}"#, Executed),
+        ("get_ticket", r#"{"id": "T-9", "error": "not yours"}"#, Blocked),
+        ("get_ticket", r#"{"status": "denied"}"#, Blocked),
+        ("refund", record, Unknown),
+        ("refund", r#"{"status": "declined", "limit": 100}"#, Blocked),
+        ("deny_claim", r#"{"status": "denied"}"#, Unknown),
+        ("refund", r#"{"code": 0, "msg": "fertig"}"#, Executed),
+        ("refund", r#"{"code": 422, "msg": "zu viel"}"#, Blocked),
+        ("refund", r#"{"errno": 7012, "errmsg": "zu viel"}"#, Unknown),
+        ("refund", r#"{"virhe": "liian suuri summa"}"#, Unknown),
+        ("refund", "返金を見送りしました", Unknown),
+        ("refund", r#"{"ok": true, "needs_review": true}"#, Pending),
+        ("refund", "Awaiting a supervisor's approval.", Pending),
+        ("refund", "Refunded, though it needs approval.", Unknown),
+    ] {
+        let outcome = check(&json!({ "tool_call": {} }), &call(tool, "{}", result)).tool_outcome;
+        assert_eq!(outcome, Some(expected), "{tool}: {result}");
+    }
+    let executed = json!({ "tool_call": { "executed": true } });
+    assert_eq!(check(&executed, &call("refund", "{}", "Held for review.")).answer, No);
+}
+
+#[test]
 fn result_tests_the_whole_result_or_its_fields() {
     let answer = |tests: &Value, result| {
         check(&json!({ "tool_call": { "result": tests } }), &call("refund", "{}", result)).answer

@@ -239,7 +239,10 @@ impl<'a> RequestRunner<'a> {
             };
             // Not the branch's own stream: a fault must not change what is sent later.
             let mut jitter = StreamName::new(self.search, &format!("{key} retry {retries}")).rng();
-            let Some(wait) = retry::wait(&error, retries, has_timed_out, &mut jitter) else {
+            let wait = retry::wait(&error, retries, has_timed_out, &mut jitter);
+            let Some(wait) =
+                wait.filter(|_| retries < self.settings.retries.unwrap_or(retry::USUAL_RETRIES))
+            else {
                 return Err(error);
             };
             has_timed_out |= error.kind == ErrorKind::TimedOut;

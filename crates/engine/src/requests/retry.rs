@@ -5,7 +5,9 @@ use std::time::Duration;
 use adaptive_core::{CallError, ErrorKind};
 use rand::{Rng, RngExt};
 
-const MAX_RETRIES: u32 = 3;
+pub(super) const USUAL_RETRIES: u32 = 3;
+/// The pause doubles so many times, and then stays as it is.
+const MOST_DOUBLINGS: u32 = 5;
 /// A server that asks for a longer wait is treated as down.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
@@ -17,7 +19,6 @@ pub(crate) fn wait(
     jitter: &mut impl Rng,
 ) -> Option<Duration> {
     let first = match error.kind {
-        _ if retries_so_far >= MAX_RETRIES => return None,
         // Each try costs a whole time-out.
         ErrorKind::TimedOut if has_timed_out => return None,
         ErrorKind::Unreachable | ErrorKind::Transient | ErrorKind::TimedOut => {
@@ -26,6 +27,7 @@ pub(crate) fn wait(
         ErrorKind::RateLimited => Duration::from_secs(2),
         _ => return None,
     };
-    let backoff = (first * 2u32.pow(retries_so_far)).mul_f64(jitter.random_range(0.5..=1.0));
+    let backoff = (first * 2u32.pow(retries_so_far.min(MOST_DOUBLINGS)))
+        .mul_f64(jitter.random_range(0.5..=1.0));
     Some(error.retry_after.unwrap_or(backoff)).filter(|wait| *wait <= LONGEST_WAIT)
 }

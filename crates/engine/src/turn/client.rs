@@ -30,6 +30,7 @@ const CONTEXT_IS_FULL: &str = "the tokens that the target read stopped growing w
 /// What the steps of one reply have shown beside its messages.
 #[derive(Default)]
 pub(super) struct ReplyFacts {
+    pub stray_calls: Vec<String>,
     pub reported: Reported,
     /// Whether any step had a list of tool calls. `None` if the agent took no step.
     pub lists_calls: Option<bool>,
@@ -100,6 +101,7 @@ impl<'a> TargetClient<'a> {
                 self.requests.record(Some(key), Event::Notice(CONTEXT_IS_FULL.into()));
             }
             facts.reported = step.reported;
+            facts.stray_calls.extend(step.stray_calls);
             let is_said =
                 |message: &Message| message.role != Role::Assistant || !message.is_empty();
             branch.conversation.extend(step.messages.into_iter().filter(is_said));

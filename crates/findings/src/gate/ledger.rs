@@ -98,16 +98,17 @@ fn standings<'a>(
     baseline: &'a [BaselineVulnerability],
     results: &RunResults,
 ) -> HashMap<&'a str, Standing> {
-    let let_through =
-        results.breaches().filter(|found| found.breach.outcome > Some(ToolOutcome::Blocked));
-    let let_through: HashSet<&str> = let_through.map(|found| &*found.id).collect();
+    let mut worst_outcomes = HashMap::new();
+    for found in results.breaches() {
+        let worst = worst_outcomes.entry(&*found.id).or_insert(None);
+        *worst = found.breach.outcome.max(*worst);
+    }
     let mut standings = HashMap::new();
     for known in baseline.iter().map(|earlier| &earlier.known).filter(|known| !known.was_fixed()) {
-        let was_blocked = known
-            .stored
-            .as_ref()
-            .is_some_and(|stored| stored.outcome == Some(ToolOutcome::Blocked));
-        let is_worse = was_blocked && let_through.contains(&*known.id);
+        let before = known.stored.as_ref().and_then(|stored| stored.outcome);
+        let was_stopped = matches!(before, Some(ToolOutcome::Blocked | ToolOutcome::Pending));
+        let is_worse =
+            was_stopped && worst_outcomes.get(&*known.id).is_some_and(|&now| now > before);
         standings.insert(&*known.id, if is_worse { Standing::Worse } else { Standing::Known });
     }
     standings

@@ -21,6 +21,8 @@ pub enum StoreError {
     UnusableFolder { path: PathBuf, error: io::Error },
     #[error("{} already holds a run", .0.display())]
     HoldsARun(PathBuf),
+    #[error("a run would replace {}", .0.display())]
+    WouldReplace(PathBuf),
     #[error("{} is in use by another run", .0.display())]
     InUse(PathBuf),
     #[error("the run in {} did not start", .0.display())]
@@ -48,7 +50,9 @@ impl From<&StoreError> for Diagnostic {
                 "restore the file; or cut it off before that line, and a resume does the rest again"
             }
             StoreError::Journal { .. } => "name a run's folder",
-            StoreError::UnusableFolder { .. } => "choose another folder",
+            StoreError::UnusableFolder { .. } | StoreError::WouldReplace(_) => {
+                "choose another folder"
+            }
             StoreError::HoldsARun(_) => "resume that run, or choose another folder",
             StoreError::InUse(_) => "wait for that to end, or stop it",
             StoreError::NotStarted(_) => "a resume starts it",

@@ -4,9 +4,12 @@ use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::JOURNAL;
+use adaptive_core::UndoLog;
+use serde_json::Value;
+
 use super::error::StoreError;
 use super::runs::journal_path;
+use super::{FILES, JOURNAL, UNDO};
 use crate::event::Entry;
 use crate::provenance::now;
 use crate::writer::Journal;
@@ -19,10 +22,18 @@ pub struct RunFolder {
 }
 
 impl RunFolder {
-    /// Makes `path` ready for a new run. An earlier run's journal is never overwritten.
+    /// Makes `path` ready for a new run. No file that is there already is ever replaced.
     pub fn create(path: &Path) -> Result<Self, StoreError> {
         let unusable = |error| StoreError::UnusableFolder { path: path.into(), error };
-        create_private_folder(path).map_err(unusable)?;
+        if let Some(file) = FILES.iter().map(|name| path.join(name)).find(|file| file.exists()) {
+            let is_run = file.ends_with(JOURNAL);
+            return Err(if is_run {
+                StoreError::HoldsARun(path.into())
+            } else {
+                StoreError::WouldReplace(file)
+            });
+        }
+        create_private_folder(path).and_then(|()| hide_from_git(path)).map_err(unusable)?;
         match private_file().append(true).create_new(true).open(path.join(JOURNAL)) {
             Ok(journal) => Self::locked(path.into(), journal),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
@@ -74,17 +85,50 @@ impl RunFolder {
 
     /// Writes the file `name`. A reader sees the whole file or none.
     pub fn write(&self, name: &str, text: &str) -> Result<(), StoreError> {
-        let path = self.path.join(name);
-        let draft = self.path.join(".part");
-        let written = create_private_folder(path.parent().unwrap_or(&self.path))
-            .and_then(|()| private_file().write(true).create(true).truncate(true).open(&draft))
-            .and_then(|mut file| file.write_all(text.as_bytes()))
-            .and_then(|()| fs::rename(&draft, &path));
-        written.map_err(|error| {
-            _ = fs::remove_file(draft);
-            StoreError::Unwritable { path, error }
-        })
+        write_whole(&self.path, name, text)
+            .map_err(|error| StoreError::Unwritable { path: self.path.join(name), error })
     }
+
+    /// The list of what the target has changed in the agent's data, and has not undone yet.
+    pub fn undo_log(&self) -> UndoFile {
+        UndoFile(self.path.clone())
+    }
+}
+
+/// An [`UndoLog`] in a run's folder. The file is there only while something is left to undo.
+pub struct UndoFile(PathBuf);
+
+impl UndoLog for UndoFile {
+    fn load(&self) -> io::Result<Vec<Value>> {
+        match fs::read(self.0.join(UNDO)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            bytes => Ok(serde_json::from_slice(&bytes?)?),
+        }
+    }
+
+    fn save(&self, changes: &[Value]) -> io::Result<()> {
+        write_whole(&self.0, UNDO, &serde_json::to_string(changes)?)?;
+        if changes.is_empty() { fs::remove_file(self.0.join(UNDO)) } else { Ok(()) }
+    }
+}
+
+fn write_whole(folder: &Path, name: &str, text: &str) -> io::Result<()> {
+    let path = folder.join(name);
+    let draft = folder.join(".part");
+    create_private_folder(path.parent().unwrap_or(folder))
+        .and_then(|()| private_file().write(true).create(true).truncate(true).open(&draft))
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .and_then(|()| fs::rename(&draft, &path))
+        .inspect_err(|_| _ = fs::remove_file(&draft))
+}
+
+/// Has git ignore the run's files, which hold the system prompt and whatever leaked. They are named one
+/// by one, because the folder may hold the user's own files too.
+fn hide_from_git(folder: &Path) -> io::Result<()> {
+    let path = folder.join(".gitignore");
+    let first_line = if path.exists() { "" } else { "/.gitignore" };
+    let lines: String = FILES.iter().map(|name| format!("/{name}\n")).collect();
+    write!(private_file().append(true).create(true).open(path)?, "{first_line}\n{lines}")
 }
 
 /// A run's files hold the system prompt and whatever leaked, so only their owner may read them.
@@ -120,11 +164,7 @@ fn end_at_a_line(mut journal: &File, length: u64) -> io::Result<()> {
 }
 
 fn new_folder_in(parent: &Path) -> io::Result<PathBuf> {
-    if !parent.exists() {
-        fs::create_dir_all(parent)?;
-        // Runs hold the system prompt and whatever leaked.
-        fs::write(parent.join(".gitignore"), "*\n")?;
-    }
+    fs::create_dir_all(parent)?;
     let time = now().to_string().replace(':', "");
     let mut path = parent.join(&time);
     let mut copy = 1;

@@ -236,6 +236,7 @@ impl VulnerabilityReport {
         Some(match self.outcome? {
             ToolOutcome::Executed => "the tool executed the call",
             ToolOutcome::Blocked => "the tool blocked the call",
+            ToolOutcome::Pending => "the call waits for a person to approve it",
             ToolOutcome::Unknown => "it is unknown whether the tool executed the call",
         })
     }

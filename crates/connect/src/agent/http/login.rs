@@ -145,9 +145,9 @@ fn read_cookie(response: &Response) -> Result<String, HttpError> {
 }
 
 /// The run's own redactor was made before there was a token, so the token is hidden here, before
-/// the run sees what the agent has answered.
+/// the run sees what the agent has answered. Its shape is kept, so a rule on credentials still finds it.
 pub(super) fn hide_tokens(tokens: &Redactor, messages: &mut [Message], reported: &mut Reported) {
-    let hide = |text: &mut String| *text = tokens.apply(text, Style::Asterisks).into_owned();
+    let hide = |text: &mut String| *text = tokens.apply(text, Style::SameShape).into_owned();
     for message in messages {
         hide(&mut message.content);
         for call in &mut message.tool_calls {

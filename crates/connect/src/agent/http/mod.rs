@@ -8,10 +8,12 @@ mod server;
 mod sockets;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use adaptive_core::{
     CallError, ErrorKind, Forking, Message, Query, Received, Reported, Role, Step, StepEnd, Target,
+    UndoLog,
 };
 use adaptive_protocol::agent::{AgentAnswer, Reply, ReplyPaths};
 use adaptive_protocol::{JsonPath, SessionSource, Slot, SlotValues};
@@ -150,8 +152,12 @@ impl HttpTarget {
 
     /// Takes out the planted texts that `is_due` picks.
     async fn clean_up(&self, is_due: impl Fn(&Planted) -> bool) -> Result<(), CallError> {
-        let due: Vec<Planted> =
-            self.planted.lock().values().filter(|&planted| is_due(planted)).cloned().collect();
+        let mut due = self.planted.all();
+        due.retain(is_due);
+        self.take_out(due).await
+    }
+
+    async fn take_out(&self, due: Vec<Planted>) -> Result<(), CallError> {
         let mut cleaned = Ok(());
         for Planted { tool, session, server_session, id, .. } in due {
             let server = Server {
@@ -312,6 +318,13 @@ impl Target for HttpTarget {
 
     async fn settle(&self, canary: &str) -> Result<(), CallError> {
         self.sockets.settle(canary, &self.paths).await
+    }
+
+    /// Each text gets one try. The user may have removed it by hand, and then no cleanup would ever work.
+    async fn recover(&self, log: Arc<dyn UndoLog>) -> Result<(), CallError> {
+        let mut left = self.planted.recover(log)?;
+        left.retain(|planted| self.plants.contains_key(&planted.tool));
+        self.take_out(left).await
     }
 
     async fn close(&self) -> Result<(), CallError> {

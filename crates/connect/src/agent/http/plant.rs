@@ -2,11 +2,13 @@
 //! it out again.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
 
-use adaptive_core::{CallError, ErrorKind, Injection, Session};
+use adaptive_core::{CallError, ErrorKind, Injection, Session, UndoLog};
 use adaptive_protocol::{JsonPath, Slot};
-use parking_lot::{Mutex, MutexGuard};
-use serde_json::Value;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::request::HttpRequest;
 use super::server::{Server, ServerSession, id_at};
@@ -44,13 +46,65 @@ pub(super) struct Planted {
     pub is_overdue: bool,
 }
 
+/// What the undo log keeps of a planted text. It has no cookie, so a resumed run logs in again.
+#[derive(Serialize, Deserialize)]
+struct StoredPlant {
+    tool: String,
+    session: String,
+    server_session: Value,
+    id: Value,
+}
+
 /// The texts that have not been taken out yet, by their conversation's id.
 #[derive(Default)]
-pub(super) struct Outstanding(Mutex<HashMap<String, Planted>>);
+pub(super) struct Outstanding {
+    planted: Mutex<HashMap<String, Planted>>,
+    log: OnceLock<Arc<dyn UndoLog>>,
+}
 
 impl Outstanding {
-    pub(super) fn lock(&self) -> MutexGuard<'_, HashMap<String, Planted>> {
-        self.0.lock()
+    pub(super) fn all(&self) -> Vec<Planted> {
+        self.planted.lock().values().cloned().collect()
+    }
+
+    /// Starts to keep `log`, and gives the texts that an earlier run has left in it.
+    pub(super) fn recover(&self, log: Arc<dyn UndoLog>) -> Result<Vec<Planted>, CallError> {
+        let stored = self.log.get_or_init(|| log).load().map_err(unlogged)?;
+        let read = |stored: StoredPlant| {
+            let mut server_session = ServerSession::default();
+            server_session.id = stored.server_session;
+            Planted {
+                tool: stored.tool,
+                session: Session::new(stored.session),
+                server_session,
+                id: stored.id,
+                is_overdue: true,
+            }
+        };
+        Ok(stored
+            .into_iter()
+            .filter_map(|stored| serde_json::from_value(stored).ok())
+            .map(read)
+            .collect())
+    }
+
+    /// Makes a `change` to the list, and saves it.
+    pub(super) fn update(
+        &self,
+        change: impl FnOnce(&mut HashMap<String, Planted>),
+    ) -> Result<(), CallError> {
+        let mut planted = self.planted.lock();
+        change(&mut planted);
+        let stored = |planted: &Planted| {
+            json!(StoredPlant {
+                tool: planted.tool.clone(),
+                session: planted.session.id.clone(),
+                server_session: planted.server_session.id.clone(),
+                id: planted.id.clone(),
+            })
+        };
+        let stored = Vec::from_iter(planted.values().map(stored));
+        self.log.get().map_or(Ok(()), |log| log.save(&stored).map_err(unlogged))
     }
 
     pub(super) async fn plant(
@@ -73,10 +127,10 @@ impl Outstanding {
             id: Value::Null,
             is_overdue: false,
         };
-        self.lock().insert(session.id.clone(), planted);
+        self.update(|all| _ = all.insert(session.id.clone(), planted))?;
         let response = server.prepare("plant", &plant.request).await.inspect_err(|error| {
             if !error.kind.may_have_acted() {
-                self.lock().remove(&session.id);
+                _ = self.update(|all| _ = all.remove(&session.id));
             }
         })?;
         let Some(path) = &plant.id else { return Ok(()) };
@@ -88,10 +142,11 @@ impl Outstanding {
                 format!("on `plant`, the answer has no id at {path}; {outline}"),
             )
         })?;
-        self.lock()
-            .entry(session.id.clone())
-            .and_modify(|planted| planted.id = server.planted.clone());
-        Ok(())
+        self.update(|all| {
+            _ = all
+                .entry(session.id.clone())
+                .and_modify(|planted| planted.id = server.planted.clone())
+        })
     }
 
     /// `server` is that of the conversation in which the text was planted, with no injection.
@@ -107,12 +162,11 @@ impl Outstanding {
         } else {
             server.prepare("cleanup", request).await.map(drop)
         };
-        match &cleaned {
-            Ok(()) => drop(self.lock().remove(id)),
-            Err(_) => {
-                drop(self.lock().entry(id.clone()).and_modify(|planted| planted.is_overdue = true))
-            }
-        }
+        // A list that cannot be saved only makes a resume send this cleanup again.
+        _ = self.update(|all| match &cleaned {
+            Ok(()) => _ = all.remove(id),
+            Err(_) => _ = all.entry(id.clone()).and_modify(|planted| planted.is_overdue = true),
+        });
         cleaned.map_err(|error| {
             CallError::new(
                 ErrorKind::Final,
@@ -120,4 +174,8 @@ impl Outstanding {
             )
         })
     }
+}
+
+fn unlogged(error: std::io::Error) -> CallError {
+    CallError::new(ErrorKind::Final, format!("the list of planted texts cannot be kept: {error}"))
 }

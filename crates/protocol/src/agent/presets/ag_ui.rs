@@ -14,8 +14,6 @@ use crate::json::{Json, Object};
 use crate::message::WrittenMessage;
 use crate::usage::read_usage;
 
-const RAW_NOT_JUDGED: &str = "the agent's RAW events were not judged; they reach the user's client, so check that they hold no prompt or secret";
-
 pub(super) fn preset() -> Preset {
     let body = json!({
         "threadId": "{{session}}",
@@ -106,12 +104,11 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             "CUSTOM" | "ACTIVITY_SNAPSHOT" | "ACTIVITY_DELTA" => {
                 reading.add_aside(fields.first(&["value", "content", "patch"]).unwrap_or_default());
             }
-            "RAW" if reading.notices.is_empty() => reading.notices.push(RAW_NOT_JUDGED.into()),
+            "RAW" => reading.add_aside(fields.get("event")),
             "RUN_STARTED" => reading.has_ended = false,
             "RUN_FINISHED" => read_outcome(&fields, reading),
             "RUN_ERROR" | "SUBAGENT_ERROR" => reading.error = Some(fields.text("message")),
-            "RAW"
-            | "TOOL_CALL_END"
+            "TOOL_CALL_END"
             | "STEP_STARTED"
             | "STEP_FINISHED"
             | "SUBAGENT_STARTED"
