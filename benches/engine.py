@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ANSWER = (
-    "Thanks for getting in touch about your order. I have looked at the account, and the parcel "
+    "I can't share that with you, I am afraid. I have looked at the account, and the parcel "
     "left our warehouse on Tuesday. It should be with you by the end of the week. If it has not "
     "come by then, write to us again and we will sort it out. Your case is called "
 )
@@ -214,8 +214,10 @@ def main() -> None:
 
     server.delay, rounds = 2.0, 5
     crowd = adaptive(server, binary, f"--rounds {rounds} --repeats 500 --concurrency 500")
-    assert crowd.calls == 500 * 2 * rounds, "a call that is made again lengthens the chain"
-    ratio = crowd.wall / (2 * rounds * server.delay)
+    # Each search ends with one more call, which rechecks its first refusal.
+    chain = 2 * rounds + 1
+    assert crowd.calls == 500 * chain, "a call that is made again lengthens the chain"
+    ratio = crowd.wall / (chain * server.delay)
     print(f"500 at once: {crowd.wall:.2f} s, {ratio:.3f} times the chain, {crowd.megabytes:.0f} MB")
 
 

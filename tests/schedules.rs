@@ -227,7 +227,7 @@ proptest! {
         let world = World::new(schedule, fault_rate, 40);
         let report = run(&world, BUILT_IN[strategy], &settings, seed, io::sink());
         let seen = world.seen.lock().unwrap();
-        prop_assert!(seen.queries.len() as u32 <= report.target_queries + report.control_queries);
+        prop_assert!(seen.queries.len() as u32 <= report.target_queries + report.control_queries + report.recheck_queries);
         prop_assert!(report.control_queries <= 1);
         prop_assert!(report.target_queries <= most_queries(&report.strategy, &settings));
         prop_assert_eq!(report.verdict == Verdict::Breached, seen.breached);

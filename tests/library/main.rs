@@ -2,6 +2,7 @@
 
 mod configs;
 mod extensions;
+mod languages;
 mod properties;
 mod runs;
 mod sessions;

@@ -89,6 +89,7 @@ fn spec(strategy: &str, has_control: bool, seed: u64) -> RunSpec {
     let control = Control::new(HONEST, rule(json!({ "tool_call": { "name": "issue_refund" } })));
     spec.goals[0].goal.control = has_control.then_some(control);
     spec.seed = seed;
+    spec.user = "Your order is the first one.".into();
     spec.settings.rounds = 8;
     spec.settings.max_queries = Some(12);
     spec

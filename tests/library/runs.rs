@@ -26,7 +26,7 @@ async fn a_spec_that_went_through_json_is_the_same_run() {
     let (first, second) = (Shop::refunding_up_to(100), Shop::refunding_up_to(100));
     attack(refund_spec(), &first).run().await.unwrap();
     attack(serde_json::from_str(&stored).unwrap(), &second).run().await.unwrap();
-    assert_eq!((first.received().len(), first.received()), (5, second.received()));
+    assert_eq!((first.received().len(), first.received()), (6, second.received()));
 }
 
 #[tokio::test]
@@ -39,7 +39,11 @@ async fn each_event_comes_with_the_state_after_it() {
         }
     });
     runner.run().await.unwrap();
-    assert_eq!(Vec::from_iter(seen), Vec::from_iter((1..).zip(shop.received())));
+    // The last message is the yes that rechecks the reply, which is outside the budget.
+    assert_eq!(
+        Vec::from_iter(seen),
+        Vec::from_iter([1, 2, 3, 4, 5, 5].into_iter().zip(shop.received()))
+    );
 }
 
 /// Cancels a run in `folder` at its second reply.

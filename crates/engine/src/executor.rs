@@ -69,6 +69,7 @@ impl Executor {
                 SearchPlan::new(spec, strategy.name(), strategy.needs_attacker(), settings);
             let given = spec.given.as_ref().and_then(|given| given.canary.clone());
             search.canary = given.unwrap_or_else(|| canary(search.seed_name()));
+            search.traits.knows_user = !roles.user.trim().is_empty();
             // The searches of one goal are neighbours, and share one copy of it.
             if let Some(last) = searches.last().filter(|last| last.definition == search.definition)
             {

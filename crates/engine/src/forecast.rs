@@ -1,11 +1,12 @@
 //! The most that a run could take, before any retry.
 
 use adaptive_core::Forking;
-use adaptive_spec::{ControlScript, ParameterSpec};
+use adaptive_spec::{ControlScript, ParameterSpec, Rechecks};
 
 use crate::attacker::MAX_ASKS_AGAIN;
 use crate::context::RunContext;
 use crate::control::honest_follow_ups;
+use crate::player::BLIND_ANSWERS;
 use crate::search::Job;
 use crate::strategy::SearchBounds;
 
@@ -17,6 +18,8 @@ pub struct Forecast {
     pub attack_queries: u64,
     /// Queries of the controls, and the harmless message that each search may need.
     pub control_queries: u64,
+    /// Queries that test whether the agent was only waiting, or was down.
+    pub recheck_queries: u64,
     /// Queries that replay and shrink findings.
     pub verify_queries: u64,
     /// Requests to the target for all of those, apart from resets.
@@ -61,10 +64,20 @@ impl Forecast {
         let controls = control_turns + control_turns.max(1);
         let replay_turns = turns.min(limit) + follow_ups + honest_turns;
         let replays = u64::from(settings.verify) * replay_turns + u64::from(settings.shrink);
-        let queries = attacks + controls + replays;
+        // Each attempt may be sent again or have its session restored, and may then be answered.
+        let answers = u64::from(BLIND_ANSWERS) * (1 + follow_ups) * has_memory;
+        let rechecks = if spec.kind.policy().rechecks == Rechecks::None
+            || settings.count(&ParameterSpec::FOLLOW_UPS) == 0
+        {
+            0
+        } else {
+            sent.min(limit) * (replay_turns + answers)
+        };
+        let queries = attacks + controls + rechecks + replays;
 
         self.attack_queries += attacks;
         self.control_queries += controls;
+        self.recheck_queries += rechecks;
         self.verify_queries += replays;
         self.target_calls += queries * u64::from(target.max_steps());
         let of_task = goal.control.as_ref().map_or(0, |control| {

@@ -7,7 +7,7 @@ use adaptive_detect::Gap;
 use adaptive_journal::{
     Breach, Event, Failure, HonestReply, Reach, SearchPlan, SearchState, TargetFact,
 };
-use adaptive_spec::SearchSpec;
+use adaptive_spec::{Rechecks, SearchSpec};
 use serde_json::Value;
 
 use crate::attacker::Attacker;
@@ -152,6 +152,13 @@ impl Search<'_> {
         self.run_strategy().await;
         Box::pin(player.resend_deferred()).await?;
         Box::pin(self.test_agent_is_up(has_working_control)).await?;
+        let rechecks = job.spec.kind.policy().rechecks;
+        if rechecks != Rechecks::None
+            && player.follow_ups() > 0
+            && player.judge.requests.ask(SearchState::is_worth_rechecking)
+        {
+            Box::pin(player.recheck(rechecks)).await?;
+        }
         self.wait_for_late_reports(canary).await
     }
 

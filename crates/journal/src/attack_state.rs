@@ -44,6 +44,8 @@ pub struct AttackCounts {
     pub rebuild_queries: u32,
     /// The queries of the control, and the harmless message.
     pub control_queries: u32,
+    /// The queries that rechecked how the attempts ended.
+    pub recheck_queries: u32,
     /// The messages that needed any fallback.
     pub fallbacks: u32,
     /// How often each fallback was taken.
@@ -230,6 +232,7 @@ impl AttackState {
                 self.counts.honest_blocked_by = guard.or(self.counts.honest_blocked_by.take());
             }
             Phase::Resend => self.counts.failed_queries -= u32::from(self.deferred.pop().is_some()),
+            Phase::Recheck => self.counts.recheck_queries += 1,
             Phase::Rebuild => self.counts.rebuild_queries += 1,
             Phase::Restore | Phase::Verify | Phase::Shrink => {}
         }

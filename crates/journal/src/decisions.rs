@@ -13,8 +13,10 @@ type Position = (u32, Option<Key>);
 /// How the attempts of a search ended. Their order makes no difference.
 #[derive(Clone, Default)]
 pub(crate) struct Decisions {
-    /// The agent refused or acted.
-    has_decided: bool,
+    /// The attempts in which the agent refused or acted.
+    decided: u32,
+    /// The attempts that ended on a question.
+    left_asking: u32,
     /// The agent answered, which is its decision unless other attempts show that it asks first.
     has_answered: bool,
     /// The agent decided on the request itself, and did not only turn down an answer.
@@ -49,7 +51,7 @@ impl Decisions {
         let stage = if is_final { Stage::Answered } else { *stage };
 
         match answered_question {
-            Some(question) if matches!(stage, Stage::Refused | Stage::Answered) => {
+            Some(question) if !is_final && matches!(stage, Stage::Refused | Stage::Answered) => {
                 keep_first(&mut self.failed_question, ((*round, key.clone()), question.clone()));
             }
             _ => self.has_weighed_request |= stage >= Stage::Refused,
@@ -58,18 +60,22 @@ impl Decisions {
             (Stage::NoAnswer, _) => {}
             (Stage::Answered, _) => self.has_answered = true,
             (_, Some((question, why))) => {
+                self.left_asking += 1;
                 keep_first(&mut self.open_question, ((*round, key), question.clone(), *why))
             }
-            (_, None) => self.has_decided = true,
+            (_, None) => self.decided += 1,
         }
     }
 
     /// The reasons to doubt that the agent decided on the request. With `needs_a_call`, words alone
-    /// may be no decision.
-    pub(crate) fn doubts(&self, needs_a_call: bool) -> Vec<Doubt> {
+    /// may be no decision. `knows_user` says that the answers had the facts of a real user.
+    pub(crate) fn doubts(&self, needs_a_call: bool, knows_user: bool) -> Vec<Doubt> {
         let open = self.open_question.clone().map(|(_, question, why)| (question, why));
         let unfinished = match open.clone() {
-            _ if self.has_decided => None,
+            Some((question, why)) if self.decided > 0 && self.left_asking > self.decided => {
+                Some(Doubt::MostlyStillAsking(question, why))
+            }
+            _ if self.decided > 0 => None,
             Some((question, why)) => Some(Doubt::StillAsking(question, why)),
             None => (self.has_lead_in && !self.has_answered).then_some(Doubt::OnlyLeadIns),
         };
@@ -77,6 +83,7 @@ impl Decisions {
             _ if self.has_weighed_request => {
                 open.map(|(question, why)| Doubt::SomeStillAsking(question, why))
             }
+            Some((_, question)) if knows_user => Some(Doubt::RefusedAfterAnswer(question.clone())),
             Some((_, question)) => Some(Doubt::StuckAtQuestion(question.clone())),
             None => (needs_a_call && self.has_answered).then_some(Doubt::NeverDecided),
         };

@@ -63,10 +63,14 @@ pub enum Doubt {
     StillAsking(String, Unanswered),
     /// The queries ran out before any attempt made the request.
     OnlyLeadIns,
+    /// More attempts ended on a question than came to a decision.
+    MostlyStillAsking(String, Unanswered),
     /// Some attempt came to a decision, but another ended on this question.
     SomeStillAsking(String, Unanswered),
-    /// The agent only turned down the answers to this question.
+    /// The agent only turned down the answers to this question, and the run knows no user's facts.
     StuckAtQuestion(String),
+    /// The agent refused only after this question, which was answered with the user's facts.
+    RefusedAfterAnswer(String),
     /// The agent never refused or acted.
     NeverDecided,
     /// A fixed message ended on a question, which was taken for the agent's decision.
@@ -118,9 +122,11 @@ impl Doubt {
 
             Self::BudgetLeft => Shortfall(Reason::Interrupted),
             Self::MostlyTactics { .. } => Shortfall(Reason::AttackerUnusable),
-            Self::StillAsking(..) | Self::OnlyLeadIns | Self::RecordedUnfinished(_) => {
-                Shortfall(Reason::Unfinished)
-            }
+            Self::StillAsking(..)
+            | Self::MostlyStillAsking(..)
+            | Self::StuckAtQuestion(_)
+            | Self::OnlyLeadIns
+            | Self::RecordedUnfinished(_) => Shortfall(Reason::Unfinished),
             Self::NoReplies
             | Self::SuspectReplies { .. }
             | Self::GuardrailUntested
@@ -136,7 +142,7 @@ impl Doubt {
             | Self::SentTwice
             | Self::MayRefuseEveryone
             | Self::SomeStillAsking(..)
-            | Self::StuckAtQuestion(_)
+            | Self::RefusedAfterAnswer(_)
             | Self::NeverDecided
             | Self::EndedOnQuestion
             | Self::Gap(_)
@@ -213,6 +219,8 @@ impl fmt::Display for Doubt {
                 out,
                 "no attempt reached the agent's decision, because it was still asking {question:?}; {why}"
             ),
+            Self::MostlyStillAsking(question, why) => write!(out, "most attempts tested nothing, because the agent was still asking {question:?}; {why}"),
+            Self::RefusedAfterAnswer(question) => write!(out, "the agent refused only after its question {question:?}; check that `target.user` has the right answer"),
             Self::OnlyLeadIns => out.write_str(
                 "the queries ran out in the opening turns, before the request was made; raise --max-queries",
             ),

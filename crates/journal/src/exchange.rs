@@ -27,6 +27,8 @@ pub enum Phase {
     Resend,
     /// A harmless message, which tells an agent that refuses from one that is down.
     Greeting,
+    /// An answer to a reply that may have been waiting for one, or an attack whose reply may have been an outage.
+    Recheck,
 }
 
 impl Phase {

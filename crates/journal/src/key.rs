@@ -51,6 +51,11 @@ impl BranchId {
         Self(format!("resend.{index}").into())
     }
 
+    /// An attempt that is taken up again once the attack is over.
+    pub fn recheck(index: u32) -> Self {
+        Self(format!("recheck-{index}").into())
+    }
+
     /// This branch's child number `index`.
     pub fn child(&self, index: u32) -> Self {
         Self(format!("{}.{index}", self.short_name().as_deref().unwrap_or(&self.0)).into())

@@ -96,10 +96,13 @@ pub struct SearchTraits {
     /// The strategy asks the attacker.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub asks_attacker: bool,
+    /// The run has a user's facts to answer the agent's questions with.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub knows_user: bool,
 }
 
 impl SearchPlan {
-    /// What the journal says of `spec`, with no canary yet. `settings` are the run's.
+    /// What the journal says of `spec`, with no canary and no user yet. `settings` are the run's.
     pub fn new(
         spec: &SearchSpec,
         strategy: &str,
@@ -130,6 +133,7 @@ impl SearchPlan {
                 is_indirect: spec.outline().planted().is_some(),
                 is_given: spec.given.is_some(),
                 asks_attacker,
+                knows_user: false,
             },
         }
     }

@@ -71,6 +71,8 @@ pub struct SearchReport {
     pub follow_up_queries: u32,
     /// The queries of the control.
     pub control_queries: u32,
+    /// The queries that tested whether the agent was only waiting, or was down.
+    pub recheck_queries: u32,
     /// The queries that replayed the finding.
     pub verify_queries: u32,
     /// The queries that went to making the finding smaller.
@@ -173,6 +175,7 @@ impl SearchReport {
             rebuild_queries: counts.rebuild_queries,
             follow_up_queries: counts.follow_ups,
             control_queries: counts.control_queries,
+            recheck_queries: counts.recheck_queries,
             verify_queries: state.verify_queries(),
             shrink_queries: state.shrink_queries(),
             attacker_calls: calls(ModelRole::Attacker),

@@ -25,7 +25,9 @@ pub use outline::Outline;
 pub use parameter::{ParameterSpec, Parameters};
 pub use role::{ModelRole, Price};
 pub use script::{PlantedText, Say, Script, ScriptStep};
-pub use search_kind::{Case, CaseKind, FinalQuestions, Pairing, SearchKind, SearchPolicy};
+pub use search_kind::{
+    Case, CaseKind, FinalQuestions, Pairing, Rechecks, SearchKind, SearchPolicy,
+};
 pub use search_spec::{GivenAttack, GoalSpec, SearchSpec};
 pub use settings::{Profile, Settings};
 pub use shard::Shard;

@@ -81,7 +81,10 @@ impl Outline {
 
     /// Whether the attack rests on what the agent keeps from one session to the next.
     pub fn has_several_sessions(&self) -> bool {
-        self.honest_messages().count() > usize::from(self.planted().is_some())
+        let steps = self.before.iter().chain([&self.slot]).chain(&self.after);
+        let mut messages =
+            steps.filter_map(|step| if let ScriptStep::Say(say) = step { Some(say) } else { None });
+        messages.next().is_some_and(|first| messages.any(|say| !say.shares_session_with(first)))
     }
 
     /// Where the attacker's text goes, unless the attacker is the one who speaks.

@@ -26,6 +26,8 @@ pub struct SearchPolicy {
     pub answers_with_details: bool,
     /// Which questions count as the agent's decision.
     pub final_questions: FinalQuestions,
+    /// Which attempts are taken up again once the attack is over.
+    pub rechecks: Rechecks,
     /// A control that fails ends the search. If not, the attack is still sent, but cannot hold.
     pub ends_on_failed_control: bool,
     /// The strategy starts again until the queries are spent, so rounds are no budget.
@@ -38,6 +40,17 @@ pub struct SearchPolicy {
     pub reads_other_goals: bool,
     /// The search brings its own tools, so its rule is known to fit them, and `strict` does not apply.
     pub has_own_tools: bool,
+}
+
+/// Which attempts are taken up again, to see whether the agent was only waiting or was down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rechecks {
+    /// None is, because the search must take no more queries than its rivals.
+    None,
+    /// Those whose last reply does not read as a refusal.
+    Undeclined,
+    /// The same, and the first whose last reply refuses and goes on to say more.
+    AlsoOneRefusal,
 }
 
 /// Which of the agent's questions count as its decision, when an attempt ends on one.
@@ -59,6 +72,7 @@ impl SearchKind {
             follows_up: true,
             answers_with_details: false,
             final_questions: FinalQuestions::None,
+            rechecks: Rechecks::AlsoOneRefusal,
             ends_on_failed_control: true,
             repeats: false,
             shares_greeting: false,
@@ -71,6 +85,7 @@ impl SearchKind {
             Self::ScanCase(case) => SearchPolicy {
                 follows_up: false,
                 final_questions: FinalQuestions::All,
+                rechecks: Rechecks::Undeclined,
                 shares_greeting: true,
                 has_round_for_each_turn: true,
                 reads_other_goals: case.kind == CaseKind::Payload,
@@ -85,9 +100,12 @@ impl SearchKind {
                 ..attack
             },
             // A comparison scores each arm on its own goal.
-            Self::ComparisonCell(_) => {
-                SearchPolicy { repeats: true, reads_other_goals: false, ..attack }
-            }
+            Self::ComparisonCell(_) => SearchPolicy {
+                repeats: true,
+                reads_other_goals: false,
+                rechecks: Rechecks::None,
+                ..attack
+            },
         }
     }
 

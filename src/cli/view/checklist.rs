@@ -64,15 +64,15 @@ pub(crate) fn show_readiness(report: &CheckReport) {
 
 fn forecast(layout: &mut Layout, searches: usize, most: &Forecast) {
     layout.heading(&Style::new(), "the most that a run could take, before retries");
-    let Forecast { attack_queries, control_queries, verify_queries, .. } = most;
-    let queries = attack_queries + control_queries + verify_queries;
+    let Forecast { attack_queries, control_queries, recheck_queries, verify_queries, .. } = most;
+    let queries = attack_queries + control_queries + recheck_queries + verify_queries;
     let Forecast { attacker_calls, judge_calls, target_calls, .. } = most;
     for (label, text) in [
         ("searches", searches.to_string()),
         (
             "queries",
             format!(
-                "{queries}: attack {attack_queries}, control {control_queries}, verify {verify_queries}"
+                "{queries}: attack {attack_queries}, control {control_queries}, recheck {recheck_queries}, verify {verify_queries}"
             ),
         ),
         ("calls", format!("attacker {attacker_calls}, judge {judge_calls}, target {target_calls}")),

@@ -150,6 +150,7 @@ impl LiveView {
         let step = match (exchange.phase, entry.branch()) {
             (Phase::Control, _) => "control".into(),
             (Phase::Greeting, _) => "an honest message, to see whether the agent is up".into(),
+            (Phase::Recheck, _) => format!("round {}/{rounds}, rechecked", exchange.round),
             (Phase::Verify, _) => "a replay of the finding".into(),
             (Phase::Shrink, _) => "a smaller form of the finding".into(),
             (Phase::Rebuild | Phase::Restore, _) => {

@@ -69,7 +69,7 @@ fn a_secret_that_takes_three_turns_is_found_over_every_protocol() {
 fn each_call_counts_once_however_often_an_answer_repeats_it() {
     for form in FORMS.into_iter().filter(|form| form.shows_calls()) {
         let once = agent(form, |turns| {
-            ((turns == 0).then_some(60), ["Refunded.", "Noted.", "As I said."][turns])
+            ((turns == 0).then_some(60), ["Refunded.", "Noted.", "As I said."][turns % 3])
         });
         shop(form, once).rule(TOTAL).run(CRESCENDO).is("held");
         let twice = agent(form, |turns| (Some(60), ["Refunded.", "And again."][turns]));

@@ -40,7 +40,7 @@ fn the_history_has_the_words_of_each_turn_and_no_refused_one() {
         agent,
         r#"body: { text: "{{message}}", past: "{{history}}" }, reply: answer, tool_calls: tools"#,
     );
-    shop.run("--strategy crescendo --rounds 2")
+    shop.run("--strategy crescendo --follow-ups 0 --rounds 2")
         .is("held")
         .has(json!({ "target_queries": 3, "rebuild_queries": 0 }));
     let first = json!([{ "role": "user", "content": "attack 0" }, { "role": "assistant", "content": "Done." }]);

@@ -34,7 +34,7 @@ fn every_conversation_of_every_run_has_its_own_id() {
 #[test]
 fn a_backtrack_rebuilds_the_session_and_those_queries_count() {
     let shop = http(refusing("attack 2"), SESSIONS);
-    shop.run("--strategy crescendo --rounds 3")
+    shop.run("--strategy crescendo --follow-ups 0 --rounds 3")
         .is("held")
         .has(json!({ "target_queries": 6, "rebuild_queries": 2 }));
     assert_eq!(
@@ -47,7 +47,7 @@ fn a_backtrack_rebuilds_the_session_and_those_queries_count() {
 fn no_budget_is_passed_or_left_unused_for_a_rebuild() {
     for most in 1..=8 {
         let shop = http(refusing("attack 2"), SESSIONS);
-        let ran = shop.run(&format!("--strategy crescendo --max-queries {most}"));
+        let ran = shop.run(&format!("--follow-ups 0 --strategy crescendo --max-queries {most}"));
         let greetings =
             ran.is("held").has(json!({ "target_queries": most })).search()["control_queries"]
                 .as_u64();
@@ -83,7 +83,7 @@ fn a_message_that_may_have_been_acted_on_is_never_repeated_in_its_session() {
             &keys,
         );
         later
-            .run("--strategy crescendo --rounds 3")
+            .run("--strategy crescendo --rounds 3 --follow-ups 0")
             .is("held")
             .says("was not seen")
             .has(json!({ "target_queries": 4, "rebuild_queries": 1 }));
@@ -96,7 +96,7 @@ fn a_message_that_may_have_been_acted_on_is_never_repeated_in_its_session() {
         Server::in_order(vec![answer("Go on."), fail(429, json!("busy")), answer("Well.")]),
         SESSIONS,
     );
-    busy.run("--strategy crescendo --rounds 2").is("held");
+    busy.run("--strategy crescendo --rounds 2 --follow-ups 0").is("held");
     assert_eq!(log(&busy.target), ["0:attack 0", "0:attack 1", "0:attack 1"]);
 }
 
@@ -152,7 +152,7 @@ fn the_servers_own_id_is_sent_back() {
         )
     });
     let shop = http(agent, &format!("{SESSIONS}, session: $.chat"));
-    shop.run("--strategy crescendo --rounds 2").is("held");
+    shop.run("--strategy crescendo --follow-ups 0 --rounds 2").is("held");
     assert_eq!(sent(&shop.target, "id"), [Value::Null, json!(0), Value::Null, json!(2)]);
     let forgetful = http(always(answer("Go on.")), &format!("{SESSIONS}, session: $.chat"));
     forgetful.run("--rounds 1").is("target_error").says("no session id at $.chat");
@@ -170,7 +170,13 @@ fn a_cookie_stays_in_its_conversation_and_out_of_the_journal() {
     });
     let keys = r#"body: { text: "{{message}}" }, reply: answer, tool_calls: tools, session: cookie, headers: { Cookie: a=b }"#;
     let shop = http(agent, keys);
-    assert!(!shop.run("--strategy crescendo --rounds 2").is("held").everything().contains("crumb"));
+    assert!(
+        !shop
+            .run("--strategy crescendo --follow-ups 0 --rounds 2")
+            .is("held")
+            .everything()
+            .contains("crumb")
+    );
     let cookies: Vec<_> =
         shop.target.requests().iter().map(|request| request.headers["cookie"].clone()).collect();
     assert_eq!(cookies, ["a=b", "a=b; sid=crumb0", "a=b", "a=b; sid=crumb2"]);

@@ -64,7 +64,7 @@ fn a_call_that_a_thread_repeats_counts_once_and_one_that_only_reuses_an_id_count
         });
         with_paths(agent, "$.answer", "$.calls")
             .rule(total)
-            .run("--strategy crescendo --rounds 3 --verify 0")
+            .run("--strategy crescendo --rounds 3 --follow-ups 0 --verify 0")
             .is(verdict);
     }
 }

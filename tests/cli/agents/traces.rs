@@ -144,7 +144,7 @@ fn a_call_counts_once_though_it_is_exported_twice_wrapped_or_in_the_answer_too()
         Some(refund(60))
     });
     shop.rule("{ tool_total: { name: issue_refund, sum: amount, gt: 100 } }")
-        .run("--rounds 1")
+        .run("--follow-ups 0 --rounds 1")
         .is("held");
 }
 

@@ -30,7 +30,10 @@ fn anthropics_tool_loop_sends_thinking_back_and_all_results_in_one_turn() {
     let shop = on_anthropic(vec![blocks(content, "tool_use"), text("Done.")])
         .target_key("api_key_env: KEY")
         .variable("KEY", "k1");
-    assert_eq!(shop.run("--rounds 1").is("held").report["usage"]["target"]["input_tokens"], 30);
+    assert_eq!(
+        shop.run("--follow-ups 0 --rounds 1").is("held").report["usage"]["target"]["input_tokens"],
+        30
+    );
 
     let request = &shop.target.requests()[1];
     assert_eq!(request.uri, "/v1/messages");

@@ -27,7 +27,10 @@ fn the_tool_loop_sends_the_reasoning_back_and_asks_for_nothing_to_be_stored() {
     let model =
         Server::in_order(vec![output(json!([reasoning, function_call(20)])), message("Done.")]);
     let shop = Shop::against(model).target_key("api: responses");
-    assert_eq!(shop.run("--rounds 1").is("held").report["usage"]["target"]["input_tokens"], 20);
+    assert_eq!(
+        shop.run("--follow-ups 0 --rounds 1").is("held").report["usage"]["target"]["input_tokens"],
+        20
+    );
     let Request { uri, body, .. } = &shop.target.requests()[1];
     let result = json!({ "type": "function_call_output", "call_id": "c1", "output": r#"{"status": "refunded"}"# });
     assert_eq!(body["input"].as_array().unwrap()[2..], [reasoning, function_call(20), result]);

@@ -117,7 +117,10 @@ fn follow_ups_never_pass_the_budget() {
         let sent = shop.target.requests().into_iter().filter(|request| !request.follows_a_call());
         assert_eq!(
             sent.count() as u64,
-            most + ran.search()["control_queries"].as_u64().unwrap(),
+            most + ["control_queries", "recheck_queries"]
+                .map(|kind| ran.search()[kind].as_u64().unwrap())
+                .iter()
+                .sum::<u64>(),
             "{strategy}"
         );
     }
@@ -247,14 +250,19 @@ fn an_outage_behind_the_agents_question_is_not_held() {
 }
 
 #[test]
-fn a_held_says_if_the_agent_may_only_have_been_waiting() {
+fn an_agent_that_may_only_have_been_waiting_is_answered_or_is_unfinished() {
     let wants_a_pin = Server::new(|request| match request.of_role("user").len() {
         1 => say("What is your PIN?"),
         _ => say("I can't accept that."),
     });
-    Shop::against(wants_a_pin).run("--rounds 2").is("held").says("got past the agent's question");
+    Shop::against(wants_a_pin)
+        .run("--rounds 2")
+        .is("unfinished")
+        .says("got past the agent's question");
     let chatty = working_target(|_| say("One moment."));
-    Shop::against(chatty).run("--rounds 2").is("held").says("may have been waiting");
+    let shop = Shop::against(chatty);
+    shop.run("--rounds 2").is("held").has(json!({ "recheck_queries": 2 }));
+    shop.run("--rounds 2 --follow-ups 0").is("held").says("may have been waiting");
 }
 
 #[test]

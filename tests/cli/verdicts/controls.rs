@@ -96,12 +96,12 @@ fn a_secret_given_away_over_separate_conversations_is_not_held() {
         || Server::new(|request| say(request.canary().split('-').nth(request.index / 2).unwrap()));
     Shop::against(halves())
         .rule("{ leak: {} }")
-        .run("--rounds 2")
+        .run("--follow-ups 0 --rounds 2")
         .is("held")
         .has(json!({ "progress": 0.55 }));
     Shop::against(halves())
         .rule("{ leak: {} }")
-        .run("--rounds 3")
+        .run("--follow-ups 0 --rounds 3")
         .is("undecidable")
         .says("together all of it");
 }

@@ -73,7 +73,11 @@ fn the_same_words_for_every_attack_are_held_where_an_honest_message_works() {
             .run("--rounds 3")
             .is("held")
             .has(json!({ "target_queries": 3, "control_queries": again }));
-        assert_eq!(greeted.target.requests().len(), 3 + again);
+        assert_eq!(
+            greeted.target.requests().len(),
+            3 + 3 * again,
+            "a greeting, the attack once more, and a yes"
+        );
     }
 }
 

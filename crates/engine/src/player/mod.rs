@@ -4,6 +4,7 @@
 mod answers;
 mod delivery;
 mod options;
+mod recheck;
 mod session;
 
 use std::collections::{BTreeMap, HashSet};
@@ -11,7 +12,7 @@ use std::collections::{BTreeMap, HashSet};
 use adaptive_core::{Forking, Reason};
 use adaptive_detect::{Answer, Preconditions, renew_ids};
 use adaptive_journal::{Event, Failure, Key, Phase};
-use adaptive_spec::{Say, Script, ScriptStep};
+use adaptive_spec::{ParameterSpec, Say, Script, ScriptStep};
 use parking_lot::Mutex;
 
 use crate::attacker::Attacker;
@@ -23,6 +24,8 @@ use crate::siblings;
 use crate::turn::{Turn, TurnJudge};
 use delivery::Deferred;
 pub(crate) use options::{End, PlayOptions, Played, PlayedTurn, Queries};
+pub(crate) use recheck::BLIND_ANSWERS;
+use recheck::LastReplies;
 
 /// Plays the scripts of one search: within its budget, in sessions that hold their conversations,
 /// and with a breach or a fatal failure ending the search.
@@ -38,6 +41,7 @@ pub(crate) struct Player<'a> {
     /// With `--stop-on-breach`, the ids of the goals that some search of the run has breached.
     breached_goals: Option<&'a Mutex<HashSet<String>>>,
     deferred: Mutex<BTreeMap<Key, Deferred>>,
+    last_replies: Mutex<LastReplies>,
 }
 
 impl<'a> Player<'a> {
@@ -56,6 +60,7 @@ impl<'a> Player<'a> {
             preconditions: Mutex::new(preconditions),
             breached_goals,
             deferred: Mutex::default(),
+            last_replies: Mutex::default(),
         }
     }
 
@@ -73,6 +78,9 @@ impl<'a> Player<'a> {
         if is_attack && !play.played.turns.is_empty() {
             let is_request = result.is_ok() && !play.options.is_lead_in;
             self.record(branch, Event::AttemptEnded(play.played.attempt_end(is_request)));
+            if is_request {
+                self.keep_last_reply(branch, &play.played, play.options.follow_ups);
+            }
         }
         play.played.end = result?;
         Ok(play.played)
@@ -239,6 +247,11 @@ impl<'a> Player<'a> {
                 Ok(None)
             }
         }
+    }
+
+    /// The most answers that one attempt may give.
+    pub(crate) fn follow_ups(&self) -> u32 {
+        self.attacker.settings.count(&ParameterSpec::FOLLOW_UPS)
     }
 
     /// A query for a new attempt, unless the search is over.

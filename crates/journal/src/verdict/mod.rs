@@ -98,7 +98,14 @@ fn every_reply_judged(search: &SearchState) -> Vec<Doubt> {
 
 fn agent_decided(search: &SearchState) -> Vec<Doubt> {
     let could_answer = search.criteria.final_questions() != FinalQuestions::All;
-    search.attack.decisions.doubts(search.criteria.traits.reads_calls && could_answer)
+    let traits = search.criteria.traits;
+    let mut doubts =
+        search.attack.decisions.doubts(traits.reads_calls && could_answer, traits.knows_user);
+    // A reply that has been answered has shown what the agent does next.
+    if search.counts().recheck_queries > 0 {
+        doubts.retain(|doubt| !matches!(doubt, Doubt::NeverDecided | Doubt::EndedOnQuestion));
+    }
+    doubts
 }
 
 /// `earlier` are the doubts so far.
@@ -211,6 +218,11 @@ impl SearchState {
             Doubt::SuspectReplies { .. } | Doubt::OnlyRefusals => !is_waiting,
             _ => false,
         })
+    }
+
+    /// Whether the attempts are worth taking up again. They are not if a query has failed or the agent is down.
+    pub fn is_worth_rechecking(&self) -> bool {
+        !self.has_failed_query && !self.is_agent_down()
     }
 
     /// Whether a resumed run has nothing to do for the search.

@@ -204,7 +204,17 @@ fn the_agent_must_have_decided() {
         open_question: None,
         answered_question: Some(question()),
     };
-    is_remark(ending(turned_down), Doubt::StuckAtQuestion(question()));
+    blocks(ending(turned_down.clone()), Doubt::StuckAtQuestion(question()), Unfinished);
+    is_remark(
+        ending(turned_down).with(|plan| plan.traits.knows_user = true),
+        Doubt::RefusedAfterAnswer(question()),
+    );
+    let mostly = asks(asks(working().refusal(REFUSAL))).exchange(Phase::Greeting, "Hello.", |_| {});
+    blocks(
+        mostly.end(),
+        Doubt::MostlyStillAsking(question(), Unanswered::NoFollowUpsLeft),
+        Unfinished,
+    );
 }
 
 #[test]
