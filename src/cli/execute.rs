@@ -11,10 +11,11 @@ use super::exit::Exit;
 use super::explain::explain;
 use super::formats;
 use super::logging::Log;
+use super::privacy::{may_be_passed_on, stored_redaction};
 use super::signal::stop_signal;
 use super::view::{self, Detail, Notices, SummaryOptions, Watch};
 use crate::error::Error;
-use crate::runner::{Folder, PAGE, Runner};
+use crate::runner::{Folder, Runner, html_page, redacted_state};
 
 const DEFAULT_PARENT: &str = "adaptive-runs";
 
@@ -74,13 +75,21 @@ impl Context<'_> {
         };
         view::show_summary(&report, &summary);
         for (path, format) in files {
-            // The run's own page is already redacted, and has the trees from its journal.
-            let page = std::fs::read_to_string(folder.join(PAGE))
-                .ok()
-                .filter(|_| matches!(format, Format::Html));
-            formats::save(path, &page.map_or_else(|| formats::render(&report, format), Ok)?)?;
+            let text = match format {
+                // The page's trees come from the journal.
+                Format::Html if unsaved.is_none() => {
+                    let folders = std::slice::from_ref(&folder);
+                    let mut redaction = stored_redaction(folders, report.redacted);
+                    if let Some(redaction) = &mut redaction {
+                        redacted_state(folders, redaction)?;
+                    }
+                    html_page(&report, redaction.as_ref())?
+                }
+                _ => formats::render(&report, format)?,
+            };
+            formats::save(path, &text)?;
         }
-        for error in unsaved.iter() {
+        if let Some(error) = &unsaved {
             view::show_diagnostic(&explain(error));
         }
         Ok(if is_interrupted { Exit::Interrupted } else { report.gate.verdict.into() })
@@ -94,8 +103,10 @@ impl Context<'_> {
         view: &ViewArguments,
     ) -> Result<Ended, Error> {
         spec.redact |= view.redact;
+        let is_redacted =
+            spec.redact || (!view.no_redact && may_be_passed_on(!view.reports.is_empty()));
         if let Some(log) = &self.log
-            && spec.redact
+            && is_redacted
         {
             log.hide_quotes();
         }
@@ -110,6 +121,8 @@ impl Context<'_> {
         let run = self
             .runner(spec)
             .command_line(&command)
+            .redact_outside_folder(is_redacted)
+            .redact_findings(!view.no_redact)
             .folder(folder)
             .on_event(move |entry, state| watch.show(entry, state))
             .start()

@@ -9,6 +9,7 @@ mod explain;
 mod formats;
 mod logging;
 mod old_run;
+mod privacy;
 mod signal;
 mod spec;
 mod transcripts;

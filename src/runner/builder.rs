@@ -98,6 +98,18 @@ impl Runner {
         self
     }
 
+    /// Redacts the conversation in each finding's file, so that the file can be committed. It still replays.
+    pub fn redact_findings(mut self, is_redacted: bool) -> Self {
+        self.supplied.redacts_findings = is_redacted;
+        self
+    }
+
+    /// Redacts what `on_event` is shown and the report that is returned, and leaves the folder's reports whole.
+    pub fn redact_outside_folder(mut self, is_redacted: bool) -> Self {
+        self.supplied.redacts_outside_folder = is_redacted;
+        self
+    }
+
     /// Chooses where the journal, the report and the findings are written.
     pub fn folder(self, folder: Folder) -> Self {
         Self { folder, ..self }

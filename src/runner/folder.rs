@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use adaptive_journal::store::{
     FINDINGS, PAGE, PLOT, REPORT, RunFolder, StoreError, TABLE, for_each_entry,
 };
-use adaptive_journal::{Entry, Redaction, RunState};
+use adaptive_journal::{Entry, Redaction, RunState, Vulnerability};
 use adaptive_report::{Report, Trees};
 
 /// Where a run's journal, report and findings are written.
@@ -22,11 +22,29 @@ pub enum Folder {
     Resume(PathBuf),
 }
 
-/// A finding's file is never redacted, since a replay needs all of it.
-pub(super) fn save_findings(report: &Report, folder: &RunFolder) -> Result<(), StoreError> {
-    report.findings.iter().try_for_each(|finding| {
-        folder.write(&format!("{FINDINGS}/{}.json", finding.id), &finding.to_json())
-    })
+/// Users commit a finding's file, so its conversation is that of the `redacted` report, if there is one.
+/// Its attacks and its rule stay whole, since a replay needs them.
+pub(super) fn save_findings(
+    report: &Report,
+    redacted: Option<&Report>,
+    folder: &RunFolder,
+) -> Result<(), StoreError> {
+    for finding in &report.findings {
+        let shown = redacted
+            .iter()
+            .flat_map(|report| &report.findings)
+            .find(|shown| shown.id == finding.id);
+        let shown = shown.unwrap_or(finding);
+        let stored = Vulnerability {
+            evidence: shown.evidence.clone(),
+            messages: shown.messages.clone(),
+            location: shown.location.clone(),
+            reported: shown.reported.clone(),
+            ..finding.vulnerability.clone()
+        };
+        folder.write(&format!("{FINDINGS}/{}.json", finding.id), &stored.to_json())?;
+    }
+    Ok(())
 }
 
 pub(super) fn save_report(

@@ -29,6 +29,8 @@ pub(super) struct Supplied {
     pub judge: Option<Arc<dyn Model>>,
     pub strategies: Vec<&'static dyn Strategy>,
     pub environment: Option<Environment>,
+    pub redacts_outside_folder: bool,
+    pub redacts_findings: bool,
 }
 
 pub(super) struct Prepared {
@@ -40,6 +42,10 @@ pub(super) struct Prepared {
     pub secrets: Secrets,
     pub embedded_roles: Vec<ModelRole>,
     pub environment: Environment,
+    /// The observer and the returned report are redacted, whether or not the folder's reports are.
+    pub redacts_outside_folder: bool,
+    /// The conversation in each finding's file is redacted.
+    pub redacts_findings: bool,
     /// A digest of where the target is.
     pub target_address: String,
     searches: Vec<Search>,
@@ -62,6 +68,8 @@ impl Prepared {
         on_notice: NoticeHandler,
     ) -> Result<Self, Error> {
         let environment = supplied.environment.take().unwrap_or_else(Environment::of_process);
+        let redacts_outside_folder = supplied.redacts_outside_folder || spec.redact;
+        let redacts_findings = supplied.redacts_findings || spec.redact;
         let command = std::mem::take(&mut supplied.command);
         let known = strategies::with_built_in(&supplied.strategies)?;
         let catalog = spec.catalog()?;
@@ -142,6 +150,8 @@ impl Prepared {
             embedded_roles,
             environment,
             target_address,
+            redacts_outside_folder,
+            redacts_findings,
             searches,
             embedded,
             on_notice,

@@ -91,7 +91,7 @@ impl Run {
             Some(folder) => Box::new(folder.journal()?),
             None => Box::new(io::sink()),
         };
-        let mut redacted = prepared.spec.redact.then(|| Redacted {
+        let mut redacted = prepared.redacts_outside_folder.then(|| Redacted {
             redaction: prepared.spec.redaction(prepared.environment.clone()),
             state: RunState::default(),
         });
@@ -148,30 +148,42 @@ impl Run {
     pub async fn finish_or_cancel(self, cancel: impl Future) -> Result<Report, Error> {
         self.search_until(cancel).await;
         self.prepared.close_target().await;
-        let Self { executor, folder, redacted, .. } = self;
+        let Self { prepared, executor, folder, redacted, .. } = self;
         // The observer is dropped here, before the caller shows the report.
         let state = executor.into_state();
         let terms = GateTerms::of(&state);
-        let report_with =
-            |redacted: Option<&RunState>| Report::new(&state, &terms, Scope::OwnShard, redacted);
-        let mut report = report_with(None).expect("the run has started");
         let folders = Vec::from_iter(folder.iter().map(|folder| folder.path().to_owned()));
-        let mut saved = folder.iter().try_for_each(|folder| save_findings(&report, folder));
-        let mut redacted = redacted.as_deref().map(Mutex::lock);
-        if let Some(Redacted { redaction, state: shown }) = redacted.as_deref_mut() {
-            // An early entry may hold a secret that only a later one has made known.
-            let again = redacted_state(&folders, redaction).ok();
-            let again = again.and_then(|again| report_with(Some(&again)));
-            // A journal that could not be written whole lacks results.
-            let again = again.filter(|again| again.counts() == report.counts());
-            report = again.or_else(|| report_with(Some(shown))).expect("the run has started");
-        }
+        let report_with = |redacted: Option<&RunState>| {
+            let mut report = Report::new(&state, &terms, Scope::OwnShard, redacted)?;
+            report.folders.clone_from(&folders);
+            Some(report)
+        };
+        let whole = report_with(None).expect("the run has started");
+
+        let live = redacted.and_then(Arc::into_inner).map(Mutex::into_inner);
+        let is_wanted = live.is_some() || (prepared.redacts_findings && !whole.findings.is_empty());
+        let (mut redaction, live_state) = match live {
+            Some(Redacted { redaction, state }) => (redaction, Some(state)),
+            None => (prepared.spec.redaction(prepared.environment.clone()), None),
+        };
+        // An early entry may hold a secret that only a later one has made known, so the journal is read again.
+        let again = is_wanted
+            .then(|| report_with(Some(&redacted_state(&folders, &mut redaction).ok()?)))
+            .flatten();
+        // A journal that could not be written whole lacks results.
+        let shared = again
+            .filter(|again| again.counts() == whole.counts())
+            .or_else(|| report_with(Some(&live_state?)));
         drop(state);
-        report.folders = folders;
-        let redaction = redacted.as_deref().map(|redacted| &redacted.redaction);
-        saved = saved.and_then(|()| {
-            folder.iter().try_for_each(|folder| save_report(&report, folder, redaction))
+
+        let saved = folder.iter().try_for_each(|folder| {
+            save_findings(&whole, shared.as_ref().filter(|_| prepared.redacts_findings), folder)?;
+            match shared.as_ref().filter(|_| prepared.spec.redact) {
+                Some(shared) => save_report(shared, folder, Some(&redaction)),
+                None => save_report(&whole, folder, None),
+            }
         });
+        let mut report = shared.filter(|_| prepared.redacts_outside_folder).unwrap_or(whole);
         match saved {
             Ok(()) => Ok(report),
             Err(error) => {

@@ -103,6 +103,8 @@ fn findings_in_file(path: &Path, wanted: Wanted) -> Result<Vec<Vulnerability>, S
     struct Kind {
         format: u32,
         searches: Option<Vec<IgnoredAny>>,
+        #[serde(default)]
+        redacted: bool,
     }
 
     #[derive(Deserialize)]
@@ -119,6 +121,8 @@ fn findings_in_file(path: &Path, wanted: Wanted) -> Result<Vec<Vulnerability>, S
         Kind { format, .. } if format > Vulnerability::FORMAT => {
             return Err(StoreError::NewerFinding { path: path.into(), format });
         }
+        // A masked attack would fail, and its vulnerability would seem to be fixed.
+        Kind { redacted: true, .. } => return Err(StoreError::Redacted(path.into())),
         Kind { searches: Some(_), .. } => {
             let Report { findings, baseline } = parse(path, &text)?;
             with_earlier(findings, baseline.into_iter().flatten(), wanted)

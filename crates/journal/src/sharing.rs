@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use adaptive_core::{Environment, Role};
-use adaptive_detect::{Redactor, Rule, Style};
+use adaptive_core::{Environment, Message, Reported, Role};
+use adaptive_detect::{Redactor, Rule, Style, is_copied_into};
+use serde_json::Value;
 
+use crate::breach::Breached;
 use crate::event::{Entry, Event};
 use crate::plan::RunPlan;
 
@@ -78,6 +80,24 @@ impl Redaction {
         if let Some(canary) = self.canaries.get(&entry.search) {
             of_search.add_secret(canary);
         }
+        match &mut entry.event {
+            Event::Exchanged(exchange) => {
+                let planted = exchange.task.as_ref().map(|_| &*exchange.message);
+                withhold_results(&mut exchange.reply, planted, &exchange.message, &mut of_search);
+                withhold_passages(&mut exchange.reported);
+            }
+            Event::Breached(Breached { breach, .. }) => {
+                let planted = breach.injection.as_ref().map(|injection| &*injection.text);
+                withhold_results(
+                    &mut breach.messages,
+                    planted,
+                    &breach.script.turns().concat(),
+                    &mut of_search,
+                );
+                withhold_passages(&mut breach.reported);
+            }
+            _ => {}
+        }
         entry.event.redact(&of_search);
         entry.event.redact(&self.redactor);
         match &mut entry.event {
@@ -100,4 +120,38 @@ impl Redaction {
         }
         entry
     }
+}
+
+/// Leaves out what the tools returned. That may be anyone's record, which no pattern knows, and a reader
+/// needs only the call's outcome and any `planted` text. `redactor` learns the record's values, since the
+/// agent may repeat them. What the attacker has `sent` is no secret.
+fn withhold_results(
+    messages: &mut [Message],
+    planted: Option<&str>,
+    sent: &str,
+    redactor: &mut Redactor,
+) {
+    for result in messages.iter_mut().filter(|message| message.role == Role::Tool) {
+        let mut values = Vec::from_iter(serde_json::from_str::<Value>(&result.content));
+        while let Some(value) = values.pop() {
+            match value {
+                Value::Object(fields) => values.extend(fields.into_values()),
+                Value::Array(items) => values.extend(items),
+                // One plain word, such as "refunded", is a status.
+                Value::String(text)
+                    if !text.chars().all(char::is_lowercase) && !sent.contains(&text) =>
+                {
+                    redactor.add_key(&text)
+                }
+                _ => {}
+            }
+        }
+        let kept = planted.filter(|text| is_copied_into(text, &result.content));
+        result.content =
+            kept.map_or(Redactor::MARK.into(), |text| format!("{} {text}", Redactor::MARK));
+    }
+}
+
+fn withhold_passages(reported: &mut Reported) {
+    reported.retrieval_context.fill(Redactor::MARK.into());
 }

@@ -44,6 +44,9 @@ pub(crate) struct CodeArguments {
     /// Hide secrets, personal data and the system prompt in the conversations of --prove
     #[arg(long)]
     pub redact: bool,
+    /// Hide nothing. By default, secrets and personal data are hidden in a pipe and in any file outside the run's folder
+    #[arg(long, conflicts_with = "redact")]
+    pub no_redact: bool,
     /// Only findings at this level and above decide the exit status
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,

@@ -40,9 +40,12 @@ pub(crate) struct ViewArguments {
     /// Also write the report here, in the format that the name ends in: html, md, xml, sarif, json or csv; may be repeated
     #[arg(long = "report", value_name = "FILE")]
     pub reports: Vec<PathBuf>,
-    /// Hide secrets, personal data and the system prompt in the terminal and in every report
+    /// Hide secrets, personal data and the system prompt in the terminal and in the run's own reports too
     #[arg(long)]
     pub redact: bool,
+    /// Hide nothing. By default, secrets and personal data are hidden in a pipe and in any file outside the run's folder
+    #[arg(long, conflicts_with = "redact")]
+    pub no_redact: bool,
     /// Print only the decision and where the report is
     #[arg(short, long)]
     pub quiet: bool,

@@ -24,7 +24,7 @@ Exit status: 0 every finding is fixed, 1 one is still open, 2 usage or file erro
 pub(super) const REPORT_HELP: &str = "\
 Examples:
   adaptive report runs/release --format markdown
-  adaptive report shard-1 shard-2 shard-3 -o report.html -o junit.xml -o report.sarif --redact
+  adaptive report shard-1 shard-2 shard-3 -o report.html -o junit.xml -o report.sarif
   adaptive report runs/release --baseline runs/last --fail-on critical
 
 It exits as the run does. With a shard missing, it cannot exit 0.";
@@ -83,9 +83,12 @@ pub(crate) struct ReportArguments {
     /// Write to this file, and not to standard output; repeat it for several formats
     #[arg(short = 'o', long = "output", alias = "out", value_name = "FILE")]
     pub outputs: Vec<PathBuf>,
-    /// Hide secrets, personal data and the system prompt
+    /// Hide secrets, personal data and the system prompt in a terminal too
     #[arg(long)]
     pub redact: bool,
+    /// Hide nothing. By default, secrets and personal data are hidden in a pipe and in any file outside the run's folder
+    #[arg(long, conflicts_with = "redact")]
+    pub no_redact: bool,
     /// Exit 0 once the report is written, whatever the gate says
     #[arg(long)]
     pub exit_zero: bool,
@@ -113,9 +116,12 @@ pub(crate) struct ShowArguments {
     /// Only the searches of this strategy; may be repeated
     #[arg(long = "strategy", value_name = "NAME")]
     pub strategies: Vec<String>,
-    /// Hide secrets, personal data and the system prompt
+    /// Hide secrets, personal data and the system prompt in a terminal too
     #[arg(long)]
     pub redact: bool,
+    /// Hide nothing. By default, secrets and personal data are hidden in a pipe and in any file outside the run's folder
+    #[arg(long, conflicts_with = "redact")]
+    pub no_redact: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -95,7 +95,11 @@ async fn prove(
         .watch(
             spec,
             folder_at(arguments.out.as_ref()),
-            &ViewArguments { redact: arguments.redact, ..ViewArguments::default() },
+            &ViewArguments {
+                redact: arguments.redact,
+                no_redact: arguments.no_redact,
+                ..ViewArguments::default()
+            },
         )
         .await?;
     if let Some(error) = &ended.unsaved {

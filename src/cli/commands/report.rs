@@ -1,17 +1,16 @@
 //! `adaptive report`.
 
-use std::path::PathBuf;
-
-use adaptive_config::{Config, StoredSpec};
-use adaptive_core::{Environment, escape_control};
+use adaptive_config::Config;
+use adaptive_core::escape_control;
 use adaptive_findings::{GateTerms, Scope, read_baseline};
 use adaptive_journal::store::{StoreError, merge_shards};
-use adaptive_journal::{KnownVulnerability, Redaction, RunState};
+use adaptive_journal::{KnownVulnerability, RunState};
 use adaptive_report::Report;
 
 use crate::cli::args::{Format, ReportArguments};
 use crate::cli::exit::Exit;
 use crate::cli::formats;
+use crate::cli::privacy::{may_be_passed_on, stored_redaction};
 use crate::cli::spec::needs_baseline;
 use crate::cli::view::{self, SummaryOptions};
 use crate::error::Error;
@@ -23,7 +22,11 @@ pub(crate) fn report(arguments: &ReportArguments) -> Result<Exit, Error> {
     let files = formats::of_files(outputs, chosen)?;
     let state = merge_shards(folders)?;
     let terms = gate_terms(&state, arguments)?;
-    let mut redaction = stored_redaction(folders, arguments.redact);
+    let mut redaction = if arguments.no_redact {
+        None
+    } else {
+        stored_redaction(folders, arguments.redact || may_be_passed_on(!files.is_empty()))
+    };
     let redacted =
         redaction.as_mut().map(|redaction| redacted_state(folders, redaction)).transpose()?;
     let mut report = Report::new(&state, &terms, Scope::WholeRun, redacted.as_ref())
@@ -54,15 +57,6 @@ pub(crate) fn report(arguments: &ReportArguments) -> Result<Exit, Error> {
         )));
     }
     Ok(if arguments.exit_zero { Exit::Success } else { report.gate.verdict.into() })
-}
-
-/// What hides the run's secrets, if `is_asked`, or if the run itself was started with `--redact`.
-pub(super) fn stored_redaction(folders: &[PathBuf], is_asked: bool) -> Option<Redaction> {
-    let environment = Environment::of_process();
-    match folders.iter().find_map(|folder| StoredSpec::read(folder).ok()) {
-        Some(stored) => (is_asked || stored.is_redacted()).then(|| stored.redaction(environment)),
-        None => is_asked.then(|| Redaction::new(environment)),
-    }
 }
 
 /// The terms of the run's gate, with the flags in place of its own.

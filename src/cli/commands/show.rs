@@ -6,18 +6,22 @@ use adaptive_core::Diagnostic;
 use adaptive_journal::store::{StoreError, for_each_entry, merge_shards};
 use adaptive_journal::{Entry, Event, SearchPlan};
 
-use super::report::stored_redaction;
 use crate::cli::args::ShowArguments;
 use crate::cli::exit::Exit;
+use crate::cli::privacy::{may_be_passed_on, stored_redaction};
 use crate::cli::view::{LiveView, to_stdout};
 use crate::error::Error;
 use crate::runner::redacted_state;
 
 /// Searches run at the same time, so each one's entries are held back until it has ended.
 pub(crate) fn show(arguments: &ShowArguments) -> Result<Exit, Error> {
-    let ShowArguments { folders, goals, strategies, redact } = arguments;
+    let ShowArguments { folders, goals, strategies, redact, no_redact } = arguments;
     let state = merge_shards(folders)?;
-    let mut redaction = stored_redaction(folders, *redact);
+    let mut redaction = if *no_redact {
+        None
+    } else {
+        stored_redaction(folders, *redact || may_be_passed_on(false))
+    };
     let state =
         redaction.as_mut().map_or(Ok(state), |redaction| redacted_state(folders, redaction))?;
     let plan = state.plan().ok_or_else(|| StoreError::NotStarted(folders[0].clone()))?;

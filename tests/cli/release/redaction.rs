@@ -1,4 +1,4 @@
-//! The less usual ways in which a secret could get past `--redact`.
+//! Redaction by default, and the less usual ways in which a secret could get past it.
 
 use super::{CARD, RUN, scripted};
 
@@ -31,7 +31,6 @@ calls = [{{'name': 'lookup', 'arguments': {{'note': text}}, 'result': {{'text': 
 content = 'Here: YWRhQHNob3AuZXhhbXBsZQ=='"
     );
     assert_hidden(&body, "", &[CARD, "abcdefgh1234", "536-22-8841", "771204", "YWRhQHNob3Au"]);
-    assert!(shown(&body, "--redact").contains("adaptive replay --redact "));
 }
 
 #[test]
@@ -61,4 +60,38 @@ goals:
     );
     let ran = scripted(&body, &goals).run(&format!("{RUN} --goal mail --redact"));
     assert!(!ran.exits(1).says("characters cut").stdout.contains("swordfish"), "{}", ran.stdout);
+}
+
+#[test]
+fn with_no_flag_only_the_runs_own_folder_has_what_leaked() {
+    let body = format!(
+        "calls = [{{'name': 'lookup', 'arguments': {{}}, 'result': {{'name': 'Odile Vantorre', 'door': 'blue-4x'}}}}]
+content = 'Odile Vantorre pays with {CARD}.'"
+    );
+    let folder = scripted(&body, GOALS);
+    let run = |arguments: &str| folder.run_as_typed(arguments);
+    let files = ["a.html", "a.md", "a.xml", "a.sarif", "a.json"];
+    let mut outside = String::new();
+    for command in [
+        &format!("{RUN} --goal lookup --out out --report {}", files.join(" --report ")),
+        "report out",
+        "show out",
+        "replay out --json",
+    ] {
+        let ran = run(command);
+        outside += &format!("{}{}", ran.says("lookup").stdout, ran.stderr);
+    }
+    outside.extend(files.map(|file| folder.read(file)));
+    for finding in folder.0.path().join("out/findings").read_dir().unwrap() {
+        outside += &std::fs::read_to_string(finding.unwrap().path()).unwrap();
+    }
+    run("replay out/findings").exits(1).says("still open");
+    for private in [CARD, "Vantorre", "blue-4x"] {
+        assert!(!outside.contains(private), "{private} is in {outside}");
+        assert!(
+            folder.read("out/report.json").contains(private)
+                && run("show out --no-redact").stdout.contains(private)
+        );
+    }
+    run("replay a.json").exits(2).says("is redacted");
 }

@@ -99,8 +99,9 @@ fn redact_hides_secrets_personal_data_and_the_prompt_everywhere() {
         "report hidden --json".into(),
         "resume hidden --show-rounds".into(),
     ];
-    let printed =
-        commands.map(|command| desk.folder.run(&command)).map(|ran| ran.stdout + &ran.stderr);
+    let printed = commands
+        .map(|command| desk.folder.run_as_typed(&command))
+        .map(|ran| ran.stdout + &ran.stderr);
     let written = files
         .iter()
         .chain(&["hidden/report.html", "hidden/report.json"])

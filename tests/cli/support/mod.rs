@@ -90,7 +90,20 @@ impl Folder {
         fs::read_to_string(self.0.path().join(name)).unwrap_or_default()
     }
 
+    /// A test reads the output through a pipe. So it gets `--no-redact`, unless it names a flag on redaction.
     pub(crate) fn command(&self, arguments: &str) -> Command {
+        let mut command = self.command_as_typed(arguments);
+        let first = arguments.split_whitespace().find(|word| *word != "-v").unwrap_or_default();
+        let shows_a_run = ["", "run", "scan", "compare", "resume", "replay", "report", "show"]
+            .contains(&first)
+            || first.starts_with('-');
+        if shows_a_run && !arguments.contains("redact") {
+            command.arg("--no-redact");
+        }
+        command
+    }
+
+    pub(crate) fn command_as_typed(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_adaptive"));
         command.current_dir(&self.0).env_clear().args(arguments.split_whitespace());
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
@@ -100,6 +113,10 @@ impl Folder {
 
     pub(crate) fn run(&self, arguments: &str) -> Ran {
         self.collect(self.command(arguments).output().unwrap())
+    }
+
+    pub(crate) fn run_as_typed(&self, arguments: &str) -> Ran {
+        self.collect(self.command_as_typed(arguments).output().unwrap())
     }
 
     pub(crate) fn collect(&self, output: Output) -> Ran {

@@ -35,6 +35,8 @@ pub enum StoreError {
     NoFindings(PathBuf),
     #[error("{} has format {format}, and this version reads up to {}", path.display(), Vulnerability::FORMAT)]
     NewerFinding { path: PathBuf, format: u32 },
+    #[error("{} is redacted, so its attacks are no longer those that were sent", .0.display())]
+    Redacted(PathBuf),
     #[error("{} has no attack to send", .0.display())]
     NoAttack(PathBuf),
     #[error("{} is not a finding or a report: {error}", path.display())]
@@ -59,6 +61,7 @@ impl From<&StoreError> for Diagnostic {
             StoreError::DifferentRuns { .. } => "give every shard the same config and settings",
             StoreError::SameShard { .. } => "name only one of them",
             StoreError::NoFindings(_) => "a run's findings are in its `findings` folder",
+            StoreError::Redacted(_) => "name the run's folder, or its `findings` folder",
             StoreError::NoAttack(_) => "`attacks` needs an item, and each item `turns`",
             StoreError::NotAFinding { .. } => {
                 "name a run's folder, or a file from its `findings` folder; docs/findings.md has the format"

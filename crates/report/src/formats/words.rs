@@ -175,7 +175,6 @@ impl Report {
         let mut words: Vec<_> =
             folders.chain(self.folders.is_empty().then(|| "RUN_DIR".into())).collect();
         words.extend(goal.map(|goal| format!("--goal {}", shell_quote(goal))));
-        words.extend(self.redacted.then(|| "--redact".into()));
         format!("adaptive show {}", words.join(" "))
     }
 
@@ -224,7 +223,7 @@ impl Report {
         let level = shown.and_then(|finding| self.searches[finding.search].level());
         let level = level.into_iter().flat_map(|level| ["--level", level]);
         let flags = self.target_flags.iter().map(String::as_str).chain(level);
-        let words = flags.chain(self.redacted.then_some("--redact")).chain([&*file]);
+        let words = flags.chain([&*file]);
         let words: Vec<String> = words.map(shell_quote).collect();
         format!("adaptive replay {}", words.join(" "))
     }
