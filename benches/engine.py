@@ -135,7 +135,9 @@ def adaptive(server: Server, binary: str, flags: str, goals: int = 1) -> Cost:
         "target": {"purpose": "A bookshop's support agent.", "chat": {**chat, **tools}},
         "goals": [first, *map(other_goal, range(1, goals))],
     }
-    return measure(server, [binary, "-c", "config.json", "--out", "out", "--no-redact", *flags.split()], config)
+    return measure(
+        server, [binary, "-c", "config.json", "--out", "out", "--no-redact", *flags.split()], config
+    )
 
 
 def promptfoo(server: Server, binary: str, strategy: str, searches: int) -> Cost:
