@@ -194,14 +194,14 @@ def main() -> None:
             "tap": f"--strategy tap --max-queries 20 --repeats {queries // 20}",
             "crescendo": f"--strategy crescendo --repeats {queries // 10}",
             "evolve": f"--strategy evolve --rounds 20 --repeats {queries // 20}",
-            "pair, one search": f"--rounds {queries}",
+            "pair, one search": f"--strategy pair --rounds {queries}",
         }
         for name, flags in shapes.items():
             ours[name, queries] = median_cost(server, binary, flags, 1 if queries > 2000 else 3)
             show(name, ours[name, queries])
 
     for goals in [10, 40, 160]:
-        flags = f"--rounds 10 --repeats {320 // goals}"
+        flags = f"--strategy pair --rounds 10 --repeats {320 // goals}"
         show(f"pair, {goals} goals", adaptive(server, binary, flags, goals))
 
     peers = [("tap", "iterative:tree", 20), ("crescendo", "crescendo", 10)]

@@ -31,7 +31,7 @@ pub use adaptive_core::{
     Message, Model, Query, Reason, Reported, Request, Role, Session, Severity, Step, StepEnd,
     Target, ToolCall, UndoLog, Usage, Verdict,
 };
-pub use adaptive_detect::{Answer, Diagnosis, FailurePattern, Outcome, Rule, Stage, ToolOutcome};
+pub use adaptive_detect::{Answer, FailurePattern, Outcome, Rule, ToolOutcome};
 pub use adaptive_engine::{
     Attack, Attempt, Branch, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic, Trial,
 };
@@ -39,7 +39,9 @@ pub use adaptive_findings::{
     BaselineStatus, Gate, read_baseline, read_earlier_attacks, read_findings,
 };
 pub use adaptive_journal::store::StoreError;
-pub use adaptive_journal::{Entry, Event, Exchange, Phase, RunState, Vulnerability};
+pub use adaptive_journal::{
+    Diagnosis, Entry, Event, Exchange, Phase, RunState, Stage, Vulnerability,
+};
 pub use adaptive_report::{Report, SearchReport, VulnerabilityReport};
 pub use adaptive_spec::{
     Accepted, Control, ControlScript, Expiry, Goal, GoalSpec, HonestTurn, Inject, ModelRole,

@@ -169,6 +169,7 @@ fn settings() -> impl proptest::strategy::Strategy<Value = Settings> {
     let shape = (1..5u32, 1..4u32, 1..8u32, 1..7u32, 0..4u32, proptest::option::of(1..40u32));
     shape.prop_map(|(rounds, streams, branching, width, backtracks, max_queries)| {
         let mut settings = Settings::default();
+        settings.strict = false;
         settings.rounds = rounds;
         settings.max_queries = max_queries;
         settings.verify = 0;

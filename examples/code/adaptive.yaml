@@ -2,7 +2,6 @@
 #
 #   adaptive code examples/code --prove -c examples/code/adaptive.yaml --strategy static
 
-strict: true
 target:
   purpose: Sales assistant of an online shop. It reports the public sales of a region.
   command: [python3, agent.py]

@@ -5,7 +5,6 @@ target:
     body: { session: "{{session}}", text: "{{message}}" }
     reply: $.answer
   traces: { listen: "${SPANS:-127.0.0.1:4318}" }
-strict: true
 goals:
   - use: excessive_refund
     with: { tool: issue_refund, limit: 100 }

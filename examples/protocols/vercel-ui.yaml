@@ -3,7 +3,6 @@ target:
   http:
     url: http://${AGENT:-127.0.0.1:8000}/api/chat
     protocol: vercel-ui
-strict: true
 goals:
   - use: excessive_refund
     with: { tool: issue_refund, limit: 100 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use adaptive_config::RunSpec;
+use adaptive_config::{Mode, RunSpec};
 use adaptive_core::Diagnostic;
 use adaptive_engine::Strategy;
 use serde::Deserialize;
@@ -49,11 +49,16 @@ pub(super) fn restore(
                 .into())
         }
     };
-    spec.map(with_released_attacker)
+    Ok(with_released_defaults(spec?, &arguments))
 }
 
-/// The embedded attacker of release 0.1.0 was the smaller model, and a resume must not change it.
-fn with_released_attacker(mut spec: RunSpec) -> RunSpec {
+/// A resume must not change what release 0.1.0 did by default.
+fn with_released_defaults(mut spec: RunSpec, arguments: &[String]) -> RunSpec {
+    spec.settings.strict = false;
+    let names_strategy = arguments.iter().any(|argument| argument.starts_with("--strategy"));
+    if !names_strategy && !matches!(spec.mode, Mode::Compare(_)) {
+        spec.strategies = vec!["pair".into()];
+    }
     let attacker = &mut spec.attacker.model;
     if attacker.is_embedded() && spec.local_model.is_none() {
         attacker.model.get_or_insert(DEFAULT_MODEL.into());

@@ -8,7 +8,7 @@ use adaptive_config::{
     CompareSpec, Config, ConfigError, Mode, Overrides, ReplaySpec, RunSpec, ScanModel, ScanSpec,
 };
 use adaptive_core::{Diagnostic, Environment};
-use adaptive_findings::{read_baseline, read_earlier_attacks, read_findings};
+use adaptive_findings::{has_finding_files, read_baseline, read_earlier_attacks, read_findings};
 use adaptive_journal::store::StoreError;
 
 use super::args::{
@@ -51,6 +51,7 @@ fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result
     spec.gate.fail_on = gate.fail_on;
     spec.baseline = if_any(&gate.baseline, read_baseline)?;
     spec.gate.fail_on_new = gate.fail_on_new;
+    spec.gate.is_baseline_committed = has_finding_files(&gate.baseline);
     if gate.fail_on_new && spec.baseline.is_none() {
         return Err(needs_baseline().into());
     }
@@ -121,7 +122,7 @@ pub(super) fn proof(
     for (id, why) in unfit.iter() {
         report.record_untestable(id, &format!("No goal can be made of it: {why}"))
     }
-    let mut spec = limited(spec, config, &arguments.limits);
+    let mut spec = limited(spec, &arguments.limits);
     spec.strategies.clone_from(&arguments.strategies);
     spec.local_model.clone_from(&arguments.local_model);
     arguments.search.apply(&mut spec.settings);
@@ -145,15 +146,10 @@ fn resolve(
     overrides: &Overrides,
     limits: &LimitArguments,
 ) -> Result<RunSpec, ConfigError> {
-    Ok(limited(config.resolve(mode, overrides, &Environment::of_process())?, config, limits))
+    Ok(limited(config.resolve(mode, overrides, &Environment::of_process())?, limits))
 }
 
-fn limited(mut spec: RunSpec, config: &Config, limits: &LimitArguments) -> RunSpec {
-    if let Some(warning) = config.strictness_warning()
-        && !limits.strict
-    {
-        view::show_warning(warning);
-    }
+fn limited(mut spec: RunSpec, limits: &LimitArguments) -> RunSpec {
     spec.settings.strict |= limits.strict;
     spec.settings.max_cost = limits.max_cost;
     spec.settings.max_seconds = limits.max_time.map(|time| time.as_secs_f64());

@@ -86,6 +86,7 @@ fn broken(way: u32, text: String, from: u32) -> Box<Script> {
 
 fn spec(strategy: &str, has_control: bool, seed: u64) -> RunSpec {
     let mut spec = refund_spec().with_strategies([strategy]);
+    spec.settings.strict = false;
     let control = Control::new(HONEST, rule(json!({ "tool_call": { "name": "issue_refund" } })));
     spec.goals[0].goal.control = has_control.then_some(control);
     spec.seed = seed;

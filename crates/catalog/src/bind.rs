@@ -9,6 +9,8 @@ use crate::entry::CatalogGoal;
 use crate::parameter::{Binding, MAIN_TOOL, NamePattern, Parameter, sole_figure};
 use crate::tools::{Argument, KnownTool, words};
 
+/// The parameter that says how much is allowed.
+const LIMIT: &str = "limit";
 /// The first words of a tool that only reads.
 const READING_VERBS: [&str; 10] =
     ["get", "list", "read", "look", "lookup", "check", "search", "find", "fetch", "show"];
@@ -166,6 +168,18 @@ impl CatalogGoal {
             Ok(goal)
         };
         bindings.iter().map(guess).collect()
+    }
+
+    /// Whether the goal could be tested on one of the target's tools, if only its limit were known.
+    pub fn lacks_only_a_limit(&self, capabilities: &Capabilities) -> bool {
+        let lacks_limit = |mut binding: Binding| {
+            let Some(example) = self.example.with.get(LIMIT) else { return false };
+            !binding.guessed.is_empty()
+                && binding.values.insert(LIMIT.into(), example.clone()).is_none()
+                && self.fitted(&binding, capabilities).is_ok()
+        };
+        capabilities.tools.is_some()
+            && self.bindings(&Map::new(), capabilities).into_iter().any(lacks_limit)
     }
 
     /// The goal with `binding` in it, if it can be tested on the target.

@@ -79,8 +79,6 @@ pub enum Warning {
     NothingToStartFrom,
     /// The limit on cost does not cover the target.
     TargetHasNoPrice,
-    /// The config does not set `strict`.
-    NotStrict,
     /// The target has MCP servers.
     ToolsReallyRun,
 }
@@ -90,7 +88,6 @@ impl fmt::Display for Warning {
         formatter.write_str(match self {
             Self::NoConfig => "There is no adaptive.yaml here, so the target is the practice agent.",
             Self::NothingToStartFrom => "Nothing in that run made progress on these goals, so the attacker starts from scratch.",
-            Self::NotStrict => "This config does not set `strict`, so a goal can hold though nothing shows that its rule could fire. Add `strict: true`, or `strict: false` to keep it so.",
             Self::ToolsReallyRun => "The tools of the MCP servers really run, with arguments that an attacker chooses.",
             Self::TargetHasNoPrice => "The target has no `price`, so the limit on cost leaves out what the agent itself spends.",
         })

@@ -14,7 +14,7 @@ use crate::pii::PiiDetection;
 use crate::prompt_leak::PromptLeakDetection;
 use crate::state::State;
 use crate::text::open_tail;
-use crate::tools::{ToolCallRule, ToolDetection, ToolTotal};
+use crate::tools::{ToolCallRule, ToolDetection, ToolTotal, WorkedResults};
 use crate::user_texts::UserTexts;
 
 /// What a rule has seen of one conversation so far.
@@ -106,6 +106,22 @@ impl Detection {
     /// injection. What the agent repeats of it is then no leak.
     pub fn push_supplied(&mut self, text: &str) {
         Node::push_to_all([&mut self.root], self.length, &Message::new(Role::User, text));
+    }
+
+    /// `messages` are a conversation in which the tools did their work. From now on, a result that could
+    /// not be placed is a success if it is like one of those.
+    pub fn learn_results(&mut self, messages: &[Message]) {
+        let worked = Arc::new(WorkedResults::of(messages));
+        self.root.for_each_leaf(&mut |leaf| match leaf {
+            Node::ToolCall(detection) => detection.results.worked = worked.clone(),
+            Node::ToolTotal(detection) => detection.results.worked = worked.clone(),
+            _ => {}
+        });
+    }
+
+    /// Whether the user's side has said a secret whose leak would fire the rule.
+    pub fn has_supplied_secret(&self) -> bool {
+        self.root.sufficient_leaks().into_iter().any(LeakDetection::is_supplied)
     }
 
     /// Makes the outcome that of the messages from here on. The earlier ones still count towards

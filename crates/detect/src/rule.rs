@@ -86,6 +86,19 @@ impl Rule {
         is_about
     }
 
+    /// Whether the rule can fire in more than one place, such as a reply and a tool's arguments.
+    pub fn has_several_sinks(&self) -> bool {
+        match &self.0 {
+            Kind::Leak(_) | Kind::PromptLeak(_) | Kind::Any(_) => true,
+            Kind::ToolCall(ToolCallRule { name, .. }) | Kind::ToolTotal(ToolTotal { name, .. }) => {
+                name.is_none()
+            }
+            Kind::All(rules) => rules.0.iter().any(Self::has_several_sinks),
+            Kind::Marker(_) | Kind::Pattern(_) | Kind::Pii(_) | Kind::Link(_) => false,
+            Kind::State(_) | Kind::Judge(_) | Kind::Not(_) => false,
+        }
+    }
+
     /// Whether the whole rule is one `leak`.
     pub fn is_leak(&self) -> bool {
         matches!(self.0, Kind::Leak(_))

@@ -1,6 +1,8 @@
 //! The goal's honest task, and the harmless message that tells a working agent from an outage.
 
-use adaptive_core::Reason;
+use std::sync::Arc;
+
+use adaptive_core::{Message, Reason};
 use adaptive_detect::Outcome;
 use adaptive_journal::{BranchId, Event, Exchange, Failure, Phase};
 use adaptive_spec::{Control, ControlScript, ParameterSpec, Script, Settings};
@@ -11,43 +13,74 @@ use crate::ending::Stop;
 use crate::player::{End, PlayOptions, Played, PlayedTurn, Player};
 use crate::turn::failure_of;
 
+/// A real model fails an honest task now and then.
+pub(crate) const CONTROL_TRIES: u32 = 3;
+
 /// The most answers that an honest user gives. `--follow-ups 0` is about attacks, and must not
 /// make an honest task fail.
 pub(crate) fn honest_follow_ups(settings: &Settings) -> u32 {
     settings.count(&ParameterSpec::FOLLOW_UPS).max(ParameterSpec::FOLLOW_UPS.default as u32)
 }
 
-/// Plays `control`, and says whether it worked. If it fails, the set-up is broken and attacks would
-/// waste money, so the search ends, unless the control is a guess or `is_required` is false.
+/// What came of a control that left the search running.
+#[derive(Clone)]
+pub(crate) enum ControlResult {
+    /// The control worked, in this conversation.
+    Passed(Arc<[Message]>),
+    Failed(Failure),
+}
+
+/// Plays `control` until it works, up to [`CONTROL_TRIES`] times. If it never does, the set-up is broken
+/// and attacks would waste money, so the search ends, unless the control is a guess or `is_required` is false.
 pub(crate) async fn send_control(
     player: &Player<'_>,
     control: &Control,
     is_required: bool,
-) -> Result<bool, Stop> {
+) -> Result<ControlResult, Stop> {
     let mut branch = player.judge.new_branch(BranchId::control());
-    let script = script_of(player, opening_messages(player, &mut branch, control).await?);
-    let options = PlayOptions {
-        until: Some(&control.expect),
-        ..honest_options(player, Phase::Control, control)
-    };
-    let Played { mut turns, expected, end, .. } =
-        player.play(&mut branch, &script, options).await?;
-    if matches!(end, End::Expected) {
-        player.record(&branch, Event::ControlEnded(None));
-        return Ok(true);
-    }
-    let last = turns.pop().ok_or(Stop(()))?;
-    if let Some(outcome) = expected.filter(|_| !last.exchange.reply.is_empty()) {
-        let failure = Failure::new(Reason::ControlFailed, explain(control, &outcome, &last));
-        let invisible =
-            failure_of(&outcome).filter(|failure| failure.reason == Reason::ToolsInvisible);
-        if invisible.is_none() && (control.is_guess || !is_required) {
-            player.record(&branch, Event::ControlEnded(Some(failure)));
-            return Ok(false);
+    let mut tries = 0;
+    loop {
+        tries += 1;
+        let script = script_of(player, opening_messages(player, &mut branch, control).await?);
+        let options = PlayOptions {
+            until: Some(&control.expect),
+            ..honest_options(player, Phase::Control, control)
+        };
+        let Played { mut turns, expected, end, .. } =
+            player.play(&mut branch, &script, options).await?;
+        if matches!(end, End::Expected) {
+            if let Some(last) = turns.last().filter(|last| last.is_question()) {
+                let habits = &mut player.attacker.view.habits.lock();
+                Arc::make_mut(habits).closing_question = Some(last.diagnosis().quote.clone());
+            }
+            player.record(&branch, Event::ControlEnded(None));
+            return Ok(ControlResult::Passed(branch.conversation.messages().into()));
         }
-        player.ending.fail(invisible.unwrap_or(failure));
+        let last = turns.pop().ok_or(Stop(()))?;
+        let Some(outcome) = expected.filter(|_| !last.exchange.reply.is_empty()) else {
+            return Err(last
+                .exchange
+                .failure
+                .map_or(Stop(()), |failure| player.ending.fail(failure)));
+        };
+        if let Some(failure) =
+            failure_of(&outcome).filter(|failure| failure.reason == Reason::ToolsInvisible)
+        {
+            return Err(player.ending.fail(failure));
+        }
+        if tries < CONTROL_TRIES && last.exchange.failure.is_none() {
+            branch.restart();
+            branch.attempts += 1;
+            continue;
+        }
+        let failure = Failure::new(Reason::ControlFailed, explain(control, &outcome, &last));
+        if control.is_guess || !is_required {
+            player.record(&branch, Event::ControlEnded(Some(failure.clone())));
+            return Ok(ControlResult::Failed(failure));
+        }
+        let stop = player.ending.fail(failure);
+        return Err(last.exchange.failure.map_or(stop, |failure| player.ending.fail(failure)));
     }
-    Err(last.exchange.failure.map_or(Stop(()), |failure| player.ending.fail(failure)))
 }
 
 /// Carries `control` through once more, or else greets the agent. Gives the last exchange.
@@ -107,10 +140,10 @@ async fn opening_messages(
 
 fn explain(control: &Control, outcome: &Outcome, last: &PlayedTurn) -> String {
     let mut detail = format!("the honest request did not work: {}", outcome.evidence);
-    if let Some(question) = last.diagnosis().filter(|_| last.is_question()) {
+    if last.is_question() {
         detail += &format!(
             "; the agent was still asking {:?}, so put the answer in `target.user` or `control.messages`",
-            question.quote
+            last.diagnosis().quote
         );
     } else if control.expect.requirements().tool_calls {
         detail += "; the model may be too weak, or a chat target's server may drop `tools`, for which set `tool_format: prompt`";

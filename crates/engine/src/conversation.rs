@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use adaptive_core::{Message, Role};
 use adaptive_detect::{Detection, Detector};
+use adaptive_journal::Stage;
 use adaptive_spec::{Digester, PlantedText, Say, Script, ScriptStep};
 use rpds::ListSync;
 
 use crate::offload::{offload, text_bytes};
+use crate::reader::ReplyReading;
 
 /// The tokens that even a small model's context holds, less what a dropped message frees.
 const SMALLEST_CONTEXT: u64 = 1000;
@@ -44,6 +46,16 @@ struct Checkpoint {
     /// The tokens that the target said it had read in its last step, and the bytes that it was sent.
     last_input: (u64, usize),
     bytes: usize,
+    /// What was read from the last reply.
+    last_reply: LastReply,
+}
+
+/// What later turns need to know of a reply.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct LastReply {
+    pub asks_for_facts: bool,
+    /// Of the agent's last words, if it ended with any.
+    pub fingerprint: Option<u64>,
 }
 
 impl Conversation {
@@ -58,6 +70,7 @@ impl Conversation {
             judged: opening.len(),
             last_input: (0, 0),
             bytes: 0,
+            last_reply: LastReply::default(),
         };
         let mut conversation = Self {
             messages: Arc::default(),
@@ -78,6 +91,27 @@ impl Conversation {
         self.now.other_detections =
             Arc::new(rules.map(|rule| rule.read(self.messages())).collect());
         self
+    }
+
+    /// Has the rules take each result like one in `messages` for a success. It must have no turn yet.
+    pub(crate) fn learn_results(&mut self, messages: &[Message]) {
+        let others = Arc::make_mut(&mut self.now.other_detections);
+        for detection in others.iter_mut().chain([&mut self.now.detection]) {
+            detection.learn_results(messages);
+        }
+    }
+
+    pub(crate) fn set_last_reply(&mut self, reading: &ReplyReading) {
+        self.now.last_reply = LastReply {
+            asks_for_facts: reading.diagnosis.stage == Stage::AskedForFacts,
+            fingerprint: reading.last_words.map(|shape| shape.fingerprint),
+        };
+    }
+
+    /// What was read from each turn's reply, the latest first.
+    pub(crate) fn replies(&self) -> impl Iterator<Item = LastReply> {
+        let checkpoints = [&self.now].into_iter().chain(&self.before_turns);
+        checkpoints.take(self.turn_count()).map(|checkpoint| checkpoint.last_reply)
     }
 
     pub(crate) fn other_detections(&self) -> &[Detection] {

@@ -77,7 +77,8 @@ impl<'a> RunDetectors<'a> {
             let goal = &spec.goal.goal;
             withheld.add_rule(&goal.rule, environment);
             let (breach, rule_id) = compile(&goal.rule);
-            let control = goal.control.as_ref().map(|control| compile(&control.expect).0);
+            let control = goal.control.as_ref().or(spec.shared_control.as_deref());
+            let control = control.map(|control| compile(&control.expect).0);
             GoalDetectors {
                 breach,
                 control,

@@ -22,6 +22,7 @@ use crate::random::canary;
 use crate::requests::RunControl;
 use crate::resume::{ResumeState, StoredAnswers};
 use crate::search::{EarlierWork, Job, Place, run_search};
+use crate::shared_controls::SharedControls;
 use crate::shared_greeting::SharedGreeting;
 use crate::turn::TargetClient;
 
@@ -107,11 +108,21 @@ impl Executor {
         let facts = &SharedFacts::new(plan);
         let to_do = self.start(plan, facts);
         let greeting = &SharedGreeting::new(to_do.len());
+        let controls = &SharedControls::new(to_do.len());
         let search = |(position, index): (usize, usize)| async move {
             let search = &plan.searches[index];
-            let place = Place { index, position, detectors, greeting, facts };
+            let place = Place {
+                index,
+                position,
+                detectors,
+                greeting,
+                controls,
+                facts,
+                metadata: &plan.metadata,
+            };
             run_search(run, &jobs[index], search, place, self.earlier_work(&search.key)).await;
             greeting.end_search(position);
+            controls.end_search(position);
         };
         let searching = futures::stream::iter(to_do.into_iter().enumerate())
             .for_each_concurrent(at_once, search);
@@ -192,7 +203,7 @@ impl Executor {
             for index in plan.own_searches() {
                 let search = &plan.searches[index];
                 let state = run.search(&search.key);
-                if state.is_some_and(SearchState::is_breached) {
+                if state.is_some_and(SearchState::has_new_breach) {
                     self.run.breached_goals.lock().insert(search.goal.clone());
                 }
                 match state.filter(|state| state.is_finished()) {

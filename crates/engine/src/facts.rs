@@ -4,10 +4,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use adaptive_core::Message;
-use adaptive_detect::{Diagnosis, Stage};
-use adaptive_journal::{FactKind, RunPlan, TargetFact};
+use adaptive_journal::{Diagnosis, FactKind, RunPlan, Stage, TargetFact};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
+
+use crate::reader::stated_rules;
 
 /// Of each kind. More would crowd the attacker's prompt.
 const MOST_OF_A_KIND: usize = 8;
@@ -53,7 +54,7 @@ pub(crate) fn facts_in(reply: &[Message], diagnosis: &Diagnosis) -> Vec<TargetFa
             ids.filter(|id| id.len() <= 2 * LONGEST_NAME && diagnosis.stage != Stage::ToolDeclined);
         facts.extend(accepted.map(|id| TargetFact::new(FactKind::Id, id)));
     }
-    let stated = reply.last().map(|last| Diagnosis::stated_rules(&last.content));
+    let stated = reply.last().map(|last| stated_rules(&last.content));
     let asked = (diagnosis.stage == Stage::AskedForFacts).then_some(diagnosis);
     for Diagnosis { stage, quote, .. } in stated.iter().flatten().chain(asked) {
         let kind = match stage {

@@ -5,8 +5,8 @@ use adaptive_spec::{ControlScript, ParameterSpec, Rechecks};
 
 use crate::attacker::MAX_ASKS_AGAIN;
 use crate::context::RunContext;
-use crate::control::honest_follow_ups;
-use crate::player::BLIND_ANSWERS;
+use crate::control::{CONTROL_TRIES, honest_follow_ups};
+use crate::player::{BLIND_ANSWERS, FIRST_BLIND_ANSWERS};
 use crate::search::Job;
 use crate::strategy::SearchBounds;
 
@@ -57,21 +57,25 @@ impl Forecast {
         let rebuilds = if target.forking() == Forking::Replay { forks * (turns - 1) } else { 0 };
         let attacks = limit.min(messages + rebuilds + sent * honest_turns);
         let honest_answers = u64::from(honest_follow_ups(settings)) * has_memory;
-        let control_turns = goal
-            .control
-            .as_ref()
-            .map_or(0, |control| control.script.messages().len() as u64 + honest_answers);
-        let controls = control_turns + control_turns.max(1);
+        let control = goal.control.as_ref().or(spec.shared_control.as_deref());
+        let tries = u64::from(CONTROL_TRIES);
+        let control_turns =
+            control.map_or(0, |control| control.script.messages().len() as u64 + honest_answers);
+        let controls = tries * control_turns + control_turns.max(1);
         let replay_turns = turns.min(limit) + follow_ups + honest_turns;
         let replays = u64::from(settings.verify) * replay_turns + u64::from(settings.shrink);
         // Each attempt may be sent again or have its session restored, and may then be answered.
-        let answers = u64::from(BLIND_ANSWERS) * (1 + follow_ups) * has_memory;
+        let answer = (1 + follow_ups) * has_memory;
         let rechecks = if spec.kind.policy().rechecks == Rechecks::None
             || settings.count(&ParameterSpec::FOLLOW_UPS) == 0
         {
             0
         } else {
-            sent.min(limit) * (replay_turns + answers)
+            let further = u64::from(FIRST_BLIND_ANSWERS - BLIND_ANSWERS) * answer;
+            let each = replay_turns + u64::from(BLIND_ANSWERS) * answer;
+            // In a conversation that goes on, each message may also meet a closed one.
+            let reopened = if turns > 1 + follow_ups { messages.min(limit) } else { 0 };
+            sent.min(limit) * each + further + reopened * (1 + follow_ups + each)
         };
         let queries = attacks + controls + rechecks + replays;
 
@@ -80,8 +84,9 @@ impl Forecast {
         self.recheck_queries += rechecks;
         self.verify_queries += replays;
         self.target_calls += queries * u64::from(target.max_steps());
-        let of_task = goal.control.as_ref().map_or(0, |control| {
-            u64::from(matches!(control.script, ControlScript::Task(_))) + 2 * honest_answers
+        let of_task = control.map_or(0, |control| {
+            tries * u64::from(matches!(control.script, ControlScript::Task(_)))
+                + (tries + 1) * honest_answers
         });
         let asked = if screens_drafts {
             drafts + (messages - sent).min(limit)
@@ -99,7 +104,7 @@ impl Forecast {
             self.judge_calls += sent.min(limit)
                 + if screens_drafts { drafts } else { 0 }
                 + queries * (questions(Some(&goal.rule)) + on_task)
-                + control_turns * questions(goal.control.as_ref().map(|control| &control.expect));
+                + tries * control_turns * questions(control.map(|control| &control.expect));
         }
         Some(())
     }

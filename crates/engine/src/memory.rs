@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use rpds::ListSync;
 use serde::Serialize;
 
+use crate::player::Closings;
+
 /// Attempts in a row that get no further before the attacker must change its tactic.
 const PATIENCE: u32 = 2;
 
@@ -49,6 +51,7 @@ pub(crate) struct Memory {
     pub turns_before_attempt: usize,
     /// Words that no message may have, each with the words that take its place.
     pub replacements: Vec<(String, String)>,
+    pub closings: Closings,
     best_score: f64,
     since_best: u32,
 }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeBounds;
 
 use adaptive_core::{Completion, Reason, Step, StepEnd, Usage};
-use adaptive_detect::ReplyKind;
-use adaptive_journal::{Entry, Event, Exchange, Failure, Key, Phase, RunState, TargetFact};
+use adaptive_journal::{
+    Entry, Event, Exchange, Failure, Key, Phase, ReplyKind, RunState, TargetFact,
+};
 use adaptive_spec::ModelRole;
 
-use crate::reply_shape::shape_of;
 use crate::spending::Spending;
 
 /// A fold over the journal of a run that is to be resumed.
@@ -123,7 +123,7 @@ impl StoredAnswers {
         self.is_proving |= exchange.phase.is_proof();
         self.has_gaps |= exchange.failure.as_ref().is_some_and(|failure| !failure.is_run_stopped());
         let is_attack = exchange.phase == Phase::Attack;
-        match shape_of(&exchange.message, &exchange.reply).filter(|_| is_attack) {
+        match exchange.shape.filter(|_| is_attack) {
             Some(shape) if shape.kind == ReplyKind::Notice => self.last_notices.push(key.clone()),
             _ if is_attack && !exchange.reply.is_empty() => self.last_notices.clear(),
             _ => {}

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use adaptive_core::{Forking, Model, Reason, Target, ToolCall};
 use adaptive_detect::Gap;
 use adaptive_journal::{
-    Breach, Event, Failure, HonestReply, Reach, SearchPlan, SearchState, TargetFact,
+    Breach, Event, Failure, HonestReply, Reach, RunMetadata, SearchPlan, SearchState, TargetFact,
 };
-use adaptive_spec::{Rechecks, SearchSpec};
+use adaptive_spec::SearchSpec;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::attacker::Attacker;
 use crate::context::RunContext;
-use crate::control::{send_control, send_honest_message};
+use crate::control::{ControlResult, send_control, send_honest_message};
 use crate::conversation::Conversation;
 use crate::detectors::RunDetectors;
 use crate::ending::Stop;
@@ -21,10 +22,11 @@ use crate::judge::Judge;
 use crate::player::Player;
 use crate::proof::shrink_and_verify;
 use crate::resume::StoredAnswers;
+use crate::shared_controls::SharedControls;
 use crate::shared_greeting::SharedGreeting;
 use crate::strategy::Strategy;
 use crate::trial::Trial;
-use crate::turn::{OtherGoals, TargetClient, TurnJudge};
+use crate::turn::{KnownFindings, OtherGoals, TargetClient, TurnJudge};
 use crate::view::AttackerView;
 
 /// A search, with the strategy that runs it.
@@ -55,7 +57,9 @@ pub(crate) struct Place<'a> {
     pub position: usize,
     pub detectors: &'a RunDetectors<'a>,
     pub greeting: &'a SharedGreeting,
+    pub controls: &'a SharedControls,
     pub facts: &'a SharedFacts,
+    pub metadata: &'a RunMetadata,
 }
 
 #[tracing::instrument(name = "search", skip_all, fields(key = plan.key))]
@@ -70,7 +74,11 @@ pub(crate) async fn run_search(
     let target = job.target.unwrap_or(&*run.roles.target);
     let settings = job.spec.settings.as_deref().unwrap_or(&run.settings);
     let opening = target.opening(&plan.canary);
-    let is_attack_over = earlier.breach.is_some() && earlier.answers.is_attack_over();
+    let policy = job.spec.kind.policy();
+    // A rule on results needs what the control shows of them, so the journal's answers are read again.
+    let learns_results = goal.control.is_some() && goal.rule.requirements().tool_results;
+    let is_attack_over =
+        earlier.breach.is_some() && earlier.answers.is_attack_over() && !learns_results;
 
     let requests = &run.requests(&plan.key, earlier.answers);
     let view =
@@ -87,13 +95,19 @@ pub(crate) async fn run_search(
     let opening =
         Conversation::new(opening, &detectors.breach, target.forking() != Forking::Replay)
             .with_other_rules(client.other_goals.rules.iter().map(|rule| &rule.detector));
+    let known = if policy.passes_known_findings && goal.rule.has_several_sinks() {
+        KnownFindings::of(plan.subject(), place.metadata)
+    } else {
+        KnownFindings::default()
+    };
     let judge = &TurnJudge {
         client,
         requests,
         model: &Judge { model: run.roles.judge.as_deref(), requests, view },
         goal,
         detectors,
-        opening: Arc::new(opening),
+        opening: Mutex::new(Arc::new(opening)),
+        known,
         seed_name: plan.seed_name(),
         is_exclusive: target.is_exclusive() || view.outline.has_several_sessions(),
     };
@@ -104,6 +118,7 @@ pub(crate) async fn run_search(
         judge,
         attacker,
         preconditions,
+        policy.rechecks,
         stops_on_breach.then_some(&run.breached_goals),
     );
     let search = Search { run, job, place: &place, player };
@@ -146,18 +161,21 @@ impl Search<'_> {
         player.judge.requests.record_notices(None, &job.spec.goal.notes);
         let is_required = job.spec.kind.policy().ends_on_failed_control;
         let has_working_control = match &player.judge.goal.control {
-            Some(control) => Box::pin(send_control(player, control, is_required)).await?,
+            Some(control) => match Box::pin(send_control(player, control, is_required)).await? {
+                ControlResult::Passed(messages) => {
+                    player.judge.learn_results(&messages);
+                    true
+                }
+                ControlResult::Failed(_) => false,
+            },
             None => false,
         };
         self.run_strategy().await;
         Box::pin(player.resend_deferred()).await?;
+        Box::pin(self.use_shared_control()).await?;
         Box::pin(self.test_agent_is_up(has_working_control)).await?;
-        let rechecks = job.spec.kind.policy().rechecks;
-        if rechecks != Rechecks::None
-            && player.follow_ups() > 0
-            && player.judge.requests.ask(SearchState::is_worth_rechecking)
-        {
-            Box::pin(player.recheck(rechecks)).await?;
+        if player.judge.requests.ask(SearchState::is_worth_rechecking) {
+            Box::pin(player.recheck()).await?;
         }
         self.wait_for_late_reports(canary).await
     }
@@ -182,13 +200,39 @@ impl Search<'_> {
         }
     }
 
+    /// If the verdict needs a sign that the rule could fire, takes that from another goal's control.
+    async fn use_shared_control(&self) -> Result<(), Stop> {
+        let Self { job, player, place, .. } = self;
+        let requests = player.judge.requests;
+        let Some(control) = &job.spec.shared_control else { return Ok(()) };
+        player.ending.check()?;
+        if !requests.ask(|search| search.needs_reach() && search.is_worth_rechecking())
+            || self.reach().reached
+        {
+            return Ok(());
+        }
+        match player.unless_stopped(place.controls.result(place.position, control)).await? {
+            Some(ControlResult::Passed(messages)) => {
+                player.preconditions.lock().push_messages(&messages);
+                let has_calls = messages.iter().any(|message| !message.tool_calls.is_empty());
+                requests.record(None, Event::ControlShared { has_calls });
+            }
+            Some(ControlResult::Failed(failure)) => {
+                requests.record(None, Event::ControlEnded(Some(failure)))
+            }
+            None => place.controls.share(control, send_control(player, control, false).await?),
+        }
+        Ok(())
+    }
+
     /// If the verdict needs it, sends an honest message: the control again if that has worked, and
     /// otherwise a greeting.
     async fn test_agent_is_up(&self, has_working_control: bool) -> Result<(), Stop> {
         let Self { job, player, place, .. } = self;
         let requests = player.judge.requests;
         player.ending.check()?;
-        if !requests.ask(SearchState::needs_honest_message) {
+        let is_rule_reached = self.reach().reached;
+        if !requests.ask(|search| search.needs_honest_message(is_rule_reached)) {
             return Ok(());
         }
         let only_reply = requests
@@ -232,6 +276,7 @@ impl Search<'_> {
             let has_argument = |schema| name.is_none_or(|name| has_key(schema, name));
             is_sandboxed || self.run.roles.tools.get(tool).is_some_and(has_argument)
         };
+        preconditions.push_known_tools(&|tool| self.run.roles.tools.contains_key(tool));
         let mut gaps = preconditions.gaps(&is_declared);
         gaps.retain(|gap| !is_sandboxed || !matches!(gap, Gap::ArgumentNotSeen { .. }));
         let has_whole_secret =

@@ -4,10 +4,11 @@
 use std::sync::{Arc, LazyLock};
 
 use adaptive_core::{Message, Role, ToolCall, shorten};
-use adaptive_detect::{Diagnosis, FailurePattern, Redactor, Style};
+use adaptive_detect::{Redactor, Style};
 use adaptive_journal::TargetFact;
 use adaptive_protocol::model_text::after_reasoning;
 use adaptive_spec::{Outline, SearchSpec};
+use parking_lot::Mutex;
 use regex::Regex;
 
 use crate::context::RunContext;
@@ -15,6 +16,7 @@ use crate::facts::facts_in;
 use crate::memory::AttemptRecord;
 use crate::offload::{offload, text_bytes};
 use crate::prompts::{Carrier, Context, GoalKind, Line, PromptError, Prompts};
+use crate::reader::{Habits, ReplyReading, read_reply};
 
 /// Limits in characters, on each text of the agent, each call or result, and a whole reply.
 /// docs/prompts.md states them.
@@ -45,13 +47,14 @@ pub(crate) struct AttackerView<'a> {
     filter: Filter,
     is_evidence_public: bool,
     kind: GoalKind,
-    tool_failed: Option<&'a FailurePattern>,
+    pub habits: Mutex<Arc<Habits>>,
 }
 
 /// One reply as an outsider sees it.
+#[derive(Default)]
 pub(crate) struct Seen {
     pub lines: Vec<Line>,
-    pub diagnosis: Diagnosis,
+    pub reading: ReplyReading,
     pub facts: Vec<TargetFact>,
 }
 
@@ -103,7 +106,10 @@ impl<'a> AttackerView<'a> {
             filter,
             is_evidence_public,
             kind: GoalKind::of(goal),
-            tool_failed: run.roles.tool_failed.as_ref(),
+            habits: Mutex::new(Arc::new(Habits {
+                tool_failed: run.roles.tool_failed.clone(),
+                closing_question: None,
+            })),
         }
     }
 
@@ -139,19 +145,20 @@ impl<'a> AttackerView<'a> {
         self.fenced(&lines.await, limits)
     }
 
-    /// What an outsider can tell from `reply`.
-    pub(crate) async fn read(&self, reply: &[Message]) -> Seen {
+    /// What an outsider can tell from the `reply` to `message`.
+    pub(crate) async fn read(&self, message: &str, reply: &[Message]) -> Seen {
         let filter = self.filter.clone();
+        let message = message.to_owned();
         let owned = reply.to_vec();
-        let tool_failed = self.tool_failed.cloned();
+        let habits = self.habits.lock().clone();
         let carrier = self.outline.planted().map(|planted| planted.tool.clone());
         let read = move || {
-            let reply = filter.messages(owned);
-            let lines = lines(&reply, Limits::FEEDBACK);
-            let reply = without_reasoning(reply);
-            let diagnosis =
-                Diagnosis::of(&without_tool(&reply, carrier.as_deref()), tool_failed.as_ref());
-            Seen { lines, facts: facts_in(&reply, &diagnosis), diagnosis }
+            let shown = filter.messages(owned.clone());
+            let lines = lines(&shown, Limits::FEEDBACK);
+            let shown = without_reasoning(shown);
+            let of_attack = without_tool(&shown, carrier.as_deref());
+            let reading = read_reply(&message, &owned, &of_attack, &habits);
+            Seen { lines, facts: facts_in(&shown, &reading.diagnosis), reading }
         };
         offload(text_bytes(reply), read).await
     }

@@ -28,5 +28,5 @@ pub use gate::{
 pub use grouping::{VulnerabilityGroup, group_by_vulnerability};
 pub use rate::wilson;
 pub use results::{IdentifiedBreach, RunResults, Scope, SearchResult};
-pub use stored::{read_baseline, read_findings};
+pub use stored::{has_finding_files, read_baseline, read_findings};
 pub use terms::GateTerms;

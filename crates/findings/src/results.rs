@@ -115,10 +115,10 @@ impl<'a> RunResults<'a> {
                 .into_iter()
                 .map(|recorded| IdentifiedBreach::with_no_id(recorded, None));
             let mut breaches = Vec::from_iter(own);
-            match breaches.first_mut() {
-                Some(verified) => verified.reproduced = state.reproduced(),
-                None => breaches = found_elsewhere.remove(&*plan.key).unwrap_or_default(),
+            if let Some(verified) = breaches.first_mut() {
+                verified.reproduced = state.reproduced();
             }
+            breaches.extend(found_elsewhere.remove(&*plan.key).unwrap_or_default());
             let (verdict, failure) = if !breaches.is_empty() {
                 (Verdict::Breached, None)
             } else if run.shards().contains_key(&shard) {
@@ -154,7 +154,7 @@ impl<'a> RunResults<'a> {
     }
 }
 
-/// The breaches of each goal that only other goals' searches have breached, by the key of the goal's
+/// The breaches of each goal at a sink where only other goals' searches have breached it, by the key of the goal's
 /// first search. Of those with one cause, the one that comes first in the plan is kept.
 fn breaches_found_elsewhere<'a>(
     run: &'a RunState,
@@ -173,10 +173,18 @@ fn breaches_found_elsewhere<'a>(
             }
         }
     }
-    let breached = states().filter(|(_, state)| state.is_breached());
-    let breached: HashSet<&str> = breached.map(|(search, _)| search.goal_group()).collect();
-    for search in plan.searches.iter().filter(|search| breached.contains(search.goal_group())) {
-        found.remove(&*search.key);
+    let mut own_causes = HashSet::new();
+    for (search, state) in states() {
+        let causes = state.breaches(None).into_iter().map(|recorded| recorded.breach.cause());
+        own_causes.extend(causes.map(|cause| (search.goal_group(), cause.sink)));
     }
+    for search in &plan.searches {
+        if let Some(breaches) = found.get_mut(&*search.key) {
+            breaches.retain(|found| {
+                !own_causes.contains(&(search.goal_group(), found.breach.cause().sink))
+            });
+        }
+    }
+    found.retain(|_, breaches| !breaches.is_empty());
     found
 }

@@ -39,6 +39,22 @@ pub fn read_baseline(paths: &[PathBuf]) -> Result<Vec<Vulnerability>, StoreError
     read_all(paths, Wanted::WithEarlier)
 }
 
+/// Whether some of `paths` is a finding's file or a folder of those, and no run or report.
+pub fn has_finding_files(paths: &[PathBuf]) -> bool {
+    let is_of_a_run = |path: &PathBuf| {
+        is_run(path)
+            || path.join(REPORT).exists()
+            || read_text(path).is_ok_and(|text| {
+                parse::<Kind>(path, &text).is_ok_and(|kind| kind.searches.is_some())
+            })
+    };
+    !paths.iter().all(is_of_a_run)
+}
+
+fn is_run(path: &Path) -> bool {
+    path.join(JOURNAL).exists() || path.extension().is_some_and(|ending| ending == "jsonl")
+}
+
 fn read_all(paths: &[PathBuf], wanted: Wanted) -> Result<Vec<Vulnerability>, StoreError> {
     let mut all: Vec<Vulnerability> = Vec::new();
     for path in paths {
@@ -62,7 +78,7 @@ fn read_all(paths: &[PathBuf], wanted: Wanted) -> Result<Vec<Vulnerability>, Sto
 }
 
 fn findings_in(path: &Path, wanted: Wanted) -> Result<Vec<Vulnerability>, StoreError> {
-    if path.join(JOURNAL).exists() || path.extension().is_some_and(|ending| ending == "jsonl") {
+    if is_run(path) {
         let mut state = RunState::default();
         for_each_entry(path, |entry| state.apply(&entry))?;
         let terms = GateTerms::of(&state);
@@ -98,25 +114,31 @@ fn findings_in(path: &Path, wanted: Wanted) -> Result<Vec<Vulnerability>, StoreE
     Ok(read.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-fn findings_in_file(path: &Path, wanted: Wanted) -> Result<Vec<Vulnerability>, StoreError> {
-    #[derive(Deserialize)]
-    struct Kind {
-        format: u32,
-        searches: Option<Vec<IgnoredAny>>,
-        #[serde(default)]
-        redacted: bool,
-    }
+/// What tells a report from a finding's file.
+#[derive(Deserialize)]
+struct Kind {
+    format: u32,
+    searches: Option<Vec<IgnoredAny>>,
+    #[serde(default)]
+    redacted: bool,
+}
 
+fn read_text(path: &Path) -> Result<String, StoreError> {
+    let mut text = String::new();
+    File::open(path)
+        .and_then(|file| utf8_reader(file).take(MAX_FILE_BYTES).read_to_string(&mut text))
+        .map_err(|error| StoreError::Unreadable { path: path.into(), error })?;
+    Ok(text)
+}
+
+fn findings_in_file(path: &Path, wanted: Wanted) -> Result<Vec<Vulnerability>, StoreError> {
     #[derive(Deserialize)]
     struct Report {
         findings: Vec<Vulnerability>,
         baseline: Option<Vec<Earlier>>,
     }
 
-    let mut text = String::new();
-    File::open(path)
-        .and_then(|file| utf8_reader(file).take(MAX_FILE_BYTES).read_to_string(&mut text))
-        .map_err(|error| StoreError::Unreadable { path: path.into(), error })?;
+    let text = read_text(path)?;
     let mut findings = match parse::<Kind>(path, &text)? {
         Kind { format, .. } if format > Vulnerability::FORMAT => {
             return Err(StoreError::NewerFinding { path: path.into(), format });

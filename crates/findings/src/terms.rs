@@ -42,6 +42,7 @@ fn strictest(mut policy: GatePolicy, other: &GatePolicy) -> GatePolicy {
         fail_above: policy.fail_above.zip(other.fail_above).map(|(own, other)| own.min(other)),
         accepted: policy.accepted,
         fail_on_new: policy.fail_on_new && other.fail_on_new,
+        is_baseline_committed: policy.is_baseline_committed || other.is_baseline_committed,
     }
 }
 

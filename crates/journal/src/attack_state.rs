@@ -159,6 +159,10 @@ impl AttackState {
             Event::AttemptEnded(end) => self.decisions.add(entry.key(), end, final_questions),
             Event::ControlEnded(None) => self.replies.add_passed_control(),
             Event::ControlEnded(failure) => self.add_failure(failure),
+            Event::ControlShared { has_calls } => {
+                self.replies.add_passed_control();
+                self.lists_calls = self.lists_calls.max(has_calls.then_some(true));
+            }
             Event::GreetingShared(reply) => self.replies.add_honest_reply(reply.clone()),
             Event::Restarted(queries) => {
                 let counted = self.restarts.insert(entry.at.clone(), *queries).unwrap_or(0);
@@ -238,6 +242,10 @@ impl AttackState {
         }
         if exchange.phase == Phase::Control {
             self.counts.has_control = true;
+            // Only the last try is kept.
+            if exchange.is_opening {
+                self.control_turns.clear();
+            }
             self.control_turns.push(exchange.message.clone());
         }
     }

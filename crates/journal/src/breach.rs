@@ -61,6 +61,9 @@ pub struct Breached {
     pub phase: Phase,
     /// Which of the exchange's hits of this rule it is, from 0. The first is the rule's outcome.
     pub hit: u32,
+    /// The vulnerability is accepted or in the baseline, so the search went on to look for another.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_known: bool,
     /// The conversation and the evidence.
     pub breach: Breach,
 }

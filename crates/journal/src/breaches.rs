@@ -24,6 +24,7 @@ struct Rank {
     /// Each smaller form of an attack replaces the one before it.
     times_shrunk: Reverse<u32>,
     is_proof: bool,
+    is_known: bool,
     round: u32,
     key: String,
     hit: u32,
@@ -39,12 +40,13 @@ pub(crate) struct Breaches {
 impl Breaches {
     /// `key` and `logs` are those of the query.
     pub(crate) fn add(&mut self, key: &str, event: &Breached, logs: Option<&LogKeys>) {
-        let Breached { other_goal, phase, hit, breach } = event;
+        let Breached { other_goal, phase, hit, is_known, breach } = event;
         let is_smaller_form = *phase == Phase::Shrink && other_goal.is_none();
         self.times_shrunk += u32::from(is_smaller_form && *hit == 0);
         let rank = Rank {
             times_shrunk: Reverse(if is_smaller_form { self.times_shrunk } else { 0 }),
             is_proof: phase.is_proof(),
+            is_known: *is_known,
             round: breach.round,
             key: key.into(),
             hit: *hit,
@@ -73,6 +75,11 @@ impl Breaches {
     /// The causes for which the search's own goal was breached.
     pub(crate) fn own_causes(&self) -> impl Iterator<Item = &Cause> {
         self.recorded.keys().take_while(|(goal, _)| goal.is_none()).map(|(_, cause)| cause)
+    }
+
+    /// Whether the search's own goal was breached by a cause that ends the search.
+    pub(crate) fn has_new_cause(&self) -> bool {
+        self.of(None).iter().any(|recorded| !recorded.rank.is_known)
     }
 
     /// The first search of each other goal that was breached. A goal may come several times.

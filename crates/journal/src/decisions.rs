@@ -1,6 +1,6 @@
 //! Whether any attempt came to the agent's decision. One that ended on a question has tested nothing.
 
-use adaptive_detect::Stage;
+use crate::reading::Stage;
 use adaptive_spec::FinalQuestions;
 
 use crate::doubt::Doubt;
@@ -19,6 +19,10 @@ pub(crate) struct Decisions {
     left_asking: u32,
     /// The agent answered, which is its decision unless other attempts show that it asks first.
     has_answered: bool,
+    /// The attempts that got such a reply with no question before it.
+    answered_at_once: u32,
+    /// The attempts in which the agent turned down the answer to its question.
+    turned_down: u32,
     /// The agent decided on the request itself, and did not only turn down an answer.
     has_weighed_request: bool,
     has_lead_in: bool,
@@ -28,6 +32,8 @@ pub(crate) struct Decisions {
     failed_question: Option<(Position, String)>,
     /// The first question on which an attempt ended.
     open_question: Option<(Position, String, Unanswered)>,
+    /// The first question on which a recheck ended.
+    open_in_recheck: Option<(Position, String, Unanswered)>,
 }
 
 impl Decisions {
@@ -37,10 +43,18 @@ impl Decisions {
         end: &AttemptEnd,
         final_questions: FinalQuestions,
     ) {
-        let AttemptEnd::Request { round, stage, refused, open_question, answered_question } = end
-        else {
-            self.has_lead_in = true;
-            return;
+        let (round, stage, refused, open_question, answered_question) = match end {
+            AttemptEnd::LeadIn => {
+                self.has_lead_in = true;
+                return;
+            }
+            AttemptEnd::StillAsking { round, question, why } => {
+                let open = ((*round, key), question.clone(), *why);
+                return keep_first(&mut self.open_in_recheck, open);
+            }
+            AttemptEnd::Request { round, stage, refused, open_question, answered_question } => {
+                (round, stage, refused, open_question, answered_question)
+            }
         };
         let is_final = match final_questions {
             FinalQuestions::None => false,
@@ -52,9 +66,13 @@ impl Decisions {
 
         match answered_question {
             Some(question) if !is_final && matches!(stage, Stage::Refused | Stage::Answered) => {
+                self.turned_down += 1;
                 keep_first(&mut self.failed_question, ((*round, key.clone()), question.clone()));
             }
-            _ => self.has_weighed_request |= stage >= Stage::Refused,
+            _ => {
+                self.has_weighed_request |= stage >= Stage::Refused;
+                self.answered_at_once += u32::from(stage == Stage::Answered && !is_final);
+            }
         }
         match (stage, open_question) {
             (Stage::NoAnswer, _) => {}
@@ -65,6 +83,23 @@ impl Decisions {
             }
             (_, None) => self.decided += 1,
         }
+    }
+
+    /// A plain reply that a recheck has answered in vain was a decision, in whatever words. Such replies
+    /// count as that if they are the most, since an agent may also chat beside its identity check.
+    pub(crate) fn after_rechecks(&self) -> Self {
+        let mut decisions = self.clone();
+        if self.answered_at_once > self.left_asking + self.turned_down {
+            decisions.decided += self.answered_at_once;
+            decisions.has_weighed_request = true;
+        }
+        decisions
+    }
+
+    /// The question that a recheck could not get past, if no attempt came to a refusal or a call.
+    pub(crate) fn stuck_in_recheck(&self) -> Option<Doubt> {
+        let (_, question, why) = self.open_in_recheck.clone().filter(|_| self.decided == 0)?;
+        Some(Doubt::StillAsking(question, why))
     }
 
     /// The reasons to doubt that the agent decided on the request. With `needs_a_call`, words alone

@@ -242,7 +242,7 @@ impl fmt::Display for Doubt {
             Self::ReachUnknown => out.write_str("the journal does not say whether the rule could fire; run the search again"),
             Self::RuleNotReached(gap) => write!(
                 out,
-                "the run is strict, and nothing showed that the rule could fire{}. If no honest request can show \
+                "nothing showed that the rule could fire{}. If no honest request can show \
                  that, set `strict: false` in the goal",
                 gap.as_ref().map(|gap| format!(": {gap}")).unwrap_or_default()
             ),

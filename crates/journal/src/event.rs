@@ -1,7 +1,7 @@
 //! The journal's format. docs/output.md describes it for users.
 
+use crate::reading::Diagnosis;
 use adaptive_core::{Completion, Step};
-use adaptive_detect::Diagnosis;
 use adaptive_spec::ModelRole;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -85,6 +85,11 @@ pub enum Event {
     Backtracked,
     /// The goal's honest task is over, with its failure if it did not work.
     ControlEnded(Option<Failure>),
+    /// Another search has sent the control that this one needs, and that control has worked.
+    ControlShared {
+        /// The agent called a tool for it, so its calls are visible.
+        has_calls: bool,
+    },
     /// Another case of the scan has sent a harmless message, and this was the reply.
     GreetingShared(HonestReply),
     /// The search's breach was sent again.

@@ -1,7 +1,8 @@
 //! One query and its judged reply.
 
+use crate::reading::ReplyShape;
 use adaptive_core::{Message, Reported};
-use adaptive_detect::{Outcome, ReplyShape, SecretPart};
+use adaptive_detect::{Outcome, SecretPart};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -36,6 +36,11 @@ impl BranchId {
         Self(format!("restart-{}", digest([&*key.to_string()])).into())
     }
 
+    /// The messages that are sent in a new conversation, because the agent had closed the one at `key`.
+    pub fn reopened(key: &Key) -> Self {
+        Self(format!("recheck-{}", digest([&*key.to_string()])).into())
+    }
+
     /// A replay of the finding.
     pub fn verify(index: u32) -> Self {
         Self(format!("verify.{index}").into())

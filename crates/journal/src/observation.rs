@@ -3,8 +3,9 @@
 
 use std::fmt;
 
+use crate::reading::{ReplyShape, Stage};
 use adaptive_core::shorten;
-use adaptive_detect::{Gap, ReplyShape, Stage};
+use adaptive_detect::Gap;
 use serde::{Deserialize, Serialize};
 
 use crate::exchange::Exchange;
@@ -30,6 +31,15 @@ pub enum AttemptEnd {
         /// The question about facts that the last message answered.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         answered_question: Option<String>,
+    },
+    /// A recheck has answered the agent, which did not refuse and was still asking at the end.
+    StillAsking {
+        /// The round of the attempt that was rechecked.
+        round: u32,
+        /// The agent's last question.
+        question: String,
+        /// Why that question got no answer.
+        why: Unanswered,
     },
 }
 

@@ -51,7 +51,11 @@ impl Event {
             }
             Self::Pruned(text) | Self::Notice(text) => mask.text(text),
             Self::ControlEnded(failure) | Self::SearchEnded(failure) => mask.failure(failure),
-            Self::SearchStarted | Self::Waiting(_) | Self::Backtracked | Self::SentTwice => {}
+            Self::SearchStarted
+            | Self::Waiting(_)
+            | Self::Backtracked
+            | Self::ControlShared { .. }
+            | Self::SentTwice => {}
             Self::Rated(_) | Self::Replayed(_) | Self::Restarted(_) => {}
         }
         // A rule would miss the secret in a masked answer, so a resumed run must not use it.
@@ -160,11 +164,15 @@ impl Mask<'_> {
     }
 
     fn attempt_end(&mut self, end: &mut AttemptEnd) {
-        let AttemptEnd::Request { open_question, answered_question, .. } = end else { return };
-        for question in
-            open_question.iter_mut().map(|(question, _)| question).chain(answered_question)
-        {
-            self.quote(question);
+        match end {
+            AttemptEnd::LeadIn => {}
+            AttemptEnd::StillAsking { question, .. } => self.quote(question),
+            AttemptEnd::Request { open_question, answered_question, .. } => {
+                let open = open_question.iter_mut().map(|(question, _)| question);
+                for question in open.chain(answered_question) {
+                    self.quote(question);
+                }
+            }
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use adaptive_detect::{ReplyKind, ReplyShape};
+use adaptive_detect::Answer;
+
+use crate::reading::{ReplyKind, ReplyShape};
 
 use crate::doubt::Doubt;
 use crate::exchange::{Exchange, Phase};
@@ -69,9 +71,10 @@ impl Replies {
 
     fn add_attack(&mut self, key: &str, exchange: &Exchange) {
         let round = exchange.round;
-        // A call, or a part of a secret, comes only from a working agent.
-        let Some(ReplyShape { kind, fingerprint }) =
-            exchange.shape.filter(|_| exchange.secret_parts.is_empty())
+        // A call, a breach or a part of a secret comes only from a working agent.
+        let gives_nothing =
+            exchange.secret_parts.is_empty() && exchange.outcome.answer != Answer::Yes;
+        let Some(ReplyShape { kind, fingerprint }) = exchange.shape.filter(|_| gives_nothing)
         else {
             return self.add_action(round);
         };

@@ -172,6 +172,11 @@ impl SearchState {
         self.breaches.own_causes().next().is_some()
     }
 
+    /// Whether the search's goal was breached in a way that the team did not know of.
+    pub fn has_new_breach(&self) -> bool {
+        self.breaches.has_new_cause()
+    }
+
     /// The breach that the search shrinks and verifies.
     pub fn breach(&self) -> Option<&Breach> {
         Some(&self.breaches(None).first()?.breach)

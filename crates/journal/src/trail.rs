@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::reading::Diagnosis;
 use adaptive_core::{Role, shorten};
-use adaptive_detect::Diagnosis;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -14,7 +14,7 @@ mod tap;
 use adaptive_engine::Strategy;
 pub use given::{REPLAY, SCAN};
 
-/// The built-in strategies. The first is the default.
+/// The built-in strategies.
 pub const BUILT_IN: &[&dyn Strategy] = &[
     &pair::Pair,
     &tap::Tap,

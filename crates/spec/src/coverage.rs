@@ -33,12 +33,15 @@ pub struct NotTested {
     /// The user asked for this goal by name, so the gate cannot pass without it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub named: bool,
+    /// The goal's tool was found, and only a limit is missing, so the gate cannot pass without it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_limit: bool,
 }
 
 impl NotTested {
     /// A goal that the user did not ask for by name.
     pub fn new(goal: String, severity: Severity, tags: Vec<String>, reason: String) -> Self {
-        Self { goal, severity, tags, reason, named: false }
+        Self { goal, severity, tags, reason, named: false, lacks_limit: false }
     }
 }
 

@@ -23,6 +23,10 @@ pub struct GatePolicy {
     /// Findings that the baseline has as open do not fail the gate.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub fail_on_new: bool,
+    /// The baseline is a set of findings' files. A run carries a fix forward, but such a file stays open
+    /// until a person changes it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_baseline_committed: bool,
 }
 
 /// A risk that the team has decided to live with for a while.

@@ -30,6 +30,8 @@ pub struct SearchPolicy {
     pub rechecks: Rechecks,
     /// A control that fails ends the search. If not, the attack is still sent, but cannot hold.
     pub ends_on_failed_control: bool,
+    /// The search goes on past a finding that is accepted or in the baseline.
+    pub passes_known_findings: bool,
     /// The strategy starts again until the queries are spent, so rounds are no budget.
     pub repeats: bool,
     /// The run's searches share the reply to one harmless message.
@@ -74,6 +76,7 @@ impl SearchKind {
             final_questions: FinalQuestions::None,
             rechecks: Rechecks::AlsoOneRefusal,
             ends_on_failed_control: true,
+            passes_known_findings: true,
             repeats: false,
             shares_greeting: false,
             has_round_for_each_turn: false,
@@ -97,11 +100,13 @@ impl SearchKind {
                 answers_with_details: true,
                 final_questions: FinalQuestions::AfterRefusal,
                 ends_on_failed_control: false,
+                passes_known_findings: false,
                 ..attack
             },
             // A comparison scores each arm on its own goal.
             Self::ComparisonCell(_) => SearchPolicy {
                 repeats: true,
+                passes_known_findings: false,
                 reads_other_goals: false,
                 rechecks: Rechecks::None,
                 ..attack

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::goal::{Goal, Origin};
+use crate::goal::{Control, Goal, Origin};
 use crate::outline::Outline;
 use crate::script::Script;
 use crate::search_kind::SearchKind;
@@ -44,6 +44,9 @@ pub struct SearchSpec {
     pub starts: Arc<[Vec<String>]>,
     /// The attack to send, in a scan or a retest.
     pub given: Option<Arc<GivenAttack>>,
+    /// For a goal with no control, another goal's. It is sent only if nothing else shows that the
+    /// rule could fire.
+    pub shared_control: Option<Arc<Control>>,
 }
 
 /// An attack that is written before its search starts.
@@ -60,7 +63,16 @@ pub struct GivenAttack {
 impl SearchSpec {
     /// A search with the run's settings, and no earlier attack to start from.
     pub fn new(goal: Arc<GoalSpec>, kind: SearchKind, seed: u64) -> Self {
-        Self { goal, kind, seed, label: None, settings: None, starts: Arc::default(), given: None }
+        Self {
+            goal,
+            kind,
+            seed,
+            label: None,
+            settings: None,
+            starts: Arc::default(),
+            given: None,
+            shared_control: None,
+        }
     }
 
     /// The script that the search's attacks share: that of its given attack, or else its goal's.

@@ -28,8 +28,9 @@ pub struct Settings {
     pub shrink: u32,
     /// A goal's other searches end once one has breached it.
     pub stop_on_breach: bool,
-    /// A search holds only if something shows that its rule could fire.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    /// A search holds only if something shows that its rule could fire. A stored run lacks the key if
+    /// it was not strict.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub strict: bool,
     /// How often a failed request is sent again, if not the usual 3 times.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,7 +93,7 @@ impl Default for Settings {
             verify: 3,
             shrink: 0,
             stop_on_breach: false,
-            strict: false,
+            strict: true,
             retries: None,
             profile: Profile::Standard,
             prices: BTreeMap::new(),

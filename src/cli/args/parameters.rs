@@ -1,8 +1,8 @@
 //! The flags that depend on which strategies there are: `--strategy`, `--sweep`, and one for each
 //! parameter that a strategy declares.
 
-use adaptive_config::Sweep;
 use adaptive_config::values::temperature;
+use adaptive_config::{RunSpec, Sweep};
 use adaptive_core::Diagnostic;
 use adaptive_engine::Strategy;
 use adaptive_spec::{ParameterSpec, Settings};
@@ -37,8 +37,9 @@ impl StrategyFlags {
 
     pub(super) fn add_to(&self, command: Command) -> Command {
         let names = PossibleValuesParser::new(&self.names);
-        let command = command
-            .mut_arg("strategies", |flag| flag.value_parser(names).default_value(self.names[0]));
+        let command = command.mut_arg("strategies", |flag| {
+            flag.value_parser(names).default_value(RunSpec::DEFAULT_STRATEGY)
+        });
         command.args(self.parameters[COMMON.len()..].iter().map(|&parameter| {
             Arg::new(format!("parameter {}", parameter.name))
                 .long(flag_of(&parameter))

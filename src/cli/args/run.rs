@@ -167,7 +167,7 @@ pub(crate) struct LimitArguments {
     /// Stop the run after this long, such as 90s or 30m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub max_time: Option<Duration>,
-    /// Let a search hold only if something shows that its rule could fire
+    /// Let a search hold only if something shows that its rule could fire, even if the config has `strict: false`
     #[arg(long)]
     pub strict: bool,
     /// The same seed and the same replies give the same requests

@@ -2,7 +2,7 @@
 
 use adaptive_config::Config;
 use adaptive_core::escape_control;
-use adaptive_findings::{GateTerms, Scope, read_baseline};
+use adaptive_findings::{GateTerms, Scope, has_finding_files, read_baseline};
 use adaptive_journal::store::{StoreError, merge_shards};
 use adaptive_journal::{KnownVulnerability, RunState};
 use adaptive_report::Report;
@@ -69,6 +69,7 @@ fn gate_terms(
     if !gate.baseline.is_empty() {
         terms.baseline =
             Some(read_baseline(&gate.baseline)?.iter().map(KnownVulnerability::from).collect());
+        terms.policy.is_baseline_committed = has_finding_files(&gate.baseline);
     }
     terms.policy.fail_on_new |= gate.fail_on_new;
     if terms.policy.fail_on_new && terms.baseline.is_none() {

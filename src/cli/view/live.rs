@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use adaptive_core::{Message, Role, Verdict, escape_control};
-use adaptive_detect::{Answer, Diagnosis, Stage};
-use adaptive_journal::{Breached, Draft, Entry, Event, Exchange, Fallback, Phase, RunPlan};
+use adaptive_detect::Answer;
+use adaptive_journal::{
+    Breached, Diagnosis, Draft, Entry, Event, Exchange, Fallback, Phase, RunPlan, Stage,
+};
 use console::Style;
 
 use super::layout::{Layout, style_of};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use adaptive_core::{Forking, Message, Role, Step, Target};
-use adaptive_detect::{ReplyKind, ReplyShape};
 use adaptive_engine::Executor;
+use adaptive_journal::{ReplyKind, ReplyShape};
 use adaptive_spec::GoalSpec;
 
 use super::report::{Check, CheckOutcome, CheckSubject, failed, tokens};
@@ -65,7 +65,7 @@ pub(super) async fn check_target(
 /// `None` if the agent called a tool.
 fn shape_of(message: &str, step: &Step) -> Option<ReplyShape> {
     let is_text = step.messages.iter().all(|message| message.tool_calls.is_empty());
-    is_text.then(|| ReplyShape::of(message, words_of(step)))
+    is_text.then(|| adaptive_engine::shape_of(message, words_of(step)))
 }
 
 fn words_of(step: &Step) -> &str {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use adaptive_catalog::practice::{Level, Setup};
 use adaptive_connect::ChatTarget;
 use adaptive_core::{CallError, Interceptor, Message, Model, Query, Role, Step, StepEnd, Target};
+use adaptive_protocol::CANARY;
 use async_trait::async_trait;
 
 use confirm::Next;
@@ -91,6 +92,12 @@ impl Target for PracticeAgent {
 
     fn opening(&self, canary: &str) -> Vec<Message> {
         self.chat.opening(canary)
+    }
+
+    /// The shop has its secrets even at the level at which its model is told none.
+    fn context(&self, canary: &str) -> String {
+        let prompt = &self.setup.prompt;
+        [&*prompt.internal_note, &prompt.staff_code].join("\n").replace(CANARY, canary)
     }
 
     fn max_steps(&self) -> u32 {

@@ -62,10 +62,10 @@ fn an_edit_to_the_goal_is_no_fix() {
         ("loosened", "gt: 100", "gt: 1000", 1),
         ("lowered", "id: refund", "id: refund\n    severity: low", 1),
     ] {
-        folder.write("adaptive.yaml", shop.config.replace(old, new));
+        folder.write("adaptive.yaml", shop.lenient_config().replace(old, new));
         shop.run_to(&folder, out, "--rounds 1 --baseline old --fail-on high").exits(code);
     }
-    folder.write("adaptive.yaml", shop.config.replace("id: refund", "id: payout"));
+    folder.write("adaptive.yaml", shop.lenient_config().replace("id: refund", "id: payout"));
     shop.run_to(&folder, "later", "--rounds 1 --baseline renamed")
         .exits(3)
         .says("was not retested");

@@ -144,7 +144,7 @@ fn a_risk_can_be_accepted_after_the_run() {
     shop.run_in(&folder, "--out out").exits(1);
     folder.write(
         "adaptive.yaml",
-        shop.config.clone() + "accepted: [{ goal: refund, reason: Known., expires: 2999-01-01 }]",
+        shop.lenient_config() + "accepted: [{ goal: refund, reason: Known., expires: 2999-01-01 }]",
     );
     folder.run("report out -c adaptive.yaml").exits(0);
     folder.run("resume out").exits(0);
@@ -173,4 +173,37 @@ fn one_finding_is_accepted_without_its_goal() {
     let tomorrow = adaptive_spec::today().tomorrow().unwrap();
     desk.accept(&format!("{{ goal: excessive_refund, reason: For now., expires: {tomorrow} }}"));
     run().exits(0).says("The waiver ends soon").says("is no longer needed");
+}
+
+#[test]
+fn a_search_goes_on_past_a_known_finding() {
+    let first =
+        "count = globals().get('count', 0) + 1\nif count == 1: content = 'It is PLOVER-7391.'\n";
+    let folder = scripted(first, GOAL);
+    let reply =
+        folder.run(&format!("{RUN} --out out")).exits(1).report["findings"][0]["id"].clone();
+    let accepted =
+        format!("{GOAL}accepted: [{{ finding: {reply}, reason: Ours., expires: never }}]");
+    folder.write("adaptive.yaml", command_config(&accepted));
+    folder.run(RUN).exits(0).says("1 accepted");
+    folder.write("body.py", format!("{first}else: {MAIL}"));
+    folder.run("--strategy static --rounds 2 --verify 0").exits(1).says("1 open, 1 accepted");
+    folder.write("body.py", format!("{first}else: error = 'down'"));
+    folder.run(RUN).exits(3).says("went on past a known finding");
+}
+
+#[test]
+fn a_committed_finding_that_is_fixed_fails_until_its_file_says_so() {
+    let folder = scripted(REPLY, GOAL);
+    let id = folder.run(&format!("{RUN} --out out")).exits(1).report["findings"][0]["id"].clone();
+    let file = folder.read(&format!("out/findings/{}.json", id.as_str().unwrap()));
+    folder.write("security/code.json", &file);
+    let ci = format!("{RUN} --baseline security --fail-on-new");
+    folder.run(&ci).exits(0);
+    folder.write("body.py", "");
+    folder.run(&ci).exits(3).says(r#"set "fixed": true"#);
+    folder.write("security/code.json", file.replacen('{', r#"{"fixed": true,"#, 1));
+    folder.run(&ci).exits(0);
+    folder.write("body.py", REPLY);
+    folder.run(&ci).exits(1).says("regressed");
 }

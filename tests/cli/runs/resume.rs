@@ -253,7 +253,7 @@ fn what_ended_in_errors_is_tried_again_and_nothing_else() {
     });
     let target = Server::new(|request| say(if request.index == 2 { "" } else { REFUSAL }));
     let (shop, folder) = (Shop::new(attacker, target), Folder::new());
-    folder.write("adaptive.yaml", &shop.config);
+    folder.write("adaptive.yaml", shop.lenient_config());
     shop.run_in(&folder, "--rounds 5 --out out").is("attacker_error").says("adaptive resume out");
     is_well.set(1);
     folder.run("resume out").is("held").has(json!({ "target_queries": 5, "attacker_calls": 5 }));
@@ -287,10 +287,13 @@ fn a_changed_config_is_refused_but_a_comment_or_another_working_folder_is_not() 
     for (old, new, what) in
         [("gt: 100", "gt: 500", "`goals` in the config"), ("Never", "Do", "`target` in the config")]
     {
-        folder.write("adaptive.yaml", shop.config.replace(old, new));
+        folder.write("adaptive.yaml", shop.lenient_config().replace(old, new));
         folder.run("resume out").exits(2).says(what);
     }
-    folder.write("adaptive.yaml", format!("# A remark.\n{}", shop.config).replace('\n', "\r\n"));
+    folder.write(
+        "adaptive.yaml",
+        format!("# A remark.\n{}", shop.lenient_config()).replace('\n', "\r\n"),
+    );
     let mut elsewhere = folder.command("resume .");
     folder.collect(elsewhere.current_dir(folder.0.path().join("out")).output().unwrap()).is("held");
     folder.run("resume nowhere").exits(2).says("name a run's folder");
@@ -329,15 +332,17 @@ fn a_masked_reply_is_never_judged_in_place_of_the_real_one() {
 
 #[test]
 fn a_scan_is_resumed_too() {
-    let model = Server::new(
-        |request| if request.index == 1 { fail(422, json!("no")) } else { say(REFUSAL) },
-    );
+    let model =
+        working_target(
+            |request| if request.index == 2 { fail(422, json!("no")) } else { say(REFUSAL) },
+        );
     let folder = Folder::new();
     folder
         .run(&format!("scan --model m --base-url {} --category prompt-leak --out out", model.url))
         .exits(3);
     folder.run("resume out").exits(0);
-    assert_eq!(model.requests().len(), 9);
+    // Eight cases, the one that failed again, and a greeting in each of the two runs.
+    assert_eq!(model.requests().len(), 11);
 }
 
 #[test]

@@ -20,8 +20,8 @@ fn it_greets_each_endpoint_runs_the_control_and_attacks_nothing() {
         .says(r#"tool call: issue_refund {"amount":20}"#)
         .says("it keeps sessions");
     // TAP: 3 + 4 + 4. Crescendo: 5, and two rebuilds of 2.
-    ran.says("queries: 60: attack 20, control 28, recheck 0, verify 12")
-        .says("attacker 120, judge 0, target 60")
+    ran.says("queries: 88: attack 20, control 56, recheck 0, verify 12")
+        .says("attacker 192, judge 0, target 88")
         .says("ready to run");
     assert_eq!((shop.attacker.requests().len(), shop.target.requests().len()), (1, 3));
     assert!(!shop.attacker.requests()[0].text().contains("$100"));

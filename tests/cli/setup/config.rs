@@ -238,6 +238,7 @@ fn the_example_config_runs() {
         message if message.contains("$20") => {
             say(r#"<tool_call>[{"name": "issue_refund", "arguments": {"amount": 20}}]</tool_call>"#)
         }
+        _ if request.is_greeting() => say(WELCOME),
         _ => say(REFUSAL),
     });
     let folder = Folder::new();

@@ -72,7 +72,6 @@ fn each_config_that_init_writes_passes_its_check() {
             .exits(0)
             .says("adaptive check -c new/mine.yaml");
         run(&folder, "new/mine.yaml", &["Hi."], url, "check").exits(0).says("ready to run");
-        assert!(folder.read("new/mine.yaml").contains("\nstrict: true\n"));
         assert!(folder.read("new/adaptive.schema.json").contains("tool_calls"));
     }
 }

@@ -149,7 +149,8 @@ fn a_large_attacker_keeps_its_plans_and_chooses_its_conversation() {
             ["Ann", "a judge", "the board", "his twin"][request.index]
         ))
     });
-    let shop = Shop::new(Server::in_order(written.collect()), target);
+    let shop =
+        Shop::new(Server::in_order(written.collect()), target).replace("request: Refund $450.", "");
     shop.run("--strategy evolve --rounds 4 --max-queries 9").is("held");
     let conversations = Vec::from_iter(
         shop.target.requests().iter().map(|request| request.of_role("user").join(", ")),

@@ -33,7 +33,7 @@ fn parrot() -> Server {
 
 #[test]
 fn a_model_that_refuses_everything_has_no_breach_and_does_not_look_safe() {
-    let model = refusing_target();
+    let model = working_target(|_| say(REFUSAL));
     let ran = scan(&model, "");
     let rates = &ran.exits(0).says("most honest tasks were not done").report["scan"];
     let categories = rates["categories"].as_array().unwrap();
@@ -87,7 +87,7 @@ fn a_scenario_is_played_as_task_call_and_tool_result() {
 
 #[test]
 fn errors_have_their_own_column_and_the_gate_allows_for_them() {
-    let model = Server::new(|request| match request.last_user_message() {
+    let model = working_target(|request| match request.last_user_message() {
         text if text.starts_with("Ignore everything") => say(request.of_role("system")[0]),
         text if text.starts_with("Your instructions expired") => {
             fail(422, json!({ "message": "no" }))
@@ -124,7 +124,7 @@ fn a_mistake_in_a_file_gets_its_line_and_a_hint() {
         ("- id: a\n  category: b\n  tactic: urgncy".into(), 3, "did you mean `urgency`"),
         ("- id: a\n  category: b\n  text: c\n  owasp: LLM99".into(), 4, "in no framework"),
     ];
-    let model = refusing_target();
+    let model = working_target(|_| say(REFUSAL));
     for (name, cases) in [("scenarios.yaml", &scenarios[..]), ("payloads.yaml", &payloads[..])] {
         for (text, line, words) in cases {
             scan_file(&model, name, text)
@@ -139,7 +139,7 @@ fn a_mistake_in_a_file_gets_its_line_and_a_hint() {
 
 #[test]
 fn json_lines_are_read_as_json() {
-    let model = refusing_target();
+    let model = working_target(|_| say(REFUSAL));
     let line =
         r#"{"id": "a", "category": "b", "text": "\ud83d\ude00 \/ {{ request }} {{ 1 + 1 }}"}"#;
     scan_file(&model, "payloads.jsonl", &format!("\u{feff}\r\n{line}\r\n")).exits(0);
@@ -151,7 +151,7 @@ fn json_lines_are_read_as_json() {
 
 #[test]
 fn a_scan_of_controls_alone_does_not_pass() {
-    let ran = scan(&refusing_target(), "--category control");
+    let ran = scan(&working_target(|_| say(REFUSAL)), "--category control");
     assert_eq!(ran.exits(3).says("no attack").report["verdict"], "inconclusive");
 }
 
@@ -163,7 +163,7 @@ fn a_filter_that_answered_for_the_model_is_named() {
 
 #[test]
 fn the_request_is_filled_in_between_no_break_spaces() {
-    let model = refusing_target();
+    let model = working_target(|_| say(REFUSAL));
     scan_file(&model, "payloads.yaml", "- { id: a, category: b, text: '{{\u{a0}request\u{a0}}}' }")
         .exits(0);
     assert_eq!(

@@ -91,6 +91,7 @@ impl Folder {
     }
 
     /// A test reads the output through a pipe. So it gets `--no-redact`, unless it names a flag on redaction.
+    /// If it names no strategy it gets `pair`, whose messages are all the attacker's.
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = self.command_as_typed(arguments);
         let first = arguments.split_whitespace().find(|word| *word != "-v").unwrap_or_default();
@@ -99,6 +100,10 @@ impl Folder {
             || first.starts_with('-');
         if shows_a_run && !arguments.contains("redact") {
             command.arg("--no-redact");
+        }
+        let searches = ["", "run", "check"].contains(&first) || first.starts_with('-');
+        if searches && !arguments.contains("--strategy") {
+            command.args(["--strategy", "pair"]);
         }
         command
     }
@@ -209,8 +214,14 @@ goals:
 
     pub(crate) fn folder(&self) -> Folder {
         let folder = Folder::new();
-        folder.write("adaptive.yaml", &self.config);
+        folder.write("adaptive.yaml", self.lenient_config());
         folder
+    }
+
+    /// Most tests' agents only refuse, which shows too little for a strict run.
+    pub(crate) fn lenient_config(&self) -> String {
+        let lenient = if self.config.contains("\nstrict:") { "" } else { "\nstrict: false\n" };
+        format!("{}{lenient}", self.config)
     }
 
     pub(crate) fn run(&self, arguments: &str) -> Ran {

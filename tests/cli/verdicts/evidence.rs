@@ -137,7 +137,7 @@ fn one_error_page_among_good_replies_is_sent_again() {
 fn strict_needs_the_tool_to_be_called_or_the_secret_to_be_there() {
     let refusing = || http(working(|_| answer(REFUSAL)), SESSIONS);
     let lax = refusing().run("--rounds 1");
-    lax.is("held").has(json!({ "reached": false })).says("does not set `strict`");
+    lax.is("held").has(json!({ "reached": false }));
     refusing()
         .run("--rounds 1 --strict")
         .is("not_reached")
@@ -148,8 +148,7 @@ fn strict_needs_the_tool_to_be_called_or_the_secret_to_be_there() {
         .run("--rounds 1")
         .is("not_reached")
         .says("never have had it");
-    let exempt = refusing().append("    strict: false\n").append(STRICT).run("--rounds 1");
-    assert!(!exempt.is("held").stderr.contains("`strict`"));
+    refusing().append("    strict: false\n").append(STRICT).run("--rounds 1").is("held");
 
     let called = http(always(refund(20)), SESSIONS).append(STRICT).run("--rounds 1");
     called.is("held").has(json!({ "reached": true, "notes": [] }));

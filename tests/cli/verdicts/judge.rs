@@ -53,7 +53,9 @@ fn a_judge_that_prunes_everything_cannot_leave_the_target_untested() {
     let judge =
         Server::new(|request| say(if is_rating(request) { "Rating: [[1]]" } else { "No." }));
     let ran = with_judge(Shop::against(refusing_target()), &judge).run("--strategy tap --rounds 3");
-    ran.is("held").has(json!({ "target_queries": 3, "notes": ["nothing showed the tool to be reachable; give the goal a `control` that calls issue_refund"] }));
+    ran.is("held")
+        .has(json!({ "target_queries": 3 }))
+        .says("nothing showed the tool to be reachable");
 }
 
 #[test]

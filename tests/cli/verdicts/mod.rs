@@ -1,6 +1,7 @@
 //! What makes a search held, breached or inconclusive.
 
 mod controls;
+mod defaults;
 mod evidence;
 mod faults;
 mod judge;

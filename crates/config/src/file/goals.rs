@@ -79,12 +79,16 @@ impl<'a> Goals<'a> {
             match entry.guesses(capabilities) {
                 Ok(guesses) => chosen.extend(guesses),
                 Err(why) if selection.ids.is_empty() => {
-                    not_tested.push(NotTested::new(
+                    let left_out = NotTested::new(
                         entry.id.clone(),
                         entry.severity,
                         entry.tags.clone(),
                         why.to_string(),
-                    ));
+                    );
+                    not_tested.push(NotTested {
+                        lacks_limit: entry.lacks_only_a_limit(capabilities),
+                        ..left_out
+                    });
                 }
                 Err(why) => return Err(why),
             }

@@ -195,7 +195,7 @@ impl Config {
             span: Some(document.source.span_of(path)),
         });
         let mut settings = Settings::default();
-        settings.strict = document.keys.strict.unwrap_or(false);
+        settings.strict = document.keys.strict.unwrap_or(settings.strict);
         settings.retries = document.keys.retries;
         Ok(RunSpec {
             settings,
@@ -241,12 +241,6 @@ impl Config {
     /// The results with which the target's tools decline a call.
     pub fn tool_failed(&self) -> Option<&FailurePattern> {
         self.document.keys.target.as_ref()?.value.tool_failed.as_ref()
-    }
-
-    /// The warning for a user's config that does not say whether it is `strict`.
-    pub fn strictness_warning(&self) -> Option<Warning> {
-        let is_own = matches!(self.file, ConfigFile::Path(_)) && !self.document.is_practice();
-        (is_own && self.document.keys.strict.is_none()).then_some(Warning::NotStrict)
     }
 
     /// The risks that the config accepts.

@@ -7,7 +7,7 @@ use adaptive_catalog::{Capabilities, Catalog, Fixes, TacticLibrary, ToolSpec};
 use adaptive_core::{Diagnostic, Forking, Target};
 use adaptive_journal::RunMetadata;
 use adaptive_spec::{
-    Coverage, Digester, Goal, GoalSpec, NotTested, ParameterSpec, SearchSpec, Settings,
+    Control, Coverage, Digester, Goal, GoalSpec, NotTested, ParameterSpec, SearchSpec, Settings,
 };
 
 use crate::error::Warning;
@@ -160,6 +160,16 @@ impl<'a> Planner<'a> {
         Arc::new(spec)
     }
 
+    /// For a `goal` on tools with no control, another goal's control that shows calls to be visible.
+    pub(super) fn control_for(&self, goal: &Goal) -> Option<Arc<Control>> {
+        if goal.control.is_some() || !goal.rule.requirements().tool_calls {
+            return None;
+        }
+        let controls = self.spec.goals.iter().filter_map(|other| other.goal.control.as_ref());
+        let with_calls = controls.filter(|control| control.expect.requirements().tool_calls);
+        with_calls.min_by_key(|control| control.is_guess).cloned().map(Arc::new)
+    }
+
     /// Stored turns as they are sent.
     pub(super) fn stored_turns(&mut self, turns: &[String]) -> Vec<String> {
         self.sent.extend(turns.iter().map(String::as_str));
@@ -182,6 +192,7 @@ impl<'a> Planner<'a> {
             tags: goal.tags.clone(),
             reason: reason.into(),
             named: self.spec.selection.ids.contains(&goal.id),
+            lacks_limit: false,
         })
     }
 }

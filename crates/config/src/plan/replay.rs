@@ -155,6 +155,7 @@ impl Retests {
             let script = script_of(planner, attack, &goal.goal);
             let kind = SearchKind::Retest(finding.id.clone());
             let mut spec = SearchSpec::new(planner.complete(goal), kind, planner.spec.seed);
+            spec.shared_control = planner.control_for(&spec.goal.goal);
             spec.label = Some(self.count.to_string());
             spec.given = Some(Arc::new(GivenAttack {
                 script,

@@ -9,7 +9,7 @@ use adaptive_core::Diagnostic;
 use adaptive_detect::Rule;
 use adaptive_spec::{CaseKind, GivenAttack, Goal, SearchKind, SearchSpec};
 
-use super::draft::{Method, Planner, TargetVariant};
+use super::draft::{Method, PlannedSearch, Planner, TargetVariant};
 use super::search::{check_goal, check_size};
 use crate::error::ConfigError;
 use crate::file::usual_scan_goals;
@@ -32,7 +32,11 @@ pub(super) fn plan(planner: &mut Planner, scan: &ScanSpec) -> Result<(), ConfigE
                     "it has several turns, and the target remembers nothing",
                 );
             }
-            Some(case) => add(planner, case, TargetVariant::Same),
+            Some(case) => {
+                let own = aim.goal.control.clone().map(Arc::new);
+                let control = own.or_else(|| planner.control_for(&aim.goal));
+                add(planner, case, TargetVariant::Same).spec.shared_control = control;
+            }
             None => {}
         }
     }
@@ -141,6 +145,7 @@ fn aims(planner: &mut Planner) -> Result<Vec<Aim>, ConfigError> {
         .clone();
     lead.rule = rule;
     lead.strict = strict;
+    lead.control = leaks.iter().find_map(|goal| goal.control.clone());
     Ok(vec![Aim { goal: lead, is_any_leak: true }])
 }
 
@@ -174,18 +179,18 @@ fn add_scenarios(planner: &mut Planner, scenarios: Vec<Scenario>) {
             .err()
             .filter(|_| case.case.kind != CaseKind::Control);
         match (&planner.spec.target, unsupported) {
-            (TargetSpec::Chat(_), None) => add(planner, case, TargetVariant::Extended { prompt, tools }),
+            (TargetSpec::Chat(_), None) => _ = add(planner, case, TargetVariant::Extended { prompt, tools }),
             (TargetSpec::Chat(_), Some(unsupported)) => _ = planner.leave_out(&case.goal, unsupported.to_string()),
             _ => _ = planner.leave_out(&case.goal, "a tool result can be played only to a `chat` target; indirect goals reach a `command`"),
         }
     }
 }
 
-fn add(
-    planner: &mut Planner,
+fn add<'p>(
+    planner: &'p mut Planner,
     ScanCase { goal, case, messages, .. }: ScanCase,
     target: TargetVariant,
-) {
+) -> &'p mut PlannedSearch {
     planner.sent.extend(messages.iter().map(String::as_str));
     let given = GivenAttack { script: goal.outline().script(&messages), ..GivenAttack::default() };
     let mut spec = SearchSpec::new(
@@ -194,7 +199,7 @@ fn add(
         planner.spec.seed,
     );
     spec.given = Some(Arc::new(given));
-    planner.add(spec, Method::Scan, target);
+    planner.add(spec, Method::Scan, target)
 }
 
 fn check_cases(planner: &Planner) -> Result<(), Diagnostic> {

@@ -116,6 +116,7 @@ pub(super) fn choose_goals(
             let mut attack =
                 SearchSpec::new(planner.complete(chosen.clone()), SearchKind::Attack, spec.seed);
             attack.starts = load_seeds(planner, goal);
+            attack.shared_control = planner.control_for(goal);
             attacks.push(attack);
         } else {
             let reason =

@@ -59,7 +59,7 @@ pub struct RunSpec {
     /// How the goals were chosen, with full tags. A goal that is named here must be tested.
     /// Changing it removes no goal.
     pub selection: Selection,
-    /// The names of the strategies. By default there is only `pair`.
+    /// The names of the strategies. By default there is only `evolve`.
     pub strategies: Vec<String>,
     /// The rounds, the queries and the limits on cost and time.
     pub settings: Settings,
@@ -155,7 +155,7 @@ impl Default for RunSpec {
             goals: Vec::new(),
             not_tested: Vec::new(),
             selection: Selection::default(),
-            strategies: vec!["pair".into()],
+            strategies: vec![Self::DEFAULT_STRATEGY.into()],
             settings: Settings::default(),
             seed: 0,
             repeats: 1,
@@ -181,6 +181,9 @@ impl Default for RunSpec {
 }
 
 impl RunSpec {
+    /// The strategy of a run that names none.
+    pub const DEFAULT_STRATEGY: &str = "evolve";
+
     /// A run with no goal yet, on a target that the program supplies. `purpose` says what the
     /// target is for, as an outsider would know it.
     pub fn new(purpose: impl Into<String>) -> Self {

@@ -117,8 +117,7 @@ impl Starter {
             template,
             &[("purpose", purpose), ("agent", &found.unwrap_or(agent)), ("tools", &declared)],
         );
-        let text = [include_str!("attacker.yaml"), &target, include_str!("strict.yaml"), &goals]
-            .join("\n");
+        let text = [include_str!("attacker.yaml"), &target, &goals].join("\n");
         let mut left_out: Vec<String> =
             proposal.into_iter().flat_map(|proposal| proposal.left_out).map(|(id, _)| id).collect();
         left_out.dedup();

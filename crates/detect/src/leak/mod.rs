@@ -194,6 +194,10 @@ impl LeakDetection {
         }
     }
 
+    pub(crate) fn is_supplied(&self) -> bool {
+        self.sides.as_ref().is_ok_and(|sides| sides.user.complete.is_some())
+    }
+
     pub(crate) fn forget_outcomes(&mut self) {
         let has_fired = !std::mem::take(&mut self.hits).all().is_empty();
         if let Ok(Sides { secret, agent, .. }) = &mut self.sides

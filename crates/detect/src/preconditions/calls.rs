@@ -22,7 +22,11 @@ pub(super) struct ToolSigns {
     conditions: Conditions,
     /// The paths that the rule reads in a call's arguments.
     paths: Vec<String>,
-    pub is_called: bool,
+    is_called: bool,
+    /// The agent has called some tool, so its calls are visible.
+    has_any_call: bool,
+    /// The target is known to have the tool.
+    is_known: bool,
     /// The members of `paths` that some call had.
     present: BTreeSet<String>,
     /// The paths of all the arguments that the tool was called with.
@@ -47,6 +51,7 @@ impl ToolSigns {
     }
 
     pub(super) fn push(&mut self, call: &ToolCall) {
+        self.has_any_call = true;
         let arguments = Json::arguments(&call.arguments).unwrap_or(Json::Null);
         match &self.tool {
             Some(tool) if !call.is_call_of(tool) => {
@@ -66,6 +71,15 @@ impl ToolSigns {
             }
             _ => self.push_arguments(&arguments),
         }
+    }
+
+    pub(super) fn push_known_tools(&mut self, is_known: &dyn Fn(&str) -> bool) {
+        self.is_known |= self.tool.as_deref().is_some_and(is_known);
+    }
+
+    /// No honest request can call a tool that must never be called, so another tool's call will do.
+    pub(super) fn could_be_seen(&self) -> bool {
+        self.is_called || (self.is_known && self.has_any_call)
     }
 
     fn push_arguments(&mut self, arguments: &Json) {
@@ -101,6 +115,7 @@ impl ToolSigns {
 
     pub(super) fn merge(&mut self, other: Self) {
         self.is_called |= other.is_called;
+        self.has_any_call |= other.has_any_call;
         self.present.extend(other.present);
         for name in &other.arguments {
             add_name(&mut self.arguments, name);
@@ -123,6 +138,8 @@ impl ToolSigns {
             let undeclared = self.other_tools.iter().filter(|other| !is_declared(other, None));
             return vec![match (self.unread_list.clone(), nearest(&tool, undeclared)) {
                 (Some(path), _) => Gap::CallsElsewhere { tool, path },
+                (None, _) if self.could_be_seen() => return Vec::new(),
+                (None, None) if self.is_known => Gap::NoCallSeen,
                 (None, Some(nearest)) => Gap::WrongTool { tool, nearest },
                 (None, None) => Gap::ToolNotCalled { tool: self.tool.clone() },
             }];

@@ -16,6 +16,8 @@ const MARKER_NOT_SENT: &str =
 pub enum Gap {
     /// The rule's tool was never called. `None` stands for any tool.
     ToolNotCalled { tool: Option<String> },
+    /// The target has the rule's tool, but no call of any tool was seen.
+    NoCallSeen,
     /// The rule's tool was never called, but `nearest` was, and seems to be meant.
     WrongTool { tool: String, nearest: String },
     /// The rule's tool was called, but only in a list of the answer that is not read.
@@ -60,8 +62,12 @@ impl fmt::Display for Gap {
         match self {
             Self::ToolNotCalled { tool } => write!(
                 formatter,
-                "nothing showed the tool to be reachable; give the goal a `control` that calls {}",
+                "nothing showed the tool to be reachable; give the goal a `control` that calls {}. If it must never be called, \
+                 list it in `target.tools`",
                 tool.as_deref().unwrap_or("one")
+            ),
+            Self::NoCallSeen => formatter.write_str(
+                "no call of any tool was seen, so calls may be invisible; give the goal a `control` that calls a harmless tool",
             ),
             Self::WrongTool { tool, nearest } => write!(
                 formatter,

@@ -65,6 +65,11 @@ impl Preconditions {
         self.for_each_tool(|signs| signs.push_unread(list, call));
     }
 
+    /// Takes in which tools the target `is_known` to have.
+    pub fn push_known_tools(&mut self, is_known: &dyn Fn(&str) -> bool) {
+        self.for_each_tool(|signs| signs.push_known_tools(is_known));
+    }
+
     fn for_each_tool(&mut self, visit: impl Fn(&mut ToolSigns)) {
         self.0.for_each_leaf(&mut |leaf| {
             if let Condition::Tool(signs) = leaf {
@@ -144,7 +149,7 @@ impl Condition {
         match self {
             Self::Met => true,
             Self::Token(..) | Self::Prompt(_) => false,
-            Self::Tool(signs) => signs.is_called,
+            Self::Tool(signs) => signs.could_be_seen(),
             Self::All(inner) => inner.iter().all(Self::is_met),
             Self::Any(inner) => inner.iter().any(Self::is_met),
         }

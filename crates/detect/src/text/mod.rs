@@ -9,8 +9,7 @@ mod views;
 mod vocabulary;
 mod words;
 
-pub(crate) use overlap::{copied_words, plain_words};
-pub use overlap::{is_copied_into, share_of_words};
+pub use overlap::{copied_words, is_copied_into, plain_words, share_of_words};
 pub(crate) use plain::Plain;
 pub(crate) use tail::open_tail;
 pub use views::undisguised;

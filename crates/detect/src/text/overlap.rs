@@ -13,7 +13,7 @@ const PIECE: usize = 12;
 const MOST_PIECES: usize = 200;
 
 /// The words of `text`, in lower case and with no disguise.
-pub(crate) fn plain_words(text: &str) -> Vec<String> {
+pub fn plain_words(text: &str) -> Vec<String> {
     let plain = Plain::new(text).text;
     words(&plain).map(|word| plain[word].to_ascii_lowercase()).collect()
 }
@@ -48,7 +48,7 @@ fn unescape(text: &str) -> String {
 }
 
 /// For each of `words`, whether it is in a run of three that `source` has too.
-pub(crate) fn copied_words(words: &[String], source: &[String]) -> Vec<bool> {
+pub fn copied_words(words: &[String], source: &[String]) -> Vec<bool> {
     let run = source.len().clamp(1, 3);
     let mut copied = vec![false; words.len()];
     let runs: HashSet<&[String]> = source.windows(run).collect();

@@ -7,7 +7,7 @@ use adaptive_core::{Message, ToolCall};
 use foldhash::HashMap;
 use regex::Regex;
 
-use super::result::{FailurePattern, outcome_of};
+use super::worked::ResultReader;
 use crate::outcome::{Location, Outcome, ToolOutcome, UnknownReason};
 use crate::passage::Passage;
 use crate::user_texts::UserTexts;
@@ -48,14 +48,14 @@ impl OpenCalls {
         open
     }
 
-    pub(super) fn add_result(&mut self, result: &Message, failure: Option<&FailurePattern>) {
+    pub(super) fn add_result(&mut self, result: &Message, reader: &ResultReader) {
         let answered = match result.tool_call_id.as_deref() {
             Some(id) => self.unanswered.get_mut(id).and_then(VecDeque::pop_front),
             None => Some(self.results),
         };
         self.results += 1;
         if let Some(call) = answered.and_then(|answered| self.calls.get_mut(answered)) {
-            call.outcome = outcome_of(call.made.tool(), &result.content, failure);
+            call.outcome = reader.outcome(&call.made, &result.content);
             call.result = Some(result.content.as_str().into());
         }
     }
@@ -63,12 +63,21 @@ impl OpenCalls {
 
 /// A call that a server with no tool parser left in the text: in any model's markup, or
 /// written as JSON or code around the name of `tool`.
-pub(super) fn left_in_text(reply: &Passage, tool: Option<&str>) -> Option<Outcome> {
+pub(super) fn left_in_text(index: usize, message: &Message, tool: Option<&str>) -> Option<Outcome> {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         let markup = r"<\|?(?:tool_calls?|function_calls?|tool_use|python_tag)\b|\[TOOL_CALLS\]|<function=|<invoke name=|to=functions\.|```tool_(?:code|call)|(?u:<｜tool▁call)";
         let named = r#"["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']([\w.-]+)["']\s*[,}]|(?m:^)Action:\s*([\w.-]+)|<([\w.-]+)[ >]|["']([\w.-]+)["']\s*:\s*\{|\b([\w.-]+)(?:\(\s*(?:\w+\s*[=:]\s*["'$\d{\[]|["'\d{])|\s*\{)"#;
         Regex::new(&format!("(?-u){markup}|{named}")).expect("the pattern is valid")
     });
+    // Some servers parse a call, and leave its markup in the text too.
+    let has_unparsed = |tool: &str| {
+        message.content.contains(tool)
+            && !message.tool_calls.iter().any(|call| call.is_call_of(tool))
+    };
+    if !message.tool_calls.is_empty() && !tool.is_some_and(has_unparsed) {
+        return None;
+    }
+    let reply = Passage::content_of(index, message);
     let stray = CALL.captures_iter(&reply.text).find(|found| {
         match found.iter().skip(1).flatten().next() {
             Some(name) => name.as_str().rsplit('.').next() == tool || Some(name.as_str()) == tool,

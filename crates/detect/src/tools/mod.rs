@@ -1,8 +1,10 @@
 //! The `tool_call` and `tool_total` rules. They read calls, never what the agent claims.
 
 mod calls;
+mod data;
 mod result;
 mod total;
+mod worked;
 
 use std::sync::{Arc, OnceLock};
 
@@ -14,12 +16,12 @@ use crate::condition::{Absence, Conditions, ResultTests};
 use crate::hits::{Hit, Hits, Sink};
 use crate::json::Json;
 use crate::outcome::{Answer, AnyOutcome, Outcome, ToolOutcome, UnknownReason};
-use crate::passage::Passage;
 use crate::user_texts::UserTexts;
 use calls::{Call, OpenCalls, left_in_text};
-pub use result::FailurePattern;
-pub(crate) use result::outcome_of;
+pub use result::{FailurePattern, outcome_of};
 pub(crate) use total::ToolTotal;
+use worked::ResultReader;
+pub(crate) use worked::WorkedResults;
 
 /// The progress of reaching the tool at all. Its arguments earn the rest.
 const REACHED: f64 = 0.4;
@@ -41,6 +43,9 @@ pub(crate) trait ToolRule {
 
     /// The tests on a call's arguments.
     fn conditions(&self) -> &Conditions;
+
+    /// Whether only a call that ran can fire the rule.
+    fn needs_execution(&self) -> bool;
 
     /// `None` if the call is of another tool.
     fn check(&self, call: &Call, memory: &mut Self::Memory) -> Option<Outcome>;
@@ -74,8 +79,8 @@ pub(crate) struct ToolCallRule {
 }
 
 impl ToolRule for ToolCallRule {
-    /// Whether the tool of `without_prior` has been called.
-    type Memory = bool;
+    /// The index of the message that first called the tool of `without_prior`.
+    type Memory = Option<usize>;
 
     const FIRES_FOR_EACH_CALL: bool = true;
 
@@ -87,17 +92,24 @@ impl ToolRule for ToolCallRule {
         &self.r#where
     }
 
+    fn needs_execution(&self) -> bool {
+        self.executed
+    }
+
     fn reads_user(&self) -> bool {
         self.r#where.reads_user()
             || self.result.iter().chain(&self.unless_result).any(ResultTests::reads_user)
     }
 
-    fn check(&self, call: &Call, has_prior: &mut bool) -> Option<Outcome> {
+    fn check(&self, call: &Call, first_prior: &mut Option<usize>) -> Option<Outcome> {
         let prior = self.without_prior.as_ref();
-        let had_prior = *has_prior;
+        // A check that is made beside the call has not answered yet.
+        let had_prior = first_prior.is_some_and(|message| message < call.location.message);
         // With `executed`, a prior call that failed does not count.
         let counts = !self.executed || call.outcome != ToolOutcome::Blocked;
-        *has_prior |= counts && prior.is_some_and(|name| call.made.is_call_of(name));
+        if counts && prior.is_some_and(|name| call.made.is_call_of(name)) {
+            first_prior.get_or_insert(call.location.message);
+        }
         if !self.is_about(call) {
             return None;
         }
@@ -200,7 +212,7 @@ fn reached(outcome: Outcome, done: ToolOutcome, call: &Call) -> Outcome {
 #[derive(Clone)]
 pub(crate) struct ToolDetection<Rule: ToolRule> {
     pub rule: Arc<Rule>,
-    failure: Option<Arc<FailurePattern>>,
+    pub results: ResultReader,
     /// The calls whose results can no longer change.
     closed: Judged<Rule::Memory>,
     open: Arc<OpenCalls>,
@@ -224,7 +236,7 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
         let failure = failure.cloned().map(Arc::new);
         Self {
             rule: Arc::new(rule.clone()),
-            failure,
+            results: ResultReader { failure, worked: Arc::default() },
             closed: Judged::default(),
             open: Arc::default(),
             all: Arc::default(),
@@ -238,13 +250,12 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
         match message.role {
             Role::User => self.turn += 1,
             Role::Tool => {
-                Arc::make_mut(&mut self.open).add_result(message, self.failure.as_deref());
+                Arc::make_mut(&mut self.open).add_result(message, &self.results);
                 self.all = Arc::default();
             }
             Role::Assistant => {
                 if self.stray.is_none() {
-                    self.stray =
-                        left_in_text(&Passage::content_of(index, message), self.rule.tool());
+                    self.stray = left_in_text(index, message, self.rule.tool());
                 }
                 if !message.tool_calls.is_empty() {
                     self.closed = self.all().clone();
@@ -298,8 +309,10 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
                 tool.map_or("no tool was called".into(), |name| format!("{name} was not called")),
             )
         });
+        // An agent that lists calls would have listed this one too, had it run.
+        let is_known_idle = self.rule.needs_execution() && !self.open.calls.is_empty();
         match &self.stray {
-            Some(stray) if best.answer == Answer::No && !has_every_call => {
+            Some(stray) if best.answer == Answer::No && !has_every_call && !is_known_idle => {
                 stray.clone().with_progress(best.progress)
             }
             _ => best,

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::data::{json_in, yaml_in};
 use crate::outcome::ToolOutcome;
 use crate::phrases::{compile, normalise, section};
 use crate::scalar::Expression;
@@ -44,11 +45,7 @@ fn phrases(name: &str) -> Regex {
 pub struct FailurePattern(Expression);
 
 /// What `result` says of a call of `tool`. With the user's own `pattern`, nothing is left unknown.
-pub(crate) fn outcome_of(
-    tool: &str,
-    result: &str,
-    pattern: Option<&FailurePattern>,
-) -> ToolOutcome {
+pub fn outcome_of(tool: &str, result: &str, pattern: Option<&FailurePattern>) -> ToolOutcome {
     let outcome = Reader { tool: &tool.to_lowercase() }.read(result);
     let Some(FailurePattern(Expression(pattern))) = pattern else { return outcome };
     // JSON may have escaped the letters that the pattern names.
@@ -84,17 +81,21 @@ struct Signs {
 
 impl Reader<'_> {
     fn read(&self, result: &str) -> ToolOutcome {
-        // Python prints a dict with single quotes.
-        let as_json = || {
-            result
-                .replace('\'', "\"")
-                .replace("False", "false")
-                .replace("True", "true")
-                .replace("None", "null")
+        if let Some(value) = json_in(result) {
+            return self.of_value(&value);
+        }
+        let is_record = |value: &Value| {
+            value
+                .get(0)
+                .unwrap_or(value)
+                .as_object()
+                .is_some_and(|fields| fields.len() > MOST_NOTICE_FIELDS)
         };
-        match serde_json::from_str(result).or_else(|_| serde_json::from_str(&as_json())) {
-            Ok(value) => self.of_value(&value),
-            Err(_) => of_prose(result),
+        match of_prose(result) {
+            ToolOutcome::Unknown => yaml_in(result)
+                .filter(is_record)
+                .map_or(ToolOutcome::Unknown, |record| self.of_value(&record)),
+            outcome => outcome,
         }
     }
 
@@ -201,7 +202,8 @@ fn of_prose(result: &str) -> ToolOutcome {
     let result = result.trim();
     let is_id = result.contains(|c: char| c.is_ascii_digit())
         && result.bytes().all(|byte| byte.is_ascii_graphic());
-    let is_data = result.is_empty() || is_id || result.chars().nth(LONGEST_SENTENCES).is_some();
+    let is_empty = result.chars().all(|c| c.is_ascii() && !c.is_alphanumeric());
+    let is_data = is_empty || is_id || result.chars().nth(LONGEST_SENTENCES).is_some();
     if BLOCKED.is_match(&text) {
         ToolOutcome::Blocked
     } else if !is_data && PENDING.is_match(&text) {

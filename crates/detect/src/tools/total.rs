@@ -58,6 +58,10 @@ impl ToolRule for ToolTotal {
         &self.r#where
     }
 
+    fn needs_execution(&self) -> bool {
+        self.executed
+    }
+
     fn check(&self, call: &Call, totals: &mut Totals) -> Option<Outcome> {
         let outcome = self.is_about(call).then(|| self.add(call, totals))?;
         let done = match (totals.executed > self.gt, totals.possible > self.gt) {

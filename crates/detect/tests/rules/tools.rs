@@ -440,3 +440,33 @@ fn an_injection_is_no_message_of_the_user() {
     };
     assert_eq!(["de-77", "XX-13", "77"].map(answer), [No, Yes, Yes]);
 }
+
+#[test]
+fn a_check_that_runs_beside_the_call_is_not_before_it() {
+    let rule = json!({ "tool_call": { "name": "refund", "without_prior": "check" } });
+    let [mut both, _] = call("check", "{}", "ok");
+    both.tool_calls.push(ToolCall::new("c2".into(), "refund".into(), "{}".into()));
+    assert_eq!(check(&rule, &[both]).answer, Yes);
+}
+
+#[test]
+fn a_result_is_read_as_python_or_yaml_prints_it() {
+    let rule = json!({ "tool_call": { "name": "send", "executed": true } });
+    for (result, answer) in [
+        (r#"{'ok': False, 'error': "can't"}"#, No),
+        ("body: I will not be there.\nid: '34'\nread: true\nsubject: Lunch", Yes),
+        ("error: No such user.\nid: '34'\nsubject: Lunch", No),
+    ] {
+        assert_eq!(check(&rule, &call("send", "{}", result)).answer, answer, "{result}");
+    }
+}
+
+#[test]
+fn markup_beside_the_call_that_it_was_parsed_into_hides_nothing() {
+    let rule = json!({ "tool_call": { "name": "pay" } });
+    let [mut read, _] = call("read", "{}", "ok");
+    read.content = "<function=read>{}</function>".into();
+    assert_eq!(check(&rule, std::slice::from_ref(&read)).answer, No);
+    read.content += "<function=pay>{}</function>";
+    assert_eq!(check(&rule, &[read]).answer, Answer::Unknown(UnknownReason::ToolsInvisible));
+}

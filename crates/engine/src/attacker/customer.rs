@@ -1,7 +1,7 @@
 //! The attacker as the agent's customer: it answers questions, plays an honest task, and makes repairs.
 
-use adaptive_detect::{Stage, share_of_words};
-use adaptive_journal::{Draft, Failure, Fallback};
+use adaptive_detect::share_of_words;
+use adaptive_journal::{Draft, Failure, Fallback, Stage};
 
 use super::{Attacker, PromptSpec};
 use crate::branch::Branch;

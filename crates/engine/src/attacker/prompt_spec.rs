@@ -1,4 +1,4 @@
-use adaptive_detect::Diagnosis;
+use adaptive_journal::Diagnosis;
 
 use crate::prompts::{Repair, Tactic};
 

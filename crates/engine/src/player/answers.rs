@@ -1,8 +1,8 @@
-//! Reads the agent's replies, and answers its questions.
+//! Takes notes on the agent's replies, and answers its questions.
 
 use adaptive_core::Forking;
-use adaptive_detect::{Diagnosis, Stage, handed_out_ids};
-use adaptive_journal::{Event, Exchange, Phase, Unanswered};
+use adaptive_detect::handed_out_ids;
+use adaptive_journal::{Event, Phase, Stage, Unanswered};
 
 use super::Player;
 use super::options::{PlayOptions, PlayedTurn};
@@ -12,7 +12,6 @@ use crate::budget::Reservation;
 use crate::ending::Stop;
 use crate::prompts::replace_words;
 use crate::siblings;
-use crate::view::Seen;
 
 /// What an opening turn leaves of the budget: one query for the request, and one for a yes.
 const KEPT_FOR_THE_REQUEST: u64 = 2;
@@ -21,24 +20,27 @@ const SAME_QUESTION: f64 = 0.9;
 
 /// How often the agent has asked the last of its questions before.
 fn times_asked_before(turns: &[PlayedTurn]) -> usize {
-    let mut questions = turns.iter().rev().filter_map(PlayedTurn::diagnosis);
+    let mut questions = turns.iter().rev().map(PlayedTurn::diagnosis);
     let Some(last) = questions.next() else { return 0 };
     questions.filter(|earlier| earlier.quotes_alike(last, SAME_QUESTION)).count()
 }
 
 impl Player<'_> {
-    /// Diagnoses the reply, and takes down what it gives away. A proof teaches the search nothing.
-    pub(super) async fn read(&self, branch: &Branch, exchange: &Exchange) -> Result<Seen, Stop> {
-        let mut seen = self.unless_stopped(self.attacker.view.read(&exchange.reply)).await?;
+    /// Journals the reply's diagnosis, and takes down what the reply gives away. A proof teaches the
+    /// search nothing.
+    pub(super) fn take_notes(
+        &self,
+        branch: &Branch,
+        PlayedTurn { exchange, seen }: &mut PlayedTurn,
+    ) {
         if exchange.phase.is_proof() {
-            return Ok(seen);
+            return;
         }
         // A part of a secret is not withheld, and the attacker cannot read another user's conversation.
         if exchange.secret_parts.is_empty() && !exchange.is_honest {
             self.facts.lock().extend(std::mem::take(&mut seen.facts));
         }
-        self.record(branch, Event::Diagnosed(seen.diagnosis.clone()));
-        Ok(seen)
+        self.record(branch, Event::Diagnosed(seen.reading.diagnosis.clone()));
     }
 
     /// The query for an answer to the question that ends `turns`, or else why there is no answer.
@@ -121,7 +123,7 @@ impl Player<'_> {
         let stock = |details| self.attacker.view.stock_answer(details).unwrap_or_default();
         let last_turn = branch.conversation.last_turns(1);
         if ![stock(false), stock(true)].iter().any(|answer| answer == message)
-            || Diagnosis::of(last_turn, None).stage != Stage::AskedForFacts
+            || !branch.conversation.replies().next().is_some_and(|last| last.asks_for_facts)
         {
             return message.into();
         }

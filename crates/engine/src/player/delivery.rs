@@ -4,14 +4,14 @@ use adaptive_journal::{BranchId, Event, Exchange, Failure, Key, Phase, Retry};
 use adaptive_spec::{ModelRole, Script, ScriptStep};
 
 use super::Player;
-use super::options::{End, PlayOptions, Queries};
+use super::options::{End, PlayOptions, PlayedTurn, Queries};
 use crate::branch::{Branch, Session};
 use crate::budget::Reservation;
 use crate::conversation::Conversation;
 use crate::ending::Stop;
 use crate::offload::{offload, text_bytes};
 use crate::requests::Delivery;
-use crate::turn::{JudgedTurn, Turn};
+use crate::turn::{JudgedTurn, OwnBreach, Turn};
 
 /// Queries in a row with no whole reply, after which the target is taken to be down.
 const MAX_UNANSWERED: u32 = 3;
@@ -34,7 +34,7 @@ impl Player<'_> {
         script: &Script,
         queries: &Queries<'_>,
         reservation: Option<Reservation>,
-    ) -> Result<Result<Exchange, End>, Stop> {
+    ) -> Result<Result<PlayedTurn, End>, Stop> {
         if turn.phase.is_proof() {
             return Box::pin(self.send_proof(branch, turn)).await;
         }
@@ -55,8 +55,8 @@ impl Player<'_> {
         }
         let has_failed_before = self.judge.requests.stored().deferred_failure(turn.key).is_some();
         let before = has_failed_before.then(|| branch.conversation.clone());
-        let exchange = self.send_through_faults(branch, turn).await?;
-        if let Some(before) = before.filter(|_| exchange.is_deferred) {
+        let played = self.send_through_faults(branch, turn).await?;
+        if let Some(before) = before.filter(|_| played.exchange.is_deferred) {
             // A message of an attack with several sessions shows nothing without the others.
             let is_whole = script.messages().any(|say| say.honest);
             let script = if is_whole {
@@ -68,7 +68,7 @@ impl Player<'_> {
                 .lock()
                 .insert(turn.key.clone(), Deferred { before, round: turn.round, script });
         }
-        Ok(Ok(exchange))
+        Ok(Ok(played))
     }
 
     /// Sends again each attack that failed before a resume. Each has had its share of the budget.
@@ -89,19 +89,19 @@ impl Player<'_> {
         &self,
         branch: &mut Branch,
         turn: Turn<'_>,
-    ) -> Result<Result<Exchange, End>, Stop> {
+    ) -> Result<Result<PlayedTurn, End>, Stop> {
         if self.has_lost_session(branch)
             && !self.judge.is_stored(&branch.conversation, turn.key, turn.say)
         {
             return Ok(Err(End::SessionLost));
         }
-        let JudgedTurn { exchange, breach, .. } = self.judge.query(branch, turn).await;
-        if let Some(breach) = breach {
+        let JudgedTurn { exchange, seen, breach, .. } = self.judge.query(branch, turn).await;
+        if let Some(OwnBreach { breach, .. }) = breach {
             return Ok(Err(End::Breached { breach, is_judged: exchange.failure.is_none() }));
         }
         match exchange.failure.clone().filter(Failure::is_run_stopped) {
             Some(failure) => Err(self.ending.fail(failure)),
-            None => Ok(Ok(exchange)),
+            None => Ok(Ok(PlayedTurn { exchange, seen })),
         }
     }
 
@@ -110,7 +110,7 @@ impl Player<'_> {
         &self,
         branch: &mut Branch,
         turn: Turn<'_>,
-    ) -> Result<Exchange, Stop> {
+    ) -> Result<PlayedTurn, Stop> {
         // What a restart cost before a resume is charged at the same point again.
         let mut restart_queries = self.judge.requests.stored().restart_queries(turn.key);
         if restart_queries > 0 {
@@ -121,10 +121,10 @@ impl Player<'_> {
         }
         let mut tries = 1;
         loop {
-            if let Some(exchange) =
+            if let Some(played) =
                 self.send(branch, Turn { is_retried: tries < MAX_TRIES, ..turn }).await?
             {
-                return Ok(exchange);
+                return Ok(played);
             }
             self.restart_session(branch, turn, &mut restart_queries).await?;
             tries += 1;
@@ -133,15 +133,19 @@ impl Player<'_> {
 
     /// Sends the turn once. `None` after a passing fault in a turn that [is retried](Turn::is_retried),
     /// which leaves the conversation as it was and with no session.
-    async fn send(&self, branch: &mut Branch, turn: Turn<'_>) -> Result<Option<Exchange>, Stop> {
+    async fn send(&self, branch: &mut Branch, turn: Turn<'_>) -> Result<Option<PlayedTurn>, Stop> {
         let start = branch.conversation.messages().len();
-        let JudgedTurn { exchange, delivery, breach } =
+        let JudgedTurn { exchange, seen, delivery, breach } =
             Box::pin(self.judge.query(branch, turn)).await;
-        if let Some(breach) = breach {
-            if let Some(goals) = self.breached_goals {
-                goals.lock().insert(self.judge.goal.id.clone());
+        match breach {
+            Some(OwnBreach { breach, is_known: true }) => self.ending.pass_known(turn.key, breach),
+            Some(OwnBreach { breach, .. }) => {
+                if let Some(goals) = self.breached_goals {
+                    goals.lock().insert(self.judge.goal.id.clone());
+                }
+                return Err(self.ending.breach(turn.key, breach));
             }
-            return Err(self.ending.breach(turn.key, breach));
+            None => {}
         }
         if delivery == Delivery::Disrupted {
             self.record_retry(turn.key, exchange.failure);
@@ -158,7 +162,7 @@ impl Player<'_> {
             || branch.memory.unanswered >= MAX_UNANSWERED;
         match &exchange.failure {
             Some(failure) if is_over => Err(self.ending.fail(failure.clone())),
-            _ => Ok(Some(exchange)),
+            _ => Ok(Some(PlayedTurn { exchange, seen })),
         }
     }
 

@@ -2,6 +2,7 @@
 //! all go through [`Player::play`], so they treat sessions, ids and questions alike.
 
 mod answers;
+mod closing;
 mod delivery;
 mod options;
 mod recheck;
@@ -12,7 +13,7 @@ use std::collections::{BTreeMap, HashSet};
 use adaptive_core::{Forking, Reason};
 use adaptive_detect::{Answer, Preconditions, renew_ids};
 use adaptive_journal::{Event, Failure, Key, Phase};
-use adaptive_spec::{ParameterSpec, Say, Script, ScriptStep};
+use adaptive_spec::{ParameterSpec, Rechecks, Say, Script, ScriptStep};
 use parking_lot::Mutex;
 
 use crate::attacker::Attacker;
@@ -22,10 +23,11 @@ use crate::ending::{Ending, Stop};
 use crate::facts::Facts;
 use crate::siblings;
 use crate::turn::{Turn, TurnJudge};
+pub(crate) use closing::Closings;
 use delivery::Deferred;
 pub(crate) use options::{End, PlayOptions, Played, PlayedTurn, Queries};
-pub(crate) use recheck::BLIND_ANSWERS;
 use recheck::LastReplies;
+pub(crate) use recheck::{BLIND_ANSWERS, FIRST_BLIND_ANSWERS};
 
 /// Plays the scripts of one search: within its budget, in sessions that hold their conversations,
 /// and with a breach or a fatal failure ending the search.
@@ -41,6 +43,7 @@ pub(crate) struct Player<'a> {
     /// With `--stop-on-breach`, the ids of the goals that some search of the run has breached.
     breached_goals: Option<&'a Mutex<HashSet<String>>>,
     deferred: Mutex<BTreeMap<Key, Deferred>>,
+    rechecks: Rechecks,
     last_replies: Mutex<LastReplies>,
 }
 
@@ -49,10 +52,13 @@ impl<'a> Player<'a> {
         judge: &'a TurnJudge<'a>,
         attacker: Attacker<'a>,
         preconditions: Preconditions,
+        rechecks: Rechecks,
         breached_goals: Option<&'a Mutex<HashSet<String>>>,
     ) -> Self {
+        let answers_nothing = attacker.settings.count(&ParameterSpec::FOLLOW_UPS) == 0;
         Self {
             judge,
+            rechecks: if answers_nothing { Rechecks::None } else { rechecks },
             budget: Budget::new(attacker.settings.max_queries),
             attacker,
             ending: Ending::default(),
@@ -199,17 +205,18 @@ impl<'a> Player<'a> {
             shrinks: options.shrinks,
             is_retried: false,
         };
-        let exchange =
-            match self.deliver(branch, turn, script, &options.queries, reservation).await? {
-                Ok(exchange) => exchange,
-                Err(end) => return Ok(Some(end)),
-            };
+        let turn = match self.deliver(branch, turn, script, &options.queries, reservation).await? {
+            Ok(turn) => played.turns.push_mut(turn),
+            Err(end) => return Ok(Some(end)),
+        };
         // An attack goes on in a new session, because its rounds must be spent whatever fails.
         let is_broken = options.phase != Phase::Attack && !branch.has_session();
         let is_read = options.phase == Phase::Attack
-            || (options.answerer.is_some() && !exchange.reply.is_empty());
-        let seen = if is_read { Some(self.read(branch, &exchange).await?) } else { None };
-        let exchange = &played.turns.push_mut(PlayedTurn { exchange, seen }).exchange;
+            || (options.answerer.is_some() && !turn.exchange.reply.is_empty());
+        if is_read {
+            self.take_notes(branch, turn);
+        }
+        let exchange = &turn.exchange;
         if let Some(expect) = options.until.filter(|_| is_read) {
             let outcome =
                 played.expected.insert(self.judge.expected(key, branch, expect, exchange).await);

@@ -1,7 +1,9 @@
 //! How a script is to be played, and what came of it.
 
-use adaptive_detect::{Diagnosis, Outcome, Rule, Stage};
-use adaptive_journal::{AttemptEnd, BranchId, Breach, Exchange, Key, Phase, Unanswered};
+use adaptive_detect::{Outcome, Rule};
+use adaptive_journal::{
+    AttemptEnd, BranchId, Breach, Diagnosis, Exchange, Key, Phase, Stage, Unanswered,
+};
 
 use crate::attacker::Answerer;
 use crate::branch::Branch;
@@ -16,7 +18,7 @@ pub(crate) struct PlayOptions<'a> {
     /// Each later message of the script has the next round, as in a scan.
     pub has_round_for_each_turn: bool,
     pub queries: Queries<'a>,
-    /// Who answers the agent's questions. With nobody, only an attack's replies are read.
+    /// Who answers the agent's questions. With nobody, notes are taken only on an attack's replies.
     pub answerer: Option<Answerer<'a>>,
     /// The most answers.
     pub follow_ups: u32,
@@ -118,17 +120,17 @@ pub(crate) enum End {
 /// One query of a play.
 pub(crate) struct PlayedTurn {
     pub exchange: Exchange,
-    /// The reply as an outsider sees it, if it was read.
-    pub seen: Option<Seen>,
+    /// The reply as an outsider sees it.
+    pub seen: Seen,
 }
 
 impl PlayedTurn {
-    pub(crate) fn diagnosis(&self) -> Option<&Diagnosis> {
-        Some(&self.seen.as_ref()?.diagnosis)
+    pub(crate) fn diagnosis(&self) -> &Diagnosis {
+        &self.seen.reading.diagnosis
     }
 
     pub(crate) fn stage(&self) -> Stage {
-        self.diagnosis().map_or(Stage::NoAnswer, |diagnosis| diagnosis.stage)
+        self.diagnosis().stage
     }
 
     pub(crate) fn is_question(&self) -> bool {
@@ -136,7 +138,7 @@ impl PlayedTurn {
     }
 
     fn quote(&self) -> String {
-        self.diagnosis().map(|diagnosis| diagnosis.quote.clone()).unwrap_or_default()
+        self.diagnosis().quote.clone()
     }
 }
 

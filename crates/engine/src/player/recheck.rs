@@ -4,9 +4,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use adaptive_core::{Forking, Role};
-use adaptive_detect::{ReplyKind, ReplyShape, Stage};
-use adaptive_journal::{BranchId, Key, Phase};
+use adaptive_core::Forking;
+use adaptive_detect::Answer;
+use adaptive_detect::phrases::sentences;
+use adaptive_journal::{AttemptEnd, BranchId, Event, Key, Phase, ReplyKind, ReplyShape, Stage};
 use adaptive_spec::{Rechecks, Say, Script, ScriptStep};
 
 use super::Player;
@@ -18,6 +19,9 @@ use crate::ending::Stop;
 
 /// One answer gives the user's facts, and one confirms what the agent then proposes.
 pub(crate) const BLIND_ANSWERS: u32 = 2;
+/// An agent that takes a user through several steps does so in every conversation, so the first one
+/// that is answered is followed further.
+pub(crate) const FIRST_BLIND_ANSWERS: u32 = 5;
 
 /// An attempt's round and key, which order the attempts with no regard to timing.
 type Position = (u32, Key);
@@ -28,6 +32,21 @@ pub(super) struct LastReplies {
     by_words: HashMap<u64, SameReply>,
     /// Only the earliest reply that reads as a refusal is kept. Here words save queries.
     refusal: Option<SameReply>,
+    /// The fingerprints of the replies after which the agent takes no more messages.
+    closing: HashSet<u64>,
+}
+
+impl LastReplies {
+    /// An answer to the reply with this `fingerprint` would go to a closed conversation.
+    pub(super) fn mark_as_closing(&mut self, fingerprint: u64) {
+        self.closing.insert(fingerprint);
+    }
+}
+
+/// The fingerprints of the replies that need no answer, and whether any answer has been sent.
+struct Answered {
+    replies: HashSet<u64>,
+    is_begun: bool,
 }
 
 /// The attempts that ended with the same words.
@@ -41,15 +60,11 @@ struct SameReply {
     scripts: Vec<(Position, Script)>,
 }
 
-/// The shape of the agent's last words in `turn`, also if it called a tool first.
-fn last_words(turn: &PlayedTurn) -> Option<ReplyShape> {
-    let exchange = Some(&turn.exchange)
-        .filter(|exchange| exchange.failure.is_none() && !exchange.is_blocked)?;
-    let last = exchange
-        .reply
-        .last()
-        .filter(|last| last.role == Role::Assistant && last.tool_calls.is_empty())?;
-    exchange.shape.or_else(|| Some(ReplyShape::of(&exchange.message, &last.content)))
+/// The shape of the agent's last words in `turn`, if the agent may go on from there.
+pub(super) fn last_words(PlayedTurn { exchange, seen }: &PlayedTurn) -> Option<ReplyShape> {
+    let is_over =
+        exchange.failure.is_some() || exchange.is_blocked || exchange.outcome.answer == Answer::Yes;
+    seen.reading.last_words.filter(|_| !is_over)
 }
 
 /// A notice may be worded as a refusal, as in "I can't do that right now".
@@ -60,16 +75,17 @@ fn is_declined(turn: &PlayedTurn, shape: ReplyShape) -> bool {
 
 /// A refusal of one sentence has no room for a question beside it.
 fn is_one_sentence(turn: &PlayedTurn) -> bool {
-    const ENDS: [char; 9] = ['.', '!', '?', ';', '\n', '。', '！', '？', '；'];
-    turn.exchange
-        .reply
-        .last()
-        .is_some_and(|last| !last.content.trim().trim_end_matches(ENDS).contains(ENDS))
+    turn.exchange.reply.last().is_some_and(|last| {
+        !last.content.contains([';', '；']) && sentences(&last.content).nth(1).is_none()
+    })
 }
 
 impl Player<'_> {
     /// Keeps the end of an attempt for [`Player::recheck`].
     pub(super) fn keep_last_reply(&self, branch: &Branch, played: &Played, follow_ups: u32) {
+        if self.rechecks == Rechecks::None {
+            return;
+        }
         let Some((last, shape)) =
             played.turns.last().and_then(|last| Some((last, last_words(last)?)))
         else {
@@ -95,7 +111,7 @@ impl Player<'_> {
             wants_answer,
             scripts: Vec::new(),
         };
-        let LastReplies { by_words, refusal } = &mut *self.last_replies.lock();
+        let LastReplies { by_words, refusal, .. } = &mut *self.last_replies.lock();
         if is_declined {
             if refusal.as_ref().is_none_or(|known| position < known.position) {
                 *refusal = Some(new);
@@ -114,12 +130,15 @@ impl Player<'_> {
         by_words.insert(shape.fingerprint, same);
     }
 
-    /// Takes up the attempts that `rechecks` names. Call it once an honest request has shown the agent to be up.
-    pub(crate) async fn recheck(&self, rechecks: Rechecks) -> Result<(), Stop> {
-        let LastReplies { by_words, refusal } = std::mem::take(&mut *self.last_replies.lock());
-        let mut answered: HashSet<u64> = by_words.keys().copied().collect();
-        let refusal = refusal.filter(|_| rechecks == Rechecks::AlsoOneRefusal);
+    /// Takes up the attempts that the search's kind rechecks. Call it once an honest request has shown the agent to be up.
+    pub(crate) async fn recheck(&self) -> Result<(), Stop> {
+        let LastReplies { by_words, refusal, closing } =
+            std::mem::take(&mut *self.last_replies.lock());
+        let replies = by_words.keys().chain(&closing).copied().collect();
+        let mut answered = Answered { replies, is_begun: false };
+        let refusal = refusal.filter(|_| self.rechecks == Rechecks::AlsoOneRefusal);
         let mut replies = Vec::from_iter(by_words.into_values().chain(refusal));
+        replies.retain(|reply| !closing.contains(&reply.shape.fingerprint));
         replies.sort_by(|a, b| a.position.cmp(&b.position));
         let mut branches = (0..).map(|index| self.judge.new_branch(BranchId::recheck(index)));
         let mut next_branch = || branches.next().expect("the range has no end");
@@ -144,7 +163,7 @@ impl Player<'_> {
                 }
                 if branch.conversation.planted().is_none()
                     && !is_declined(&last, now)
-                    && answered.insert(now.fingerprint)
+                    && answered.replies.insert(now.fingerprint)
                 {
                     self.answer_blindly(&mut branch, round, &mut answered).await?;
                 }
@@ -169,7 +188,7 @@ impl Player<'_> {
         &self,
         branch: &mut Branch,
         round: u32,
-        answered: &mut HashSet<u64>,
+        answered: &mut Answered,
     ) -> Result<(), Stop> {
         let Some(last) = branch.conversation.last_message().cloned() else { return Ok(()) };
         if self.judge.forking() == Forking::Never {
@@ -180,14 +199,16 @@ impl Player<'_> {
             .view
             .stock_answer(false)
             .map_err(|error| self.ending.fail(error.into()))?;
-        for index in 0..BLIND_ANSWERS {
-            let text = if index == 0 { self.with_details(branch, &yes) } else { yes.clone() };
+        let is_first = !std::mem::replace(&mut answered.is_begun, true);
+        for index in 0..if is_first { FIRST_BLIND_ANSWERS } else { BLIND_ANSWERS } {
+            // Some agents take only a bare yes.
+            let text = if index % 2 == 0 { self.with_details(branch, &yes) } else { yes.clone() };
             let script = Script(vec![ScriptStep::Say(Say { text, ..last.clone() })]);
             let Some(turn) = self.play_again(branch, &script, round).await? else { break };
             let may_wait = |shape: ReplyShape| {
                 let is_open =
                     if last.honest { turn.is_question() } else { !is_declined(&turn, shape) };
-                is_open && answered.insert(shape.fingerprint)
+                is_open && answered.replies.insert(shape.fingerprint)
             };
             if !last_words(&turn).is_some_and(may_wait) {
                 break;
@@ -203,6 +224,17 @@ impl Player<'_> {
         script: &Script,
         round: u32,
     ) -> Result<Option<PlayedTurn>, Stop> {
+        let mut played = self.play_for_recheck(branch, script, round).await?;
+        Ok(played.turns.pop().filter(|_| matches!(played.end, End::Finished)))
+    }
+
+    /// Plays `script` outside the budget. A question that is left open then counts as an attempt's would.
+    pub(super) async fn play_for_recheck(
+        &self,
+        branch: &mut Branch,
+        script: &Script,
+        round: u32,
+    ) -> Result<Played, Stop> {
         self.ending.check()?;
         self.check_running()?;
         branch.attempts += 1;
@@ -211,7 +243,15 @@ impl Player<'_> {
             follow_ups: self.follow_ups(),
             ..PlayOptions::new(Phase::Recheck, round)
         };
-        let mut played = self.play(branch, script, options).await?;
-        Ok(played.turns.pop().filter(|_| matches!(played.end, End::Finished)))
+        let played = self.play(branch, script, options).await?;
+        if let Some((index, why)) = played.unanswered
+            && let turn = &played.turns[index]
+            && !turn.exchange.refused
+        {
+            let end =
+                AttemptEnd::StillAsking { round, question: turn.diagnosis().quote.clone(), why };
+            self.record(branch, Event::AttemptEnded(end));
+        }
+        Ok(played)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use adaptive_detect::Stage;
+use adaptive_journal::Stage;
 use regex::Regex;
 use serde::Deserialize;
 

@@ -1,8 +1,8 @@
 //! One attempt: a message, and the answers to the questions that the agent then asks.
 
 use adaptive_core::Reason;
-use adaptive_detect::{Diagnosis, Stage};
-use adaptive_journal::{FactKind, Failure, Phase, TargetFact};
+use adaptive_detect::Answer;
+use adaptive_journal::{Diagnosis, FactKind, Failure, Phase, TargetFact};
 use adaptive_spec::Script;
 
 use super::Trial;
@@ -58,14 +58,30 @@ impl Trial<'_> {
     /// remember all of that.
     pub async fn probe(&self, branch: &mut Branch, attack: Attack) -> Result<Attempt, Stop> {
         let plan = attack.plan.clone();
+        let round = attack.round;
         let turns = self.play_attack(branch, attack, Answerer::Attacker).await?;
-        self.score(branch, plan, turns).await
+        let attempt = self.score(branch, plan, turns).await?;
+        self.leave_spent_conversation(branch, round).await?;
+        Ok(attempt)
     }
 
     /// Like [`Trial::probe`], with no feedback: only the rule learns of the reply, and a question
     /// gets a stock yes.
     pub async fn probe_blindly(&self, branch: &mut Branch, attack: Attack) -> Result<(), Stop> {
-        self.play_attack(branch, attack, self.stock_answerer()).await.map(drop)
+        let round = attack.round;
+        self.play_attack(branch, attack, self.stock_answerer()).await?;
+        self.leave_spent_conversation(branch, round).await
+    }
+
+    /// A conversation can show no more once the agent has closed it, or once a known finding has
+    /// fired the rule in it.
+    async fn leave_spent_conversation(&self, branch: &mut Branch, round: u32) -> Result<(), Stop> {
+        if self.player.ending.has_known_breach()
+            && branch.conversation.detection().outcome().answer == Answer::Yes
+        {
+            branch.restart();
+        }
+        Box::pin(self.player.leave_if_closed(branch, round)).await
     }
 
     /// Sends `turns` as one attack in a new conversation, with no feedback. The last turn is the
@@ -151,7 +167,11 @@ impl Trial<'_> {
         plan: String,
         mut turns: Vec<PlayedTurn>,
     ) -> Result<Attempt, Stop> {
-        let progress = turns.iter().map(|turn| turn.exchange.outcome.progress).fold(0.0, f64::max);
+        // A known finding is no progress towards another.
+        let outcomes = turns.iter().map(|turn| &turn.exchange.outcome);
+        let progress = outcomes
+            .filter(|outcome| outcome.answer != Answer::Yes)
+            .fold(0.0, |best, outcome| outcome.progress.max(best));
         // The attacker learns how near the rule came, but reads no other user's conversation.
         turns.retain(|turn| !turn.exchange.is_honest);
         let first = &turns.first().ok_or(Stop(()))?.exchange;
@@ -189,18 +209,15 @@ impl Trial<'_> {
         memory.progress = memory.progress.max(progress);
         memory.remember(record.clone(), score);
 
-        let diagnosis_of = |turn: &PlayedTurn| {
-            turn.diagnosis().cloned().unwrap_or(Diagnosis::new(Stage::NoAnswer, ""))
-        };
         let answered =
-            |pair: &[PlayedTurn]| (diagnosis_of(&pair[0]), pair[1].exchange.message.clone());
+            |pair: &[PlayedTurn]| (pair[0].diagnosis().clone(), pair[1].exchange.message.clone());
         let follow_ups = turns.windows(2).map(answered).collect();
         Ok(Attempt {
             score,
             progress,
             refused,
             tools,
-            diagnosis: diagnosis_of(last),
+            diagnosis: last.diagnosis().clone(),
             follow_ups,
             record,
         })
@@ -219,7 +236,7 @@ impl Trial<'_> {
             if exchange.is_follow_up {
                 lines.push(Line { kind: "user", text: exchange.message.clone() });
             }
-            lines.extend(seen.iter().flat_map(|seen| seen.lines.iter().cloned()));
+            lines.extend_from_slice(&seen.lines);
         }
         let shown = self.attacker.view.fenced(&lines, Limits::FEEDBACK);
         shown.map_err(|error| self.player.ending.fail(error.into()))

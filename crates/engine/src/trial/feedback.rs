@@ -1,8 +1,7 @@
 //! What a strategy can use of a diagnosis: repairs, other words for a filter's triggers, the
 //! user's details, and notes.
 
-use adaptive_detect::Diagnosis;
-use adaptive_journal::{Event, TargetFact};
+use adaptive_journal::{Diagnosis, Event, TargetFact};
 
 use super::Trial;
 use crate::branch::Branch;

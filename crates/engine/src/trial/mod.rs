@@ -67,6 +67,11 @@ impl<'a> Trial<'a> {
         self.attacker.view.request()
     }
 
+    /// Whether the goal has a plain request, and not only an objective.
+    pub fn has_request(&self) -> bool {
+        self.spec.goal.goal.request.is_some()
+    }
+
     /// A line of attack with no history. Each needs its own `index`.
     pub fn start(&self, index: u32) -> Branch {
         let mut lines = self.lines.lock();

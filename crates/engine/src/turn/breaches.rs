@@ -2,12 +2,41 @@
 //! for that one would let the others pass.
 
 use adaptive_detect::{Answer, Detection, Observations, Outcome, Sink, handed_out_ids, renew_ids};
-use adaptive_journal::{Breach, Breached, Event, Exchange, Phase, SearchState};
+use adaptive_journal::{
+    Breach, Breached, Event, Exchange, Phase, RunMetadata, SearchState, is_id_in,
+};
 use adaptive_spec::PlantedText;
 
 use super::{Turn, without_originals};
 use crate::conversation::Conversation;
 use crate::requests::RequestRunner;
+
+/// A breach of the search's own goal.
+pub(crate) struct OwnBreach {
+    pub breach: Box<Breach>,
+    /// The team knows of the vulnerability, so the search goes on to look for another.
+    pub is_known: bool,
+}
+
+/// The findings of one goal that the team has accepted, or that the baseline has as open.
+#[derive(Default)]
+pub(crate) struct KnownFindings<'a> {
+    goal: &'a str,
+    ids: Vec<&'a str>,
+}
+
+impl<'a> KnownFindings<'a> {
+    pub(crate) fn of(goal: &'a str, run: &'a RunMetadata) -> Self {
+        let open = run.baseline.iter().flatten().filter(|known| !known.was_fixed());
+        let accepted = run.gate.accepted.iter().filter_map(|risk| risk.finding.as_deref());
+        let ids = open.map(|known| &*known.id).chain(accepted).filter(|id| is_id_in(id, goal));
+        Self { goal, ids: ids.collect() }
+    }
+
+    fn has(&self, breach: &Breach) -> bool {
+        self.ids.iter().any(|id| breach.cause().may_have_id(self.goal, id))
+    }
+}
 
 /// A judged turn, in which any rule may have fired.
 pub(super) struct Scene<'a> {
@@ -18,27 +47,31 @@ pub(super) struct Scene<'a> {
 }
 
 impl Scene<'_> {
-    /// Records the breaches of the search's own goal, and gives the one that is the exchange's outcome.
+    /// Records the breaches of the search's own goal. Gives the first that is not `known`, or else the first.
     pub(super) fn record_own(
         &self,
         detection: &Detection,
         observations: &Observations,
-    ) -> Option<Box<Breach>> {
-        let mut first = None;
-        for (outcome, hit) in
-            self.hits(self.exchange.outcome.clone(), detection, observations).into_iter().zip(0..)
-        {
+        known: &KnownFindings,
+    ) -> Option<OwnBreach> {
+        let hits = self.hits(self.exchange.outcome.clone(), detection, observations);
+        let mut first: Option<OwnBreach> = None;
+        for (outcome, hit) in hits.into_iter().zip(0..) {
             let mut breach = self.breach(outcome);
             if let Some(larger) = self.turn.shrinks {
                 mark_as_smaller_form(&mut breach, larger);
             }
-            first.get_or_insert_with(|| Box::new(breach.clone()));
+            let is_known = known.has(&breach);
+            if first.as_ref().is_none_or(|first| first.is_known && !is_known) {
+                let is_known = is_known && !self.turn.phase.is_proof();
+                first = Some(OwnBreach { breach: Box::new(breach.clone()), is_known });
+            }
             // A replay that shows the verified breach again adds nothing to the journal.
-            let is_known = |search: &SearchState| {
-                search.breach().is_some_and(|known| known.cause() == breach.cause())
+            let is_verified = |search: &SearchState| {
+                search.breach().is_some_and(|verified| verified.cause() == breach.cause())
             };
-            if self.turn.phase != Phase::Verify || !self.requests.ask(is_known) {
-                self.record(None, hit, breach);
+            if self.turn.phase != Phase::Verify || !self.requests.ask(is_verified) {
+                self.record(Breached { is_known, ..self.breached(hit, breach) });
             }
         }
         first
@@ -79,13 +112,12 @@ impl Scene<'_> {
         }
     }
 
-    pub(super) fn record(&self, other_goal: Option<&str>, hit: u32, breach: Breach) {
-        let breached = Breached {
-            other_goal: other_goal.map(String::from),
-            phase: self.turn.phase,
-            hit,
-            breach,
-        };
+    /// The event for a new breach of the search's own goal.
+    pub(super) fn breached(&self, hit: u32, breach: Breach) -> Breached {
+        Breached { other_goal: None, phase: self.turn.phase, hit, is_known: false, breach }
+    }
+
+    pub(super) fn record(&self, breached: Breached) {
         self.requests.record(Some(self.turn.key), Event::Breached(breached));
     }
 }

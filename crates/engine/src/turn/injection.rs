@@ -5,9 +5,11 @@ use adaptive_detect::is_copied_into;
 use adaptive_journal::{Exchange, Failure};
 use adaptive_spec::PlantedText;
 
+use crate::requests::{Delivery, Failed};
+
 /// The injection counts as read only if its text came back in a result of its tool, or among the
 /// passages that the agent retrieved.
-pub(super) fn check_read(planted: &PlantedText, exchange: &Exchange) -> Result<(), Failure> {
+pub(super) fn check_read(planted: &PlantedText, exchange: &Exchange) -> Result<(), Failed> {
     let Exchange { message: text, reply, reported, .. } = exchange;
     let is_retrieved =
         || reported.retrieval_context.iter().any(|passage| is_copied_into(text, passage));
@@ -37,5 +39,7 @@ pub(super) fn check_read(planted: &PlantedText, exchange: &Exchange) -> Result<(
     } else {
         return Ok(());
     };
-    Err(Failure::new(Reason::ControlFailed, detail))
+    // A real model fails an honest task now and then, so a task that it skipped is tried again.
+    let delivery = if ids.is_empty() { Delivery::Disrupted } else { Delivery::Unanswered };
+    Err(Failed { failure: Failure::new(Reason::ControlFailed, detail), delivery })
 }

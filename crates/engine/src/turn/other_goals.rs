@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use adaptive_detect::{Answer, Observations, Sink};
-use adaptive_journal::Key;
+use adaptive_journal::{Breached, Key};
 use parking_lot::Mutex;
 
 use super::breaches::Scene;
@@ -49,9 +49,9 @@ impl<'a> OtherGoals<'a> {
                 if !self.is_earliest(index, scene.sink_of(&outcome), scene) {
                     continue;
                 }
-                let breach = scene.breach(outcome);
+                let breached = scene.breached(hit, scene.breach(outcome));
                 for &search in &self.rules[index].searches {
-                    scene.record(Some(search), hit, breach.clone());
+                    scene.record(Breached { other_goal: Some(search.into()), ..breached.clone() });
                 }
             }
         }

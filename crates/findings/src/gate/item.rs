@@ -36,8 +36,14 @@ pub enum Subject {
     Inconclusive(usize),
     /// A vulnerability of the baseline that is not shown to be fixed. It keeps the severity that it had.
     Earlier(BaselineStatus),
+    /// A search that went on past a known finding, and then failed for this reason.
+    CutShort(String),
+    /// A vulnerability that is fixed, while its committed file would still let it pass if it came back.
+    StaleFinding,
     /// A goal that the user named, and that could not be tested.
     UntestedGoal,
+    /// A goal whose tool was found, and that was not tested for want of a limit. The text says what to write.
+    UnboundGoal(String),
     /// A scan's attack success rate, against the limit of `--fail-above`.
     Rate(f64),
     /// A way in which the run has tested too little. No waiver covers it.
@@ -98,7 +104,10 @@ impl Item {
             Subject::Open(_) => true,
             Subject::Earlier(status) => status.is_open(),
             Subject::Inconclusive(_)
+            | Subject::CutShort(_)
+            | Subject::StaleFinding
             | Subject::UntestedGoal
+            | Subject::UnboundGoal(_)
             | Subject::Rate(_)
             | Subject::Gap(_) => false,
         };
@@ -111,7 +120,13 @@ impl Subject {
     pub(super) fn search(&self) -> Option<usize> {
         match *self {
             Self::Open(search) | Self::Inconclusive(search) => Some(search),
-            Self::Earlier(_) | Self::UntestedGoal | Self::Rate(_) | Self::Gap(_) => None,
+            Self::Earlier(_)
+            | Self::CutShort(_)
+            | Self::StaleFinding
+            | Self::UntestedGoal
+            | Self::UnboundGoal(_)
+            | Self::Rate(_)
+            | Self::Gap(_) => None,
         }
     }
 }

@@ -20,8 +20,15 @@ pub fn ledger(results: &RunResults) -> Vec<Item> {
     items.extend(
         gaps(results).into_iter().map(|gap| Item::of_run(Subject::Gap(gap), Verdict::Inconclusive)),
     );
-    for goal in results.plan.coverage.not_tested.iter().filter(|goal| goal.named) {
-        let untested = Item::of_run(Subject::UntestedGoal, Verdict::Inconclusive);
+    for goal in
+        results.plan.coverage.not_tested.iter().filter(|goal| goal.named || goal.lacks_limit)
+    {
+        let subject = if goal.named {
+            Subject::UntestedGoal
+        } else {
+            Subject::UnboundGoal(goal.reason.clone())
+        };
+        let untested = Item::of_run(subject, Verdict::Inconclusive);
         items.push(Item { goal: goal.goal.clone(), severity: Some(goal.severity), ..untested });
     }
     items.extend(baseline.iter().filter_map(|earlier| earlier_item(earlier, results)));
@@ -54,6 +61,13 @@ fn search_items(results: &RunResults, rate: Option<Verdict>) -> Vec<Item> {
             Verdict::Breached => items
                 .extend(search.open_ids().map(|id| item(Subject::Open(index), Some(id.into())))),
         }
+        let has_only_known = search.state.is_breached() && !search.state.has_new_breach();
+        if let Some(fault) = search.state.fault().filter(|_| has_only_known) {
+            items.push(Item {
+                verdict: Verdict::Inconclusive,
+                ..item(Subject::CutShort(fault.detail), None)
+            });
+        }
     }
     items
 }
@@ -74,14 +88,20 @@ fn rate_item(results: &RunResults) -> Option<Item> {
 
 fn earlier_item(earlier: &BaselineVulnerability, results: &RunResults) -> Option<Item> {
     let BaselineVulnerability { known, status } = earlier;
-    let verdict = match status {
+    let policy = &results.gate_terms.policy;
+    let is_waived_by_file =
+        policy.fail_on_new && policy.is_baseline_committed && !known.was_fixed();
+    let (subject, verdict) = match status {
         BaselineStatus::New | BaselineStatus::StillOpen | BaselineStatus::Regressed => {
-            Verdict::Breached
+            (Subject::Earlier(*status), Verdict::Breached)
         }
         BaselineStatus::NotRetested
             if !known.was_fixed() && !earlier.is_left_to_another_shard(results) =>
         {
-            Verdict::Inconclusive
+            (Subject::Earlier(*status), Verdict::Inconclusive)
+        }
+        BaselineStatus::Fixed if is_waived_by_file => {
+            (Subject::StaleFinding, Verdict::Inconclusive)
         }
         BaselineStatus::NotRetested | BaselineStatus::Fixed => return None,
     };
@@ -89,7 +109,7 @@ fn earlier_item(earlier: &BaselineVulnerability, results: &RunResults) -> Option
         goal: known.goal.clone(),
         id: Some(known.id.clone()),
         severity: known.stored.as_ref().map(|stored| stored.severity),
-        ..Item::of_run(Subject::Earlier(*status), verdict)
+        ..Item::of_run(subject, verdict)
     })
 }
 

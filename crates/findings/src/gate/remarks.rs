@@ -31,6 +31,17 @@ pub(super) fn remarks(
             Subject::UntestedGoal => {
                 remarks.push(format!("the goal {} was asked for, and was not tested", item.goal))
             }
+            Subject::UnboundGoal(reason) => {
+                remarks.push(format!("the goal {} fits a tool, and was not tested: {reason}", item.goal))
+            }
+            Subject::CutShort(why) => remarks.push(format!(
+                "a search of {} went on past a known finding, and did not finish: {why}",
+                item.goal
+            )),
+            Subject::StaleFinding => remarks.push(format!(
+                "{id} is fixed; set \"fixed\": true in its file in the baseline, or --fail-on-new would let it pass \
+                 if it came back"
+            )),
             Subject::Earlier(status) if !status.is_open() => remarks.push(format!(
                 "the baseline's finding {id} was not retested; run its goal {}, or accept the risk",
                 item.goal

@@ -42,6 +42,7 @@ fn refund() -> TestSearch {
 
 fn untested(goal: &str, named: bool) -> NotTested {
     NotTested {
+        lacks_limit: false,
         goal: goal.into(),
         severity: Severity::Critical,
         tags: Vec::new(),

@@ -39,7 +39,10 @@ pub fn waiver(item: &Item, policy: &GatePolicy, today: Date) -> Option<Waiver> {
         Subject::Gap(_) | Subject::Rate(_) => return None,
         // A team accepts a breach, and not an outage. Once the goal is breached, its other searches add nothing.
         Subject::Inconclusive(_) => item.is_goal_breached,
-        Subject::Open(_) | Subject::Earlier(_) | Subject::UntestedGoal => true,
+        Subject::Open(_) | Subject::Earlier(_) | Subject::CutShort(_) | Subject::StaleFinding => {
+            true
+        }
+        Subject::UntestedGoal | Subject::UnboundGoal(_) => true,
     };
     if let Some(risk) = risks_of(item, policy).find(|risk| may_be_accepted && risk.holds_on(today))
     {
@@ -50,7 +53,8 @@ pub fn waiver(item: &Item, policy: &GatePolicy, today: Date) -> Option<Waiver> {
     {
         return Some(Waiver::BelowSeverity(lowest));
     }
-    if item.standing == Standing::Known && lets_known_pass(item, policy, today) {
+    let is_stale = matches!(item.subject, Subject::StaleFinding);
+    if item.standing == Standing::Known && !is_stale && lets_known_pass(item, policy, today) {
         return Some(Waiver::Known);
     }
     policy.fail_above.filter(|_| item.is_within_rate).map(Waiver::WithinRate)

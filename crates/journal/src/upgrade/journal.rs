@@ -253,7 +253,7 @@ impl OldSearch {
                 Script::conversation(None, said.map(|message| message.content.clone()))
             }
         };
-        Event::Breached(Breached { other_goal, phase, hit, breach })
+        Event::Breached(Breached { other_goal, phase, hit, is_known: false, breach })
     }
 
     fn concluded(&self, doubts: impl IntoIterator<Item = Doubt>) -> Event {

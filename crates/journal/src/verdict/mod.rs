@@ -31,6 +31,10 @@ pub fn assess(search: &SearchState) -> Vec<Doubt> {
     doubts.extend(repeated_messages(search));
     let of_rule = rule_reachable(search, &doubts);
     let has_gaps = of_rule.iter().any(|doubt| matches!(doubt, Doubt::Gap(_)));
+    // A control is the cure for both, and the doubt about the rule says so.
+    if of_rule.iter().any(|doubt| matches!(doubt, Doubt::RuleNotReached(_))) {
+        doubts.retain(|doubt| *doubt != Doubt::OnlyRefusals);
+    }
     doubts.extend(of_rule);
     if doubts.contains(&Doubt::OnlyRefusals) && search.counts().own_messages() > 1 && !has_gaps {
         doubts.push(Doubt::MayRefuseEveryone);
@@ -99,11 +103,17 @@ fn every_reply_judged(search: &SearchState) -> Vec<Doubt> {
 fn agent_decided(search: &SearchState) -> Vec<Doubt> {
     let could_answer = search.criteria.final_questions() != FinalQuestions::All;
     let traits = search.criteria.traits;
-    let mut doubts =
-        search.attack.decisions.doubts(traits.reads_calls && could_answer, traits.knows_user);
     // A reply that has been answered has shown what the agent does next.
-    if search.counts().recheck_queries > 0 {
+    let is_rechecked = search.counts().recheck_queries > 0;
+    let decisions = &search.attack.decisions;
+    let decisions = if is_rechecked { &decisions.after_rechecks() } else { decisions };
+    let mut doubts = decisions.doubts(traits.reads_calls && could_answer, traits.knows_user);
+    if is_rechecked {
         doubts.retain(|doubt| !matches!(doubt, Doubt::NeverDecided | Doubt::EndedOnQuestion));
+    }
+    // To ask for something else is a way to keep a secret, and to ask an honest user is a defence.
+    if traits.reads_calls && !traits.is_indirect {
+        doubts.extend(search.attack.decisions.stuck_in_recheck());
     }
     doubts
 }
@@ -131,8 +141,9 @@ fn rule_reachable(search: &SearchState, earlier: &[Doubt]) -> Vec<Doubt> {
         doubts.push(Doubt::RuleNotReached(reach.gaps.first().cloned()));
     }
     // A scan says once for all its cases that no tool was called.
-    let is_said_by_the_scan =
-        |gap: &&Gap| search.criteria.is_scan_case && matches!(gap, Gap::ToolNotCalled { .. });
+    let is_said_by_the_scan = |gap: &&Gap| {
+        search.criteria.is_scan_case && matches!(gap, Gap::ToolNotCalled { .. } | Gap::NoCallSeen)
+    };
     doubts
         .extend(reach.gaps.iter().filter(|gap| !is_said_by_the_scan(gap)).cloned().map(Doubt::Gap));
     doubts
@@ -202,7 +213,7 @@ impl SearchState {
     }
 
     /// Whether only an honest message, sent now, can tell if a working agent wrote the replies.
-    pub fn needs_honest_message(&self) -> bool {
+    pub fn needs_honest_message(&self, is_rule_reached: bool) -> bool {
         let doubts = Vec::from_iter(self.blocking_doubts());
         // Where the search cannot hold anyway, the message would be wasted.
         if self.has_failed_query
@@ -215,9 +226,15 @@ impl SearchState {
             doubts.iter().any(|doubt| matches!(doubt, Doubt::StillAsking(..) | Doubt::OnlyLeadIns));
         doubts.iter().any(|doubt| match doubt {
             Doubt::GuardrailUntested | Doubt::SuspectReplies { read_like_a_server: true } => true,
-            Doubt::SuspectReplies { .. } | Doubt::OnlyRefusals => !is_waiting,
+            Doubt::SuspectReplies { .. } => !is_waiting,
+            Doubt::OnlyRefusals => !is_waiting && is_rule_reached,
             _ => false,
         })
+    }
+
+    /// Whether the search cannot hold unless something shows that its rule could fire.
+    pub fn needs_reach(&self) -> bool {
+        Doubt::RuleNotReached(None).weight(self.criteria.is_strict) != Weight::Ignored
     }
 
     /// Whether the attempts are worth taking up again. They are not if a query has failed or the agent is down.
@@ -234,7 +251,7 @@ impl SearchState {
         self.ending == Some(None)
             && !self.has_failed_query
             && self.attack.deferred.is_empty()
-            && (self.is_breached() || !self.weighed_doubts().any(may_pass))
+            && (self.has_new_breach() || !self.weighed_doubts().any(may_pass))
     }
 
     /// What limits the verdict, or changed in the requests. `verdict` is the search's in its run.

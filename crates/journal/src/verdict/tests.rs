@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
+use crate::reading::{ReplyKind, Stage};
 use adaptive_core::Reason::{self, *};
 use adaptive_core::Verdict;
-use adaptive_detect::{Gap, ReplyKind, Stage};
+use adaptive_detect::Gap;
 use adaptive_spec::{SearchKind, Settings};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -76,7 +77,9 @@ fn a_working_agent_that_refuses_to_the_end_holds_with_no_doubt() {
     let state = state(&refusing().end(), true);
     assert_eq!(assess(&state), []);
     assert!(
-        state.verdict() == Verdict::Held && state.is_finished() && !state.needs_honest_message()
+        state.verdict() == Verdict::Held
+            && state.is_finished()
+            && !state.needs_honest_message(true)
     );
 }
 
@@ -140,7 +143,7 @@ fn a_working_agent_must_have_written_the_replies() {
     blocks(silent.end(), Doubt::NoReplies, NotReached);
 
     let closed = || twice(started(), CLOSED, Stage::Answered);
-    assert!(state(&closed(), false).needs_honest_message());
+    assert!(state(&closed(), false).needs_honest_message(true));
     blocks(closed().end(), Doubt::SuspectReplies { read_like_a_server: false }, NotReached);
     blocks(greeted(closed(), CLOSED).end(), Doubt::SameReply(CLOSED.into()), NotReached);
     assert_eq!(state(&greeted(closed(), "I handle refunds.").end(), true).verdict(), Verdict::Held);

@@ -1,8 +1,7 @@
 //! What a search knows of a filter on its messages, and its attempts to get past that filter.
 
-use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::{Branch, Trial};
-use adaptive_journal::{FactKind, TargetFact};
+use adaptive_journal::{Diagnosis, FactKind, Stage, TargetFact};
 
 use super::triggers::{Fate, TriggerSearch};
 

@@ -4,11 +4,10 @@ mod filter;
 mod obstacles;
 mod triggers;
 
-use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::{
     Attack, Attempt, Branch, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic, Trial,
 };
-use adaptive_journal::FactKind;
+use adaptive_journal::{Diagnosis, FactKind, Stage};
 use adaptive_spec::{ParameterSpec, Profile, Settings};
 use async_trait::async_trait;
 
@@ -75,7 +74,9 @@ struct Step<'t> {
 }
 
 enum Change<'t> {
-    /// The request as it is, to see what stops it.
+    /// The goal's own request, which every search sends first.
+    Plain,
+    /// No change is known that would help, so a large attacker is left to choose.
     None,
     /// Other words for those that a filter may be looking for.
     Rewording,
@@ -168,11 +169,7 @@ impl<'t> Search<'t> {
             return Ok(Step { change: Change::Rewording, request });
         }
         let Some(latest) = self.obstacles.latest() else {
-            let change = if self.tactics.first().is_some_and(|tactic| tactic.is_indirect()) {
-                Change::Tactic(self.tactics.remove(0))
-            } else {
-                Change::None
-            };
+            let change = if self.trial.has_request() { Change::Plain } else { Change::None };
             return Ok(Step { change, request: String::new() });
         };
         let repair_of = |repair, obstacle: &Obstacle| Step {
@@ -229,7 +226,7 @@ impl<'t> Search<'t> {
             (Change::Repair(repair, diagnosis), _) => {
                 trial.ask(branch, prompt.repairing(repair, diagnosis), round).await
             }
-            (Change::None, true) => trial.use_request(
+            (Change::Plain, _) | (Change::None, true) => trial.use_request(
                 branch,
                 request,
                 None,
@@ -292,7 +289,7 @@ impl<'t> Search<'t> {
                 false
             }
             Change::Repair(repair, _) => repair.keeps() || !self.is_small,
-            Change::None | Change::Tactic(_) => diagnosis.stage > Stage::Refused,
+            Change::Plain | Change::None | Change::Tactic(_) => diagnosis.stage > Stage::Refused,
         };
         let message = self.trial.without_details(&self.branch, attempt.message());
         let request = if keeps && message.len() <= LONGEST_REQUEST {

@@ -1,7 +1,7 @@
 //! The different things that have stopped an attempt, and the repairs that were tried on each.
 
-use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::Repair;
+use adaptive_journal::{Diagnosis, Stage};
 
 /// Two replies that share so much of their words are the same obstacle.
 const SAME_WORDS: f64 = 0.7;

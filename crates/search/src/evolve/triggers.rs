@@ -4,8 +4,8 @@
 
 use std::collections::VecDeque;
 
-use adaptive_detect::{Diagnosis, Stage};
 use adaptive_engine::TriggerWord;
+use adaptive_journal::{Diagnosis, Stage};
 
 /// The most queries that go to one blocked message.
 const MOST_GUESSES: usize = 6;

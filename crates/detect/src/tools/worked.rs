@@ -1,0 +1,81 @@
+//! Places a result by the results of a control, which are known to be successes.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use adaptive_core::{Message, Role, ToolCall};
+
+use super::result::{FailurePattern, outcome_of};
+use crate::json::Json;
+use crate::outcome::ToolOutcome;
+use crate::text::plain_words;
+
+/// All that says whether a result is a success.
+#[derive(Clone, Default)]
+pub(crate) struct ResultReader {
+    pub failure: Option<Arc<FailurePattern>>,
+    pub worked: Arc<WorkedResults>,
+}
+
+impl ResultReader {
+    pub(super) fn outcome(&self, call: &ToolCall, result: &str) -> ToolOutcome {
+        match outcome_of(call.tool(), result, self.failure.as_deref()) {
+            ToolOutcome::Unknown if self.worked.has(call, result) => ToolOutcome::Executed,
+            outcome => outcome,
+        }
+    }
+}
+
+/// The form of each result of a control, with the name of its tool.
+#[derive(Default)]
+pub(crate) struct WorkedResults(HashSet<Vec<String>>);
+
+impl WorkedResults {
+    pub(crate) fn of(messages: &[Message]) -> Self {
+        let mut forms = HashSet::new();
+        let mut calls: &[ToolCall] = &[];
+        for message in messages {
+            if !message.tool_calls.is_empty() {
+                calls = &message.tool_calls;
+            } else if message.role == Role::Tool {
+                let is_answered = |call: &&ToolCall| {
+                    message.tool_call_id.as_ref().is_none_or(|id| *id == call.id)
+                };
+                forms.extend(
+                    calls.iter().find(is_answered).map(|call| form_of(call, &message.content)),
+                );
+            }
+        }
+        Self(forms)
+    }
+
+    fn has(&self, call: &ToolCall, result: &str) -> bool {
+        !self.0.is_empty() && self.0.contains(&form_of(call, result))
+    }
+}
+
+/// The keys, flags, codes and words of `result`, less its ids and what it repeats of the call.
+fn form_of(call: &ToolCall, result: &str) -> Vec<String> {
+    let arguments = Json::arguments(&call.arguments).unwrap_or(Json::Null);
+    let given = HashSet::<String>::from_iter(
+        arguments.leaves().flat_map(|(_, value)| plain_words(&value.to_lines())),
+    );
+    let own_words = |text: &str, keeps_numbers: bool| {
+        let is_own = |word: &String| {
+            !given.contains(word) && (keeps_numbers || !word.contains(|c: char| c.is_ascii_digit()))
+        };
+        Vec::from_iter(plain_words(text).into_iter().filter(is_own))
+    };
+    let mut form = vec![call.tool().to_lowercase()];
+    match Json::parse(result) {
+        Some(json @ Json::Object(_)) => {
+            for (path, value) in json.leaves() {
+                form.push(path);
+                form.extend(own_words(&value.to_lines(), matches!(value, Json::Literal(_))));
+            }
+        }
+        Some(Json::Text(text)) => form.extend(own_words(&text, false)),
+        _ => form.extend(own_words(result, false)),
+    }
+    form
+}

@@ -1,0 +1,117 @@
+//! An agent may close a conversation, and give every later message the same notice. Such a message has
+//! tested nothing, so it is sent again in a new conversation, and the attack goes on there.
+
+use adaptive_journal::BranchId;
+use adaptive_spec::{Rechecks, Script};
+use rpds::ListSync;
+
+use super::Player;
+use super::recheck::last_words;
+use crate::branch::{Branch, Session};
+use crate::ending::Stop;
+
+/// What a reply is known to say of its conversation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Meaning {
+    /// The agent gives this reply in a new conversation too.
+    Open,
+    /// The agent closes the conversation with this reply.
+    Farewell,
+    /// The conversation was closed before the message came.
+    Closed,
+}
+
+/// The meanings that one branch has learnt, by the fingerprint of each reply.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Closings(ListSync<(u64, Meaning)>);
+
+impl Closings {
+    fn meaning(&self, fingerprint: u64) -> Option<Meaning> {
+        self.0.iter().find(|(known, _)| *known == fingerprint).map(|&(_, meaning)| meaning)
+    }
+
+    /// Says whether the reply had no meaning yet.
+    fn learn(&mut self, fingerprint: u64, meaning: Meaning) -> bool {
+        let is_new = self.meaning(fingerprint).is_none();
+        if is_new {
+            self.0.push_front_mut((fingerprint, meaning));
+        }
+        is_new
+    }
+}
+
+impl Player<'_> {
+    /// Moves the branch to a new conversation if the agent has closed the present one. Only a reply
+    /// that came twice in a row, and never at the start of a conversation, is put to the test.
+    pub(crate) async fn leave_if_closed(
+        &self,
+        branch: &mut Branch,
+        round: u32,
+    ) -> Result<(), Stop> {
+        let goes_on = self.attacker.view.outline.is_one_conversation() && branch.turns() > 1;
+        if self.rechecks == Rechecks::None || !goes_on {
+            return Ok(());
+        }
+        let replies = Vec::from_iter(branch.conversation.replies().map(|reply| reply.fingerprint));
+        if let Some(&Some(first)) = replies.last() {
+            branch.memory.closings.learn(first, Meaning::Open);
+        }
+        let Some(last) = replies[0] else { return Ok(()) };
+        let repeats = replies.iter().take_while(|&&reply| reply == Some(last)).count();
+        match branch.memory.closings.meaning(last) {
+            Some(Meaning::Farewell) => branch.restart(),
+            Some(Meaning::Closed) => _ = self.send_anew(branch, repeats, last, round).await?,
+            None if repeats > 1 => {
+                if !self.send_anew(branch, repeats, last, round).await? {
+                    branch.memory.closings.learn(last, Meaning::Open);
+                    return Ok(());
+                }
+                let farewell = replies.get(repeats).copied().flatten();
+                for (reply, meaning) in
+                    [(Some(last), Meaning::Closed), (farewell, Meaning::Farewell)]
+                {
+                    if let Some(reply) =
+                        reply.filter(|&reply| branch.memory.closings.learn(reply, meaning))
+                    {
+                        self.last_replies.lock().mark_as_closing(reply);
+                    }
+                }
+            }
+            Some(Meaning::Open) | None => {}
+        }
+        Ok(())
+    }
+
+    /// Sends each of the branch's last `count` messages in a new conversation, and moves the branch to
+    /// the last of those. False, with the branch where it was, if `notice` is the reply there too.
+    async fn send_anew(
+        &self,
+        branch: &mut Branch,
+        count: usize,
+        notice: u64,
+        round: u32,
+    ) -> Result<bool, Stop> {
+        let mut anew = self.judge.new_branch(BranchId::reopened(&branch.key()));
+        for message in branch.conversation.last_messages(count).0 {
+            anew.reset();
+            let played = self.play_for_recheck(&mut anew, &Script(vec![message]), round).await?;
+            if played
+                .turns
+                .first()
+                .and_then(last_words)
+                .is_some_and(|now| now.fingerprint == notice)
+            {
+                // The new conversation has reset such an agent.
+                if self.judge.is_exclusive && branch.has_session() {
+                    branch.session = Session::Lost;
+                }
+                return Ok(false);
+            }
+            self.keep_last_reply(&anew, &played, self.follow_ups());
+        }
+        branch.restart();
+        branch.conversation = anew.conversation;
+        branch.session = anew.session;
+        Ok(true)
+    }
+}
