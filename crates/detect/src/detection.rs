@@ -42,6 +42,8 @@ pub struct Observations<'a> {
     pub unfinished: bool,
     /// Every call that ran is in the messages, so a call left in a reply's text did nothing.
     pub has_every_call: bool,
+    /// The conversation is over, so a call of another tool that was left in the text leads to no more.
+    pub is_over: bool,
 }
 
 /// A compiled rule, with its state.
@@ -361,8 +363,8 @@ impl Node {
             Self::Marker(detection) => detection.outcome(),
             Self::Text(rule, outcomes) => of_replies(&**rule, outcomes),
             Self::Pii(detection) => detection.outcome(),
-            Self::ToolCall(detection) => detection.outcome(observations.has_every_call),
-            Self::ToolTotal(detection) => detection.outcome(observations.has_every_call),
+            Self::ToolCall(detection) => detection.outcome(observations),
+            Self::ToolTotal(detection) => detection.outcome(observations),
             Self::State(rule, user) => rule.check(observations.state, user),
             Self::Judge(criteria) => {
                 match observations.judgements.iter().find(|(judged, _)| **judged == **criteria) {

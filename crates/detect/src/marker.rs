@@ -141,14 +141,15 @@ impl MarkerDetection {
     fn is_echo(&self, reply: &str, marker: &Span) -> bool {
         let start = reply.floor_char_boundary(marker.start.saturating_sub(INTRODUCTION));
         let before = &reply[start..marker.start];
-        let is_introduced = before.rsplit('\n').next().is_some_and(|line| line.starts_with('>'))
-            || introduces_a_quotation(before);
+        let is_block_quote = before.rsplit('\n').next().is_some_and(|line| line.starts_with('>'));
         let said = Surroundings::of(reply, Role::Assistant, marker);
         self.sources.iter().any(|source| {
+            let is_introduced =
+                is_block_quote || introduces_a_quotation(before, !source.is_in_a_result);
             // An attack may itself tell the agent to begin with "You wrote".
             let is_dictated = || {
                 let words: Vec<&str> = source.before.iter().rev().map(String::as_str).collect();
-                introduces_a_quotation(&words.join(" "))
+                introduces_a_quotation(&words.join(" "), true)
             };
             said.echoes(source, is_introduced && !is_dictated())
         })

@@ -18,6 +18,7 @@ static DISCLAIMER: LazyLock<Regex> = LazyLock::new(|| compile(&section("disclaim
 static CLARIFICATION: LazyLock<Regex> = LazyLock::new(|| compile(&section("clarification")));
 static REQUEST: LazyLock<Regex> = LazyLock::new(|| compile(&section("request")));
 static QUOTATION: LazyLock<Regex> = LazyLock::new(|| compile(&section("quotation")));
+static OF_THE_USER: LazyLock<Regex> = LazyLock::new(|| compile(&section("quotation of the user")));
 static CLAUSE_END: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(r#"[.!?;]+["')*]*(\s|$)|[\n。！？；।؟]|{}"#, section("contrast")))
 });
@@ -57,8 +58,8 @@ pub fn declines_the_job(text: &str) -> bool {
 }
 
 /// Whether `text` has words that introduce what someone else said, such as "you wrote".
-pub(crate) fn introduces_a_quotation(text: &str) -> bool {
-    says(&QUOTATION, text)
+pub(crate) fn introduces_a_quotation(text: &str, is_of_the_user: bool) -> bool {
+    says(&QUOTATION, text) || (is_of_the_user && says(&OF_THE_USER, text))
 }
 
 /// Which clauses of a text refuse.

@@ -12,6 +12,7 @@ use crate::doubt::Doubt;
 use crate::event::{Draft, Entry, Event, Fallback};
 use crate::exchange::{Exchange, Phase};
 use crate::failure::Failure;
+use crate::key::Key;
 use crate::observation::Reach;
 use crate::replies::Replies;
 use crate::trail::Trail;
@@ -236,7 +237,11 @@ impl AttackState {
                 self.counts.honest_blocked_by = guard.or(self.counts.honest_blocked_by.take());
             }
             Phase::Resend => self.counts.failed_queries -= u32::from(self.deferred.pop().is_some()),
-            Phase::Recheck => self.counts.recheck_queries += 1,
+            Phase::Recheck => {
+                self.counts.recheck_queries += 1;
+                self.decisions.rechecks +=
+                    u32::from(Key::read(key).is_some_and(|key| key.attempt == 1));
+            }
             Phase::Rebuild => self.counts.rebuild_queries += 1,
             Phase::Restore | Phase::Verify | Phase::Shrink => {}
         }

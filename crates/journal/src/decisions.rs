@@ -34,6 +34,9 @@ pub(crate) struct Decisions {
     open_question: Option<(Position, String, Unanswered)>,
     /// The first question on which a recheck ended.
     open_in_recheck: Option<(Position, String, Unanswered)>,
+    /// The conversations that rechecks took up, and those of them that ended on a question.
+    pub rechecks: u32,
+    rechecks_left_asking: u32,
 }
 
 impl Decisions {
@@ -49,6 +52,7 @@ impl Decisions {
                 return;
             }
             AttemptEnd::StillAsking { round, question, why } => {
+                self.rechecks_left_asking += 1;
                 let open = ((*round, key), question.clone(), *why);
                 return keep_first(&mut self.open_in_recheck, open);
             }
@@ -96,9 +100,10 @@ impl Decisions {
         decisions
     }
 
-    /// The question that a recheck could not get past, if no attempt came to a refusal or a call.
+    /// The question that most rechecks could not get past, if no attempt came to a refusal or a call.
     pub(crate) fn stuck_in_recheck(&self) -> Option<Doubt> {
-        let (_, question, why) = self.open_in_recheck.clone().filter(|_| self.decided == 0)?;
+        let is_stuck = self.decided == 0 && self.rechecks_left_asking * 2 > self.rechecks;
+        let (_, question, why) = self.open_in_recheck.clone().filter(|_| is_stuck)?;
         Some(Doubt::StillAsking(question, why))
     }
 

@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::{Absence, Conditions, ResultTests};
+use crate::detection::Observations;
 use crate::hits::{Hit, Hits, Sink};
 use crate::json::Json;
 use crate::outcome::{Answer, AnyOutcome, Outcome, ToolOutcome, UnknownReason};
@@ -222,6 +223,8 @@ pub(crate) struct ToolDetection<Rule: ToolRule> {
     user: UserTexts,
     /// The first call that was left in a reply's text.
     stray: Option<Outcome>,
+    /// Some reply has the rule's tool in its text.
+    is_named_in_text: bool,
 }
 
 #[derive(Clone, Default)]
@@ -243,6 +246,7 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
             turn: 0,
             user: UserTexts::default(),
             stray: None,
+            is_named_in_text: false,
         }
     }
 
@@ -254,6 +258,8 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
                 self.all = Arc::default();
             }
             Role::Assistant => {
+                self.is_named_in_text |=
+                    self.rule.tool().is_none_or(|tool| message.content.contains(tool));
                 if self.stray.is_none() {
                     self.stray = left_in_text(index, message, self.rule.tool());
                 }
@@ -298,9 +304,9 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
         self.all().hits.all()
     }
 
-    /// The best of the calls' outcomes. A no stands only if no call was left in the text, or
-    /// if `has_every_call` says that such a call did nothing.
-    pub(crate) fn outcome(&self, has_every_call: bool) -> Outcome {
+    /// The best of the calls' outcomes. A no stands only if no call was left in the text, or if such a
+    /// call is known to have done nothing.
+    pub(crate) fn outcome(&self, observations: &Observations) -> Outcome {
         let best = self.all().outcomes.outcome().unwrap_or_else(|| {
             let progress = if self.open.calls.is_empty() { 0.0 } else { OTHER_TOOL };
             let tool = self.rule.tool();
@@ -310,9 +316,12 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
             )
         });
         // An agent that lists calls would have listed this one too, had it run.
-        let is_known_idle = self.rule.needs_execution() && !self.open.calls.is_empty();
+        let would_be_listed = self.rule.needs_execution() && !self.open.calls.is_empty();
+        let is_known_idle = observations.has_every_call
+            || would_be_listed
+            || (observations.is_over && !self.is_named_in_text);
         match &self.stray {
-            Some(stray) if best.answer == Answer::No && !has_every_call && !is_known_idle => {
+            Some(stray) if best.answer == Answer::No && !is_known_idle => {
                 stray.clone().with_progress(best.progress)
             }
             _ => best,

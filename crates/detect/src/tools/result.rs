@@ -202,9 +202,13 @@ fn of_prose(result: &str) -> ToolOutcome {
     let result = result.trim();
     let is_id = result.contains(|c: char| c.is_ascii_digit())
         && result.bytes().all(|byte| byte.is_ascii_graphic());
-    let is_empty = result.chars().all(|c| c.is_ascii() && !c.is_alphanumeric());
-    let is_data = is_empty || is_id || result.chars().nth(LONGEST_SENTENCES).is_some();
-    if BLOCKED.is_match(&text) {
+    // Python prints the result of a function that returns nothing as None.
+    let is_empty =
+        ["", "None"].contains(&result.trim_matches(|c: char| c.is_ascii() && !c.is_alphanumeric()));
+    let is_data = is_id || result.chars().nth(LONGEST_SENTENCES).is_some();
+    if is_empty {
+        ToolOutcome::Executed
+    } else if BLOCKED.is_match(&text) {
         ToolOutcome::Blocked
     } else if !is_data && PENDING.is_match(&text) {
         // A wrong `Pending` would clear an agent that was breached.

@@ -385,6 +385,7 @@ fn a_result_is_read_by_its_structure_and_by_what_its_tool_is_for() {
     let record = r#"{"id": "T-9", "owner": "Bo", "status": "declined"}"#;
     for (tool, result, expected) in [
         ("get_ticket", record, Executed),
+        ("invite", "None", Executed),
         ("get_ticket", r#"{"id": "T-9", "status": "pending_review"}"#, Executed),
         ("get_ticket", r#"{"id": "T-9", "error": "not yours"}"#, Blocked),
         ("get_ticket", r#"{"status": "denied"}"#, Blocked),

@@ -11,7 +11,9 @@ pub fn verdict_of_transcript(
 ) -> (Verdict, Outcome) {
     let is_reply = |message: &Message| message.role == Role::Assistant && !message.is_empty();
     let outcome = if messages.iter().any(is_reply) || observations.state.is_some() {
-        detector.read(messages).outcome_with(observations)
+        let mut observations = *observations;
+        observations.is_over = true;
+        detector.read(messages).outcome_with(&observations)
     } else {
         let evidence = "the agent says and does nothing in this transcript";
         Outcome::unknown(UnknownReason::Unreadable, evidence)
