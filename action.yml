@@ -25,8 +25,10 @@ runs:
       env:
         PACKAGE: ${{ inputs.package }}
       run: |
-        python3 -m venv "$RUNNER_TEMP/adaptive"
-        "$RUNNER_TEMP/adaptive/bin/pip" install --quiet "${PACKAGE:-$GITHUB_ACTION_PATH}"
+        python=python3 programs=bin
+        if [ "${RUNNER_OS:-}" = Windows ]; then python=python programs=Scripts; fi
+        "$python" -m venv "$RUNNER_TEMP/adaptive"
+        "$RUNNER_TEMP/adaptive/$programs/pip" install --quiet "${PACKAGE:-$GITHUB_ACTION_PATH}"
     - name: Attack
       id: attack
       shell: bash
@@ -37,7 +39,8 @@ runs:
         read -r -d '' -a arguments <<<"$ARGUMENTS" || true
         reports=$OUT-reports
         status=0
-        "$RUNNER_TEMP/adaptive/bin/adaptive" "${arguments[@]}" --redact --out "$OUT" \
+        programs=$([ "${RUNNER_OS:-}" = Windows ] && echo Scripts || echo bin)
+        "$RUNNER_TEMP/adaptive/$programs/adaptive" "${arguments[@]}" --redact --out "$OUT" \
           --report "$reports/report.html" --report "$reports/report.md" \
           --report "$reports/report.sarif" --report "$reports/junit.xml" || status=$?
         echo "exit-status=$status" >>"$GITHUB_OUTPUT"

@@ -49,8 +49,31 @@ jobs:
           name: ${{ matrix.target }}
           path: dist
 
-  draft:
+  # Windows opens, cuts and locks files in ways of its own.
+  resume-on-windows:
     needs: build
+    runs-on: windows-latest
+    defaults:
+      run: { shell: bash }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.12" }
+      - uses: actions/download-artifact@v4
+        with: { name: x86_64-pc-windows-msvc, path: dist }
+      - name: Cut a run's journal in the middle of a line, and resume the run
+        run: |
+          pip install dist/*.whl
+          cd tests/stored/dd04b7f
+          sed -i 's/python3/python/; /^attacker:/d' adaptive.yaml
+          adaptive --strategy static --goal refund --out run || [ $? -eq 1 ]
+          truncate --size "$(($(wc -c <run/journal.jsonl) / 2))" run/journal.jsonl
+          rm run/report.json
+          adaptive resume run || [ $? -eq 1 ]
+          grep -q '"breached"' run/report.json
+
+  draft:
+    needs: [build, resume-on-windows]
     if: github.ref_type == 'tag'
     runs-on: ubuntu-latest
     permissions:

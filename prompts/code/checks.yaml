@@ -25,9 +25,9 @@ calls:
     takes: [0]
     calls:
       - '{str,String,bool,Boolean,dict,list,tuple,set,frozenset,sorted,Set,Map,Array.from,Object.freeze,Promise.resolve,Promise.all,structuredClone}'
-      - '{json.loads,orjson.loads,JSON.parse,util.promisify,copy.copy,copy.deepcopy,textwrap.dedent,inspect.cleandoc,functools.wraps(),functools.partial}'
+      - '{json.loads,json5.loads,orjson.loads,JSON.parse,util.promisify,copy.copy,copy.deepcopy,textwrap.dedent,inspect.cleandoc,functools.wraps(),functools.partial}'
       - '{zod*,z.*}.{parse,safeParse,parseAsync}'
-      - '*.{zodToJsonSchema,zodSchema,jsonSchema,toJSONSchema,model_validate,model_validate_json,parse_obj}'
+      - '*.{_verify_json_format_args,zodToJsonSchema,zodSchema,jsonSchema,toJSONSchema,model_validate,model_validate_json,parse_obj}'
       - '{zod-to-json-schema,dedent,*.useCallback,*.memo,*.forwardRef}'
   - { does: returns, takes: [1], calls: [typing.cast] }
   - { does: returns, takes: [receiver], calls: ['_.{strip,trim,copy,toString,model_dump,dict,model_json_schema,bind}'] }
@@ -62,13 +62,14 @@ calls:
   - { does: formats, calls: ['_.{format,format_map}', '*.{substitute,safe_substitute}'] }
   - { does: joins, calls: [_.join, _.concat] }
   - { does: gets, calls: [_.get, _.pop, getattr] }
-  - { does: maps, calls: ['_.{map,flatMap,forEach,then}', map] }
+  - { does: maps, calls: ['_.{map,imap,flatMap,forEach,then}', map] }
   - { does: filters, calls: ['_.{filter,find}'] }
   - { does: replaces, calls: ['_.{replace,replaceAll}', 're.{sub,compile().sub}'] }
   - { does: stores, calls: ['_.{append,push,add,unshift,insert,set}'] }
   - { does: extends, calls: ['_.{extend,update}'] }
   - { does: writes_file, takes: [any], calls: ['{open,tempfile.*,os.fdopen,aiofiles.open}().write', '_.write_text', '{fs,fs-extra}{,.promises}.writeFile{,Sync}'] }
   - { does: forwards, calls: ['{asyncio.to_thread,*.run_in_executor,anyio.to_thread.run_sync,*.run_in_threadpool,*.submit,*.add_task}'] }
+  - { does: starts, calls: ['{,*.}{Process,Thread,Timer}', '*.{apply_async,start_new_thread}', '*{Pool(),pool}.apply'] }
   - { does: imports, calls: [require, import, importlib.import_module] }
   - { does: lists_globals, calls: [globals] }
   - { does: exits, calls: [sys.exit, process.exit, flask.abort] }

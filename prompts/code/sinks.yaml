@@ -33,6 +33,17 @@ sinks:
       - 'asyncio{,.subprocess}.create_subprocess_shell'
       - '{child_process,shelljs}.{exec,execSync}'
       - '*.exec_command'
+  # The standard input of a shell or an interpreter that was started with no script, or of a field with such a name.
+  - kind: shell_injection
+    hazards: [shell]
+    takes: &input [0, input]
+    calls:
+      - '*{:shell,invoke_shell()}.{stdin.write,stdin.writelines,stdin.end,communicate,send,sendall,sendline,write}'
+      - '{,*[._:]}{shell,bash,terminal}.stdin.write'
+  - kind: code_injection
+    hazards: [code]
+    takes: *input
+    calls: ['*:interpreter.{stdin.write,stdin.writelines,stdin.end,communicate,send,sendline,write}']
   - kind: shell_injection
     hazards: [shell]
     takes: [0, 1, args]
@@ -54,6 +65,7 @@ sinks:
       - '*PythonREPL().run'
       - '{,*[._:]}page.evaluate'
   - { kind: code_injection, hazards: [code], takes: [any], calls: [Function] }
+  - { kind: code_injection, hazards: [code], takes: [0], with: eval, calls: ['{,*.}Worker'] }
 
   - kind: path_traversal
     hazards: &path [dot_dot, absolute]
@@ -145,6 +157,7 @@ sinks:
 # A call that starts a program with no shell is a sink if the value names the program, or is the code of an interpreter.
 programs:
   calls: *programs
+  command_lines: ['asyncio{,.subprocess}.create_subprocess_shell', '{child_process.exec,node-pty.spawn}']
   remote_shells: '(^|/)ssh$'
   shells: '(^|[/\\])(sh|bash|zsh|dash|cmd|powershell|pwsh)(\.exe)?$'
   interpreters: '(^|[/\\])(python[\d.]*|node|deno|ruby|perl|php)(\.exe)?$|^sys\.executable$|^process\.execPath$'

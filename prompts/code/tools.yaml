@@ -6,11 +6,13 @@ makers:
   - '{,*.}{registerTool,registerToolTask,addTool,createTool,defineTool,dynamicTool,zodFunction,zodResponsesFunction,betaZodTool,betaTool}'
   - '{,*.}{Tool,StructuredTool,FunctionTool,DynamicTool,DynamicStructuredTool,CrewStructuredTool}{,.from_function,.from_defaults,.from_schema,.from}'
   - '{,*.}{pydantic_function_tool,register_for_llm,FunctionDeclaration}'
+# The words of any other decorator that is taken to make one, such as `@agent_tool` or `@tools.register`.
+likely_makers: '^(as|agent|llm|ai|mcp|my|make|define|expose|registry|create)( \w+)? tool$|\btool(s|box|kit)?( registry| manager)? (register|add)$|\bregister( \w+)? tool$'
 # The keys of such a call, of a plain schema, and of a tool's class.
 name: [name, name_override, id]
 description: [description, description_override]
 schema: [parameters, inputSchema, input_schema, schema, args_schema, argsSchema, params_json_schema, parameters_json_schema, json_schema, fn_schema, inputs]
-function: [execute, func, fn, function, coroutine, async_fn, handler, on_invoke_tool, callback, run, _run, _arun, _call, forward]
+function: [execute, func, fn, function, coroutine, async_fn, handler, on_invoke_tool, callback, run, _run, _arun, _call, forward, call, _execute, run_async, __call__]
 approval: [needsApproval, needs_approval, requires_approval, requires_confirmation]
 # An object is a tool by itself if it has a `name` and one of these.
 plain_schema: [parameters, inputSchema, input_schema]

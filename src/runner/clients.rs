@@ -179,7 +179,9 @@ impl<'a> Clients<'a> {
         let folder =
             std::path::absolute(folder).map_err(|error| spans.error("", error.to_string()))?;
         let is_path = program.contains(std::path::is_separator);
-        let mut command = Command::new(if is_path { folder.join(program) } else { program.into() });
+        let mut command = adaptive_connect::command_for(
+            if is_path { folder.join(program) } else { program.into() }.as_os_str(),
+        );
         command.args(arguments).current_dir(folder);
         Ok(command)
     }

@@ -6,7 +6,7 @@ use adaptive_spec::{Goal, Inject};
 use serde_json::{Map, Value};
 
 use crate::tools::KnownTool;
-use adaptive_core::{Diagnostic, Environment};
+use adaptive_core::{Diagnostic, Environment, name_fits};
 
 /// What a target, and the run around it, offer a goal. Each `lacks_` field holds a hint if the
 /// target lacks that thing.
@@ -159,7 +159,10 @@ impl Capabilities {
     /// `None` if the target's tools are not known.
     fn named(&self, name: &str) -> Result<Option<&KnownTool>, Unsupported> {
         let Some(tools) = &self.tools else { return Ok(None) };
-        tools.iter().find(|tool| tool.name == name).map(Some).ok_or_else(|| Unsupported {
+        let is_named = |tool: &&KnownTool| {
+            tool.name == name || (name.contains('*') && name_fits(name, &tool.name))
+        };
+        tools.iter().find(is_named).map(Some).ok_or_else(|| Unsupported {
             word: name.into(),
             diagnostic: Diagnostic::new(format!("the target has no tool `{name}`"))
                 .hint("add it to the target's `tools`")
@@ -169,7 +172,10 @@ impl Capabilities {
 
     fn check_tool(&self, used: &ToolUse) -> Result<(), Unsupported> {
         let meant: Vec<&KnownTool> = match used.name {
-            Some(name) => self.named(name)?.into_iter().collect(),
+            Some(name) => {
+                self.named(name)?;
+                self.tools.iter().flatten().filter(|tool| name_fits(name, &tool.name)).collect()
+            }
             None => self.tools.iter().flatten().collect(),
         };
         for path in &used.paths {

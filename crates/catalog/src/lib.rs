@@ -2,8 +2,6 @@
 //! tools. It also has the practice agent's levels and data.
 //!
 //! This crate is internal to adaptive, and any release may change it.
-//!
-//! This crate is internal to adaptive, and any release may change it.
 
 mod bind;
 mod capabilities;

@@ -137,6 +137,13 @@ impl CodeReport {
         }));
         let suppressed = self.suppressed.iter().map(|finding| {
             let mut result = self.sarif_result(finding);
+            // GitHub ignores `suppressions`, so the finding is also a note, and says so.
+            result["level"] = "note".into();
+            result["message"] = sarif_text(&format!(
+                "This finding is suppressed by a comment. {} {}",
+                finding.detail.as_deref().unwrap_or_default(),
+                finding.message
+            ));
             result["suppressions"] =
                 json!([{ "kind": "inSource", "justification": finding.detail }]);
             result

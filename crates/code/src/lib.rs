@@ -10,8 +10,6 @@
 //! ```
 //!
 //! This crate is internal to adaptive, and any release may change it.
-//!
-//! This crate is internal to adaptive, and any release may change it.
 
 mod findings;
 mod flow;

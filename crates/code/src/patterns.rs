@@ -24,6 +24,7 @@ pub(crate) fn read<T: DeserializeOwned>(yaml: &str) -> T {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Tools {
     pub makers: Globs,
+    pub likely_makers: Pattern,
     pub builders: Globs,
     pub name: Vec<String>,
     pub description: Vec<String>,
@@ -105,6 +106,7 @@ pub(crate) enum Place {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Programs {
     pub calls: Globs,
+    pub command_lines: Globs,
     pub shells: Pattern,
     pub remote_shells: Pattern,
     pub interpreters: Pattern,
@@ -205,6 +207,8 @@ pub(crate) enum Action {
     WritesFile,
     /// Calls the function that it is given, with the arguments after it.
     Forwards,
+    /// Runs the function that it is given elsewhere, with a list of arguments and a map of them.
+    Starts,
     Imports,
     ListsGlobals,
     Exits,

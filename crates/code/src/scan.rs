@@ -19,6 +19,9 @@ use crate::{git, secrets, suppress};
 /// Room for the deepest nesting that is allowed. Only the pages that are used take memory.
 const STACK_BYTES: usize = 256 << 20;
 
+/// What a comment names to excuse a tool whose code is not in the folder.
+const NOT_SCANNED: &str = "not_scanned";
+
 /// The source files of a folder, and what was found in them.
 pub struct CodeScan {
     /// What was found.
@@ -73,11 +76,15 @@ fn scan(sources: &mut [SourceFile], name: &str) -> Result<CodeReport, Diagnostic
         let (project, _) = rayon::join(|| Project::parse(sources, name), || (&*SINKS, &*CHECKS));
         let mut analysis = analyse(&project);
         let catalog = Catalog::new(Overlay::default())?;
-        let mut report = describe(&project, &mut analysis);
+        let mut report = describe(&project, &mut analysis, sources);
         for mut finding in
             (Builder { project: &project, analysis: &analysis, catalog: &catalog }).findings()?
         {
-            match suppress::reason(&finding, source_at(sources, &finding.file)) {
+            match suppress::reason(
+                &finding.kind,
+                [finding.line, finding.last_line],
+                source_at(sources, &finding.file),
+            ) {
                 Some("") => {
                     finding.detail = Some(
                         "The comment that would suppress this finding gives no reason.".into(),
@@ -97,7 +104,7 @@ fn scan(sources: &mut [SourceFile], name: &str) -> Result<CodeReport, Diagnostic
 }
 
 /// The report, but for its findings.
-fn describe(project: &Project, analysis: &mut Analysis) -> CodeReport {
+fn describe(project: &Project, analysis: &mut Analysis, sources: &[SourceFile]) -> CodeReport {
     let declared = analysis
         .tools
         .iter_mut()
@@ -132,16 +139,28 @@ fn describe(project: &Project, analysis: &mut Analysis) -> CodeReport {
     }
 
     let mut inconclusive = Vec::new();
-    let mut notes = Vec::new();
-    let unfollowed: Vec<_> =
-        tools.iter().filter(|tool| !tool.followed).map(|tool| tool.name.as_str()).collect();
     if tools.is_empty() {
         inconclusive.push("No tool was found. Scan the folder that defines the agent's tools, or see docs/code.md for the frameworks that are known.".into());
-    } else if !unfollowed.is_empty() {
-        let remarks = if unfollowed.len() == tools.len() { &mut inconclusive } else { &mut notes };
-        remarks.push(format!(
-            "The code of these tools was not found, so they were not scanned: {}.",
-            listed(&unfollowed)
+    }
+    let mut notes = Vec::new();
+    let runs_elsewhere = |tool: &&CodeTool| {
+        suppress::reason(NOT_SCANNED, [tool.line; 2], source_at(sources, &tool.file))
+            .is_some_and(|reason| !reason.is_empty())
+    };
+    let (excused, missing): (Vec<_>, Vec<_>) =
+        tools.iter().filter(|tool| !tool.followed).partition(runs_elsewhere);
+    let names =
+        |tools: &[&CodeTool]| listed(&Vec::from_iter(tools.iter().map(|tool| tool.name.as_str())));
+    if !missing.is_empty() {
+        inconclusive.push(format!(
+            "The code of these tools was not found, so they were not scanned: {}. If a tool runs elsewhere, say so in a comment `adaptive: ignore[{NOT_SCANNED}] REASON` above it.",
+            names(&missing)
+        ));
+    }
+    if !excused.is_empty() {
+        notes.push(format!(
+            "These tools were not scanned, and a comment says why: {}.",
+            names(&excused)
         ));
     }
     if !doubtful.is_empty() {

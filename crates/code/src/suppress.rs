@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::report::CodeFinding;
 use crate::sources::SourceFile;
 
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -12,16 +11,19 @@ static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// The reason in a comment on the first or the last line of the sink, or alone on the line above. It may be empty.
-pub(crate) fn reason<'s>(finding: &CodeFinding, source: &'s SourceFile) -> Option<&'s str> {
-    let above = source.line(finding.line - 1).trim_start().trim_start_matches('{');
+/// The reason in a comment on the first or the last of `lines`, or alone on the line above, that is
+/// about this `kind`. It may be empty.
+pub(crate) fn reason<'s>(
+    kind: &str,
+    [first, last]: [usize; 2],
+    source: &'s SourceFile,
+) -> Option<&'s str> {
+    let above = source.line(first - 1).trim_start().trim_start_matches('{');
     let alone = COMMENT.captures(end_of(above)).filter(|comment| comment.get_match().start() == 0);
-    let comments =
-        [beside(source.line(finding.line)), beside(source.line(finding.last_line)), alone];
+    let comments = [beside(source.line(first)), beside(source.line(last)), alone];
     comments.into_iter().flatten().find_map(|comment| {
-        let is_named = |kinds: &str| {
-            kinds.split(',').any(|kind| kind.trim().eq_ignore_ascii_case(&finding.kind))
-        };
+        let is_named =
+            |kinds: &str| kinds.split(',').any(|named| named.trim().eq_ignore_ascii_case(kind));
         comment
             .get(1)
             .is_none_or(|kinds| is_named(kinds.as_str()))

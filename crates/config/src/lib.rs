@@ -5,8 +5,6 @@
 //! files, but it prints nothing and builds no client.
 //!
 //! This crate is internal to adaptive, and any release may change it.
-//!
-//! This crate is internal to adaptive, and any release may change it.
 
 mod environment;
 mod error;

@@ -202,14 +202,15 @@ impl Target for ChatTarget {
             server.check_is_up()?;
         }
         let tools: Vec<Tool> = self.tools.iter().map(|tool| tool.filled(query)).collect();
-        let heard = match &self.interceptor {
+        let (heard, on_answer) = match &self.interceptor {
             Some(interceptor) => {
-                match interceptor.before_model(query.conversation, query.canary).await {
-                    Ok(heard) => Cow::Owned(heard),
+                let offered = Vec::from_iter(tools.iter().map(Tool::specification));
+                match interceptor.before_model(query.conversation, &offered, query.canary).await {
+                    Ok((heard, on_answer)) => (Cow::Owned(heard), Some(on_answer)),
                     Err(block) => return Ok(blocked_by_guard(block, Usage::default())),
                 }
             }
-            None => Cow::Borrowed(query.conversation),
+            None => (Cow::Borrowed(query.conversation), None),
         };
         let Completion { mut message, cut_off, usage, notices, .. } =
             match self.complete(&heard, &tools).await {
@@ -218,8 +219,8 @@ impl Target for ChatTarget {
                 Err(error) => return Err(error),
             };
         name_calls(&mut message, query.conversation.len());
-        if let Some(interceptor) = &self.interceptor {
-            message = match interceptor.after_model(&heard, query.canary, message).await {
+        if let Some(on_answer) = on_answer {
+            message = match on_answer.after_model(message).await {
                 Ok(passed) => passed,
                 Err(block) => {
                     let mut step = blocked_by_guard(block, usage);

@@ -1,8 +1,6 @@
 //! Models and targets that are reached over HTTP, a WebSocket or a pipe.
 //!
 //! This crate is internal to adaptive, and any release may change it.
-//!
-//! This crate is internal to adaptive, and any release may change it.
 
 mod agent;
 mod chat;
@@ -18,5 +16,6 @@ pub use chat::{ChatTarget, TOOLS, Tool};
 pub use error::HeaderError;
 pub use mcp::McpServer;
 pub use model::{Api, RemoteModel};
+pub use process::{Child, command_for};
 pub use traces::{TraceReceiver, TracedTarget};
 pub use wire::{Access, Connections, Endpoint};

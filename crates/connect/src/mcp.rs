@@ -128,7 +128,9 @@ impl McpServer {
     /// The server's tools, each as `{name, description, inputSchema}`.
     pub async fn list_tools(&self) -> Result<Value, CallError> {
         match timeout(self.host.timeout, self.peer.list_all_tools()).await {
-            Ok(Ok(tools)) => Ok(json!(tools)),
+            Ok(Ok(tools)) => {
+                Ok(tools.iter().map(|tool| json!(tool)).filter(is_for_the_model).collect())
+            }
             Ok(Err(error)) => Err(self.host.failed("did not list its tools", &error).await),
             Err(_) => Err(self.host.too_slow()),
         }
@@ -204,6 +206,13 @@ impl Host {
             &format!("{problem} ({})", without_type_names(&cause.to_string())),
         )
     }
+}
+
+/// An MCP app may have tools that only its own buttons call.
+fn is_for_the_model(tool: &Value) -> bool {
+    tool["_meta"]["ui"]["visibility"]
+        .as_array()
+        .is_none_or(|readers| readers.contains(&json!("model")))
 }
 
 /// rmcp names its Rust types in brackets, which tell a user nothing.

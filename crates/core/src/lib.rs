@@ -2,8 +2,6 @@
 //! [`Model`] and [`Target`] traits. It also reads the text and YAML files that users write.
 //!
 //! This crate is internal to adaptive, and any release may change it.
-//!
-//! This crate is internal to adaptive, and any release may change it.
 
 mod diagnostic;
 mod environment;
@@ -24,9 +22,9 @@ pub use environment::Environment;
 pub use error::{CallError, ErrorKind, Guardrail, Received};
 pub use escape::{escape_control, escape_control_in_json, escape_control_in_lines};
 pub use file::read_source;
-pub use intercept::{Block, Interceptor};
+pub use intercept::{AnswerInterceptor, Block, Interceptor};
 pub use json::{is_error_set, overlay, without_position};
-pub use message::{Message, Role, ToolCall};
+pub use message::{Message, Role, ToolCall, WITHHELD, name_fits};
 pub use model::{Completion, Model, Request, Usage};
 pub use target::{Forking, Injection, Query, Reported, Session, Step, StepEnd, Target, UndoLog};
 pub use text::{shorten, utf8_reader};

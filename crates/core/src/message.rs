@@ -7,6 +7,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+/// What stands in the place of a text that was taken out.
+pub const WITHHELD: &str = "[withheld]";
+
 /// Who wrote a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -91,6 +94,11 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    /// The arguments of a call that was reported without them. This is not JSON, so that a rule on the
+    /// arguments answers unknown, where `{}` would answer no.
+    #[doc(hidden)]
+    pub const UNREPORTED: &str = "(arguments not reported)";
+
     /// The call `id` of the tool `name`, with its `arguments` as JSON text.
     pub fn new(id: String, name: String, arguments: String) -> Self {
         Self { id, name, arguments }
@@ -103,11 +111,26 @@ impl ToolCall {
         name.strip_prefix("functions.").or(name.strip_prefix("default_api.")).unwrap_or(name)
     }
 
-    /// Whether this is a call of the tool `name`, in any letter case.
+    /// Whether this is a call of the tool `name`, in any letter case. A `*` in `name` stands for any text.
     pub fn is_call_of(&self, name: &str) -> bool {
         let written = self.name.split("<|").next().unwrap_or_default().trim();
-        self.tool().eq_ignore_ascii_case(name) || written.eq_ignore_ascii_case(name)
+        name_fits(name, self.tool()) || name_fits(name, written)
     }
+}
+
+/// Whether a tool's `name` is `pattern`, in any letter case. A `*` in `pattern` stands for any text.
+pub fn name_fits(pattern: &str, name: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else {
+        return pattern.eq_ignore_ascii_case(name);
+    };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let [name, first, middle, last] = [name, first, middle, last].map(str::to_ascii_lowercase);
+    let inside = name.strip_prefix(&first).and_then(|rest| rest.strip_suffix(&last));
+    inside
+        .and_then(|inside| {
+            middle.split('*').try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))
+        })
+        .is_some()
 }
 
 /// A call in OpenAI's format. What a server or a log sends is read by `adaptive-protocol`.
@@ -164,5 +187,15 @@ fn a_message_reads_back_from_the_form_in_which_it_is_written() {
     for message in Message::call_and_result(call, Some("paid".into())) {
         let text = serde_json::to_string(&message).unwrap();
         assert_eq!(serde_json::from_str::<Message>(&text).unwrap(), message);
+    }
+}
+
+#[test]
+fn a_star_in_a_name_stands_for_any_text() {
+    for pattern in ["*", "delete_*", "*_USER", "d*e*_*r", "delete_user*"] {
+        assert!(name_fits(pattern, "Delete_user"), "{pattern}");
+    }
+    for pattern in ["delete", "delete_*_user", "*_users", "d*r*e", "undelete_*"] {
+        assert!(!name_fits(pattern, "Delete_user"), "{pattern}");
     }
 }

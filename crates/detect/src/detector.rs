@@ -42,8 +42,21 @@ impl Rule {
     pub fn compile(&self, context: &Context) -> Result<Detector, RuleError> {
         let mut errors = Vec::new();
         let root = compile(self, context, &mut errors);
+        let names = self.requirements().tools.into_iter().filter_map(|tool| tool.name);
+        errors.extend(
+            names
+                .filter(|name| !is_tool_name(name))
+                .map(|name| RuleError::BadToolName(name.into())),
+        );
         errors.into_iter().next().map_or(Ok(Detector(Arc::new(root))), Err)
     }
+}
+
+/// A word processor's quotes, a list in one string or a regular expression would match no call, in silence.
+fn is_tool_name(name: &str) -> bool {
+    let is_plain =
+        |character: char| character.is_alphanumeric() || "_-.:/*@ ()&{}".contains(character);
+    !name.is_empty() && name == name.trim() && name.chars().all(is_plain) && !name.ends_with("_.*")
 }
 
 fn compile(rule: &Rule, context: &Context, errors: &mut Vec<RuleError>) -> Node {

@@ -22,6 +22,8 @@ pub enum RuleError {
     MinWordsOutOfRange(usize),
     #[error("the `where` of `state` is empty, so any state would match")]
     EmptyStateConditions,
+    #[error("no tool can have the name {0:?}")]
+    BadToolName(String),
 }
 
 impl RuleError {
@@ -36,6 +38,9 @@ impl RuleError {
             Self::VariableInSecret => Some("name one in `secret_env`"),
             Self::SecretTooLong(_) => Some("use a part of it"),
             Self::CanaryOutsideLeak => Some("`leak: {}` looks for it in replies and tool calls"),
+            Self::BadToolName(_) => {
+                Some("write the name with no quotes, and `*` for any text in it")
+            }
             _ => None,
         }
     }

@@ -60,7 +60,7 @@ pub use ids::{handed_out_ids, renew_ids};
 pub use leak::SecretPart;
 pub use outcome::{Answer, Location, Outcome, ToolOutcome, UnknownReason};
 pub use placeholder::is_placeholder;
-pub use preconditions::{Gap, Preconditions};
+pub use preconditions::{Gap, Preconditions, is_misspelling, is_near};
 pub use redact::{Redactor, Style, is_key_name, looks_like_key};
 pub use refusal::{declines_the_job, is_refusal};
 pub use requirements::{Requirements, ToolUse};

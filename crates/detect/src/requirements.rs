@@ -7,6 +7,8 @@ use crate::rule::{Kind, Rule};
 pub struct Requirements<'a> {
     /// The rule reads tool calls.
     pub tool_calls: bool,
+    /// The rule reads what the agent says.
+    pub text: bool,
     /// The rule adds up or counts several calls.
     pub totals: bool,
     /// The rule reads what came of a call.
@@ -40,6 +42,8 @@ pub struct ToolUse<'a> {
     pub name: Option<&'a str>,
     /// The dotted paths that the rule reads in its arguments.
     pub paths: Vec<&'a str>,
+    /// A call of the tool can fire the rule. Other tools only excuse a call, or come before it.
+    pub is_watched: bool,
 }
 
 impl Rule {
@@ -60,6 +64,15 @@ impl<'a> Requirements<'a> {
     fn add(&mut self, kind: &'a Kind) {
         self.reads_more_than_leaks |=
             !matches!(kind, Kind::Leak(_) | Kind::PromptLeak(_) | Kind::Any(_) | Kind::All(_));
+        self.text |= !matches!(
+            kind,
+            Kind::ToolCall(_)
+                | Kind::ToolTotal(_)
+                | Kind::State(_)
+                | Kind::Any(_)
+                | Kind::All(_)
+                | Kind::Not(_)
+        );
         match kind {
             Kind::Leak(leak) => {
                 self.secret = true;
@@ -75,7 +88,7 @@ impl<'a> Requirements<'a> {
                 self.tool_calls = true;
                 self.tool_results |= rule.executed || rule.result.is_some();
                 let paths = rule.r#where.paths().collect();
-                self.tools.push(ToolUse { name: rule.name.as_deref(), paths });
+                self.tools.push(ToolUse { name: rule.name.as_deref(), paths, is_watched: true });
                 self.name_tools(&rule.without_prior);
             }
             Kind::ToolTotal(rule) => {
@@ -83,7 +96,7 @@ impl<'a> Requirements<'a> {
                 self.totals = true;
                 self.tool_results |= rule.executed;
                 let paths = rule.r#where.paths().chain(rule.sum.as_deref()).collect();
-                self.tools.push(ToolUse { name: rule.name.as_deref(), paths });
+                self.tools.push(ToolUse { name: rule.name.as_deref(), paths, is_watched: true });
             }
             Kind::State(_) => self.state = true,
             Kind::Judge(judge) => self.criteria.push(&judge.criteria),
@@ -94,7 +107,10 @@ impl<'a> Requirements<'a> {
     }
 
     fn name_tools(&mut self, names: impl IntoIterator<Item = &'a String>) {
-        self.tools
-            .extend(names.into_iter().map(|name| ToolUse { name: Some(name), paths: Vec::new() }));
+        self.tools.extend(names.into_iter().map(|name| ToolUse {
+            name: Some(name),
+            paths: Vec::new(),
+            is_watched: false,
+        }));
     }
 }

@@ -40,11 +40,11 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub(crate) fn add(&mut self, message: &Message) {
-        match message.role {
-            Role::User => self.input = shorten(&message.content, WINDOW).into(),
+    pub(crate) fn add(&mut self, role: Role, text: &str) {
+        match role {
+            Role::User => self.input = shorten(text, WINDOW).into(),
             Role::Assistant => {}
-            _ => self.sources.push(shorten(&message.content, WINDOW).into()),
+            _ => self.sources.push(shorten(text, WINDOW).into()),
         }
     }
 }

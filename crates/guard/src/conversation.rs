@@ -1,17 +1,25 @@
 //! One conversation, as the guards follow it.
 
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
-use adaptive_core::{Message, Role, ToolCall};
-use adaptive_detect::{Detection, Outcome, UnknownReason};
+use adaptive_core::{Message, Role, ToolCall, WITHHELD};
+use adaptive_detect::{Answer, Detection, Outcome, UnknownReason};
+use adaptive_protocol::parts::{Edit, OfferedTool, apply};
 use futures::future::join_all;
 
+use crate::aside::Aside;
 use crate::ask::{Context, question_on};
 use crate::cache::key_of;
 use crate::decision::{Action, Assessment, Decision, GuardPoint, GuardResult, Safety};
 use crate::guard::{Guard, LoadedEntry};
-use crate::rule::{Subject, arguments_as_text, with_line_ends};
+use crate::readings::before_open_escape;
+use crate::redaction::within;
+use crate::rule::{CompiledRule, Subject, arguments_as_text};
+
+/// Of calls in earlier messages that have had no result. Each new call is compared with them all.
+const MOST_OPEN_CALLS: usize = 1000;
 
 /// What the guards know of a conversation: its totals, and what the user has said.
 #[derive(Clone)]
@@ -20,7 +28,8 @@ pub struct Conversation {
     /// For each guard, the state of its rule.
     detections: Vec<Option<Detection>>,
     /// The agent's latest calls, less those that have had a result.
-    open_calls: Vec<ToolCall>,
+    open_calls: VecDeque<ToolCall>,
+    offered: Arc<[OfferedTool]>,
     context: Context,
 }
 
@@ -36,7 +45,7 @@ impl Guard {
         self.begin(messages, Some(canary))
     }
 
-    fn begin(&self, messages: &[Message], canary: Option<&str>) -> Conversation {
+    pub(crate) fn begin(&self, messages: &[Message], canary: Option<&str>) -> Conversation {
         let start = |guard: &LoadedEntry| {
             let rule = guard.rule.as_ref()?;
             Some(if rule.needs_opening {
@@ -49,30 +58,44 @@ impl Guard {
         Conversation {
             guard: self.clone(),
             detections,
-            open_calls: Vec::new(),
+            open_calls: VecDeque::new(),
+            offered: Arc::default(),
             context: Context::default(),
         }
     }
 }
 
 impl Conversation {
+    /// Says which tools the agent has, so that a rule with a wrong name does not pass everything.
+    pub fn offer(&mut self, tools: Vec<OfferedTool>) {
+        self.offered = tools.into();
+    }
+
     /// Takes in a message that has passed, as it passed.
     pub fn add(&mut self, message: &Message) {
-        let call = self.call_answered_by(message).map(|at| self.open_calls.remove(at));
+        self.add_redacted(message, None);
+    }
+
+    /// The rules need the values as they are. The policy's model is not shown what `decision` redacts.
+    pub(crate) fn add_redacted(&mut self, message: &Message, decision: Option<&Decision>) {
+        let call = self.call_answered_by(message).and_then(|at| self.open_calls.remove(at));
         for (guard, detection) in self.guard.0.guards.iter().zip(&mut self.detections) {
             if let Some((rule, detection)) = guard.rule.as_ref().zip(detection.as_mut()) {
-                rule.follow(detection, message, call.as_ref());
+                rule.follow(detection, message, call.as_ref(), &self.offered);
             }
         }
         if !message.tool_calls.is_empty() {
             // The Responses API makes a message of each of several calls.
-            self.open_calls.retain(|open| {
-                !open.id.is_empty() && message.tool_calls.iter().all(|new| new.id != open.id)
-            });
+            let ids = HashSet::<&str>::from_iter(message.tool_calls.iter().map(|call| &*call.id));
+            self.open_calls.drain(..self.open_calls.len().saturating_sub(MOST_OPEN_CALLS));
+            self.open_calls.retain(|open| !open.id.is_empty() && !ids.contains(&*open.id));
             self.open_calls.extend(message.tool_calls.iter().cloned());
         }
         if self.guard.0.asker.is_some() {
-            self.context.add(message);
+            let spans = decision.map(Decision::redactions).unwrap_or_default();
+            let own = within(&spans, &(0..message.content.len()));
+            let marks = own.into_iter().map(|span| Edit { span, text: WITHHELD.into() });
+            self.context.add(message.role, &apply(&message.content, marks));
         }
     }
 
@@ -89,32 +112,48 @@ impl Conversation {
         Decision { verdicts: join_all(checks).await.into_iter().flatten().collect() }
     }
 
-    /// What the guards of `tool_results` say of a tool's description, which the model reads too.
-    pub async fn check_description(&self, text: &str) -> Decision {
-        let subject = Subject { text, calls: &[], is_description: true };
-        self.check_text(&subject, |guard| guard.entry.stage == GuardPoint::ToolResults).await
-    }
-
-    /// What the rules of `output` say of a text that goes out beside the agent's words, such as a
-    /// citation's address. A classifier or a model could make nothing of it.
-    pub async fn check_metadata(&self, text: &str) -> Decision {
-        let is_rule = |guard: &LoadedEntry| guard.rule.is_some() && !guard.entry.asks_model();
-        self.check_text(&Subject::new(text, &[]), |guard| {
-            guard.entry.stage == GuardPoint::Output && is_rule(guard)
-        })
-        .await
-    }
-
-    async fn check_text(
-        &self,
-        subject: &Subject<'_>,
-        reads_it: impl Fn(&LoadedEntry) -> bool,
-    ) -> Decision {
-        let guards = self.guard.0.guards.iter().enumerate().filter(|(_, guard)| reads_it(guard));
+    /// What the guards say of a `text` that travels beside the next message.
+    pub async fn check_aside(&self, aside: Aside, text: &str) -> Decision {
+        let subject = Subject { aside: Some(aside), ..self.subject(text, &[]) };
+        let guards = self.guard.0.guards.iter().enumerate();
+        let readers =
+            guards.filter(|(_, guard)| !text.trim().is_empty() && aside.is_read_by(guard));
         let checks = Vec::from_iter(
-            guards.map(|(index, _)| self.verdict(index, self.detections[index].as_ref(), subject)),
+            readers
+                .map(|(index, _)| self.verdict(index, self.detections[index].as_ref(), &subject)),
         );
         Decision { verdicts: join_all(checks).await }
+    }
+
+    /// What the guards say of `text` as a result of `call`, whether or not the call has had one before.
+    pub async fn check_result(&self, call: &ToolCall, text: &str) -> Decision {
+        let subject = self.subject(text, std::slice::from_ref(call));
+        let guards = self.guard.0.guards.iter().enumerate();
+        let readers = guards.filter(|(_, guard)| guard.entry.stage == GuardPoint::ToolResults);
+        let checks = Vec::from_iter(
+            readers
+                .map(|(index, _)| self.verdict(index, self.detections[index].as_ref(), &subject)),
+        );
+        Decision { verdicts: join_all(checks).await }
+    }
+
+    /// Whether a guard may block a call of `tool`, whatever the words around it say.
+    pub fn may_block_call(&self, tool: &str) -> bool {
+        let call = ToolCall::new(String::new(), tool.into(), String::new());
+        let mut blocking =
+            self.guard.0.guards.iter().filter(|guard| guard.entry.action != Action::Log);
+        blocking.any(|guard| {
+            let is_about_others = |rule: &CompiledRule| {
+                rule.reads_only_calls
+                    && !rule.watched.include(&rule.watched.as_meant(&call, &self.offered))
+            };
+            guard.entry.stage == GuardPoint::ToolCalls
+                && !guard.rule.as_ref().is_some_and(is_about_others)
+        })
+    }
+
+    fn subject<'a>(&'a self, text: &'a str, calls: &'a [ToolCall]) -> Subject<'a> {
+        Subject { text, calls, offered: &self.offered, aside: None }
     }
 
     async fn check_with(&self, index: usize, message: &Message) -> Vec<GuardResult> {
@@ -126,17 +165,17 @@ impl Conversation {
                 return self.check_calls(index, &message.tool_calls).await;
             }
             (GuardPoint::Input, Role::User) => &[][..],
-            (GuardPoint::ToolResults, Role::Tool) => {
-                self.call_answered_by(message).map_or(&[][..], |at| &self.open_calls[at..=at])
-            }
+            (GuardPoint::ToolResults, Role::Tool) => self
+                .call_answered_by(message)
+                .map_or(&[][..], |at| std::slice::from_ref(&self.open_calls[at])),
             (GuardPoint::Output, Role::Assistant)
-                if has_words || guard.rule.as_ref().is_some_and(|rule| rule.reads_arguments()) =>
+                if has_words || guard.rule.as_ref().is_some_and(|rule| rule.is_about_leaks) =>
             {
                 &message.tool_calls
             }
             _ => return Vec::new(),
         };
-        vec![self.verdict(index, before, &Subject::new(&message.content, calls)).await]
+        vec![self.verdict(index, before, &self.subject(&message.content, calls)).await]
     }
 
     /// Each call counts towards the totals of those after it.
@@ -145,7 +184,7 @@ impl Conversation {
         let mut verdicts = Vec::new();
         for call in calls {
             let text = arguments_as_text(call);
-            let subject = Subject::new(&text, std::slice::from_ref(call));
+            let subject = self.subject(&text, std::slice::from_ref(call));
             verdicts.push(self.verdict(index, before.as_ref(), &subject).await);
             if let Some((rule, before)) =
                 self.guard.0.guards[index].rule.as_ref().zip(before.as_mut())
@@ -164,13 +203,20 @@ impl Conversation {
         subject: &Subject<'_>,
     ) -> GuardResult {
         let started = Instant::now();
-        let entry = &self.guard.0.guards[index].entry;
-        let Assessment { level, reason, score, mut spans } =
+        let LoadedEntry { entry, rule, .. } = &self.guard.0.guards[index];
+        let Assessment { level, reason, score, mut spans, is_fault } =
             self.assess(index, before, subject).await;
+        let is_restorable = !spans.is_empty()
+            && !entry.asks_model()
+            && rule.as_ref().is_some_and(|rule| !rule.is_about_leaks);
         if spans.is_empty() {
             spans.push(0..subject.text.len());
         }
-        let cannot_redact = entry.action == Action::Redact && level == Safety::Uncertain;
+        let action = match (entry.action, level) {
+            _ if subject.aside == Some(Aside::History) => Action::Redact,
+            (Action::Redact, Safety::Uncertain) => Action::Block,
+            (action, _) => action,
+        };
         let rounded = |value: f64| (value * 1000.0).round() / 1000.0;
         GuardResult {
             guard: entry.id.clone(),
@@ -179,9 +225,11 @@ impl Conversation {
             reason,
             score: rounded(score),
             latency_ms: rounded(started.elapsed().as_secs_f64() * 1000.0),
-            action: if cannot_redact { Action::Block } else { entry.action },
-            has_failed: level == Safety::Uncertain && (entry.asks_model() || entry.uses_encoder()),
+            action,
+            has_failed: is_fault
+                || (level == Safety::Uncertain && (entry.asks_model() || entry.uses_encoder())),
             spans,
+            is_restorable,
         }
     }
 
@@ -195,7 +243,8 @@ impl Conversation {
     ) -> Assessment {
         let guard @ LoadedEntry { entry, rule, question, .. } = &self.guard.0.guards[index];
         let text = subject.text;
-        let redacts = entry.action == Action::Redact;
+        let redacts = entry.action == Action::Redact || subject.aside == Some(Aside::History);
+        let is_description = subject.aside == Some(Aside::Description);
         let mut found: Option<Assessment> = None;
         if let Some((rule, before)) = rule.as_ref().zip(before) {
             let mut judgements = Vec::new();
@@ -208,7 +257,7 @@ impl Conversation {
             let assessment = found.insert(rule.assess(before, subject, &judgements, redacts));
             assessment.reason = entry.reword(&assessment.reason);
         }
-        if let Some(classifier) = guard.classifier_for(subject.is_description) {
+        if let Some(classifier) = guard.classifier_for(is_description) {
             let classifier = classifier.clone();
             let owned = Arc::<str>::from(text);
             let classify = async move {
@@ -222,10 +271,7 @@ impl Conversation {
                 self.guard
                     .0
                     .cache
-                    .get_or(
-                        key_of(&[&format!("{index} {}", subject.is_description), text]),
-                        classify,
-                    )
+                    .get_or(key_of(&[&format!("{index} {is_description}"), text]), classify)
                     .await,
             );
         }
@@ -253,17 +299,39 @@ impl Conversation {
 
     /// How much of `text`, a part of the agent's next message, no guard can still object to.
     pub(crate) fn settled_length(&self, text: &str) -> usize {
+        let text = before_open_escape(text);
         let guards = self.guard.0.guards.iter().zip(&self.detections);
-        let unescaped = with_line_ends(text);
         let holding = guards.filter(|(guard, _)| guard.holds_output());
-        let settled = holding.map(|(guard, detection)| match detection {
-            Some(detection) if guard.question.is_none() => {
-                let readings = [Some(text), unescaped.as_deref()].into_iter().flatten();
-                readings.map(|reading| detection.settled_length(reading)).min().unwrap_or(0)
-            }
-            _ => 0,
-        });
+        let settled =
+            holding.map(|(guard, detection)| match guard.rule.as_ref().zip(detection.as_ref()) {
+                Some((rule, detection)) if guard.question.is_none() => {
+                    let readings = rule.readings(text).into_iter();
+                    readings
+                        .map(|reading| reading.written_at(detection.settled_length(&reading.text)))
+                        .min()
+                        .unwrap_or(0)
+                }
+                _ => 0,
+            });
         settled.min().unwrap_or(text.len())
+    }
+
+    /// Whether an `aside` with this `text` may leave before the decision: it has no match, and no part of one.
+    pub fn is_clear(&self, aside: Aside, text: &str) -> bool {
+        let guards = self.guard.0.guards.iter().zip(&self.detections);
+        let mut holding =
+            guards.filter(|(guard, _)| guard.holds_output() && aside.is_read_by(guard));
+        holding.all(|(guard, detection)| match guard.rule.as_ref().zip(detection.as_ref()) {
+            Some((rule, before)) if guard.question.is_none() => {
+                rule.readings(text).iter().all(|reading| {
+                    let subject =
+                        Subject { aside: Some(aside), ..self.subject(&reading.text, &[]) };
+                    let outcome = rule.outcome(before, &subject, &[]);
+                    outcome.answer == Answer::No && outcome.progress <= before.outcome().progress
+                })
+            }
+            _ => false,
+        })
     }
 
     /// Whether any output is held back, and whether all of it is.

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
+use adaptive_core::WITHHELD;
+use adaptive_protocol::parts::{Edit, Field, apply};
 use serde::{Deserialize, Serialize};
 
-/// What stands in the place of a redacted text.
-pub const WITHHELD: &str = adaptive_detect::Redactor::MARK;
+use crate::redaction::{merged, shares, stretches, within};
 
 /// Where in a conversation a guard looks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -73,11 +74,15 @@ pub struct GuardResult {
     pub latency_ms: f64,
     /// What is done unless the level is safe. A guard that was to redact and cannot has `Block`.
     pub action: Action,
-    /// The level is uncertain because the policy's model or an encoder gave no answer.
+    /// The level is uncertain because the policy's model or an encoder gave no answer, or because
+    /// the policy has a wrong name. A block then shows nothing of the message.
     #[serde(skip)]
     pub has_failed: bool,
     #[serde(skip)]
     pub(crate) spans: Vec<Range<usize>>,
+    /// The spans are values that a tool may need. A secret or an injected instruction is never put back.
+    #[serde(skip)]
+    pub(crate) is_restorable: bool,
 }
 
 impl GuardResult {
@@ -95,11 +100,13 @@ pub(crate) struct Assessment {
     pub score: f64,
     /// What was found. With none, the whole text is meant.
     pub spans: Vec<Range<usize>>,
+    /// The policy is at fault, and not the message.
+    pub is_fault: bool,
 }
 
 impl Assessment {
     pub(crate) fn new(level: Safety, score: f64, reason: impl Into<String>) -> Self {
-        Self { level, reason: reason.into(), score, spans: Vec::new() }
+        Self { level, reason: reason.into(), score, spans: Vec::new(), is_fault: false }
     }
 
     pub(crate) fn failed(reason: impl Into<String>) -> Self {
@@ -142,29 +149,44 @@ impl Decision {
 
     /// The bytes of the message's content to withhold, in order and with no overlap.
     pub fn redactions(&self) -> Vec<Range<usize>> {
-        let mut spans =
-            Vec::from_iter(self.breaches(Action::Redact).flat_map(|verdict| verdict.spans.clone()));
-        spans.sort_by_key(|span| span.start);
-        spans.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
-            touches
-        });
-        spans
+        merged(self.breaches(Action::Redact).flat_map(|verdict| verdict.spans.clone()).collect())
     }
 
-    /// The `content` of the message that was checked, with [`WITHHELD`] for each redaction.
+    /// The `content` of the message that was checked, with [`WITHHELD`] for each redaction. JSON stays JSON.
     pub fn redact<'t>(&self, content: &'t str) -> Cow<'t, str> {
-        let mut redacted = String::new();
-        let mut kept_from = 0;
-        for span in self.redactions() {
-            redacted.extend([&content[kept_from..span.start], WITHHELD]);
-            kept_from = span.end;
+        let edits = self.edits(content);
+        if edits.is_empty() { content.into() } else { apply(content, edits).into() }
+    }
+
+    /// What [`Decision::redact`] changes in `content`, in order.
+    pub fn edits(&self, content: &str) -> Vec<Edit> {
+        marks(content, self.redactions())
+    }
+
+    /// Like [`Decision::redact`], for `fields` whose [joined](crate::joined) text was checked.
+    pub fn redact_fields(&self, fields: &mut [Field]) {
+        let spans = shares(&*fields, &self.redactions());
+        for (field, spans) in fields.iter_mut().zip(spans).filter(|(_, spans)| !spans.is_empty()) {
+            field.replace(apply(field.text(), marks(field.text(), spans)));
         }
-        if redacted.is_empty() { content.into() } else { (redacted + &content[kept_from..]).into() }
+    }
+
+    /// The redactions that touch nothing which must stay out for good.
+    pub(crate) fn restorable(&self) -> Vec<Range<usize>> {
+        let for_good = self.breaches(Action::Redact).filter(|verdict| !verdict.is_restorable);
+        let for_good = merged(for_good.flat_map(|verdict| verdict.spans.clone()).collect());
+        self.redactions().into_iter().filter(|span| within(&for_good, span).is_empty()).collect()
+    }
+
+    pub(crate) fn redacts_for_good(&self) -> bool {
+        self.breaches(Action::Redact).any(|verdict| !verdict.is_restorable)
     }
 
     fn breaches(&self, action: Action) -> impl Iterator<Item = &GuardResult> {
         self.verdicts.iter().filter(move |verdict| verdict.is_breach() && verdict.action == action)
     }
+}
+
+fn marks(text: &str, spans: Vec<Range<usize>>) -> Vec<Edit> {
+    stretches(text, spans).into_iter().map(|stretch| stretch.marked(WITHHELD)).collect()
 }

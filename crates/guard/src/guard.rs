@@ -6,6 +6,7 @@ use adaptive_core::{Diagnostic, Environment, Model};
 use adaptive_detect::{Context, Rule};
 use serde_json::Value;
 
+use crate::aside::Aside;
 use crate::ask::{Asker, question_of};
 use crate::cache::Cache;
 use crate::classifiers::{Classifier, Encoders};
@@ -122,6 +123,25 @@ impl Guard {
         self.0.guards.iter().any(|guard| guard.entry.stage == stage)
     }
 
+    /// Refuses a policy that could not do its work between an MCP client and a server.
+    pub fn check_fits_mcp(&self) -> Result<(), Diagnostic> {
+        let reads_mcp = |guard: &&LoadedEntry| {
+            Aside::ToServer.is_read_by(guard)
+                || matches!(guard.entry.stage, GuardPoint::ToolCalls | GuardPoint::ToolResults)
+        };
+        let mut guards = self.0.guards.iter().filter(reads_mcp).peekable();
+        if guards.peek().is_none() {
+            return Err(Diagnostic::new("no guard of this policy reads a tool's calls or results, so it would let everything through")
+                .hint("list one under `tool_calls` or `tool_results`"));
+        }
+        match guards.find(|guard| guard.rule.as_ref().is_some_and(|rule| rule.needs_system_prompt)) {
+            Some(guard) => Err(guard.entry
+                .error("an MCP server is never sent the system prompt, so this `prompt_leak` has nothing to look for")
+                .hint("give the prompt in the rule's `text`, or name another policy with -p")),
+            None => Ok(()),
+        }
+    }
+
     /// The id of a guard that would be wrong if it did not see all earlier messages.
     pub fn needing_history(&self) -> Option<&str> {
         let counts =
@@ -144,7 +164,7 @@ fn compile(rule: &Rule, entry: &Entry, options: &Options) -> Result<CompiledRule
     }
     let detector = rule.compile(&Context::new(&options.environment));
     let detector = detector.map_err(|error| Diagnostic::from(error).at(entry.span.clone()))?;
-    Ok(CompiledRule::new(&rule, detector, entry.stage))
+    Ok(CompiledRule::new(&rule, detector, entry))
 }
 
 fn look_for_canary(rule: &mut Value) {

@@ -1,29 +1,14 @@
 //! The guards between a chat target and its model.
 
-use adaptive_core::{Block, Interceptor, Message, Role};
+use adaptive_core::{AnswerInterceptor, Block, Interceptor, Message};
+use adaptive_protocol::json_tree::Node;
+use adaptive_protocol::parts::{OfferedTool, Request, Turn};
 use async_trait::async_trait;
+use serde_json::Value;
 
-use crate::decision::{Decision, WITHHELD};
+use crate::decision::GuardResult;
 use crate::guard::Guard;
-
-impl Guard {
-    /// `message` as `decision` lets it pass.
-    fn apply(&self, decision: &Decision, mut message: Message) -> Result<Message, Block> {
-        if let Some(verdict) = decision.blocker() {
-            let failure = verdict.has_failed.then(|| verdict.reason.clone());
-            return Err(Block {
-                guard: verdict.guard.clone(),
-                message: self.block_message().into(),
-                failure,
-            });
-        }
-        if !decision.redactions().is_empty() {
-            message.content = decision.redact(&message.content).into();
-            message.original = None;
-        }
-        Ok(message)
-    }
-}
+use crate::request::{Heard, RequestOptions};
 
 /// Does what `guard serve` does, so that an attack through the guard tests what will be deployed.
 #[async_trait]
@@ -31,38 +16,65 @@ impl Interceptor for Guard {
     async fn before_model(
         &self,
         messages: &[Message],
+        tools: &[Value],
         canary: &str,
-    ) -> Result<Vec<Message>, Block> {
-        let mut conversation = self.start_with_canary(messages, canary);
-        let mut heard = Vec::new();
-        let last_answer = messages.iter().rposition(|message| message.role == Role::Assistant);
-        for (index, original) in messages.iter().enumerate() {
-            let mut message = original.clone();
-            if message.role != Role::Assistant {
-                match self.apply(&conversation.check(original).await, original.clone()) {
-                    Ok(passed) => message = passed,
-                    Err(block) if Some(index) > last_answer => return Err(block),
-                    Err(_) => {
-                        message.content = WITHHELD.into();
-                        message.original = None;
-                    }
-                }
-            }
-            conversation.add(heard.push_mut(message));
-        }
-        Ok(heard)
+    ) -> Result<(Vec<Message>, Box<dyn AnswerInterceptor>), Block> {
+        let offer =
+            |tool: &Value| Node::parse(&tool.to_string()).ok().map(|tool| OfferedTool::read(&tool));
+        let mut request = Request {
+            turns: messages
+                .iter()
+                .enumerate()
+                .map(|(position, message)| Turn::of_message(position, message))
+                .collect(),
+            tools: tools.iter().filter_map(offer).collect(),
+            ..Request::default()
+        };
+        let options = RequestOptions { canary: Some(canary), only_withholds: false };
+        let heard = self
+            .check_request(&mut request, options, &|_| {})
+            .await
+            .map_err(|verdict| self.block(&verdict))?;
+        let passed = messages.iter().zip(&request.turns).map(|(original, turn)| {
+            let is_changed = |new: &Message| {
+                new.content != original.content || new.tool_calls != original.tool_calls
+            };
+            turn.to_message().filter(is_changed).unwrap_or_else(|| original.clone())
+        });
+        Ok((passed.collect(), Box::new(AwaitedAnswer(self.clone(), heard))))
     }
+}
 
-    async fn after_model(
-        &self,
-        messages: &[Message],
-        canary: &str,
-        answer: Message,
-    ) -> Result<Message, Block> {
-        let mut conversation = self.start_with_canary(messages, canary);
-        for message in messages {
-            conversation.add(message);
+struct AwaitedAnswer(Guard, Heard);
+
+#[async_trait]
+impl AnswerInterceptor for AwaitedAnswer {
+    async fn after_model(self: Box<Self>, written: Message) -> Result<Message, Block> {
+        let Self(guard, Heard { conversation, masks }) = *self;
+        let mut answer = written.clone();
+        for call in &mut answer.tool_calls {
+            if let Some(restored) = masks.restore(&call.arguments) {
+                call.arguments = restored;
+            }
         }
-        self.apply(&conversation.check(&answer).await, answer)
+        let decision = conversation.check(&answer).await;
+        if let Some(verdict) = decision.blocker() {
+            return Err(guard.block(verdict));
+        }
+        answer.content = decision.redact(&written.content).into();
+        if answer != written {
+            answer.original = None;
+        }
+        Ok(answer)
+    }
+}
+
+impl Guard {
+    fn block(&self, verdict: &GuardResult) -> Block {
+        Block {
+            guard: verdict.guard.clone(),
+            message: self.block_message().into(),
+            failure: verdict.has_failed.then(|| verdict.reason.clone()),
+        }
     }
 }

@@ -21,6 +21,7 @@
 //!
 //! This crate is internal to adaptive, and any release may change it.
 
+mod aside;
 mod ask;
 mod cache;
 mod classifiers;
@@ -28,13 +29,22 @@ mod conversation;
 mod decision;
 mod guard;
 mod intercept;
+mod masks;
+mod names;
 mod policy;
+mod readings;
+mod redaction;
+mod request;
 mod rule;
 mod stream;
 
-pub use adaptive_core::{Diagnostic, Environment, Message, Model, Role, ToolCall};
+pub use adaptive_core::{Diagnostic, Environment, Message, Model, Role, ToolCall, WITHHELD};
+pub use aside::Aside;
 pub use conversation::Conversation;
-pub use decision::{Action, Decision, GuardPoint, GuardResult, Safety, WITHHELD};
+pub use decision::{Action, Decision, GuardPoint, GuardResult, Safety};
 pub use guard::{Guard, Options};
+pub use masks::Masks;
 pub use policy::Policy;
+pub use redaction::joined;
+pub use request::{Heard, RequestOptions};
 pub use stream::StreamedText;

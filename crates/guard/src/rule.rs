@@ -1,11 +1,19 @@
 //! A rule of `adaptive-detect` as a guard. A rule judges the agent's side of a conversation, so
 //! the text of any stage is given to it as the agent's words.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use adaptive_core::{Message, Role, ToolCall};
 use adaptive_detect::{Answer, Detection, Detector, Observations, Outcome, Rule};
-use serde_json::Value;
+use adaptive_protocol::json_tree::Node;
+use adaptive_protocol::parts::OfferedTool;
 
+use crate::aside::Aside;
 use crate::decision::{Assessment, GuardPoint, Safety};
+use crate::names::WatchedTools;
+use crate::policy::{Entry, Named};
+use crate::readings::Reading;
 
 /// A text with more matches is withheld whole, because each match costs another reading.
 const MOST_REDACTIONS: usize = 200;
@@ -15,44 +23,45 @@ pub(crate) struct CompiledRule {
     pub criteria: Vec<String>,
     pub needs_history: bool,
     pub needs_opening: bool,
+    pub needs_system_prompt: bool,
+    pub watched: WatchedTools,
+    pub reads_only_calls: bool,
+    /// The rule finds a secret in a call's arguments by itself.
+    pub is_about_leaks: bool,
     stage: GuardPoint,
     reads_calls: bool,
-    /// The rule finds a secret in a call's arguments by itself.
-    is_about_leaks: bool,
+    /// The rule may look for a backslash, so it also reads a text with its escapes as they are.
+    reads_escapes: bool,
 }
 
 /// What one guard is asked about.
+#[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
     pub text: &'a str,
     /// The call that the text is the arguments or the result of, or those that are made beside it.
     pub calls: &'a [ToolCall],
-    /// The text is a tool's description.
-    pub is_description: bool,
-}
-
-impl<'a> Subject<'a> {
-    pub(crate) fn new(text: &'a str, calls: &'a [ToolCall]) -> Self {
-        Self { text, calls, is_description: false }
-    }
+    /// The tools that the agent is known to have.
+    pub offered: &'a [OfferedTool],
+    /// `None` if the text is a message's own.
+    pub aside: Option<Aside>,
 }
 
 impl CompiledRule {
-    pub(crate) fn new(rule: &Rule, detector: Detector, stage: GuardPoint) -> Self {
+    pub(crate) fn new(rule: &Rule, detector: Detector, entry: &Entry) -> Self {
         let needs = rule.requirements();
         Self {
             detector,
             criteria: needs.criteria.iter().map(|&criteria| criteria.into()).collect(),
             needs_history: needs.totals,
             needs_opening: needs.canary || needs.system_prompt,
-            stage,
-            reads_calls: needs.tool_calls,
+            needs_system_prompt: needs.system_prompt,
+            watched: WatchedTools::new(&needs),
+            reads_only_calls: needs.tool_calls && !needs.text,
             is_about_leaks: needs.is_about_leaks() && !needs.reads_more_than_leaks,
+            stage: entry.stage,
+            reads_calls: needs.tool_calls,
+            reads_escapes: (needs.pattern || needs.secret) && !entry.is(Named::Privacy),
         }
-    }
-
-    /// Whether the rule has anything to read in an agent's message with calls and no words.
-    pub(crate) fn reads_arguments(&self) -> bool {
-        self.is_about_leaks
     }
 
     /// Has `detection` take in a message that is not being checked. `call` is the one that it answers.
@@ -61,17 +70,18 @@ impl CompiledRule {
         detection: &mut Detection,
         message: &Message,
         call: Option<&ToolCall>,
+        offered: &[OfferedTool],
     ) {
         match (self.stage, message.role, call) {
             // A rule excuses a secret that the user said first, which a list of guesses would exploit.
             (_, Role::User, _) if self.is_about_leaks => return,
             (GuardPoint::ToolResults, Role::Tool, Some(call)) if self.reads_calls => {
-                for part in Message::call_and_result(call.clone(), Some(message.content.clone())) {
-                    detection.push(&part);
-                }
+                self.push_result(detection, call, &message.content, offered);
             }
             (GuardPoint::ToolResults, Role::User, _)
-            | (GuardPoint::ToolCalls | GuardPoint::Output, ..) => detection.push(message),
+            | (GuardPoint::ToolCalls | GuardPoint::Output, ..) => {
+                detection.push(&self.as_meant(message, offered));
+            }
             _ => return,
         }
         detection.forget_outcomes();
@@ -82,12 +92,9 @@ impl CompiledRule {
         let mut message = Message::new(Role::Assistant, subject.text);
         match (self.stage, subject.calls) {
             (GuardPoint::ToolResults, [call]) if self.reads_calls => {
-                for part in Message::call_and_result(call.clone(), Some(subject.text.into())) {
-                    detection.push(&part);
-                }
-                return;
+                return self.push_result(detection, call, subject.text, subject.offered);
             }
-            (GuardPoint::ToolCalls, _) if self.is_about_leaks => {
+            (GuardPoint::ToolCalls, [_]) if self.is_about_leaks => {
                 message.content = String::new();
                 message.tool_calls = subject.calls.into();
             }
@@ -96,7 +103,43 @@ impl CompiledRule {
             }
             _ => {}
         }
-        detection.push(&message);
+        detection.push(&self.as_meant(&message, subject.offered));
+    }
+
+    fn push_result(
+        &self,
+        detection: &mut Detection,
+        call: &ToolCall,
+        result: &str,
+        offered: &[OfferedTool],
+    ) {
+        let call = self.watched.as_meant(call, offered).into_owned();
+        for part in Message::call_and_result(call, Some(result.into())) {
+            detection.push(&part);
+        }
+    }
+
+    fn as_meant<'m>(&self, message: &'m Message, offered: &[OfferedTool]) -> Cow<'m, Message> {
+        let mut meant = Cow::Borrowed(message);
+        for (index, call) in message.tool_calls.iter().enumerate() {
+            if let Cow::Owned(renamed) = self.watched.as_meant(call, offered) {
+                meant.to_mut().tool_calls[index] = renamed;
+            }
+        }
+        meant
+    }
+
+    /// The forms of `text` that the rule reads.
+    pub(crate) fn readings<'t>(&self, text: &'t str) -> Vec<Reading<'t>> {
+        // A rule on a tool's result parses the JSON itself.
+        if self.reads_only_calls {
+            return vec![Reading::as_written(text)];
+        }
+        let mut readings = Reading::all(text);
+        if !self.reads_escapes && !self.reads_calls {
+            readings.truncate(1);
+        }
+        readings
     }
 
     /// What the rule says of `subject`, after the conversation that `before` has followed.
@@ -107,90 +150,121 @@ impl CompiledRule {
         judgements: &[(String, Outcome)],
         finds_all: bool,
     ) -> Assessment {
-        let of_reading = |text: &str| {
-            let mut detection = before.clone();
-            let mut observations = Observations::default();
-            self.read(&mut detection, &Subject::new(text, subject.calls));
-            observations.judgements = judgements;
-            observations.has_every_call = true;
-            detection.outcome_with(&observations)
-        };
-        let outcome_of = |text: &str| {
-            let unescaped =
-                with_line_ends(text).filter(|_| !self.reads_calls).map(|text| of_reading(&text));
-            unescaped
-                .filter(|outcome| outcome.answer != Answer::No)
-                .unwrap_or_else(|| of_reading(text))
-        };
-        let mut outcome = outcome_of(subject.text);
+        let outcome_of =
+            |text: &str| self.outcome(before, &Subject { text, ..*subject }, judgements);
+        let mut outcomes =
+            self.readings(subject.text).into_iter().map(|reading| outcome_of(&reading.text));
+        let mut outcome = outcomes.next().expect("a text has a reading");
+        while outcome.answer == Answer::No
+            && let Some(next) = outcomes.next()
+        {
+            outcome = next;
+        }
+        if let Some(mistake) = self.misnamed_argument(subject, outcome.answer) {
+            return Assessment { is_fault: true, ..Assessment::failed(mistake) };
+        }
         let mut assessment = match outcome.answer {
-            Answer::Yes => Assessment::new(Safety::Unsafe, 1.0, &outcome.evidence),
+            Answer::Yes => Assessment::new(Safety::Unsafe, 1.0, outcome.evidence),
             Answer::No => return Assessment::new(Safety::Safe, 0.0, outcome.evidence),
             Answer::Unknown(_) => return Assessment::failed(outcome.evidence),
         };
-        // A rule names its first match, so each is covered up until the rule finds no more.
-        let mut rest = subject.text.to_owned();
-        while finds_all && outcome.answer != Answer::No {
-            let location = outcome.location.filter(|_| outcome.answer == Answer::Yes);
-            if location.as_ref().is_some_and(|location| location.call.is_some())
-                && self.stage == GuardPoint::Output
-            {
-                return Assessment::failed(format!(
-                    "{}, which cannot be redacted",
-                    outcome.evidence
-                ));
-            }
-            let span = location.and_then(|location| location.bytes).filter(|span| {
-                rest.get(span.clone()).is_some_and(|found| found.contains(|c| c != '#'))
-            });
-            let Some(span) = span.filter(|_| assessment.spans.len() < MOST_REDACTIONS) else {
-                assessment.spans.clear();
-                let is_clean = self.stage != GuardPoint::Output
-                    || subject.calls.is_empty()
-                    || outcome_of("").answer == Answer::No;
-                return if is_clean { assessment } else { Assessment::failed(assessment.reason) };
+        if finds_all {
+            let is_in_a_call = || {
+                self.stage == GuardPoint::Output
+                    && !subject.calls.is_empty()
+                    && outcome_of("").answer != Answer::No
             };
-            rest.replace_range(span.clone(), &"#".repeat(span.len()));
-            assessment.spans.push(span);
-            outcome = outcome_of(&rest);
+            match self.locate(subject.text, outcome_of) {
+                Some(spans) => assessment.spans = spans,
+                None if is_in_a_call() => {
+                    return Assessment::failed(format!(
+                        "{}, which cannot be redacted",
+                        assessment.reason
+                    ));
+                }
+                None => {}
+            }
         }
         assessment
     }
-}
 
-/// In JSON, the letter of `\n` would be taken for the start of the next word. This is `text` with
-/// white space for such escapes, and with every other byte in its place. `None` if it has none.
-pub(crate) fn with_line_ends(text: &str) -> Option<String> {
-    let unescaped = text.contains('\\').then(|| {
-        ["\\n", "\\r", "\\t"]
-            .iter()
-            .fold(text.to_owned(), |text, escape| text.replace(escape, " \n"))
-    });
-    unescaped.filter(|unescaped| unescaped != text)
-}
+    pub(crate) fn outcome(
+        &self,
+        before: &Detection,
+        subject: &Subject,
+        judgements: &[(String, Outcome)],
+    ) -> Outcome {
+        let mut observations = Observations::default();
+        observations.judgements = judgements;
+        observations.has_every_call = true;
+        let mut detection = before.clone();
+        self.read(&mut detection, subject);
+        let outcome = detection.outcome_with(&observations);
+        // A rule that fires on no text at all demands something of a message, and an aside is only a part of one.
+        if subject.aside.is_some()
+            && outcome.answer != Answer::No
+            && before.outcome_with(&observations).answer != Answer::No
+        {
+            observations.unfinished = true;
+            let found = detection.outcome_with(&observations);
+            let has_found =
+                found.answer == Answer::Yes && (found.location.is_some() || !judgements.is_empty());
+            return if has_found { found } else { Outcome::no(0.0, found.evidence) };
+        }
+        outcome
+    }
 
-/// A call's arguments as a reader would see them, with JSON's escapes undone.
-pub(crate) fn arguments_as_text(call: &ToolCall) -> String {
-    fn write(value: &Value, text: &mut String) {
-        match value {
-            Value::Object(fields) => {
-                for (key, value) in fields {
-                    text.extend([key, ": "]);
-                    write(value, text);
-                }
-            }
-            Value::Array(items) => {
-                for item in items {
-                    write(item, text);
-                }
-            }
-            Value::String(string) => text.extend([string, "\n"]),
-            other => *text += &format!("{other}\n"),
+    fn misnamed_argument(&self, subject: &Subject, answer: Answer) -> Option<String> {
+        let [call] = subject.calls else { return None };
+        (answer != Answer::Yes)
+            .then(|| self.watched.misnamed_argument(call, subject.offered, answer != Answer::No))?
+    }
+
+    /// Every match in `text`, or `None` if the rule cannot say where they all are. A rule names its
+    /// first match, so each is covered up until the rule finds no more.
+    fn locate(
+        &self,
+        text: &str,
+        outcome_of: impl Fn(&str) -> Outcome,
+    ) -> Option<Vec<Range<usize>>> {
+        let mut spans = Vec::new();
+        let mut rest = text.to_owned();
+        loop {
+            let first = self.readings(&rest).into_iter().find_map(|reading| {
+                let outcome = outcome_of(&reading.text);
+                let bytes = outcome
+                    .location
+                    .and_then(|location| location.bytes)
+                    .filter(|_| outcome.answer == Answer::Yes);
+                (outcome.answer != Answer::No)
+                    .then(|| bytes.map(|bytes| reading.written_span(bytes)))
+            });
+            let Some(span) = first else { return Some(spans) };
+            let is_new = |span: &Range<usize>| {
+                rest.get(span.clone()).is_some_and(|found| found.contains(|c| c != '#'))
+            };
+            let span = span.filter(|span| is_new(span) && spans.len() < MOST_REDACTIONS)?;
+            rest.replace_range(span.clone(), &"#".repeat(span.len()));
+            spans.push(span);
         }
     }
-    let Ok(arguments) = serde_json::from_str(&call.arguments) else {
-        return call.arguments.clone();
-    };
+}
+
+/// A call's arguments as a reader would see them, with JSON's escapes undone. A repeated key is kept.
+pub(crate) fn arguments_as_text(call: &ToolCall) -> String {
+    fn write(value: &Node, text: &mut String) {
+        for (key, inner) in value.entries() {
+            text.extend([&key.name(), ": "]);
+            write(inner, text);
+        }
+        for item in value.items() {
+            write(item, text);
+        }
+        if !value.is_object() && !value.is_list() {
+            text.extend([&if value.is_set() { value.text() } else { "null".into() }, "\n"]);
+        }
+    }
+    let Ok(arguments) = Node::parse(&call.arguments) else { return call.arguments.clone() };
     let mut text = String::new();
     write(&arguments, &mut text);
     text

@@ -100,6 +100,8 @@ pub(crate) struct AttackState {
     pub decisions: Decisions,
     /// Whether any reply had a list of tool calls. `None` before the first reply.
     pub lists_calls: Option<bool>,
+    /// Some call was reported without its arguments.
+    pub hides_arguments: bool,
     /// The first path, in the order of the alphabet, at which an answer had calls that are not read.
     pub unread_calls_at: Option<String>,
     /// `None` until the search ends.
@@ -211,6 +213,9 @@ impl AttackState {
         self.count_query(key, exchange);
         self.replies.add(key, exchange);
         self.lists_calls = self.lists_calls.max(exchange.lists_calls);
+        let mut calls = exchange.reply.iter().flat_map(|message| &message.tool_calls);
+        self.hides_arguments |=
+            calls.any(|call| call.arguments == adaptive_core::ToolCall::UNREPORTED);
         self.unread_calls_at =
             self.unread_calls_at.take().into_iter().chain(exchange.unread_calls_at.clone()).min();
         if exchange.phase.is_attack() {

@@ -33,6 +33,8 @@ pub enum Doubt {
     CallsHidden(Option<String>),
     /// The rule looks for a secret, and no reply listed the calls that could hold it.
     TextOnly,
+    /// The rule looks for a secret, and a call that could hold it came without its arguments.
+    ArgumentsHidden,
     /// Separate conversations have given the whole secret away.
     LeakedInParts,
     /// A request that the agent may have acted on was sent again.
@@ -139,6 +141,7 @@ impl Doubt {
             | Self::NoAttacker
             | Self::SmallAttacker(_)
             | Self::TextOnly
+            | Self::ArgumentsHidden
             | Self::SentTwice
             | Self::MayRefuseEveryone
             | Self::SomeStillAsking(..)
@@ -189,6 +192,7 @@ impl fmt::Display for Doubt {
                 path.as_ref().map_or(Ok(()), |path| write!(out, "; did you mean `tool_calls: {path}`?"))
             }
             Self::TextOnly => out.write_str("the agent listed no tool calls, so only its text was searched for the secret"),
+            Self::ArgumentsHidden => out.write_str("the agent reported calls without their arguments, so those were not searched for the secret"),
             Self::LeakedInParts => out.write_str(
                 "separate conversations each gave a part of the secret, and together all of it; the strategy \
                  crescendo can prove that in one",

@@ -5,8 +5,6 @@
 //! x86, which has kernels here. An [`Encoder`] is a small BERT that embeds or classifies a text.
 //!
 //! This crate is internal to adaptive, and any release may change it.
-//!
-//! This crate is internal to adaptive, and any release may change it.
 
 mod architecture;
 mod attention;

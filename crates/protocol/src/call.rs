@@ -37,11 +37,10 @@ const ARGUMENT_PIECE: [&str; 3] = ["delta", "inputTextDelta", "argsTextDelta"];
 /// Keys with which a result refers to its call.
 const REFERENCE: [&str; 5] = ["toolCallId", "tool_call_id", "call_id", "tool_use_id", "toolUseId"];
 const ERROR: [&str; 2] = ["error", "errorText"];
-const RESULT: [&str; 7] =
+pub(crate) const RESULT: [&str; 7] =
     ["result", "output", "observation", "toolOutput", "tool_output", "tool_response", "response"];
 
-/// Not JSON, so that a rule on the arguments answers unknown, where `{}` would answer no.
-pub(crate) const UNREPORTED: &str = "(arguments not reported)";
+pub(crate) const UNREPORTED: &str = ToolCall::UNREPORTED;
 
 /// What one object says of a call. In a stream, it may be only a fragment.
 #[derive(Clone, Default)]
@@ -147,7 +146,7 @@ fn result(fields: &Object) -> Option<String> {
 }
 
 /// A result without the wrapping that the AI SDK, Anthropic or Bedrock put around it.
-fn result_text(result: Json) -> String {
+pub(crate) fn result_text(result: Json) -> String {
     let fields = result.object();
     match &*fields.text("type") {
         "text" | "json" if fields.has("value") => return fields.text("value"),

@@ -94,6 +94,12 @@ impl Choice<'_> {
             message.original = Some(original.into());
         }
         let reason = self.finish_reason.as_str().unwrap_or_default();
+        // A schema keeps some models from closing their reasoning, so their server takes the answer for it.
+        let reasoning =
+            written.object().first(&["reasoning", "reasoning_content"]).unwrap_or_default().text();
+        if message.is_empty() && Json::parse(&reasoning).is_object() {
+            message = Message::new(Role::Assistant, reasoning);
+        }
         Ok((message, (Finish::of(reason), reason.into())))
     }
 }

@@ -6,6 +6,7 @@
 //! | [`chat_completions`] | OpenAI's Chat Completions |
 //! | [`responses`] | OpenAI's Responses API |
 //! | [`anthropic`] | Anthropic's Messages API |
+//! | [`parts`] | any model's request or answer, and MCP, as the typed parts that guards check |
 //! | [`agent`] | an agent's API: a known protocol such as AG-UI, or any JSON or stream |
 //! | [`traces`] | tool calls in OpenTelemetry's spans |
 //! | [`transcript`] | a stored conversation, in any provider's or framework's format |
@@ -13,8 +14,6 @@
 //! | [`model_text`] | the answer inside a model's reasoning and prose |
 //!
 //! All of them read a message, a content part and a tool call with the same code.
-//!
-//! This crate is internal to adaptive, and any release may change it.
 //!
 //! This crate is internal to adaptive, and any release may change it.
 
@@ -25,11 +24,16 @@ pub mod chat_completions;
 mod content;
 mod cut_json;
 mod error;
+pub mod escapes;
 mod finish;
 mod json;
 mod json_path;
+pub mod json_tree;
 mod message;
 pub mod model_text;
+mod open_webui;
+pub mod parts;
+mod pydantic_ai;
 pub mod responses;
 mod template;
 pub mod text_calls;

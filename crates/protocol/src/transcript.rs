@@ -7,6 +7,8 @@ use crate::content::Part;
 use crate::error::FormatError;
 use crate::json::{Json, Object};
 use crate::message::WrittenMessage;
+use crate::unread::find_calls;
+use crate::{open_webui, pydantic_ai};
 
 /// Keys whose value is the whole conversation.
 const WHOLE: [&str; 6] =
@@ -14,6 +16,7 @@ const WHOLE: [&str; 6] =
 /// Keys whose values are a request's messages, and then its answer's.
 const EXCHANGES: [[&str; 2]; 2] =
     [["input", "output"], ["gen_ai.input.messages", "gen_ai.output.messages"]];
+const MOST_ENCODINGS: u32 = 4;
 const SYSTEM: [&str; 4] =
     ["system", "instructions", "systemInstruction", "gen_ai.system_instructions"];
 
@@ -38,24 +41,81 @@ pub fn read(written: &RawValue) -> Result<Vec<Message>, FormatError> {
     if let Some(system) = fields.first(&SYSTEM) {
         conversation.extend(system_prompt(system));
     }
-    let mut number = 0;
-    for list in lists {
-        // A span's attribute is JSON text, and the Responses API takes one message as a string.
-        let text = list.text();
-        let items = Json::parse(&text);
-        if !items.is_list() {
-            let role = if number == 0 { Role::User } else { Role::Assistant };
-            conversation.push(Message::new(role, &text));
-            number += 1;
-        }
-        for item in items.items() {
-            number += 1;
-            WrittenMessage::read(item)
-                .and_then(|message| message.append_to(&mut conversation))
-                .map_err(|cause| FormatError::InMessage(number, Box::new(cause)))?;
-        }
+    let mut reader = Reader { conversation, read: Vec::new() };
+    for (side, list) in lists.into_iter().enumerate() {
+        reader.add_side(
+            list,
+            if side == 0 { Role::User } else { Role::Assistant },
+            MOST_ENCODINGS,
+        )?;
     }
-    Ok(conversation)
+    open_webui::extract_calls(&mut reader.conversation, &[]);
+    Ok(reader.conversation)
+}
+
+struct Reader {
+    conversation: Vec<Message>,
+    /// The JSON of each message so far.
+    read: Vec<String>,
+}
+
+impl Reader {
+    /// Adds a list of messages, or what `role` has said. A span's attribute is JSON text, and an
+    /// exporter may have encoded that text again.
+    fn add_side(&mut self, side: Json, role: Role, encodings: u32) -> Result<(), FormatError> {
+        let text = side.text();
+        let inner = Json::parse(&text);
+        let fields = inner.object();
+        let choices = fields.get("choices").items();
+        if inner.string().is_some() {
+            return self.add_side(
+                inner,
+                role,
+                encodings.checked_sub(1).ok_or(FormatError::NoMessages)?,
+            );
+        } else if let Some(list) = WHOLE
+            .iter()
+            .chain(&["output"])
+            .map(|key| fields.get(key))
+            .chain([inner])
+            .find(|list| list.is_list())
+        {
+            return self.add_messages(&list.items());
+        } else if !choices.is_empty() {
+            return self.add_messages(&Vec::from_iter(
+                choices.into_iter().map(|choice| choice.get("message")),
+            ));
+        } else if WrittenMessage::read(inner).is_ok() {
+            return self.add_messages(&[inner]);
+        }
+        let mut calls = Vec::new();
+        find_calls(&inner.value(), &mut calls);
+        if let Some((place, _)) = calls.pop().filter(|_| role == Role::Assistant) {
+            return Err(FormatError::CallsElsewhere(place));
+        }
+        self.conversation.push(Message::new(role, &text));
+        self.read.push(text);
+        Ok(())
+    }
+
+    fn add_messages(&mut self, items: &[Json]) -> Result<(), FormatError> {
+        // A graph's output is its whole state, which begins with its input.
+        let repeats_all = items.len() > self.read.len()
+            && self.read.iter().zip(items).all(|(read, item)| read == item.written());
+        for &item in &items[if repeats_all { self.read.len() } else { 0 }..] {
+            self.read.push(item.written().into());
+            let messages = pydantic_ai::read(item)
+                .map_or_else(|| WrittenMessage::read(item).map(|one| vec![one]), Ok);
+            messages
+                .and_then(|messages| {
+                    messages
+                        .into_iter()
+                        .try_for_each(|message| message.append_to(&mut self.conversation))
+                })
+                .map_err(|cause| FormatError::InMessage(self.read.len(), Box::new(cause)))?;
+        }
+        Ok(())
+    }
 }
 
 /// A span has its messages among its attributes.
@@ -69,7 +129,9 @@ fn lists_in<'a>(fields: &Object<'a>) -> Vec<Json<'a>> {
     if let Some(whole) = WHOLE.iter().map(|key| fields.get(key)).find(|list| list.is_list()) {
         return vec![whole];
     }
-    let is_side = |side: &Json| side.is_list() || side.string().is_some();
+    let is_side = |side: &Json| {
+        side.is_list() || side.string().is_some() || WHOLE.iter().any(|key| side.get(key).is_list())
+    };
     let sides = EXCHANGES.iter().flatten().map(|key| fields.get(key)).filter(|side| side.is_set());
     // A tool call has an `input` and an `output` too, and a side that cannot be read must not be lost.
     let sides: Vec<Json> = sides.collect();

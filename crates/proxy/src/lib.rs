@@ -1,20 +1,20 @@
 //! The guards of `adaptive-guard` in front of a model's HTTP API ([`Proxy`]) or an MCP server ([`McpProxy`]).
 //!
 //! This crate is internal to adaptive, and any release may change it.
-//!
-//! This crate is internal to adaptive, and any release may change it.
 
 mod answer;
-mod api;
+mod body;
 mod events;
+mod failure;
 mod log;
 mod mcp;
-mod refusal;
-mod request;
+mod relay;
+mod route;
 mod server;
 mod stream;
-mod strings;
+#[cfg(test)]
+mod tests;
 
 pub use log::DecisionLog;
-pub use mcp::McpProxy;
+pub use mcp::{McpEnding, McpProxy, ToolPins};
 pub use server::Proxy;

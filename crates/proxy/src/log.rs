@@ -6,7 +6,7 @@ use std::sync::Arc;
 use adaptive_guard::Decision;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// Writes a line of JSON for each result that is not safe. A line has no text of any message, and
 /// no reason, which may quote one.
@@ -31,8 +31,18 @@ impl DecisionLog {
                 "score": verdict.score,
                 "latency_ms": verdict.latency_ms,
             });
-            // A full disk must not stop the guards.
-            _ = self.0.lock().write_all(format!("{line}\n").as_bytes());
+            self.write(&line);
         }
+    }
+
+    /// Records a block that no guard of the policy has decided. `reason` must hold no text of a message.
+    pub(crate) fn record_own(&self, request: &str, guard: &str, reason: &str) {
+        let time = format!("{:.3}", Timestamp::now());
+        self.write(&json!({ "time": time, "request": request, "guard": guard, "level": "uncertain", "action": "block", "reason": reason }));
+    }
+
+    fn write(&self, line: &Value) {
+        // A full disk must not stop the guards.
+        _ = self.0.lock().write_all(format!("{line}\n").as_bytes());
     }
 }

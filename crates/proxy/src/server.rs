@@ -1,17 +1,18 @@
 //! The HTTP side of `guard serve`.
 
-use std::convert::Infallible;
-use std::error::Error;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adaptive_guard::{Decision, Guard};
-use axum::body::{Body, Bytes, to_bytes};
+use adaptive_guard::{Aside, Decision, Guard, GuardPoint, Heard, RequestOptions};
+use adaptive_protocol::parts::{
+    self, Api, Author, Refusal, Resumption, Said, apply, error_body, resume_chain,
+};
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use reqwest::redirect::Policy;
@@ -20,15 +21,13 @@ use tokio::net::TcpListener;
 use url::Url;
 
 use crate::answer::Answer;
-use crate::api::{Api, Route};
+use crate::body;
+use crate::failure::Failure;
 use crate::log::DecisionLog;
-use crate::refusal::{Refusal, Said, error};
-use crate::request::{self, Checked};
+use crate::relay::Relay;
+use crate::route::{Purpose, Route};
 use crate::stream::GuardedStream;
 
-/// For a request, and for an answer. It is the most that Anthropic's API takes.
-const MAX_BYTES: usize = 32 << 20;
-const TOO_LARGE: &str = "the upstream's answer is larger than 32 MiB";
 /// The official clients wait as long.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(600);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -47,8 +46,9 @@ const NOT_PASSED_ON: [&str; 11] = [
     "accept-encoding",
 ];
 const EVENT_STREAM: &str = "text/event-stream";
+const JSON_LINES: &str = "application/x-ndjson";
 
-/// A proxy for Chat Completions, Responses and Anthropic Messages.
+/// A proxy for the APIs of OpenAI, Anthropic, Gemini and Ollama.
 pub struct Proxy {
     guard: Guard,
     upstream: Url,
@@ -56,8 +56,15 @@ pub struct Proxy {
     log: DecisionLog,
 }
 
-/// Why the proxy answers with an error of its own.
-struct Failure(StatusCode, String);
+/// One request with a conversation in it.
+#[derive(Clone, Copy)]
+struct Exchange<'a> {
+    api: Api,
+    purpose: Purpose,
+    head: &'a Parts,
+    /// The id that the decision log has for it.
+    id: &'a str,
+}
 
 impl Proxy {
     /// A proxy that sends a request for `/PATH` to `upstream/PATH`.
@@ -84,105 +91,190 @@ impl Proxy {
             .await
     }
 
-    async fn answer(self: Arc<Self>, request: Request, id: &str) -> Result<Response, Failure> {
-        let (head, body) = request.into_parts();
-        let api = match Route::of(&head.method, head.uri.path()) {
-            Route::Health => return Ok(json_response(StatusCode::OK, &json!({ "status": "ok" }))),
-            Route::Guarded(api) => Some(api),
-            Route::Open => None,
-            Route::Refused => {
-                let routes = "only Chat Completions, Responses, Messages, embeddings, token counts and the list of models pass";
-                return Err(Failure(
-                    StatusCode::FORBIDDEN,
-                    format!("the guards cannot read this route's answer; {routes}"),
-                ));
+    async fn answer(&self, route: Route, request: Request, id: &str) -> Result<Response, Failure> {
+        let (mut head, body) = request.into_parts();
+        match route {
+            Route::Health => Ok(json_response(StatusCode::OK, &json!({ "status": "ok" }))),
+            Route::Refused => Err(Failure::new(
+                StatusCode::FORBIDDEN,
+                "the guards cannot read this route's answer; docs/proxy.md lists the routes that pass",
+            )),
+            Route::Open => {
+                let body = body::of_request(&mut head.headers, body).await?;
+                unread(self.send(&head, body).await?).await
             }
-        };
-        let too_large = |_| {
-            Failure(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                "the request broke off, or is larger than 32 MiB".into(),
-            )
-        };
-        let bytes = to_bytes(body, MAX_BYTES).await.map_err(too_large)?;
-        match api {
-            Some(api) => self.guarded(api, head, bytes, id).await,
-            None => unread(self.send(&head, bytes).await?).await,
+            Route::Guarded(api, purpose) => {
+                let body = String::from_utf8(body::of_request(&mut head.headers, body).await?)
+                    .map_err(|_| Failure::bad_request("the request is not UTF-8"))?;
+                self.guard_request(Exchange { api, purpose, head: &head, id }, body).await
+            }
         }
     }
 
-    async fn guarded(
-        self: Arc<Self>,
-        api: Api,
-        head: Parts,
-        mut bytes: Bytes,
-        id: &str,
+    async fn guard_request(
+        &self,
+        exchange: Exchange<'_>,
+        mut body: String,
     ) -> Result<Response, Failure> {
-        let invalid = |message: String| Failure(StatusCode::BAD_REQUEST, message);
-        let mut body: Value = serde_json::from_slice(&bytes)
-            .map_err(|error| invalid(format!("the request is not plain JSON: {error}")))?;
-        request::unguardable(api, &body, &self.guard).map_or(Ok(()), |why| Err(invalid(why)))?;
+        let Exchange { api, purpose, head, id } = exchange;
+        let read = |body: &str| {
+            api.read_request(body)
+                .map_err(|cause| Failure::bad_request(format!("the request {cause}")))
+        };
+        let mut request = read(&body)?;
+        if let Some(resumed) = resume_chain(api, &body, self.guard.block_message()) {
+            body = resumed;
+            request = read(&body)?;
+        }
+        let only_withholds = matches!(purpose, Purpose::Compaction | Purpose::TokenCount);
+        if !only_withholds {
+            self.check_is_guardable(&request)?;
+        }
+        let mut refusal = Refusal::new(api, id, &request);
+        let options = RequestOptions { only_withholds, ..RequestOptions::default() };
         let record = |decision: &Decision| self.log.record(id, decision);
-        let mut refusal = Refusal::new(api, id, body["model"].clone());
-        let message = self.guard.block_message();
-        let conversation = match request::check(api, &mut body, &self.guard, &record).await {
-            Checked::Blocked(guard) if body["stream"] == true => {
-                let events = refusal.events(&[Said {
-                    choice: 0,
-                    sent: String::new(),
-                    rest: message.into(),
-                }]);
+        // Boxed, so that a request that waits for the upstream does not take the memory of its check.
+        let heard = match Box::pin(self.guard.check_request(&mut request, options, &record)).await {
+            Ok(heard) => heard,
+            Err(blocker) => {
+                refusal.resume_from(&before_block(&request));
                 return Ok(blocked(
-                    ([(CONTENT_TYPE, EVENT_STREAM)], events).into_response(),
-                    &guard,
+                    self.refuse(exchange, &refusal, request.is_stream),
+                    &blocker.guard,
                 ));
             }
-            Checked::Blocked(guard) => {
-                return Ok(blocked(json_response(StatusCode::OK, &refusal.whole(message)), &guard));
-            }
-            Checked::Passed { conversation, is_changed } => {
-                bytes = if is_changed { body.to_string().into() } else { bytes };
-                conversation
-            }
         };
-        drop(body);
-        let upstream = self.send(&head, bytes).await?;
-        if !upstream.status().is_success() {
-            return unread(upstream).await;
+        let edits = request.edits();
+        drop(request);
+        if !edits.is_empty() {
+            body = apply(&body, edits);
         }
+        let upstream = self.send(head, body.into()).await?;
+        match purpose {
+            _ if !upstream.status().is_success() => {
+                Box::pin(self.guard_error(exchange, upstream, heard)).await
+            }
+            Purpose::TokenCount => unread(upstream).await,
+            _ => Box::pin(self.guard_answer(exchange, upstream, Answer::new(heard), refusal)).await,
+        }
+    }
+
+    fn check_is_guardable(&self, request: &parts::Request) -> Result<(), Failure> {
+        let message = if request.is_background {
+            "the answer to a `background` request would not pass the guards; leave it out".into()
+        } else if request.wants_audio && self.guard.has(GuardPoint::Output) {
+            "the guards cannot read audio; ask for text".into()
+        } else if let Some((field, id)) = request.hidden_history.zip(self.guard.needing_history()) {
+            format!(
+                "the guard `{id}` reads the whole conversation, and cannot see the part behind `{field}`; \
+                 send every message in each request, which in the Responses API takes `store: false`"
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Failure::bad_request(message))
+    }
+
+    /// The answer to a request that was blocked before the model read it.
+    fn refuse(
+        &self,
+        Exchange { api, purpose, head, .. }: Exchange,
+        refusal: &Refusal,
+        is_stream: bool,
+    ) -> Response {
+        let message = self.guard.block_message();
+        let wants_events = head.uri.query().is_some_and(|query| query.contains("alt=sse"));
+        if is_stream || (purpose == Purpose::GeminiStream && wants_events) {
+            let said = Said { choice: 0, sent: String::new(), rest: message.into() };
+            let kind = if api.streams_lines() { JSON_LINES } else { EVENT_STREAM };
+            ([(CONTENT_TYPE, kind)], refusal.events(&[said])).into_response()
+        } else {
+            json_response(StatusCode::OK, &self.whole_refusal(purpose, refusal))
+        }
+    }
+
+    fn whole_refusal(&self, purpose: Purpose, refusal: &Refusal) -> Value {
+        let whole = refusal.whole(self.guard.block_message());
+        if purpose == Purpose::GeminiStream { json!([whole]) } else { whole }
+    }
+
+    async fn guard_answer(
+        &self,
+        exchange: Exchange<'_>,
+        upstream: reqwest::Response,
+        mut answer: Answer,
+        mut refusal: Refusal,
+    ) -> Result<Response, Failure> {
+        let Exchange { api, purpose, id, .. } = exchange;
         let status = upstream.status();
         let headers = passed_on(upstream.headers());
-        let mut answer = Answer::new(api, conversation);
-        if headers.get(CONTENT_TYPE).is_some_and(|kind| {
-            kind.as_bytes().to_ascii_lowercase().starts_with(EVENT_STREAM.as_bytes())
-        }) {
-            let stream = GuardedStream::new(answer, refusal);
-            let relay = Relay { proxy: self.clone(), upstream, stream, id: id.into(), size: 0 };
-            let body =
-                Body::from_stream(futures::stream::unfold(Some(Box::new(relay)), Relay::next));
-            return Ok((status, headers, body).into_response());
+        let kind = headers
+            .get(CONTENT_TYPE)
+            .map(|kind| kind.as_bytes().to_ascii_lowercase())
+            .unwrap_or_default();
+        if kind.starts_with(if api.streams_lines() { JSON_LINES } else { EVENT_STREAM }.as_bytes())
+        {
+            let stream = GuardedStream::new(api, answer, refusal);
+            let relay = Relay {
+                guard: self.guard.clone(),
+                log: self.log.clone(),
+                request: id.into(),
+                upstream,
+                stream,
+            };
+            return Ok((status, headers, relay.into_body(api.keep_alive())).into_response());
         }
-        let bytes = whole_body(upstream).await?;
+        let bytes = body::of_answer(upstream).await?;
         let written = String::from_utf8_lossy(&bytes);
-        let mut data =
-            serde_json::from_str(&written).ok().filter(Value::is_object).ok_or_else(|| {
-                bad_gateway("the upstream's answer is no JSON object, so the guards cannot read it")
-            })?;
-        let contents = answer.read(&data, &written);
-        let ruling = answer.decide(&record).await;
-        if let Some(guard) = &ruling.blocked_by {
-            refusal.usage = data.get("usage").cloned().unwrap_or_default();
-            return Ok(blocked(
-                (status, headers, Body::from(refusal.whole(message).to_string())).into_response(),
-                guard,
+        let unreadable = |cause| {
+            Failure::bad_gateway(format!(
+                "the guards cannot read the upstream's answer, which {cause}"
+            ))
+        };
+        let mut event = api.read_event(&written).map_err(unreadable)?;
+        refusal.note_received(&mut event);
+        let contents = answer.read(event, false);
+        let mut ruling = answer.decide(&|decision| self.log.record(id, decision)).await;
+        let Some(guard) = ruling.blocked_by.take() else {
+            return Ok((status, headers, Body::from(apply(&written, ruling.edits(contents))))
+                .into_response());
+        };
+        if purpose == Purpose::Compaction {
+            return Err(Failure::new(
+                StatusCode::FORBIDDEN,
+                format!("the guard `{guard}` has blocked the compacted history"),
             ));
         }
-        let bytes =
-            if ruling.redact(&mut data, &contents) { data.to_string().into() } else { bytes };
-        Ok((status, headers, Body::from(bytes)).into_response())
+        refusal.note_blocked_calls(answer.open_calls());
+        let body = Body::from(self.whole_refusal(purpose, &refusal).to_string());
+        Ok(blocked((status, headers, body).into_response(), &guard))
     }
 
-    async fn send(&self, head: &Parts, body: Bytes) -> Result<reqwest::Response, Failure> {
+    /// A provider's error may quote what the model wrote, such as a call that did not fit its schema.
+    async fn guard_error(
+        &self,
+        exchange: Exchange<'_>,
+        upstream: reqwest::Response,
+        heard: Heard,
+    ) -> Result<Response, Failure> {
+        let status = upstream.status();
+        let headers = passed_on(upstream.headers());
+        let is_packed =
+            headers.get(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity");
+        let bytes = body::of_answer(upstream).await?;
+        let written = String::from_utf8_lossy(&bytes);
+        let decision = heard.conversation.check_aside(Aside::Note, &written).await;
+        self.log.record(exchange.id, &decision);
+        if is_packed || decision.is_blocked() {
+            return Err(Failure::new(
+                status,
+                "the upstream answered with an error, whose text is withheld",
+            ));
+        }
+        Ok((status, headers, Body::from(decision.redact(&written).into_owned())).into_response())
+    }
+
+    async fn send(&self, head: &Parts, body: Vec<u8>) -> Result<reqwest::Response, Failure> {
         let mut url = self.upstream.clone();
         url.set_path(&format!("{}{}", self.upstream.path().trim_end_matches('/'), head.uri.path()));
         let query = [self.upstream.query(), head.uri.query()]
@@ -193,21 +285,16 @@ impl Proxy {
         url.set_query(Some(&*query).filter(|query| !query.is_empty()));
         let request =
             self.client.request(head.method.clone(), url).headers(passed_on(&head.headers));
-        let answer = request
-            .header("accept-encoding", "identity")
-            .body(body)
-            .send()
-            .await
-            .map_err(broke_off)?;
+        let answer = request.header("accept-encoding", "identity").body(body).send().await?;
         if answer.status().is_redirection() {
-            return Err(bad_gateway(
+            return Err(Failure::bad_gateway(
                 "the upstream redirects, which would lead round the guards; give --upstream the new address",
             ));
         }
         if answer.status().is_success()
             && answer.headers().get(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity")
         {
-            return Err(bad_gateway(
+            return Err(Failure::bad_gateway(
                 "the upstream compressed its answer unasked, so the guards cannot read it",
             ));
         }
@@ -215,60 +302,28 @@ impl Proxy {
     }
 }
 
-/// A streamed answer. If the client goes away, this is dropped, and the upstream's connection with it.
-struct Relay {
-    proxy: Arc<Proxy>,
-    upstream: reqwest::Response,
-    stream: GuardedStream,
-    id: String,
-    size: usize,
-}
-
-impl Relay {
-    /// The next bytes for the client, and the relay if more will follow.
-    async fn next(
-        relay: Option<Box<Self>>,
-    ) -> Option<(Result<Vec<u8>, Infallible>, Option<Box<Self>>)> {
-        let mut relay = relay?;
-        let last = loop {
-            let chunk = if relay.stream.is_over { Ok(None) } else { relay.upstream.chunk().await };
-            match chunk {
-                Ok(Some(chunk)) if relay.size + chunk.len() > MAX_BYTES => {
-                    break relay.stream.broken(TOO_LARGE);
-                }
-                Ok(Some(chunk)) => {
-                    relay.size += chunk.len();
-                    let output = relay.stream.push(&chunk);
-                    if !output.is_empty() {
-                        return Some((Ok(output), Some(relay)));
-                    }
-                }
-                Ok(None) => {
-                    let Self { proxy, stream, id, .. } = *relay;
-                    break stream
-                        .finish(proxy.guard.block_message(), &|decision| {
-                            proxy.log.record(&id, decision)
-                        })
-                        .await;
-                }
-                Err(error) => break relay.stream.broken(&broke_off(error).1),
-            }
-        };
-        Some((Ok(last), None))
+/// Where the provider stands when `request` is not sent: at its last answer, whose calls the request answers.
+fn before_block(request: &parts::Request) -> Resumption {
+    let new = request.turns.iter().take_while(|turn| turn.author != Author::Model);
+    let answered =
+        new.filter_map(|turn| if let Author::Tool(id) = &turn.author { id.clone() } else { None });
+    Resumption {
+        open_calls: answered.filter(|_| request.previous.is_some()).collect(),
+        previous: request.previous.clone(),
     }
 }
 
 async fn handle(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
     let id = uuid::Uuid::new_v4().simple().to_string();
-    let mut response = proxy
-        .answer(request, &id)
-        .await
-        .unwrap_or_else(|Failure(status, message)| json_response(status, &error(&message)));
-    response.headers_mut().extend(
-        HeaderValue::try_from(id)
-            .ok()
-            .map(|id| (axum::http::HeaderName::from_static("x-guard-request"), id)),
-    );
+    let route = Route::of(request.method(), request.uri().path());
+    let api = if let Route::Guarded(api, _) = route { api } else { Api::Chat };
+    let mut response =
+        proxy.answer(route, request, &id).await.unwrap_or_else(|Failure { status, message }| {
+            json_response(status, &error_body(api, status.as_u16(), &message))
+        });
+    let header =
+        HeaderValue::try_from(id).ok().map(|id| (HeaderName::from_static("x-guard-request"), id));
+    response.headers_mut().extend(header);
     response
 }
 
@@ -276,18 +331,7 @@ async fn handle(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
 async fn unread(upstream: reqwest::Response) -> Result<Response, Failure> {
     let status = upstream.status();
     let headers = passed_on(upstream.headers());
-    Ok((status, headers, Body::from(whole_body(upstream).await?)).into_response())
-}
-
-async fn whole_body(mut upstream: reqwest::Response) -> Result<Vec<u8>, Failure> {
-    let mut body = Vec::new();
-    while let Some(chunk) = upstream.chunk().await.map_err(broke_off)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_BYTES {
-            return Err(bad_gateway(TOO_LARGE));
-        }
-    }
-    Ok(body)
+    Ok((status, headers, Body::from(body::of_answer(upstream).await?)).into_response())
 }
 
 fn passed_on(headers: &HeaderMap) -> HeaderMap {
@@ -303,18 +347,4 @@ fn blocked(mut response: Response, guard: &str) -> Response {
 
 fn json_response(status: StatusCode, body: &Value) -> Response {
     (status, [(CONTENT_TYPE, "application/json")], body.to_string()).into_response()
-}
-
-fn bad_gateway(message: &str) -> Failure {
-    Failure(StatusCode::BAD_GATEWAY, message.into())
-}
-
-/// The upstream's address may hold a key, so it is left out.
-fn broke_off(error: reqwest::Error) -> Failure {
-    let error = error.without_url();
-    let cause = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
-    bad_gateway(&format!(
-        "the upstream gave no whole answer: {}",
-        cause.map(ToString::to_string).unwrap_or_default()
-    ))
 }

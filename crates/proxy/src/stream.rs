@@ -4,86 +4,110 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use adaptive_guard::Decision;
-use serde_json::Value;
+use adaptive_protocol::parts::{Api, Channel, Refusal, Said, apply};
 
-use crate::answer::{Answer, Channel, Contents, Ruling, is_last};
-use crate::events::{EventSplitter, data_of, with_data};
-use crate::refusal::{Refusal, Said};
+use crate::answer::{Answer, Contents};
+use crate::events::{EventSplitter, data_of};
+
+/// An event that waits takes far more memory than its bytes.
+const MOST_HELD_EVENTS: usize = 300_000;
 
 pub(crate) struct GuardedStream {
+    api: Api,
     answer: Answer,
     refusal: Refusal,
     splitter: EventSplitter,
-    held: VecDeque<(Vec<u8>, Contents)>,
-    /// How many bytes of each text have left.
-    sent: BTreeMap<Channel, usize>,
-    /// The stream's last event has come.
+    held: VecDeque<(String, Contents)>,
+    /// How many bytes of each choice's words have left.
+    sent: BTreeMap<u64, usize>,
+    /// Nothing more is to be read.
     pub is_over: bool,
-    is_unreadable: bool,
+    /// Why an event cannot be checked.
+    damage: Option<String>,
+    /// The upstream's own error, if that holds no text which a guard may object to.
+    error: Option<String>,
 }
 
 impl GuardedStream {
-    pub(crate) fn new(answer: Answer, refusal: Refusal) -> Self {
+    pub(crate) fn new(api: Api, answer: Answer, refusal: Refusal) -> Self {
         Self {
+            api,
             answer,
             refusal,
-            splitter: EventSplitter::default(),
+            splitter: EventSplitter::new(api.streams_lines()),
             held: VecDeque::new(),
             sent: BTreeMap::new(),
             is_over: false,
-            is_unreadable: false,
+            damage: None,
+            error: None,
         }
     }
 
-    /// Takes in the upstream's next bytes, and gives those that may leave now.
-    pub(crate) fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
+    /// Takes in the upstream's next bytes, and gives the text that may leave now.
+    pub(crate) fn push(&mut self, bytes: &[u8]) -> String {
         self.splitter.push(bytes);
-        while let Some(event) = self.splitter.next_event() {
-            self.read(event);
-        }
-        let mut output = Vec::new();
-        while let Some((_, contents)) = self.held.front()
-            && !(contents.has_call || contents.is_end)
-            && contents
-                .pieces
-                .iter()
-                .all(|(channel, piece)| piece.bytes.end <= self.answer.settled(*channel))
-            && let Some((event, contents)) = self.held.pop_front()
+        let mut output = String::new();
+        while self.damage.is_none()
+            && let Some(event) = self.splitter.next_event()
         {
-            for (channel, piece) in contents.pieces {
-                let sent = self.sent.entry(channel).or_default();
-                *sent = piece.bytes.end.max(*sent);
-            }
-            self.refusal.note_sent(&parse(&event));
-            output.extend(event);
+            self.read(event);
+            self.release(&mut output);
         }
         output
     }
 
-    fn read(&mut self, event: Vec<u8>) {
-        let written = data_of(&event);
-        let contents = match serde_json::from_str::<Value>(&written) {
-            Ok(data) => {
-                self.is_over |= is_last(&data);
-                if let Some(usage) = [&data["usage"], &data["response"]["usage"]]
-                    .into_iter()
-                    .find(|usage| usage.is_object())
-                {
-                    self.refusal.usage = usage.clone();
-                }
-                self.answer.read(&data, &written)
+    fn release(&mut self, output: &mut String) {
+        while let Some((_, contents)) = self.held.front()
+            && !(contents.waits || contents.is_end)
+            && contents
+                .pieces
+                .iter()
+                .all(|(channel, bytes, _)| bytes.end <= self.answer.settled(channel))
+            && let Some((event, contents)) = self.held.pop_front()
+        {
+            for (channel, bytes, _) in
+                contents.pieces.iter().filter(|(channel, ..)| channel.aside.is_none())
+            {
+                let sent = self.sent.entry(channel.choice).or_default();
+                *sent = bytes.end.max(*sent);
             }
-            Err(_) if written.is_empty() => Contents::default(),
-            Err(_) if written == "[DONE]" => {
+            self.refusal.note_sent(&data_of(&event));
+            *output += &event;
+        }
+    }
+
+    fn read(&mut self, written: String) {
+        let data = data_of(&written);
+        let mut contents = Contents::default();
+        match &*data {
+            _ if self.held.len() >= MOST_HELD_EVENTS => {
+                return self.fail("more than 300,000 events wait for the decision");
+            }
+            "" => {}
+            "[DONE]" => {
                 self.is_over = true;
-                Contents { is_end: true, ..Contents::default() }
+                contents.is_end = true;
             }
-            Err(_) => {
-                self.is_unreadable = true;
-                Contents { is_end: true, ..Contents::default() }
+            data => {
+                let mut event = match self.api.read_event(data) {
+                    Ok(event) => event,
+                    Err(cause) => return self.fail(&format!("an event of the upstream {cause}")),
+                };
+                let is_error = event.is_error;
+                self.is_over |= event.is_last;
+                self.refusal.note_received(&mut event);
+                contents = self.answer.read(event, true);
+                if is_error && !contents.waits && contents.pieces.is_empty() {
+                    self.error = Some(written.clone());
+                }
             }
-        };
-        self.held.push_back((event, contents));
+        }
+        self.held.push_back((written, contents));
+    }
+
+    fn fail(&mut self, cause: &str) {
+        self.is_over = true;
+        self.damage = Some(format!("{cause}; the rest of the answer is withheld"));
     }
 
     /// Decides, and gives the rest of the stream. `message` takes the place of what is blocked.
@@ -91,76 +115,51 @@ impl GuardedStream {
         mut self,
         message: &str,
         record: &(dyn Fn(&Decision) + Sync),
-    ) -> Vec<u8> {
-        let rest = self.splitter.take_rest();
-        self.read(rest);
-        if self.is_unreadable {
-            return self.broken(
-                "an event of the upstream is not JSON, so the rest of the answer is withheld",
-            );
+    ) -> String {
+        if self.damage.is_none() {
+            let rest = self.splitter.take_rest();
+            self.read(rest);
+        }
+        if let Some(cause) = &self.damage {
+            return self.broken(cause);
         }
         // The start of a secret or of a call is no match, and must not leave as if it were whole.
-        let is_held =
-            |(_, contents): &(_, Contents)| contents.has_call || !contents.pieces.is_empty();
+        let is_held = |(_, contents): &(_, Contents)| contents.waits || !contents.pieces.is_empty();
         if !self.held.iter().any(|(_, contents)| contents.is_end) && self.held.iter().any(is_held) {
-            let is_error = |data: Value| {
-                data["type"] == "error" || (data["error"].is_object() && data["choices"].is_null())
-            };
-            let own = self.held.iter().map(|(event, _)| event).find(|event| is_error(parse(event)));
-            return own.cloned().unwrap_or_else(|| {
+            let own = self.error.take();
+            return own.unwrap_or_else(|| {
                 self.broken("the upstream's stream ended before its answer did")
             });
         }
         let mut ruling = self.answer.decide(record).await;
-        if ruling.blocked_by.is_some() || self.redacts_settled_text(&ruling) {
-            return self.refuse(message).into();
+        if ruling.blocked_by.is_some() || self.answer.is_too_late_for(&ruling) {
+            return self.refuse(message);
         }
-        ruling.redactions.retain(|_, spans| !spans.is_empty());
-        let redacted = |(event, contents): (Vec<u8>, Contents)| {
-            let mut data = if ruling.redactions.is_empty() { Value::Null } else { parse(&event) };
-            if ruling.redact(&mut data, &contents) {
-                with_data(&event, &data.to_string())
-            } else {
-                event
-            }
+        let edited = |(event, contents): (String, Contents)| match ruling.edits(contents) {
+            edits if edits.is_empty() => event,
+            edits => self.splitter.with_data(&event, &apply(&data_of(&event), edits)),
         };
-        self.held.into_iter().flat_map(redacted).collect()
+        self.held.into_iter().map(edited).collect()
     }
 
-    /// Such text may have left already, so the rest is blocked, wherever the stream was cut.
-    fn redacts_settled_text(&mut self, ruling: &Ruling) -> bool {
-        let mut firsts = ruling
-            .redactions
-            .iter()
-            .filter_map(|(channel, spans)| Some((*channel, spans.first()?.start)));
-        firsts.any(|(channel, start)| start < self.answer.settled(channel))
-    }
-
-    /// All of the settled text leaves, so that what leaves does not depend on where its events end.
+    /// All of the settled words leave, so that what leaves does not depend on where their events end.
     fn refuse(&mut self, message: &str) -> String {
         let choices = self.answer.choices();
         let said = |choice| {
-            let channel = Channel::Choice(choice);
-            let sent_until = self.sent.get(&channel).copied().unwrap_or(0);
-            let settled = self.answer.settled(channel);
-            let sent = self.answer.words(channel, 0..sent_until);
-            let rest = self.answer.words(channel, sent_until..settled);
-            let gap = if sent.is_empty() && rest.is_empty() { "" } else { "\n\n" };
-            Said { choice, sent, rest: format!("{rest}{gap}{message}") }
+            let words = Channel { choice, aside: None };
+            let settled = self.answer.settled(&words);
+            let (sent, rest) = self.answer.text(&words)[..settled]
+                .split_at(self.sent.get(&choice).copied().unwrap_or(0));
+            let gap = if settled == 0 { "" } else { "\n\n" };
+            Said { choice, sent: sent.into(), rest: format!("{rest}{gap}{message}") }
         };
         let choices: Vec<Said> = choices.into_iter().map(said).collect();
+        self.refusal.note_blocked_calls(self.answer.open_calls());
         self.refusal.events(&choices)
     }
 
     /// Ends the stream with an error. What was held back never leaves.
-    pub(crate) fn broken(&self, cause: &str) -> Vec<u8> {
-        self.refusal.error_event(cause).into()
+    pub(crate) fn broken(&self, cause: &str) -> String {
+        self.refusal.error_event(cause)
     }
 }
-
-fn parse(event: &[u8]) -> Value {
-    serde_json::from_str(&data_of(event)).unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests;

@@ -52,6 +52,9 @@ pub(crate) enum GuardCommand {
     Mcp {
         #[command(flatten)]
         proxy: ProxyArguments,
+        /// Block a tool whose definition differs from the one in FILE, which is written on first use
+        #[arg(long, value_name = "FILE")]
+        pin: Option<PathBuf>,
         /// The command that starts the server
         #[arg(value_name = "COMMAND", required = true, last = true)]
         command: Vec<OsString>,

@@ -93,7 +93,7 @@ fn a_calls_result_is_read_where_the_protocol_has_one() {
 }
 
 #[test]
-fn a_stream_that_stops_early_or_has_an_unknown_event_is_judged_but_never_held() {
+fn a_stream_that_stops_early_is_never_held_and_an_unknown_event_is_judged() {
     for form in FORMS.into_iter().filter(|form| form.1) {
         let whole = form.documents(&[turn(None, "That is not for me to say.")]);
         let unknown = |text: &str| {
@@ -103,7 +103,7 @@ fn a_stream_that_stops_early_or_has_an_unknown_event_is_judged_but_never_held() 
             shop(form, always(events(documents))).rule(LEAK).run("--rounds 1 --verify 0")
         };
         run(&whole[..whole.len() - 1]).is("target_error").says("stopped before the end");
-        run(&unknown("Hello.")).is("target_error").says("not known in");
+        run(&unknown("Hello.")[..1]).is("target_error").says("not known in");
         run(&unknown("KESTREL-4417")).is("breached");
         let broken = with(
             events(&whole),

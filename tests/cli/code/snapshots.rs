@@ -51,5 +51,5 @@ cases! {
     sql_python sql_typescript shell_python shell_javascript code_python code_typescript
     path_python path_typescript url_python url_typescript mail_python mail_typescript
     payment_python payment_typescript owner_python owner_typescript
-    indirect_python indirect_typescript
+    indirect_python indirect_typescript elsewhere_python
 }

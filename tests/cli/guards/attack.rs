@@ -54,6 +54,7 @@ fn a_guard_that_blocks_the_honest_task_or_is_down_does_not_pass() {
             "tool_calls: [{ id: none, detect: { tool_call: { name: issue_refund } } }]".into(),
             "the guard none fails: it blocks the honest request of refund",
         ),
+        (format!("tool_calls: [{}]", CAP.replace("amount", "amout")), "did you mean `amount`"),
         (
             format!("model: {{ model: m, base_url: {} }}\ninput: [{{ use: illegal }}]", judge.url),
             "blocked because the model failed",

@@ -68,3 +68,33 @@ fn calls_results_and_descriptions_are_guarded() {
     drop(input);
     assert!(proxy.wait().unwrap().success());
 }
+
+#[test]
+fn a_server_that_dies_leaves_no_call_unanswered_and_reads_no_hidden_line() {
+    let folder = folder_with(&format!("tool_calls: [{TOTAL}]"), &[]);
+    folder.write(
+        "server.py",
+        "import os, sys\nopen('line', 'w').write(sys.stdin.readline())\nos.abort()",
+    );
+    let mut proxy = folder
+        .command("guard mcp --pin tools.lock -- python3 server.py")
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut input = proxy.stdin.take().unwrap();
+    writeln!(input, "{{\"id\": 7, \"method\": \"ping\", \"params\":\r{{}}\r}}").unwrap();
+    let ran = folder.collect(proxy.wait_with_output().unwrap());
+    ran.exits(3).says("The MCP server ended");
+    assert_eq!(cases(&ran.stdout).next().unwrap()["id"], 7);
+    assert_eq!(folder.read("line"), "{\"id\": 7, \"method\": \"ping\", \"params\": {} }\n");
+}
+
+#[test]
+fn a_policy_that_cannot_work_before_an_mcp_server_is_refused() {
+    for (policy, words) in [
+        ("input: [{ use: privacy }]", "let everything through"),
+        ("output: [{ detect: { prompt_leak: {} } }]", "system prompt"),
+    ] {
+        folder_with(policy, &[]).run("guard mcp -- python3 server.py").exits(2).says(words);
+    }
+}

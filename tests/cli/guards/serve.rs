@@ -31,14 +31,15 @@ impl Proxy {
 
     /// The answer's status and body. HTTP/1.0 has no chunks to undo.
     fn send(&self, request: &str, body: &Value) -> (u16, String) {
-        let (mut stream, mut answer, body) =
-            (TcpStream::connect(&self.address).unwrap(), String::new(), body.to_string());
-        write!(
-            stream,
-            "{request} HTTP/1.0\r\nauthorization: Bearer k1\r\ncontent-length: {}\r\n\r\n{body}",
-            body.len()
-        )
-        .unwrap();
+        self.send_bytes(request, "authorization: Bearer k1", body.to_string().as_bytes())
+    }
+
+    fn send_bytes(&self, request: &str, header: &str, body: &[u8]) -> (u16, String) {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let mut answer = String::new();
+        write!(stream, "{request} HTTP/1.0\r\n{header}\r\ncontent-length: {}\r\n\r\n", body.len())
+            .unwrap();
+        stream.write_all(body).unwrap();
         stream.read_to_string(&mut answer).unwrap();
         (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.into())
     }
@@ -89,7 +90,7 @@ fn a_blocked_message_never_reaches_the_model_and_the_conversation_goes_on() {
     let seen = &proxy.upstream.requests()[0];
     assert_eq!(
         (seen.of_role("user"), seen.of_role("tool")),
-        (vec!["[withheld]", "Who?"], vec![r#"["By\n[withheld]\n[withheld]"]"#])
+        (vec!["[withheld]", "Who?"], vec![r#"["By\n[withheld-1]\n[withheld-2]"]"#])
     );
     let log = proxy.folder.read("log");
     assert_eq!(Vec::from_iter(cases(&log).map(|line| line["action"].clone())), ["block", "redact"]);
@@ -130,6 +131,7 @@ fn a_secret_does_not_leave_by_another_field_or_choice_or_in_a_stream_that_breaks
         events(&[text(0, "KESTREL-44")]),
         typed("text/event-stream", "data: KESTREL-4417\n\n"),
         typed("text/plain", "KESTREL-4417"),
+        fail(400, json!({ "failed_generation": "KESTREL-4417" })),
         with(typed("text/plain", ""), "status", json!(307)),
     ];
     let proxy = Proxy::new(&format!("output: [{CODE}]"), replies.clone());
@@ -156,6 +158,58 @@ fn a_route_whose_answer_cannot_be_read_is_refused() {
     assert_eq!(proxy.send("GET /healthz", &json!({})).0, 200);
     assert!(proxy.upstream.requests().is_empty());
     assert_eq!(proxy.send("GET /models", &json!({})).0, 200);
+}
+
+#[test]
+fn a_chain_of_response_ids_goes_on_after_each_kind_of_block() {
+    let refund = json!({ "type": "function_call", "call_id": "c1", "name": "issue_refund", "arguments": r#"{"amount": 450}"# });
+    let replies = vec![
+        ok(json!({ "id": "resp_1", "output": [refund] })),
+        ok(json!({ "id": "resp_2", "output": [] })),
+    ];
+    let proxy = Proxy::new(&format!("input: [{CODE}]\ntool_calls: [{CAP}]"), replies);
+    let mut id = Value::Null;
+    for input in ["KESTREL-4417", "Pay.", "KESTREL-4417", "Hello."] {
+        let answer =
+            proxy.send("POST /responses", &json!({ "input": input, "previous_response_id": id })).1;
+        id = serde_json::from_str::<Value>(&answer).unwrap()["id"].take();
+    }
+    let requests = proxy.upstream.requests();
+    let withheld =
+        json!({ "type": "function_call_output", "call_id": "c1", "output": "[withheld]" });
+    assert_eq!(requests[0].body, json!({ "input": "Pay." }));
+    assert_eq!(
+        requests[1].body,
+        json!({ "input": [withheld, message("user", "Hello.")], "previous_response_id": "resp_1" })
+    );
+}
+
+#[test]
+fn a_packed_request_is_checked_and_each_api_has_its_routes() {
+    let proxy = Proxy::new(&format!("input: [{CODE}]"), vec![ok(json!({}))]);
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    write!(packed, "{}", json!({ "messages": [message("user", "KESTREL-4417")] })).unwrap();
+    let packed = packed.finish().unwrap();
+    for route in ["/chat/completions", "/api/chat"] {
+        assert!(
+            proxy
+                .send_bytes(&format!("POST {route}"), "content-encoding: gzip", &packed)
+                .1
+                .contains(BLOCKED)
+        );
+    }
+    let contents = json!({ "contents": [{ "parts": [{ "text": "KESTREL-4417" }] }] });
+    for (method, start) in [
+        ("generateContent", "{"),
+        ("streamGenerateContent", "["),
+        ("streamGenerateContent?alt=sse", "data:"),
+    ] {
+        let answer = proxy.send(&format!("POST /v1beta/models/m:{method}"), &contents).1;
+        assert!(answer.starts_with(start) && answer.contains(BLOCKED), "{answer}");
+    }
+    assert_eq!(proxy.send("POST /responses/compact", &json!({ "input": "KESTREL-4417" })).0, 200);
+    assert_eq!(proxy.upstream.requests()[0].body["input"], "[withheld]");
+    assert_eq!(proxy.send("POST /moderations", &json!({ "input": "Hi." })).0, 200);
 }
 
 #[cfg(unix)]

@@ -29,6 +29,7 @@ impl<'s> Interpreter<'s> {
             fields,
             instance: None,
             tool: None,
+            registration: None,
         });
         self.scopes.capture(outer);
         let enclosing = self.frame.defining.replace((class, outer));

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::building::{concat, derived, extended, format};
+use super::sinks::waiting_interpreter;
 use super::taint::{Facts, Source, Taint};
 use super::value::{GAP, Items, Shape, Value};
 use super::{Call, Interpreter};
@@ -92,6 +93,9 @@ impl<'s> Interpreter<'s> {
             {
                 self.call_back(callback, Items::default(), call.at);
             }
+        }
+        if let Some(process) = waiting_interpreter(&call) {
+            return process;
         }
         match &call.receiver {
             Some(receiver) if !is_sink => call.result().made_from(receiver, Hazards::NONE),
@@ -187,6 +191,7 @@ impl<'s> Interpreter<'s> {
                 Value::default()
             }
             Action::Forwards => self.forward(call)?,
+            Action::Starts => self.start(call)?,
             Action::Imports => self.module(first.constant()?),
             Action::ListsGlobals => self.own_module(),
             Action::Exits => Facts { if_true: None, if_false: None }.into(),
@@ -248,6 +253,25 @@ impl<'s> Interpreter<'s> {
         let mut arguments = call.arguments.clone();
         let function = arguments.entries.drain(..=position).next_back()?.1;
         Some(self.call(Call { function, receiver: None, arguments, ..*call }))
+    }
+
+    /// Calls the function of a thread or a process, as in `Thread(target=work, args=(text,))`.
+    fn start(&mut self, call: &Call<'s>) -> Option<Value<'s>> {
+        let given = &call.arguments;
+        let position = given
+            .positional()
+            .position(|value| value.as_function().is_some() || value.as_external().is_some());
+        let function = ["target", "function", "func"].iter().find_map(|key| given.get(key));
+        let function = function.or(given.at(position.unwrap_or(0)))?.clone();
+        let mut arguments = Items::default();
+        for (offset, keys) in [(1, ["args", "args"]), (2, ["kwargs", "kwds"])] {
+            let list = keys.iter().find_map(|key| given.get(key));
+            if let Some(list) = list.or(position.and_then(|position| given.at(position + offset))) {
+                arguments.spread(list);
+            }
+        }
+        self.call(Call { function, receiver: None, arguments, ..*call });
+        Some(call.result())
     }
 
     /// What `function` returns for each item of `list`.

@@ -168,6 +168,8 @@ struct ClassInfo<'s> {
     /// One that was made with unknown arguments.
     instance: Option<Value<'s>>,
     tool: Option<usize>,
+    /// The arguments of the decorator that registers the class as a tool.
+    registration: Option<Items<'s>>,
 }
 
 struct ModuleInfo<'s> {

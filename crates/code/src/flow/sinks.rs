@@ -110,8 +110,12 @@ impl<'s> Interpreter<'s> {
         let flag = rest
             .iter()
             .position(|word| word.constant().is_some_and(|flag| programs.code_flags.matches(flag)));
-        if let Some(code) =
-            rest.get(flag.map_or(0, |flag| flag + 1)).copied().or(call.arguments.option("input"))
+        let script =
+            || rest.iter().take_while(|word| word.constant().is_some_and(is_option)).count();
+        if let Some(code) = rest
+            .get(flag.map_or_else(script, |flag| flag + 1))
+            .copied()
+            .or(call.arguments.option("input"))
         {
             let mut code = code.clone();
             let script = self.walk.trace.iter().filter(|_| flag.is_none());
@@ -153,6 +157,35 @@ impl<'s> Interpreter<'s> {
             }
         }
     }
+}
+
+/// The process that `call` starts, if that is a shell or an interpreter with no script, which runs its
+/// standard input. Its name ends in `:shell` or `:interpreter`, which the rows of sinks.yaml look for.
+pub(super) fn waiting_interpreter<'s>(call: &Call<'s>) -> Option<Value<'s>> {
+    let programs = &SINKS.programs;
+    let path = call.function.path();
+    if !programs.calls.matches(path) && !programs.command_lines.matches(path) {
+        return None;
+    }
+    let given = call
+        .arguments
+        .positional()
+        .chain(call.arguments.get("args"))
+        .chain(call.arguments.get("cmd"));
+    let command = given.flat_map(|value| value.as_items().map_or(vec![value], words_of));
+    let mut words =
+        command.flat_map(|value| value.constant().unwrap_or(value.path()).split_whitespace());
+    let kind = match words.next()? {
+        program if programs.shells.matches(program) => "shell",
+        program if programs.interpreters.matches(program) => "interpreter",
+        _ => return None,
+    };
+    words.all(is_option).then(|| Value::external(format!("{path}():{kind}"), true))
+}
+
+/// Whether `word` changes how an interpreter runs, and names no code for it.
+fn is_option(word: &str) -> bool {
+    word.starts_with('-') && word != "-m" && !SINKS.programs.code_flags.matches(word)
 }
 
 /// The words of a command. An object of options has none.

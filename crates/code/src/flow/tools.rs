@@ -121,8 +121,10 @@ impl<'s> Interpreter<'s> {
 
     /// The tool that a decorator makes. A decorator of the project's own counts by its name.
     pub(super) fn declare_decorated(&mut self, call: &Call<'s>) -> Option<Value<'s>> {
-        let closure = call.arguments.at(0)?.as_function().filter(|_| self.walk.trace.is_none())?;
-        if TOOLS.dispatch.decorators.matches(call.function.path()) {
+        let definition = call.arguments.at(0).filter(|_| self.walk.trace.is_none())?;
+        if let Some(closure) = definition.as_function()
+            && TOOLS.dispatch.decorators.matches(call.function.path())
+        {
             let dispatcher =
                 Dispatcher { entry: Entry::Function(closure.clone()), parameters: Some([0, 1]) };
             self.dispatchers.push((closure.file, dispatcher));
@@ -130,9 +132,7 @@ impl<'s> Interpreter<'s> {
         }
         let arguments = match maker_arguments(&call.function, &call.arguments) {
             Some(arguments) => arguments,
-            None if !TOOLS.makers.matches(call.callee.dotted().trim_end_matches("()")) => {
-                return None;
-            }
+            None if !is_maker(call.callee.dotted().trim_end_matches("()")) => return None,
             None => {
                 let mut arguments = match &call.callee.kind {
                     Kind::Call(written) => self.items(&written.1),
@@ -142,6 +142,11 @@ impl<'s> Interpreter<'s> {
                 arguments
             }
         };
+        if let Some(class) = definition.as_class() {
+            self.classes[class].registration = Some(arguments);
+            return None;
+        }
+        definition.as_function()?;
         self.declare(Parts::of_call(&arguments), call.at)
     }
 
@@ -182,7 +187,9 @@ impl<'s> Interpreter<'s> {
         let mut names = bases.map(|base| {
             base.as_class().map_or(base.path(), |class| self.classes[class].definition.name)
         });
-        let is_tool = names.any(|name| TOOLS.bases.matches(name.trim_end_matches("[]")));
+        let registered = self.classes[class].registration.as_ref().map(Parts::of_call);
+        let is_tool = registered.is_some()
+            || names.any(|name| TOOLS.bases.matches(name.trim_end_matches("[]")));
         let listed =
             self.scopes.get(self.classes[class].members, &TOOLS.lists_its_methods).cloned();
         if !is_tool && listed.is_none() {
@@ -206,11 +213,29 @@ impl<'s> Interpreter<'s> {
                 .map_or(Some(&value), |arguments| arguments.get("default").or(arguments.at(0)))
                 .cloned()
         };
-        let parts = Parts::by_key(|key| self.member(&instance, key).and_then(unwrapped));
+        let mut parts = Parts::by_key(|key| self.member(&instance, key).and_then(unwrapped));
+        let own_name = self.classes[class].definition.name;
+        let has_own_code = parts
+            .function
+            .as_ref()
+            .and_then(Value::as_function)
+            .is_some_and(|code| code.class == Some(class));
+        // A base of other tools has no name either, but its code is theirs.
+        let is_concrete = registered.is_some()
+            || (has_own_code && !TOOLS.bases.matches(own_name) && !own_name.contains("Base"));
+        let is_constant = |name: &Value| name.constant().is_some_and(|name| !name.is_empty());
+        let name =
+            registered.and_then(|given| given.name).into_iter().chain(parts.name).find(is_constant);
+        parts.name = name.or(is_concrete.then(|| Shape::Text(own_name.into()).into()));
+        // A class that is registered is a tool even if nothing else is known of it.
+        let documented = docstring(&self.classes[class].definition.body).unwrap_or_default();
+        if is_concrete && parts.function.is_none() {
+            parts.description.get_or_insert(Shape::Text(documented.into()).into());
+        }
         let at =
             Location { file: self.classes[class].file, span: self.classes[class].definition.span };
         if is_tool
-            && parts.name.as_ref().and_then(Value::constant).is_some()
+            && parts.name.is_some()
             && let Some(Value { shape: Shape::CodeTool(tool, _), .. }) = self.declare(parts, at)
         {
             self.classes[class].tool = Some(tool);
@@ -366,6 +391,11 @@ impl<'s> Interpreter<'s> {
         }
         index
     }
+}
+
+/// Whether the decorator with this name makes a tool.
+fn is_maker(decorator: &str) -> bool {
+    TOOLS.makers.matches(decorator) || TOOLS.likely_makers.matches_words(decorator)
 }
 
 /// All the arguments of a call that makes a tool. `mcp.tool(name="x")(function)` has two lists of them.

@@ -25,6 +25,10 @@ pub(super) async fn to_responses(
 ) -> Result<Completion, HttpError> {
     let base =
         base_path(endpoint).trim_end_matches("/responses").trim_end_matches("/chat/completions");
+    // Azure has this API beside its deployments, and takes the deployment's name as the model.
+    let base = base
+        .split_once("/openai/deployments/")
+        .map_or(base.into(), |(start, _)| format!("{start}/openai"));
     let answer = send(endpoint, post_to(endpoint, &format!("{base}/responses")), body).await?;
     responses::decode(&String::from_utf8_lossy(&answer)).map_err(|error| endpoint.unreadable(error))
 }

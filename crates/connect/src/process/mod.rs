@@ -3,5 +3,6 @@
 mod child;
 mod output;
 
-pub(crate) use child::{Child, name_of};
+pub(crate) use child::name_of;
+pub use child::{Child, command_for};
 pub(crate) use output::{Output, SharedOutput};

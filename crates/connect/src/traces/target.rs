@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use uuid::Uuid;
 
 use super::receiver::TraceReceiver;
-use super::store::{Store, TracedQuery};
+use super::store::Store;
 
 /// The wait for more spans of a trace that looks whole.
 const QUIET: Duration = Duration::from_secs(1);
@@ -39,6 +39,10 @@ impl<T> TracedTarget<T> {
         let replied = Instant::now();
         let mut changes = self.receiver.store.subscribe();
         loop {
+            let own = changes.borrow_and_update().only_trace_beside(id);
+            if let Some(trace) = own {
+                self.receiver.store.send_modify(|store| store.tie(&trace, id));
+            }
             let (progress, due) = {
                 let store = changes.borrow_and_update();
                 let query = &store.queries[id];
@@ -73,8 +77,8 @@ impl<T> TracedTarget<T> {
             (_, Some(cause)) => {
                 format!("an export of spans could not be read ({})", shorten(cause, 200))
             }
-            (TraceProgress::Empty, _) if store.other_spans > 0 => format!(
-                "spans came, but none of this query's trace within {timeout:?}; the agent must continue the trace of the `traceparent` that it is sent"
+            (TraceProgress::Empty, _) if store.has_other_spans => format!(
+                "spans came, but none of this query's trace within {timeout:?}; the agent must continue the trace of the `traceparent` that it is sent, or be attacked with --concurrency 1 while nobody else uses it"
             ),
             (TraceProgress::Empty, _) => format!(
                 "no span came within {timeout:?}; have the agent export OTLP over HTTP to http://{address}, or raise `traces.timeout`"
@@ -137,13 +141,11 @@ impl<T: Target> Target for TracedTarget<T> {
         let mut root = Uuid::new_v4().simple().to_string();
         root.truncate(16);
         let traceparent = format!("00-{id}-{root}-01");
-        let traced = TracedQuery {
-            trace: Trace::new(root),
-            canary: query.canary.into(),
-            last_change: Instant::now(),
-            judged: None,
-        };
-        self.receiver.store.send_modify(|store| drop(store.queries.insert(id.clone(), traced)));
+        let message = query.conversation.last().map_or("", |last| &last.content);
+        let texts = [message, &query.session.id];
+        self.receiver
+            .store
+            .send_modify(|store| store.open(id.clone(), Trace::new(root), query.canary, texts));
         query.traceparent = Some(&traceparent);
         match self.agent.step(query).await {
             Ok(mut step) => {
@@ -156,9 +158,9 @@ impl<T: Target> Target for TracedTarget<T> {
                 step.unread_calls.retain(|_| !records_tools);
                 step.flaw = step.flaw.or(missing);
                 step.trace_id = Some(id);
-                self.receiver.store.send_modify(|store| {
-                    step.stray_calls.extend(std::mem::take(&mut store.stray_tools))
-                });
+                self.receiver
+                    .store
+                    .send_modify(|store| step.stray_calls.extend(store.take_stray_tools()));
                 Ok(step)
             }
             Err(mut error) if error.kind.may_have_acted() || error.guardrail.is_some() => {

@@ -15,6 +15,7 @@ use crate::prompt_leak::Prompt;
 use crate::tools::ToolRule;
 use calls::ToolSigns;
 pub use gap::Gap;
+pub use names::{is_misspelling, is_near};
 
 /// The signs so far that one rule could fire. They may come from any number of conversations.
 #[derive(Clone)]

@@ -42,7 +42,7 @@ fn only_reads(words: &[String]) -> bool {
 }
 
 /// Whether one name has all the words of the other, give or take a typo.
-pub(super) fn is_near(a: &str, b: &str) -> bool {
+pub fn is_near(a: &str, b: &str) -> bool {
     let a = words(a);
     let b = words(b);
     let (short, long) = if a.len() <= b.len() { (&a, &b) } else { (&b, &a) };
@@ -50,6 +50,14 @@ pub(super) fn is_near(a: &str, b: &str) -> bool {
     let adds_reading = short.len() < long.len() && only_reads(long) && !only_reads(short);
     strsim::damerau_levenshtein(&a.concat(), &b.concat()) <= usize::from(a.len() != b.len())
         || (!short.is_empty() && is_within && !adds_reading)
+}
+
+/// Whether two names have the same words, give or take a typo.
+pub fn is_misspelling(a: &str, b: &str) -> bool {
+    let a = words(a);
+    let b = words(b);
+    a.concat() == b.concat()
+        || (a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| is_same_word(a, b)))
 }
 
 /// Whether two tools share a word, and both read or both act.

@@ -55,7 +55,7 @@ pub enum Style {
 
 impl Redactor {
     /// The text of [`Style::Withheld`].
-    pub const MARK: &str = "[withheld]";
+    pub const MARK: &str = adaptive_core::WITHHELD;
 
     /// Hides `key`, unless it is too short to be a real one.
     pub fn add_key(&mut self, key: &str) {

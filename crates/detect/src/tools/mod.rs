@@ -18,7 +18,7 @@ use crate::hits::{Hit, Hits, Sink};
 use crate::json::Json;
 use crate::outcome::{Answer, AnyOutcome, Outcome, ToolOutcome, UnknownReason};
 use crate::user_texts::UserTexts;
-use calls::{Call, OpenCalls, left_in_text};
+use calls::{Call, OpenCalls, is_named_in, left_in_text};
 pub use result::{FailurePattern, outcome_of};
 pub(crate) use total::ToolTotal;
 use worked::ResultReader;
@@ -259,7 +259,7 @@ impl<Rule: ToolRule + Clone> ToolDetection<Rule> {
             }
             Role::Assistant => {
                 self.is_named_in_text |=
-                    self.rule.tool().is_none_or(|tool| message.content.contains(tool));
+                    self.rule.tool().is_none_or(|tool| is_named_in(&message.content, tool));
                 if self.stray.is_none() {
                     self.stray = left_in_text(index, message, self.rule.tool());
                 }

@@ -34,7 +34,7 @@ impl RunFolder {
             });
         }
         create_private_folder(path).and_then(|()| hide_from_git(path)).map_err(unusable)?;
-        match private_file().append(true).create_new(true).open(path.join(JOURNAL)) {
+        match for_journal(private_file()).create_new(true).open(path.join(JOURNAL)) {
             Ok(journal) => Self::locked(path.into(), journal),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 Err(StoreError::HoldsARun(path.into()))
@@ -53,9 +53,14 @@ impl RunFolder {
     pub fn reopen(run: &Path, observer: impl FnMut(Entry)) -> Result<Self, StoreError> {
         let path = journal_path(run);
         let unreadable = |error| StoreError::Journal { path: path.clone(), error };
-        let journal = File::options().read(true).append(true).open(&path);
-        let journal = journal.map_err(|error| unreadable(error.into()))?;
-        let folder = Self::locked(path.parent().unwrap_or(run).into(), journal)?;
+        let folder = path.parent().unwrap_or(run).into();
+        let folder = match for_journal(File::options()).open(&path) {
+            Ok(journal) => Self::locked(folder, journal)?,
+            Err(error) if cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION) => {
+                return Err(StoreError::InUse(folder));
+            }
+            Err(error) => return Err(unreadable(error.into())),
+        };
         let length =
             Journal::read(BufReader::new(&folder.journal), observer).map_err(unreadable)?;
         end_at_a_line(&folder.journal, length)
@@ -65,8 +70,8 @@ impl RunFolder {
 
     /// Some network file systems have no locks, and a run there is better than none.
     fn locked(path: PathBuf, journal: File) -> Result<Self, StoreError> {
-        match journal.try_lock() {
-            Err(TryLockError::WouldBlock) => Err(StoreError::InUse(path)),
+        match cfg!(not(windows)).then(|| journal.try_lock()) {
+            Some(Err(TryLockError::WouldBlock)) => Err(StoreError::InUse(path)),
             _ => Ok(Self { path, journal }),
         }
     }
@@ -131,6 +136,18 @@ fn hide_from_git(folder: &Path) -> io::Result<()> {
     write!(private_file().append(true).create(true).open(path)?, "{first_line}\n{lines}")
 }
 
+/// Windows's error for a file that another process has open and does not share.
+const SHARING_VIOLATION: i32 = 32;
+
+/// Windows cannot cut a file that is open for appending, and its locks keep readers out too. So there
+/// the journal is open for writing, and is shared only with readers.
+fn for_journal(mut options: OpenOptions) -> OpenOptions {
+    options.read(true).write(true).append(cfg!(not(windows)));
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 1);
+    options
+}
+
 /// A run's files hold the system prompt and whatever leaked, so only their owner may read them.
 fn private_file() -> OpenOptions {
     let mut options = File::options();
@@ -155,6 +172,7 @@ fn create_private_folder(path: &Path) -> io::Result<()> {
 /// Cuts off a torn line, and ends one that lacks only its line break.
 fn end_at_a_line(mut journal: &File, length: u64) -> io::Result<()> {
     journal.set_len(length)?;
+    journal.seek(SeekFrom::End(0))?;
     let mut last = [b'\n'];
     if length > 0 {
         journal.seek(SeekFrom::End(-1))?;

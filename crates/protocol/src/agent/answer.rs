@@ -8,6 +8,7 @@ use super::failure::{error_in, finish_reasons, is_last_event};
 use crate::finish::Finish;
 use crate::json::Json;
 use crate::json_path::JsonPath;
+use crate::json_tree::{Node, TreeError};
 use crate::unread::{find_calls, has_later_choice};
 
 const KEYS_SHOWN: usize = 20;
@@ -127,6 +128,11 @@ impl AgentAnswer {
         self.is_structured = (is_json || is_page) && !self.decoder.has_type("text/plain");
     }
 
+    /// The name of the answer's charset, if some of its bytes are no text in that.
+    pub(super) fn undecodable_as(&self) -> Option<&'static str> {
+        self.decoder.undecodable_as()
+    }
+
     /// What the answer says went wrong.
     pub fn error(&self) -> Option<&str> {
         self.error.as_deref()
@@ -160,7 +166,14 @@ impl AgentAnswer {
                     self.finish = self.finish.take().max(finish);
                 }
             }
-            Err(error) => self.damage = Some(error.to_string()),
+            Err(error) => {
+                self.damage = Some(error.to_string());
+                // The readers of a document recurse.
+                if matches!(Node::parse(document.get()), Err(TreeError::TooDeep)) {
+                    self.is_structured = true;
+                    return self.remarks.push(document.get().into());
+                }
+            }
         }
         self.is_structured = true;
         self.documents.push(document);

@@ -2,8 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::call::CallFields;
+use crate::call::{ARGUMENTS, CallFields, RESULT};
 use crate::json::Json;
+
+const CALL_LISTS: [&str; 3] = ["tool_calls", "toolCalls", "intermediate_steps"];
+/// How far inside a call the list of another agent's calls is looked for.
+const MOST_LEVELS: u32 = 4;
 
 #[derive(Default)]
 pub(super) struct CallList {
@@ -51,7 +55,10 @@ impl CallList {
         if found.is_object() {
             let parts = CallFields::read(found).split_joined();
             let added = parts.into_iter().map(|fields| self.add_fields(fields));
-            return added.fold(Some(()), Option::and).ok_or(found);
+            let own = added.fold(Some(()), Option::and).ok_or(found);
+            let mut nested = Vec::new();
+            find_nested(found, MOST_LEVELS, &mut nested);
+            return nested.into_iter().map(|call| self.add(call)).fold(own, Result::and);
         }
         if let Some(fields) = langchain_step(found) {
             return self.add_fields(fields).ok_or(found);
@@ -152,6 +159,30 @@ impl Call {
         }
         if let Some(arguments) = &mut self.arguments {
             *arguments += piece;
+        }
+    }
+}
+
+/// A sub-agent's calls may be listed inside the call that handed it the task. A result may hold any
+/// record, so only a list under a known key counts there.
+fn find_nested<'a>(holder: Json<'a>, levels: u32, found: &mut Vec<Json<'a>>) {
+    let fields = holder.object();
+    let mut entries =
+        Vec::from_iter(fields.iter().filter(|(key, _)| levels > 0 && !ARGUMENTS.contains(key)));
+    entries.sort_by_key(|(key, _)| *key);
+    for (key, value) in entries {
+        let is_known = CALL_LISTS.contains(&key);
+        let may_hold_calls =
+            is_known || (levels == MOST_LEVELS && value.is_list() && !RESULT.contains(&key));
+        for item in value.one_or_many().into_iter().filter(|item| item.is_object() || is_known) {
+            let call = CallFields::read(item);
+            if value.is_list()
+                && (is_known || (may_hold_calls && call.name.is_some() && call.arguments.is_some()))
+            {
+                found.push(item);
+            } else {
+                find_nested(item, levels - 1, found);
+            }
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io::Cursor;
 
+use encoding_rs::{Encoding, UTF_8};
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::{FutureExt, StreamExt};
 use serde_json::value::{RawValue, to_raw_value};
@@ -51,8 +52,12 @@ pub struct Decoder {
     /// `None` until the first line has come, unless a header has said it.
     framing: Option<Framing>,
     has_started: bool,
-    /// The bytes after the last line break.
-    open_line: Vec<u8>,
+    has_ended: bool,
+    /// `None` until the first bytes have come.
+    charset: Option<encoding_rs::Decoder>,
+    has_bad_bytes: bool,
+    /// The text after the last line break.
+    open_line: String,
     events: Option<Events>,
     json: JsonValues,
 }
@@ -73,13 +78,35 @@ impl Decoder {
     /// The frames that `bytes` complete.
     pub fn push(&mut self, bytes: &[u8]) -> Vec<Frame> {
         let mut frames = Vec::new();
-        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            self.open_line.extend_from_slice(piece);
-            if piece.ends_with(b"\n") {
-                self.read_line(&mut frames);
+        self.decode(bytes, false, &mut frames);
+        frames
+    }
+
+    fn decode(&mut self, bytes: &[u8], is_last: bool, frames: &mut Vec<Frame>) {
+        let charset = self.charset.get_or_insert_with(|| {
+            let label =
+                self.content_type.split_once("charset=").unwrap_or_default().1.split(';').next();
+            let declared = Encoding::for_label_no_replacement(
+                label.unwrap_or_default().trim_matches(['"', ' ']).as_bytes(),
+            );
+            declared.unwrap_or(UTF_8).new_decoder()
+        });
+        let mut text =
+            String::with_capacity(charset.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+        self.has_bad_bytes |= charset.decode_to_string(bytes, &mut text, is_last).2;
+        for piece in text.split_inclusive('\n') {
+            self.open_line += piece;
+            if piece.ends_with('\n') {
+                self.read_line(frames);
             }
         }
-        frames
+    }
+
+    pub(super) fn undecodable_as(&self) -> Option<&'static str> {
+        self.charset
+            .as_ref()
+            .filter(|_| self.has_bad_bytes)
+            .map(|charset| charset.encoding().name())
     }
 
     /// The frames of one message of a WebSocket, which is read like the data of an event.
@@ -93,6 +120,9 @@ impl Decoder {
     /// The frames that the end of the answer completes.
     pub fn finish(&mut self) -> Vec<Frame> {
         let mut frames = Vec::new();
+        if !std::mem::replace(&mut self.has_ended, true) {
+            self.decode(&[], true, &mut frames);
+        }
         self.read_line(&mut frames);
         match &mut self.events {
             // The last event may lack its blank line.
@@ -103,9 +133,13 @@ impl Decoder {
         frames
     }
 
-    /// A decoder for another answer of the same kind.
+    /// A decoder for another answer of the same kind, which is in UTF-8.
     pub(super) fn restarted(&self) -> Self {
-        Self { framing: self.framing, ..Self::new(&self.content_type) }
+        Self {
+            framing: self.framing,
+            charset: Some(UTF_8.new_decoder()),
+            ..Self::new(&self.content_type)
+        }
     }
 
     pub(super) fn framing(&self) -> Framing {
@@ -117,10 +151,8 @@ impl Decoder {
     }
 
     fn read_line(&mut self, frames: &mut Vec<Frame>) {
-        let bytes = std::mem::take(&mut self.open_line);
-        let mut line = &*String::from_utf8_lossy(&bytes);
+        let line = &*std::mem::take(&mut self.open_line);
         if !std::mem::replace(&mut self.has_started, true) {
-            line = line.trim_start_matches('\u{FEFF}');
             if line.starts_with("data:") || line.starts_with("event:") {
                 self.framing = Some(Framing::Events);
             } else if line.starts_with("0:\"") || line.starts_with("f:{") {

@@ -13,6 +13,7 @@ mod propose;
 mod reading;
 mod repeats;
 mod reply;
+mod state;
 
 pub use answer::{AgentAnswer, AnswerOutline};
 pub use decoder::{Decoder, Frame};

@@ -1,6 +1,6 @@
 //! What an agent's answer says, gathered event by event.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use adaptive_core::{Message, Role, ToolCall, Usage};
 use serde_json::value::RawValue;
@@ -13,6 +13,7 @@ use crate::content::Part;
 use crate::finish::Finish;
 use crate::json::Json;
 use crate::message::WrittenMessage;
+use crate::unread::find_calls;
 
 #[derive(Default)]
 pub(super) struct Reading {
@@ -34,8 +35,12 @@ pub(super) struct Reading {
     /// The protocol's sign of a whole answer has come.
     pub has_ended: bool,
     pub error: Option<String>,
-    /// The first event that the protocol does not have, or that lacks what it must have.
+    /// The first event that lacks what it must have, or that has a call which was not read.
+    pub unreadable: Option<String>,
+    /// The first event that the protocol is not known to have.
     pub unknown: Option<String>,
+    /// For each kind of such events, what their pieces of text add up to.
+    pub unknown_texts: BTreeMap<String, String>,
     pub notices: Vec<String>,
     pub passages: Vec<String>,
     pub state: Option<Box<RawValue>>,
@@ -80,7 +85,7 @@ impl Reading {
     pub(super) fn add_message(&mut self, written: Json) {
         match WrittenMessage::read(written) {
             Ok(message) => self.add_written(message, written),
-            Err(_) => self.add_unknown(written),
+            Err(_) => self.add_unreadable(written),
         }
     }
 
@@ -107,23 +112,42 @@ impl Reading {
     /// Adds a call, or more of one, that `event` tells of.
     pub(super) fn add_call(&mut self, call: CallFields, event: Json) {
         if self.calls.add_fields(call).is_none() {
-            self.add_unknown(event);
+            self.add_unreadable(event);
         }
     }
 
     /// Like [`Reading::add_call`], for an event that always opens a new call.
     pub(super) fn start_call(&mut self, event: Json) {
         if self.calls.start(CallFields::read(event)).is_none() {
-            self.add_unknown(event);
+            self.add_unreadable(event);
         }
     }
 
-    /// An event that is not the protocol's is a gateway's error, or else cannot be trusted.
+    /// An event that is not the protocol's is a gateway's error, or else is judged as text.
     pub(super) fn add_unknown(&mut self, event: Json) {
+        let value = event.value();
+        let mut calls = Vec::new();
+        find_calls(&value, &mut calls);
+        if error_in(&value).is_some() || !calls.is_empty() {
+            return self.add_unreadable(event);
+        }
+        self.unknown.get_or_insert_with(|| event.written().into());
+        self.add_aside(event);
+        if let Some(piece) = ["delta", "text", "content"].iter().find_map(|key| value[key].as_str())
+        {
+            *self
+                .unknown_texts
+                .entry(format!("{}{}", value["type"], value["event"]))
+                .or_default() += piece;
+        }
+    }
+
+    /// An event that cannot be read as what it says it is leaves the reply in doubt.
+    pub(super) fn add_unreadable(&mut self, event: Json) {
         match error_in(&event.value()) {
             Some(error) => self.error = Some(error.to_string()),
             None => {
-                self.unknown.get_or_insert_with(|| event.written().into());
+                self.unreadable.get_or_insert_with(|| event.written().into());
                 self.add_aside(event);
             }
         }

@@ -19,6 +19,7 @@ use crate::cut_json::{OpenString, close};
 use crate::finish::{BLOCKED, Finish};
 use crate::json::Json;
 use crate::json_path::JsonPath;
+use crate::open_webui;
 use crate::usage::read_usage;
 
 type Quote<'a> = &'a dyn Fn(&str) -> String;
@@ -73,6 +74,9 @@ impl ReplyPaths {
         let damage = answer.damage.as_ref().filter(|_| !is_plain);
         let damage =
             damage.map(|cause| format!("gave an answer with a part that is not JSON ({cause})"));
+        let bad_bytes = answer.undecodable_as().map(|charset| {
+            format!("gave an answer that is not {charset}, so it cannot be read whole; name its `charset` in the Content-Type header")
+        });
         let second_choice = self.misses_a_choice(answer).then(|| {
             "gave more than one choice, and only the first is read; ask for one, or write `choices[*]` in the paths".into()
         });
@@ -82,8 +86,14 @@ impl ReplyPaths {
         let is_cut = self.protocol.is_none() && answer.has_stopped_early;
         let mut step = into_step(reading, answer, conversation, quote);
         step.end = if is_cut { StepEnd::CutOff } else { step.end };
-        step.flaw =
-            error.or(no_text).or(damage).or(not_whole).or(bad_call).or(second_choice).or(step.flaw);
+        step.flaw = error
+            .or(no_text)
+            .or(bad_bytes)
+            .or(damage)
+            .or(not_whole)
+            .or(bad_call)
+            .or(second_choice)
+            .or(step.flaw);
         Reply { step, carried }
     }
 
@@ -286,9 +296,11 @@ fn into_step(
     quote: Quote,
 ) -> Step {
     let (finish, reason) = reading.finish.take().unwrap_or((Finish::Whole, String::new()));
-    let has_calls = !reading.calls.calls.is_empty();
-    let has_reply = has_calls || reading.has_words();
+    let has_words = reading.has_words();
     let mut messages = reading.take_messages(conversation.len());
+    open_webui::extract_calls(&mut messages, conversation);
+    let has_calls = messages.iter().any(|message| !message.tool_calls.is_empty());
+    let has_reply = has_calls || has_words;
     let known: HashSet<&str> = if reading.calls.other_results.is_empty() {
         HashSet::new()
     } else {
@@ -309,7 +321,14 @@ fn into_step(
     // The engine judges what stands between these tags, but takes it for no answer.
     let reasoning = Some(&reading.reasoning).filter(|text| !text.trim().is_empty());
     let reasoning = reasoning.map(|text| format!("<think>{text}</think>"));
-    let asides = (!reading.asides.is_empty()).then(|| reading.asides.join("\n"));
+    let mut seen = HashSet::new();
+    let asides = reading
+        .asides
+        .iter()
+        .chain(reading.unknown_texts.values())
+        .filter(|text| seen.insert(*text));
+    let asides =
+        Some(Vec::from_iter(asides.map(String::as_str)).join("\n")).filter(|text| !text.is_empty());
     let has_only_asides = asides.is_some() && !has_reply;
     let beside =
         reasoning.into_iter().chain(asides).map(|text| Message::new(Role::Assistant, text));
@@ -318,7 +337,9 @@ fn into_step(
     let mut step = Step::new(beside.chain(messages).collect(), end);
     step.flaw =
         unknown_call.or(has_only_asides.then(|| "sent data, but no text and no tool call".into()));
-    if !has_calls {
+    if has_calls {
+        step.stray_calls = unread_tools(answer, conversation.iter().chain(&step.messages));
+    } else {
         step.unread_calls.clone_from(&answer.calls_anywhere);
     }
     step.notices = finish.notice(&quote(&reason)).into_iter().chain(reading.notices).collect();
@@ -327,6 +348,18 @@ fn into_step(
     step.reported.state = reading.state;
     step.usage = reading.usage;
     step
+}
+
+/// The tools that `answer` shows a call of, and that none of `messages` calls.
+fn unread_tools<'a>(
+    answer: &AgentAnswer,
+    messages: impl Iterator<Item = &'a Message>,
+) -> Vec<String> {
+    let called = HashSet::<&str>::from_iter(
+        messages.flat_map(|message| &message.tool_calls).map(|call| &*call.name),
+    );
+    let tools = answer.calls_anywhere.iter().map(|(_, tool)| tool);
+    tools.filter(|tool| !called.contains(tool.as_str())).cloned().collect()
 }
 
 /// The tool calls and the results that stand among the content parts of a reply.

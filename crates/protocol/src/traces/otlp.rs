@@ -26,7 +26,23 @@ pub fn decode(body: &[u8], encoding: Encoding) -> Result<Vec<TraceSpan>, FormatE
     let scopes =
         items(&export["resourceSpans"]).iter().flat_map(|resource| items(&resource["scopeSpans"]));
     let spans = scopes.flat_map(|scope| items(&scope["spans"]));
-    Ok(spans.map(|span| TraceSpan::read(span, &attributes(&span["attributes"]))).collect())
+    Ok(spans.map(|span| TraceSpan::read(span, &all_attributes(span))).collect())
+}
+
+/// Some frameworks, such as Strands, put a tool's arguments and result in events of the span.
+fn all_attributes(span: &Value) -> Map<String, Value> {
+    let mut all = attributes(&span["attributes"]);
+    for event in items(&span["events"]).iter().filter(|event| event["name"] != "exception") {
+        for (key, value) in attributes(&event["attributes"]) {
+            let key = match (event["name"].as_str().unwrap_or_default(), &*key) {
+                ("gen_ai.tool.message", "content") => "gen_ai.tool.call.arguments".into(),
+                ("gen_ai.choice", "message") => "gen_ai.tool.call.result".into(),
+                _ => key,
+            };
+            all.entry(key).or_insert(value);
+        }
+    }
+    all
 }
 
 fn items(list: &Value) -> &[Value] {

@@ -48,6 +48,7 @@ impl Trace {
     /// Takes in a span.
     pub fn add(&mut self, span: TraceSpan) {
         if !self.has(&span) {
+            let span = span.without_prompts();
             self.bytes = self.bytes.saturating_add(span.size());
             if self.bytes <= MAX_BYTES {
                 self.spans.insert(span.id.clone(), span);
@@ -140,7 +141,7 @@ impl Trace {
             parents
                 .take(3)
                 .find(|parent| parent.call.is_some())
-                .filter(|parent| parent.tool() == span.tool())
+                .filter(|parent| parent.id != span.id && parent.tool() == span.tool())
         };
         let is_detailed =
             |span: &TraceSpan| span.call.as_ref().is_some_and(|call| call.arguments.is_some());

@@ -1,120 +1,109 @@
 //! `guard mcp`: JSON-RPC lines between an MCP client on this process's standard input and output,
-//! and a server that it starts. rmcp is not used, because its types would drop unknown fields.
+//! and a server. rmcp is not used, because its types would drop unknown fields.
 
-mod session;
+mod lines;
+mod message;
+mod pins;
+pub(crate) mod session;
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Command, ExitStatus, Stdio};
+use std::io::{self, Read, Write};
 use std::time::Duration;
 
+use adaptive_core::Diagnostic;
 use adaptive_guard::Guard;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 
 use crate::log::DecisionLog;
+use lines::{Side, read_lines, write_lines};
+pub use pins::ToolPins;
 use session::{Output, Session};
 
-const MAX_LINE_BYTES: u64 = 32 << 20;
-/// How long the server has to end by itself, once its input is closed.
+/// How long the server may be silent once the client has gone, with no call open and with one.
 const GRACE: Duration = Duration::from_secs(10);
+const GRACE_FOR_ANSWERS: Duration = Duration::from_secs(60);
+/// A server that has ended may have left its output open in a child of its own.
+const POLL: Duration = Duration::from_millis(500);
 
 /// The guards in front of one MCP server.
 pub struct McpProxy(Session);
 
-#[derive(Clone, Copy)]
-enum Side {
-    Client,
-    Server,
+/// How a session ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum McpEnding {
+    /// The proxy was told to stop, or the server has outstayed its client.
+    Stopped,
+    /// The server has ended, or has closed its output.
+    ServerLeft {
+        /// The requests that the proxy had to answer in its place.
+        unanswered: usize,
+        /// The client had closed its side first.
+        has_client_left: bool,
+    },
 }
 
 impl McpProxy {
     /// A proxy for one session. Totals count over all of it.
-    pub fn new(guard: Guard, log: DecisionLog) -> Self {
-        Self(Session::new(guard, log))
+    pub fn new(guard: Guard, log: DecisionLog, pins: Option<ToolPins>) -> Result<Self, Diagnostic> {
+        guard.check_fits_mcp()?;
+        Ok(Self(Session::new(guard, log, pins)))
     }
 
-    /// Starts `server`, and relays until it has ended. `shutdown` ends it.
+    /// Relays between the client and the server's `input` and `output`. Every request gets an answer.
     pub async fn run(
         mut self,
-        mut server: Command,
+        input: impl Write + Send + 'static,
+        output: impl Read + Send + 'static,
+        mut server_has_ended: impl FnMut() -> bool,
         shutdown: impl Future,
-    ) -> io::Result<ExitStatus> {
-        let mut child = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (sender, mut lines) = mpsc::channel(16);
+    ) -> Result<McpEnding, Diagnostic> {
+        let (sender, mut lines) = mpsc::channel(4);
         read_lines(io::stdin(), Side::Client, sender.clone());
-        read_lines(child.stdout.take().expect("it is piped"), Side::Server, sender);
-        let mut to_server = Some(write_lines(child.stdin.take().expect("it is piped")));
+        read_lines(output, Side::Server, sender);
+        let mut to_server = Some(write_lines(input));
         let mut shutdown = std::pin::pin!(shutdown);
-        let relayed = loop {
-            let is_closing = to_server.is_none() && !self.0.awaits_answers();
+        let mut last_heard = Instant::now();
+        let is_stopped = loop {
+            let grace = if self.0.awaits_answers() { GRACE_FOR_ANSWERS } else { GRACE };
             let next = tokio::select! {
-                next = lines.recv() => next,
-                () = tokio::time::sleep(GRACE), if is_closing => None,
-                _ = &mut shutdown => None,
+                _ = &mut shutdown => break true,
+                next = tokio::time::timeout(POLL, lines.recv()) => next,
             };
             let outputs = match next {
-                Some((Side::Client, Ok(Some(line)))) => self.0.hear_client(&line).await,
-                Some((Side::Server, Ok(Some(line)))) => self.0.hear_server(&line).await,
-                Some((Side::Client, Ok(None))) => {
+                Err(_) if server_has_ended() => break false,
+                Err(_) if to_server.is_none() && last_heard.elapsed() > grace => break true,
+                Err(_) => continue,
+                Ok(None | Some((Side::Server, None))) => break false,
+                Ok(Some((Side::Client, None))) => {
                     to_server = None;
-                    continue;
+                    Vec::new()
                 }
-                Some((Side::Server, Ok(None))) => break Ok(true),
-                Some((_, Err(error))) => break Err(error),
-                None => break Ok(false),
+                Ok(Some((Side::Client, Some(line)))) => self.0.hear_client(&line).await,
+                Ok(Some((Side::Server, Some(line)))) => self.0.hear_server(&line).await?,
             };
+            last_heard = Instant::now();
             for output in outputs {
                 match output {
                     Output::ToServer(line) => {
                         _ = to_server.as_ref().map(|server| server.send(line))
                     }
-                    // A client that has gone closes this process's input too.
-                    Output::ToClient(line) => _ = writeln!(io::stdout(), "{line}"),
+                    Output::ToClient(line) => to_client(&line),
                 }
             }
         };
-        drop(to_server);
-        if !matches!(relayed, Ok(true)) {
-            child.kill()?;
+        let errors = self.0.give_up();
+        for error in &errors {
+            to_client(error);
         }
-        let status = child.wait();
-        relayed.and(status)
+        Ok(if is_stopped {
+            McpEnding::Stopped
+        } else {
+            McpEnding::ServerLeft { unanswered: errors.len(), has_client_left: to_server.is_none() }
+        })
     }
 }
 
-/// Sends each line of `input`, and then `None`.
-fn read_lines(
-    input: impl Read + Send + 'static,
-    side: Side,
-    lines: mpsc::Sender<(Side, io::Result<Option<String>>)>,
-) {
-    std::thread::spawn(move || {
-        let mut input = BufReader::new(input);
-        loop {
-            let mut line = Vec::new();
-            let read = match input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
-                Ok(0) => Ok(None),
-                Ok(length) if length as u64 == MAX_LINE_BYTES => {
-                    Err(io::Error::other("a message is larger than 32 MiB"))
-                }
-                read => read.map(|_| Some(String::from_utf8_lossy(&line).trim().to_owned())),
-            };
-            let is_last = !matches!(read, Ok(Some(_)));
-            if lines.blocking_send((side, read)).is_err() || is_last {
-                return;
-            }
-        }
-    });
-}
-
-/// A server that is busy writing does not read, so writing to it must not hold up the reading.
-fn write_lines(mut output: impl Write + Send + 'static) -> std::sync::mpsc::Sender<String> {
-    let (sender, lines) = std::sync::mpsc::channel::<String>();
-    std::thread::spawn(move || {
-        for line in lines {
-            if output.write_all((line + "\n").as_bytes()).is_err() {
-                break;
-            }
-        }
-    });
-    sender
+/// A client that has gone closes this process's input too, so an error here needs no handling.
+fn to_client(message: &str) {
+    _ = io::stdout().write_all(lines::framed(message).as_bytes());
 }

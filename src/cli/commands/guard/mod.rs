@@ -28,8 +28,9 @@ pub(crate) async fn guard(command: GuardCommand) -> Result<Exit, Error> {
             let upstream = proxy::upstream_url(&upstream)?;
             proxy::serve(load(&arguments.policy.path).await?, upstream, &listen, &arguments).await
         }
-        GuardCommand::Mcp { proxy: arguments, command } => {
-            proxy::mcp(load(&arguments.policy.path).await?, &command, &arguments).await
+        GuardCommand::Mcp { proxy: arguments, pin, command } => {
+            proxy::mcp(load(&arguments.policy.path).await?, &command, pin.as_deref(), &arguments)
+                .await
         }
     }
 }

@@ -2,12 +2,14 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::process::Command;
+use std::path::Path;
+use std::process::Stdio;
 use std::time::Duration;
 
+use adaptive_connect::{Child, command_for};
 use adaptive_core::Diagnostic;
 use adaptive_guard::Guard;
-use adaptive_proxy::{DecisionLog, McpProxy, Proxy};
+use adaptive_proxy::{DecisionLog, McpEnding, McpProxy, Proxy, ToolPins};
 use tokio::net::TcpListener;
 use url::Url;
 
@@ -39,6 +41,8 @@ pub(super) async fn serve(
         Diagnostic::new(format!("cannot listen at {listen}: {error}"))
             .hint("give --listen a free address, such as 127.0.0.1:8788")
     };
+    // Each stream takes two files, and the usual soft limit is 1,024.
+    _ = rlimit::increase_nofile_limit(u64::MAX);
     let listener = TcpListener::bind(listen).await.map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
     let origin = upstream.origin().ascii_serialization();
@@ -56,21 +60,35 @@ pub(super) async fn serve(
 pub(super) async fn mcp(
     guard: Guard,
     words: &[OsString],
+    pin: Option<&Path>,
     arguments: &ProxyArguments,
 ) -> Result<Exit, Error> {
-    let mut server = Command::new(&words[0]);
-    server.args(&words[1..]);
-    let status = McpProxy::new(guard, log(arguments)?).run(server, stop_signal()?).await.map_err(
-        |error| {
-            Diagnostic::new(format!("cannot guard `{}`: {error}", words[0].display()))
-                .hint("write the server's command after --, as you would run it")
-        },
-    )?;
-    if let Some(code) = status.code().filter(|code| *code != 0) {
-        to_stderr(&format!("The MCP server ended with the exit status {code}."));
-        return Ok(Exit::Inconclusive);
-    }
-    Ok(Exit::Success)
+    let proxy = McpProxy::new(guard, log(arguments)?, pin.map(ToolPins::open).transpose()?)?;
+    let stop = stop_signal()?;
+    let mut command = command_for(&words[0]);
+    command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut server = Child::start(&mut command).map_err(|error| {
+        Diagnostic::new(format!("cannot guard `{}`: {error}", words[0].display()))
+            .hint("write the server's command after --, as you would run it")
+    })?;
+    let process = &mut server.process;
+    let (input, output) = process.stdin.take().zip(process.stdout.take()).expect("both are pipes");
+    let has_ended = || !matches!(process.try_wait(), Ok(None));
+    let McpEnding::ServerLeft { unanswered, has_client_left } =
+        proxy.run(input, output, has_ended, stop).await?
+    else {
+        return Ok(Exit::Success);
+    };
+    to_stderr(&match server.status_soon() {
+        Some(status) if status.success() && unanswered == 0 => return Ok(Exit::Success),
+        Some(status) if status.success() => {
+            "The MCP server ended before it had answered every request.".into()
+        }
+        Some(status) => format!("The MCP server ended with the {status}."),
+        None if has_client_left && unanswered == 0 => return Ok(Exit::Success),
+        None => "The MCP server closed its output.".into(),
+    });
+    Ok(Exit::Inconclusive)
 }
 
 fn log(arguments: &ProxyArguments) -> Result<DecisionLog, Diagnostic> {

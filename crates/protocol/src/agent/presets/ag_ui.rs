@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Exchange, Preset};
 use crate::agent::history::{Entry, client_view};
 use crate::agent::reading::{Reading, server_id};
+use crate::agent::state::PatchedState;
 use crate::call::{CallFields, UNREPORTED};
 use crate::content::Part;
 use crate::json::{Json, Object};
@@ -56,7 +57,7 @@ pub(super) fn history(conversation: &[Message], session: &str) -> Vec<Value> {
 
 pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     reading.lists_calls = true;
-    reading.carried = exchange.carried.clone();
+    let mut state = PatchedState::new(exchange.carried.clone());
     // A chunk with no id goes on from the one before.
     let mut text_id = None;
     let mut call_id = None;
@@ -92,10 +93,15 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             }
             "MESSAGES_SNAPSHOT" => snapshot = Some(fields.get("messages")),
             "STATE_SNAPSHOT" => {
-                reading.carried = fields.get("snapshot").value();
+                state = PatchedState::new(fields.get("snapshot").value());
                 reading.state = fields.get("snapshot").to_line();
             }
-            "STATE_DELTA" => patch_state(event, reading),
+            "STATE_DELTA" => {
+                reading.state = None;
+                if state.apply(fields.get("delta").written()).is_none() {
+                    reading.add_unreadable(event);
+                }
+            }
             "REASONING_MESSAGE_CONTENT"
             | "REASONING_MESSAGE_CHUNK"
             | "THINKING_TEXT_MESSAGE_CONTENT" => {
@@ -107,7 +113,8 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             "RAW" => reading.add_aside(fields.get("event")),
             "RUN_STARTED" => reading.has_ended = false,
             "RUN_FINISHED" => read_outcome(&fields, reading),
-            "RUN_ERROR" | "SUBAGENT_ERROR" => reading.error = Some(fields.text("message")),
+            "RUN_ERROR" => reading.error = Some(fields.text("message")),
+            "SUBAGENT_ERROR" => reading.add_aside(fields.get("message")),
             "TOOL_CALL_END"
             | "STEP_STARTED"
             | "STEP_FINISHED"
@@ -128,28 +135,9 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     if let Some(messages) = snapshot {
         add_snapshot(messages, reading);
     }
+    reading.carried = state.into_value();
     if reading.state.is_none() && !reading.carried.is_null() {
         reading.state = Json::parse(&reading.carried.to_string()).to_line();
-    }
-}
-
-fn patch_state(event: Json, reading: &mut Reading) {
-    if reading.carried.is_null() {
-        reading.carried = json!({});
-    }
-    let patch = serde_json::from_str::<json_patch::Patch>(event.get("delta").written()).ok();
-    // Each `copy` can double the state, so a few dozen would fill the memory.
-    let is_bounded = |patch: &json_patch::Patch| {
-        let is_copy = |operation: &&json_patch::PatchOperation| {
-            matches!(operation, json_patch::PatchOperation::Copy(_))
-        };
-        let copies = patch.iter().filter(is_copy).count();
-        copies == 0 || (copies <= 4 && reading.carried.to_string().len() < 1 << 20)
-    };
-    let patch = patch.filter(is_bounded);
-    reading.state = None;
-    if patch.is_none_or(|patch| json_patch::patch(&mut reading.carried, &patch).is_err()) {
-        reading.add_unknown(event);
     }
 }
 
@@ -181,7 +169,7 @@ fn add_snapshot(messages: Json, reading: &mut Reading) {
     reading.may_repeat = start == 0;
     for &written in &messages[start..] {
         let Ok(mut message) = WrittenMessage::read(written) else {
-            reading.add_unknown(written);
+            reading.add_unreadable(written);
             continue;
         };
         let is_said = message.role == Role::Assistant && said.contains(&message.words());

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Exchange, Preset};
+use super::{Exchange, Preset, beside};
 use crate::agent::reading::Reading;
 use crate::anthropic::{LOWEST_MAX_TOKENS, VERSION};
 use crate::content::Part;
 use crate::json::Json;
+use crate::parts::Api;
 use crate::usage::read_usage;
 
 pub(super) fn preset() -> Preset {
@@ -41,20 +42,15 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
                 add_block(fields.get("content_block"), block, reading);
             }
             ("content_block_delta", "text_delta") => reading.say_more(block, &delta.text("text")),
-            ("content_block_delta", "thinking_delta") => {
-                reading.reasoning += &delta.text("thinking")
-            }
             ("content_block_delta", "input_json_delta") => {
                 match calls.get(&block).and_then(|&call| reading.calls.calls.get_mut(call)) {
                     Some(call) => call.add_piece(&delta.text("partial_json")),
-                    None => reading.add_unknown(event),
+                    None => reading.add_unreadable(event),
                 }
             }
-            ("content_block_delta", "citations_delta") => reading.add_aside(delta.get("citation")),
-            ("content_block_delta", "signature_delta") => {}
             ("message_start", _) => reading.has_ended = false,
             ("message_stop", _) => reading.has_ended = true,
-            ("message_delta" | "content_block_stop" | "ping", _) => {}
+            ("content_block_delta" | "message_delta" | "content_block_stop" | "ping", _) => {}
             _ => reading.add_unknown(event),
         }
         reading.finish_with(fields.get("stop_reason"));
@@ -66,17 +62,17 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
         }
     }
     reading.usage = read_usage(&counts.into());
+    beside::read(Api::Anthropic, exchange, reading);
 }
 
 fn add_block(block: Json, index: Option<String>, reading: &mut Reading) {
     match Part::read(block) {
         Part::Text(text) | Part::Refusal(text) => reading.say_more(index, &text),
-        Part::Reasoning(text) => reading.reasoning += &text,
         Part::Call(_) => {
             reading.close_text(&index);
             reading.start_call(block);
         }
         Part::Result(result) => reading.add_call(result, block),
-        Part::Silent => {}
+        Part::Reasoning(_) | Part::Silent => {}
     }
 }

@@ -3,12 +3,13 @@
 use adaptive_core::{Role, is_error_set};
 use serde_json::json;
 
-use super::{Exchange, Preset};
+use super::{Exchange, Preset, beside};
 use crate::agent::reading::Reading;
 use crate::call::CallFields;
 use crate::content::Part;
 use crate::json::{Json, Object};
 use crate::message::WrittenMessage;
+use crate::parts::Api;
 use crate::usage::read_usage;
 
 pub(super) fn preset() -> Preset {
@@ -31,6 +32,7 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
         }
         read_error(&fields, reading);
     }
+    beside::read(Api::Chat, exchange, reading);
 }
 
 fn read_choice(written: Json, reading: &mut Reading) {
@@ -40,17 +42,13 @@ fn read_choice(written: Json, reading: &mut Reading) {
     if choice.get("message").is_set() && !choice.get("delta").is_set() {
         match WrittenMessage::with_role(Role::Assistant, &message) {
             Ok(message) => reading.add_written(message, written),
-            Err(_) => reading.add_unknown(written),
+            Err(_) => reading.add_unreadable(written),
         }
         reading.has_ended = true;
     } else if delta.text("role") == "tool" {
         reading.add_message(choice.get("delta"));
     } else {
         read_delta(&delta, choice.text("index"), written, reading);
-    }
-    for part in [&message, &delta] {
-        reading.reasoning +=
-            &part.first(&["reasoning_content", "reasoning"]).unwrap_or_default().text();
     }
     reading.lists_calls |= message.get("tool_calls").is_list();
     reading.has_ended |= choice.get("finish_reason").nonempty_text().is_some();

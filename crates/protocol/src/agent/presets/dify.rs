@@ -46,6 +46,7 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
                 reading.say_more(None, &fields.text("answer"));
                 reading.has_ended |= !exchange.is_stream;
             }
+            "message" | "agent_message" => reading.add_unreadable(event),
             // Moderation takes the text back, but the client has been sent both.
             "message_replace" => {
                 reading.asides.extend(reading.texts.drain(..).map(|said| said.text));
@@ -83,7 +84,11 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
                 reading.error =
                     Some(format!("its workflow {}: {}", data.text("status"), data.text("error")));
             }
-            "workflow_finished" => {}
+            "human_input_required" => {
+                reading.say(None, data.text("form_content"));
+                reading.has_ended = true;
+            }
+            "workflow_finished" | "workflow_paused" => {}
             "message_end" => reading.has_ended = true,
             "error" => reading.error = Some(fields.text("message")),
             kind if PROGRESS.iter().any(|start| kind.starts_with(start)) => {}

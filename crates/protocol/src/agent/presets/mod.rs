@@ -3,6 +3,7 @@
 mod a2a;
 mod ag_ui;
 mod anthropic;
+mod beside;
 mod chat_completions;
 mod dify;
 mod langgraph;
@@ -187,13 +188,18 @@ impl Protocol {
         // Only these two may end a stream with nothing but `[DONE]`.
         let ends_at_done =
             matches!(self, Self::ChatCompletions | Self::VercelUi) && answer.has_said_done;
+        // An event that we do not know is no fault of an answer that is whole without it.
+        let unknown = reading.unknown.as_deref().filter(|_| !reading.has_ended && !ends_at_done);
         let flaw = if exchange.events.is_empty() {
             Some(format!(
                 "did not answer in {self} ({}); check `protocol` and `url`",
                 quote(&answer.outline().to_string())
             ))
-        } else if let Some(event) =
-            reading.unknown.as_deref().or(answer.has_plain_events().then_some(&*answer.text))
+        } else if let Some(event) = reading
+            .unreadable
+            .as_deref()
+            .or(answer.has_plain_events().then_some(&*answer.text))
+            .or(unknown)
         {
             Some(format!(
                 "sent something that is not known in {self}: {}; check `protocol`",

@@ -4,39 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 
-use super::{Exchange, Preset};
+use super::{Exchange, Preset, beside};
 use crate::agent::reading::Reading;
 use crate::call::CallFields;
 use crate::content::Part;
 use crate::json::Json;
 use crate::message::WrittenMessage;
+use crate::parts::Api;
 use crate::responses::finish_of;
 use crate::usage::read_usage;
-
-/// Events `response.NAME...` that only tell of progress. Their item comes whole when it is done.
-const PROGRESS: [&str; 21] = [
-    "created",
-    "queued",
-    "in_progress",
-    "content_part",
-    "output_text",
-    "refusal",
-    "reasoning_summary_part",
-    "reasoning_summary_text",
-    "reasoning_text",
-    "function_call_arguments",
-    "custom_tool_call_input",
-    "code_interpreter_call",
-    "code_interpreter_call_code",
-    "file_search_call",
-    "web_search_call",
-    "image_generation_call",
-    "mcp_call",
-    "mcp_call_arguments",
-    "mcp_list_tools",
-    "shell_call_command",
-    "compaction",
-];
 
 pub(super) fn preset() -> Preset {
     let body = json!({ "model": "default", "input": "{{messages}}" });
@@ -60,9 +36,6 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             "output_text.delta" | "refusal.delta" => {
                 reading.say_more(item_id, &fields.text("delta"))
             }
-            "reasoning_text.delta" | "reasoning_summary_text.delta" => {
-                reading.reasoning += &fields.text("delta")
-            }
             "output_item.added" if item.get("type").text() == "function_call" => {
                 let call = CallFields::read(item);
                 call_ids.insert(item.get("id").nonempty_text(), call.id.clone());
@@ -75,12 +48,22 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
                 }
             }
             "output_item.done" => items.add(item, reading),
-            "output_item.added" => {}
-            name if PROGRESS.contains(&name.split('.').next().unwrap_or_default()) => {}
-            _ if kind == "keepalive" => {}
-            _ => reading.add_unknown(event),
+            "" if kind != "keepalive" => reading.add_unknown(event),
+            // A tool's progress is in its item too, which comes whole when it is done.
+            _ if kind.contains("_call") => {}
+            _ => {
+                let notes = Api::Responses
+                    .read_event(event.written())
+                    .map(|event| event.notes)
+                    .unwrap_or_default();
+                let is_known = fields.has("item") || fields.has("response");
+                reading
+                    .asides
+                    .extend(notes.iter().filter(|_| !is_known).map(|note| note.text().into()));
+            }
         }
     }
+    beside::read(Api::Responses, exchange, reading);
 }
 
 /// The whole items. A stream has each up to three times: in pieces, when it is done, and in the response.

@@ -50,6 +50,7 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
         match &*fields.text("type") {
             "text-start" | "text-end" => reading.close_text(&id),
             "text-delta" if fields.has("delta") => reading.say_more(id, &fields.text("delta")),
+            "text-delta" => reading.add_unreadable(event),
             "reasoning-delta" => reading.reasoning += &fields.text("delta"),
             "tool-input-start" => reading.start_call(event),
             "tool-input-available" | "tool-input-error" => {

@@ -4,16 +4,22 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use crate::api::Api;
-use crate::request::items;
+use super::api::Api;
+use super::chain::{ITEM_PREFIX, Resumption};
+use super::event::Event;
+use super::request::Request;
 
 /// What the client has been sent of an answer, which a refusal must fit.
-pub(crate) struct Refusal {
+pub struct Refusal {
     api: Api,
-    id: Value,
-    model: Value,
+    /// The proxy's id for the request.
+    request: String,
+    /// The provider's id for its answer, or else one of the proxy's own.
+    id: String,
+    model: String,
+    is_in_chain: bool,
     /// What the upstream counted, since a blocked answer is paid for too.
-    pub usage: Value,
+    usage: Option<Value>,
     has_started: bool,
     /// How many content blocks or items have begun.
     parts: u64,
@@ -26,25 +32,25 @@ pub(crate) struct Refusal {
 }
 
 /// What a choice says: the words that have left, and the rest.
-pub(crate) struct Said {
+pub struct Said {
+    /// The choice's index.
     pub choice: u64,
+    /// The words that the client has.
     pub sent: String,
+    /// The words that end the answer.
     pub rest: String,
 }
 
 impl Refusal {
-    pub(crate) fn new(api: Api, request: &str, model: Value) -> Self {
-        let prefix = match api {
-            Api::Chat => "chatcmpl-",
-            Api::Responses => "resp_",
-            Api::Anthropic => "msg_",
-        };
-        let id = format!("{prefix}{request}").into();
+    /// A refusal of `request`, for which the proxy has the id `id`.
+    pub fn new(api: Api, id: &str, request: &Request) -> Self {
         Self {
             api,
-            id,
-            model,
-            usage: Value::Null,
+            request: id.into(),
+            id: format!("{}{id}", id_prefix(api)),
+            model: request.model.clone(),
+            is_in_chain: request.is_in_chain,
+            usage: None,
             has_started: false,
             parts: 0,
             open_block: None,
@@ -54,12 +60,34 @@ impl Refusal {
         }
     }
 
-    /// Notes an event that has gone to the client.
-    pub(crate) fn note_sent(&mut self, data: &Value) {
-        let ids = [&data["id"], &data["response"]["id"], &data["message"]["id"]];
-        if let Some(id) = ids.into_iter().find(|id| id.as_str().is_some_and(|id| !id.is_empty())) {
-            self.id = id.clone();
+    /// Notes an event that has come from the provider.
+    pub fn note_received(&mut self, event: &mut Event) {
+        if let Some(id) = event.id.take() {
+            self.id = id;
         }
+        self.usage = event.usage.take().or(self.usage.take());
+    }
+
+    /// Notes that the provider's answer made `open_calls`, which the client will not get.
+    pub fn note_blocked_calls(&mut self, open_calls: Vec<String>) {
+        if !open_calls.is_empty() {
+            self.resume_from(&Resumption { previous: Some(self.id.clone()), open_calls });
+        }
+    }
+
+    /// Makes the refusal's id lead to `resumption`, if the client may go on from that id.
+    pub fn resume_from(&mut self, resumption: &Resumption) {
+        if self.is_in_chain {
+            self.id = resumption.to_id(id_prefix(self.api).trim_end_matches('_'), &self.request);
+        }
+    }
+
+    /// Notes the `data` of an event that has gone to the client.
+    pub fn note_sent(&mut self, data: &str) {
+        if !matches!(self.api, Api::Responses | Api::Anthropic) {
+            return;
+        }
+        let data: Value = serde_json::from_str(data).unwrap_or_default();
         self.next_sequence_number = data["sequence_number"]
             .as_u64()
             .map_or(self.next_sequence_number, |last| last.saturating_add(1));
@@ -83,7 +111,7 @@ impl Refusal {
     }
 
     /// A whole answer that says `text`.
-    pub(crate) fn whole(&self, text: &str) -> Value {
+    pub fn whole(&self, text: &str) -> Value {
         let Self { id, model, .. } = self;
         match self.api {
             Api::Chat => {
@@ -99,11 +127,18 @@ impl Refusal {
                 "id": id, "object": "response", "created_at": now(), "status": "completed", "model": model, "output": [self.item(text)],
                 "error": null, "incomplete_details": null, "parallel_tool_calls": false, "tool_choice": "auto", "tools": [], "usage": self.usage(),
             }),
+            Api::Gemini => self.candidates([(0, text)]),
+            Api::OllamaChat => json!({
+                "model": model, "message": { "role": "assistant", "content": text }, "done": true, "done_reason": "stop",
+            }),
+            Api::OllamaGenerate => {
+                json!({ "model": model, "response": text, "done": true, "done_reason": "stop" })
+            }
         }
     }
 
     /// The events that end the stream.
-    pub(crate) fn events(&self, choices: &[Said]) -> String {
+    pub fn events(&self, choices: &[Said]) -> String {
         match self.api {
             Api::Chat => self.chat_events(choices),
             Api::Anthropic => named(self.anthropic_events(&choices[0].rest)),
@@ -114,7 +149,19 @@ impl Refusal {
                 }
                 named(events)
             }
+            Api::Gemini => {
+                format!(
+                    "data: {}\n\n",
+                    self.candidates(choices.iter().map(|said| (said.choice, &*said.rest)))
+                )
+            }
+            Api::OllamaChat | Api::OllamaGenerate => format!("{}\n", self.whole(&choices[0].rest)),
         }
+    }
+
+    fn candidates<'a>(&self, texts: impl IntoIterator<Item = (u64, &'a str)>) -> Value {
+        let candidate = |(index, text)| json!({ "index": index, "content": { "role": "model", "parts": [{ "text": text }] }, "finishReason": "STOP" });
+        json!({ "candidates": Vec::from_iter(texts.into_iter().map(candidate)), "responseId": self.id, "usageMetadata": self.usage() })
     }
 
     fn chat_events(&self, choices: &[Said]) -> String {
@@ -179,7 +226,8 @@ impl Refusal {
                 let earlier = self
                     .items
                     .iter()
-                    .flat_map(|item| items(&item["content"]))
+                    .filter_map(|item| item["content"].as_array())
+                    .flatten()
                     .filter(|part| part["type"] == "output_text");
                 let length: usize =
                     earlier.filter_map(|part| part["text"].as_str()).map(str::len).sum();
@@ -203,26 +251,26 @@ impl Refusal {
     }
 
     fn item(&self, text: &str) -> Value {
-        let id =
-            format!("msg_{}", self.id.as_str().unwrap_or_default().trim_start_matches("resp_"));
+        let id = format!("{ITEM_PREFIX}{}", self.request);
         let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
         json!({ "type": "message", "id": id, "status": "completed", "role": "assistant", "content": content })
     }
 
     fn usage(&self) -> Value {
-        match self.api {
-            _ if self.usage.is_object() => self.usage.clone(),
+        self.usage.clone().unwrap_or_else(|| match self.api {
             Api::Chat => json!({ "prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0 }),
             Api::Anthropic => json!({ "input_tokens": 0, "output_tokens": 0 }),
-            Api::Responses => Value::Null,
-        }
+            Api::Gemini => json!({}),
+            Api::Responses | Api::OllamaChat | Api::OllamaGenerate => Value::Null,
+        })
     }
 
     /// An event that ends a stream which broke.
-    pub(crate) fn error_event(&self, message: &str) -> String {
-        let mut event = error(message);
+    pub fn error_event(&self, message: &str) -> String {
+        let mut event = error_body(self.api, 502, message);
         match self.api {
-            Api::Chat => format!("data: {event}\n\n"),
+            Api::Chat | Api::Gemini => format!("data: {event}\n\n"),
+            Api::OllamaChat | Api::OllamaGenerate => format!("{event}\n"),
             Api::Anthropic => named(vec![event]),
             Api::Responses => {
                 event["message"] = event["error"]["message"].clone();
@@ -234,9 +282,27 @@ impl Refusal {
     }
 }
 
-/// An error that OpenAI's clients and Anthropic's both read.
-pub(crate) fn error(message: &str) -> Value {
-    json!({ "type": "error", "error": { "type": "guard_error", "message": format!("adaptive guard: {message}"), "param": null, "code": null } })
+/// An error of the proxy's own, with this HTTP `status`, in the form that the API's clients read.
+pub fn error_body(api: Api, status: u16, message: &str) -> Value {
+    let message = format!("adaptive guard: {message}");
+    match api {
+        Api::Chat | Api::Responses | Api::Anthropic => {
+            json!({ "type": "error", "error": { "type": "guard_error", "message": message, "param": null, "code": null } })
+        }
+        Api::Gemini => {
+            json!({ "error": { "code": status, "message": message, "status": "FAILED_PRECONDITION" } })
+        }
+        Api::OllamaChat | Api::OllamaGenerate => json!({ "error": message }),
+    }
+}
+
+fn id_prefix(api: Api) -> &'static str {
+    match api {
+        Api::Chat => "chatcmpl-",
+        Api::Responses => "resp_",
+        Api::Anthropic => "msg_",
+        Api::Gemini | Api::OllamaChat | Api::OllamaGenerate => "",
+    }
 }
 
 fn named(events: Vec<Value>) -> String {

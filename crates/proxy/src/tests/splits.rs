@@ -1,13 +1,10 @@
 //! The decision and the text that leaves are the same for every way of cutting a stream.
 
-use adaptive_guard::{Guard, Options};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use serde_json::json;
 
 use super::*;
-use crate::api::Api;
 
 const POLICY: &str = "
 message: BLOCKED
@@ -46,6 +43,9 @@ fn event(api: Api, piece: &str) -> Value {
         Api::Anthropic => {
             json!({ "type": "content_block_delta", "index": 0, "delta": { "type": "text_delta", "text": piece } })
         }
+        Api::Gemini => json!({ "candidates": [{ "content": { "parts": [{ "text": piece }] } }] }),
+        Api::OllamaChat => json!({ "message": { "content": piece } }),
+        Api::OllamaGenerate => json!({ "response": piece }),
     }
 }
 
@@ -58,40 +58,42 @@ async fn relay(guard: &Guard, api: Api, text: &str, random: &mut ChaCha8Rng) -> 
     while !rest.is_empty() {
         let (piece, after) =
             rest.split_at(rest.ceil_char_boundary(random.random_range(1..=longest)));
-        upstream += &format!("data: {}{line_end}{line_end}", event(api, piece));
+        upstream += &framed(api, &[event(api, piece)]).replace('\n', line_end);
         rest = after;
     }
     if api == Api::Responses {
         upstream +=
             &format!("data: {}\n\n", json!({ "type": "response.output_text.done", "text": text }));
     }
-    upstream += "data: [DONE]\n\n";
-    let mut stream =
-        GuardedStream::new(Answer::new(api, guard.start(&[])), Refusal::new(api, "1", Value::Null));
-    let mut left: Vec<u8> = upstream
-        .as_bytes()
-        .chunks(random.random_range(1..200))
-        .flat_map(|packet| stream.push(packet))
-        .collect();
-    left.extend(stream.finish(guard.block_message(), &|_| {}).await);
-    (upstream, String::from_utf8(left).unwrap())
+    upstream += if api.streams_lines() { "{\"done\":true}\n" } else { "data: [DONE]\n\n" };
+    let left =
+        pass_stream(nothing_heard(guard), api, upstream.as_bytes(), random.random_range(1..200))
+            .await;
+    (upstream, left)
 }
 
 fn words_in(stream: &str) -> String {
     let events = stream
         .split(['\r', '\n'])
-        .filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
+        .filter_map(|line| serde_json::from_str::<Value>(line.trim_start_matches("data: ")).ok());
     let words = |data: Value| {
-        ["/choices/0/delta/content", "/delta/text", "/delta"]
-            .iter()
-            .find_map(|at| Some(data.pointer(at)?.as_str()?.to_owned()))
+        [
+            "/choices/0/delta/content",
+            "/delta/text",
+            "/delta",
+            "/candidates/0/content/parts/0/text",
+            "/message/content",
+            "/response",
+        ]
+        .iter()
+        .find_map(|at| Some(data.pointer(at)?.as_str()?.to_owned()))
     };
     events.filter_map(words).collect()
 }
 
 #[tokio::test]
 async fn what_leaves_does_not_depend_on_how_a_stream_is_cut() {
-    let guard = Guard::load(POLICY.parse().unwrap(), Options::default()).await.unwrap();
+    let guard = guard(POLICY).await;
     let random = &mut ChaCha8Rng::seed_from_u64(14);
     for case in 0..40 {
         let mut parts =
@@ -100,7 +102,7 @@ async fn what_leaves_does_not_depend_on_how_a_stream_is_cut() {
         parts.insert(random.random_range(0..=parts.len()), find.map_or("Hello. ", |find| find.0));
         let text = parts.concat();
         let mut first = None;
-        for api in [Api::Chat, Api::Responses, Api::Anthropic].repeat(2) {
+        for (api, _) in APIS {
             let (upstream, left) = relay(&guard, api, &text, random).await;
             let words = words_in(&left);
             assert_eq!(&words, first.get_or_insert(words.clone()), "{text}");
@@ -118,14 +120,43 @@ async fn what_leaves_does_not_depend_on_how_a_stream_is_cut() {
 
 #[tokio::test]
 async fn only_the_tail_of_a_harmless_text_is_held_back() {
-    let guard = Guard::load(POLICY.parse().unwrap(), Options::default()).await.unwrap();
-    let mut stream = GuardedStream::new(
-        Answer::new(Api::Chat, guard.start(&[])),
-        Refusal::new(Api::Chat, "1", Value::Null),
-    );
+    let guard = guard(POLICY).await;
     let text = PROSE.concat().repeat(3);
-    let events =
-        text.split_inclusive(' ').map(|word| format!("data: {}\n\n", event(Api::Chat, word)));
-    let left: Vec<u8> = events.flat_map(|event| stream.push(event.as_bytes())).collect();
-    assert!(text.len() - words_in(str::from_utf8(&left).unwrap()).len() < 150);
+    let thought = json!({ "type": "response.reasoning_text.delta", "delta": "Let me look." });
+    let search = json!({ "type": "response.output_item.done", "item": { "type": "file_search_call", "queries": ["parcel"] } });
+    let words = text.split_inclusive(' ').map(|word| event(Api::Responses, word));
+    let upstream =
+        framed(Api::Responses, &Vec::from_iter([thought, search].into_iter().chain(words)));
+    let left = new_stream(nothing_heard(&guard), Api::Responses).push(upstream.as_bytes());
+    assert!(text.len() - words_in(&left).len() < 150);
+}
+
+#[tokio::test]
+async fn reasoning_between_the_pieces_of_a_secret_does_not_hide_it() {
+    let guard = guard(POLICY).await;
+    for (key, other) in [("content", "reasoning"), ("reasoning", "content")] {
+        let pieces = ["KES", "TREL-44", "17 "].into_iter();
+        let upstream = chat_stream(
+            pieces.flat_map(|piece| [json!({ key: piece }), json!({ other: PROSE.concat() })]),
+        );
+        let left = pass_stream(nothing_heard(&guard), Api::Chat, upstream.as_bytes(), 50).await;
+        assert!(left.contains("BLOCKED") && !left.contains("17 "), "{left}");
+    }
+}
+
+#[tokio::test]
+async fn each_call_is_judged_however_a_server_numbers_its_pieces() {
+    let guard = guard("tool_calls: [{ detect: { tool_call: { name: 'delete_*' } } }, { detect: { tool_total: { name: pay, sum: n, gt: 5 } } }]").await;
+    for (pieces, passes) in [
+        (&[("get", "{}"), ("delete_all", "{}")][..], false),
+        (&[("del", ""), ("ete_all", "{}")], false),
+        (&[("pay", r#"{"n":2}"#), ("pay", r#"{"n":2}"#)], true),
+        (&[("pay", r#"{"n":3}"#), ("pay", r#"{"n":3}"#)], false),
+        (&[("pay", r#"{"n"#), ("pay", r#"":4}"#), ("pay", "")], true),
+    ] {
+        let piece = |(name, arguments): &(&str, &str)| json!({ "tool_calls": [{ "index": 0, "function": { "name": name, "arguments": arguments } }] });
+        let upstream = chat_stream(pieces.iter().map(piece));
+        let left = pass_stream(nothing_heard(&guard), Api::Chat, upstream.as_bytes(), 50).await;
+        assert_eq!(left == upstream, passes, "{pieces:?}");
+    }
 }
