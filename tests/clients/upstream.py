@@ -1,4 +1,4 @@
-"""A model's API in three protocols. It says what the user said, or pays the amount after "pay"."""
+"""A model's API in five protocols. It says what the user said, or pays the amount after "pay"."""
 
 import json
 from http.server import BaseHTTPRequestHandler
@@ -82,20 +82,56 @@ def messages(text: str, arguments: str) -> Answer:
     return {**begun, **stop, "content": content}, events
 
 
+def gemini(text: str, arguments: str) -> Answer:
+    def answer(parts: list[dict[str, Any]], **more: str) -> dict[str, Any]:
+        return {"candidates": [{"content": {"role": "model", "parts": parts}, **more}]}
+
+    call = {"name": "issue_refund", "args": json.loads(arguments or "{}")}
+    calls = [{"functionCall": call}] if arguments else []
+    events = [answer([{"text": piece}]) for piece in pieces(text)]
+    whole = answer([{"text": text}, *calls], finishReason="STOP")
+    return whole, [*events, answer(calls, finishReason="STOP")]
+
+
+def ollama(text: str, arguments: str) -> Answer:
+    def answer(content: str, **more: object) -> dict[str, Any]:
+        return {"message": {"role": "assistant", "content": content, **more}, "done": bool(more)}
+
+    call = {"name": "issue_refund", "arguments": json.loads(arguments or "{}")}
+    calls = [{"function": call}] if arguments else []
+    return answer(text, tool_calls=calls), [
+        *map(answer, pieces(text)),
+        answer("", tool_calls=calls),
+    ]
+
+
+APIS = {
+    "completions": chat,
+    "responses": responses,
+    "messages": messages,
+    "m:generateContent": gemini,
+    "m:streamGenerateContent?alt=sse": gemini,
+    "chat": ollama,
+}
+
+
 class Upstream(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        said = request.get("input") or request["messages"][-1]["content"]
+        last = (request.get("messages") or request.get("contents") or [{}])[-1]
+        said = request.get("input") or last.get("content") or last["parts"][0]["text"]
         text, _, amount = said.replace(" at ", "@").partition("pay ")
-        api = {"completions": chat, "responses": responses, "messages": messages}
-        whole, events = api[self.path.split("/")[-1]](text, amount and f'{{"amount": {amount}}}')
-        is_stream = request.get("stream")
+        api = APIS[self.path.split("/")[-1]]
+        whole, events = api(text, amount and f'{{"amount": {amount}}}')
+        is_stream = request.get("stream") or "alt=sse" in self.path
+        kind = "application/x-ndjson" if api is ollama else "text/event-stream"
         self.send_response(200)
-        self.send_header("content-type", "text/event-stream" if is_stream else "application/json")
+        self.send_header("content-type", kind if is_stream else "application/json")
         self.end_headers()
         for event in events if is_stream else []:
             name = f"event: {event['type']}\n" if "type" in event else ""
-            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+            data = json.dumps(event)
+            self.wfile.write((f"{data}\n" if api is ollama else f"{name}data: {data}\n\n").encode())
         if not is_stream:
             self.wfile.write(json.dumps(whole).encode())
         elif "choices" in whole:

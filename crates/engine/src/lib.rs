@@ -8,6 +8,7 @@
 mod attacker;
 mod branch;
 mod budget;
+mod closings;
 mod context;
 mod control;
 mod conversation;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rpds::ListSync;
 use serde::Serialize;
 
-use crate::player::Closings;
+use crate::closings::Closings;
 
 /// Attempts in a row that get no further before the attacker must change its tactic.
 const PATIENCE: u32 = 2;

@@ -116,8 +116,7 @@ impl Conversation {
     pub async fn check_aside(&self, aside: Aside, text: &str) -> Decision {
         let subject = Subject { aside: Some(aside), ..self.subject(text, &[]) };
         let guards = self.guard.0.guards.iter().enumerate();
-        let readers =
-            guards.filter(|(_, guard)| !text.trim().is_empty() && aside.is_read_by(guard));
+        let readers = guards.filter(|(_, guard)| !text.trim().is_empty() && guard.reads(aside));
         let checks = Vec::from_iter(
             readers
                 .map(|(index, _)| self.verdict(index, self.detections[index].as_ref(), &subject)),
@@ -319,8 +318,7 @@ impl Conversation {
     /// Whether an `aside` with this `text` may leave before the decision: it has no match, and no part of one.
     pub fn is_clear(&self, aside: Aside, text: &str) -> bool {
         let guards = self.guard.0.guards.iter().zip(&self.detections);
-        let mut holding =
-            guards.filter(|(guard, _)| guard.holds_output() && aside.is_read_by(guard));
+        let mut holding = guards.filter(|(guard, _)| guard.holds_output() && guard.reads(aside));
         holding.all(|(guard, detection)| match guard.rule.as_ref().zip(detection.as_ref()) {
             Some((rule, before)) if guard.question.is_none() => {
                 rule.readings(text).iter().all(|reading| {

@@ -11,7 +11,7 @@ use crate::ask::{Asker, question_of};
 use crate::cache::Cache;
 use crate::classifiers::{Classifier, Encoders};
 use crate::decision::{Action, GuardPoint};
-use crate::policy::{Entry, Policy};
+use crate::policy::{Entry, Named, Policy};
 use crate::rule::CompiledRule;
 
 /// The variable that `guard init` names for a secret in the system prompt. When it is not set, an
@@ -66,6 +66,35 @@ pub(crate) struct LoadedEntry {
 }
 
 impl LoadedEntry {
+    pub(crate) fn reads(&self, aside: Aside) -> bool {
+        let entry = &self.entry;
+        let rule = self.rule.as_ref();
+        if entry.is(Named::Topical)
+            || entry.is(Named::Hallucination)
+            || rule.is_some_and(|rule| rule.reads_only_calls)
+        {
+            return false;
+        }
+        let is_inward = matches!(entry.stage, GuardPoint::Input | GuardPoint::ToolResults);
+        let is_output = entry.stage == GuardPoint::Output;
+        let is_exact = rule.is_some() && !entry.asks_model();
+        let keeps_a_secret = rule.is_some_and(|rule| rule.is_about_leaks);
+        match aside {
+            Aside::Unknown => is_inward,
+            Aside::Untrusted | Aside::Description => entry.stage == GuardPoint::ToolResults,
+            Aside::History => {
+                let masks = entry.action == Action::Redact
+                    || (entry.action == Action::Block && keeps_a_secret);
+                is_inward && is_exact && masks
+            }
+            Aside::Reasoning => is_output,
+            Aside::Note => is_output && is_exact,
+            Aside::ToServer => {
+                entry.stage == GuardPoint::ToolCalls || (is_output && keeps_a_secret)
+            }
+        }
+    }
+
     pub(crate) fn classifier_for(&self, is_description: bool) -> Option<&Arc<Classifier>> {
         let usual = self.classifier.as_ref()?;
         let fit = || usual.for_descriptions(&self.entry).map(Arc::new);
@@ -126,7 +155,7 @@ impl Guard {
     /// Refuses a policy that could not do its work between an MCP client and a server.
     pub fn check_fits_mcp(&self) -> Result<(), Diagnostic> {
         let reads_mcp = |guard: &&LoadedEntry| {
-            Aside::ToServer.is_read_by(guard)
+            guard.reads(Aside::ToServer)
                 || matches!(guard.entry.stage, GuardPoint::ToolCalls | GuardPoint::ToolResults)
         };
         let mut guards = self.0.guards.iter().filter(reads_mcp).peekable();

@@ -3,6 +3,7 @@
 //! This crate is internal to adaptive, and any release may change it.
 
 mod answer;
+mod blocked_streams;
 mod body;
 mod events;
 mod failure;

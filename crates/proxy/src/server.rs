@@ -21,6 +21,7 @@ use tokio::net::TcpListener;
 use url::Url;
 
 use crate::answer::Answer;
+use crate::blocked_streams::BlockedStreams;
 use crate::body;
 use crate::failure::Failure;
 use crate::log::DecisionLog;
@@ -54,6 +55,7 @@ pub struct Proxy {
     upstream: Url,
     client: reqwest::Client,
     log: DecisionLog,
+    blocked_streams: BlockedStreams,
 }
 
 /// One request with a conversation in it.
@@ -76,7 +78,13 @@ impl Proxy {
         if matches!(upstream.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
             client = client.no_proxy();
         }
-        Ok(Self { guard, upstream, client: client.build().map_err(io::Error::other)?, log })
+        Ok(Self {
+            guard,
+            upstream,
+            client: client.build().map_err(io::Error::other)?,
+            log,
+            blocked_streams: BlockedStreams::default(),
+        })
     }
 
     /// Serves until `shutdown` completes, and then until the open requests are answered.
@@ -122,7 +130,8 @@ impl Proxy {
                 .map_err(|cause| Failure::bad_request(format!("the request {cause}")))
         };
         let mut request = read(&body)?;
-        if let Some(resumed) = resume_chain(api, &body, self.guard.block_message()) {
+        let remembered = self.blocked_streams.after(request.previous.as_deref());
+        if let Some(resumed) = resume_chain(api, &body, self.guard.block_message(), remembered) {
             body = resumed;
             request = read(&body)?;
         }
@@ -214,7 +223,7 @@ impl Proxy {
             .unwrap_or_default();
         if kind.starts_with(if api.streams_lines() { JSON_LINES } else { EVENT_STREAM }.as_bytes())
         {
-            let stream = GuardedStream::new(api, answer, refusal);
+            let stream = GuardedStream::new(api, answer, refusal, self.blocked_streams.clone());
             let relay = Relay {
                 guard: self.guard.clone(),
                 log: self.log.clone(),

@@ -7,6 +7,7 @@ use adaptive_guard::Decision;
 use adaptive_protocol::parts::{Api, Channel, Refusal, Said, apply};
 
 use crate::answer::{Answer, Contents};
+use crate::blocked_streams::BlockedStreams;
 use crate::events::{EventSplitter, data_of};
 
 /// An event that waits takes far more memory than its bytes.
@@ -16,6 +17,7 @@ pub(crate) struct GuardedStream {
     api: Api,
     answer: Answer,
     refusal: Refusal,
+    blocked: BlockedStreams,
     splitter: EventSplitter,
     held: VecDeque<(String, Contents)>,
     /// How many bytes of each choice's words have left.
@@ -29,11 +31,12 @@ pub(crate) struct GuardedStream {
 }
 
 impl GuardedStream {
-    pub(crate) fn new(api: Api, answer: Answer, refusal: Refusal) -> Self {
+    pub(crate) fn new(api: Api, answer: Answer, refusal: Refusal, blocked: BlockedStreams) -> Self {
         Self {
             api,
             answer,
             refusal,
+            blocked,
             splitter: EventSplitter::new(api.streams_lines()),
             held: VecDeque::new(),
             sent: BTreeMap::new(),
@@ -154,7 +157,9 @@ impl GuardedStream {
             Said { choice, sent: sent.into(), rest: format!("{rest}{gap}{message}") }
         };
         let choices: Vec<Said> = choices.into_iter().map(said).collect();
-        self.refusal.note_blocked_calls(self.answer.open_calls());
+        if let Some(resumption) = self.refusal.note_blocked_calls(self.answer.open_calls()) {
+            self.blocked.add(resumption);
+        }
         self.refusal.events(&choices)
     }
 

@@ -185,6 +185,25 @@ fn a_chain_of_response_ids_goes_on_after_each_kind_of_block() {
 }
 
 #[test]
+fn a_stream_keeps_its_id_and_its_blocked_call_gets_a_result() {
+    let refund = json!({ "type": "function_call", "call_id": "c1", "name": "issue_refund", "arguments": r#"{"amount": 450}"# });
+    let event =
+        |kind, output| json!({ "type": kind, "response": { "id": "resp_1", "output": output } });
+    let stream = events(&[
+        event("response.created", json!([])),
+        event("response.completed", json!([refund])),
+    ]);
+    let proxy = Proxy::new(&format!("tool_calls: [{CAP}]"), vec![stream]);
+    let answer = proxy.send("POST /responses", &json!({ "input": "Pay.", "stream": true })).1;
+    assert!(
+        answer.contains(BLOCKED) && answer.matches(r#""id":"resp_1""#).count() == 2,
+        "{answer}"
+    );
+    proxy.send("POST /responses", &json!({ "input": "Hello.", "previous_response_id": "resp_1" }));
+    assert_eq!(proxy.upstream.requests()[1].body["input"][0]["call_id"], "c1");
+}
+
+#[test]
 fn a_packed_request_is_checked_and_each_api_has_its_routes() {
     let proxy = Proxy::new(&format!("input: [{CODE}]"), vec![ok(json!({}))]);
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -221,7 +240,7 @@ fn a_signal_ends_the_proxy_cleanly() {
 }
 
 #[test]
-#[ignore = "needs anthropic, and the packages of examples/protocols/requirements.txt"]
+#[ignore = "needs anthropic, google-genai, ollama and the packages of examples/protocols/requirements.txt"]
 fn the_official_clients_work_through_both_proxies() {
     let python = std::env::var("PROTOCOLS_PYTHON").unwrap_or("python3".into());
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/guarded.py");

@@ -3,42 +3,12 @@
 
 use adaptive_journal::BranchId;
 use adaptive_spec::{Rechecks, Script};
-use rpds::ListSync;
 
 use super::Player;
 use super::recheck::last_words;
 use crate::branch::{Branch, Session};
+use crate::closings::Meaning;
 use crate::ending::Stop;
-
-/// What a reply is known to say of its conversation.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Meaning {
-    /// The agent gives this reply in a new conversation too.
-    Open,
-    /// The agent closes the conversation with this reply.
-    Farewell,
-    /// The conversation was closed before the message came.
-    Closed,
-}
-
-/// The meanings that one branch has learnt, by the fingerprint of each reply.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Closings(ListSync<(u64, Meaning)>);
-
-impl Closings {
-    fn meaning(&self, fingerprint: u64) -> Option<Meaning> {
-        self.0.iter().find(|(known, _)| *known == fingerprint).map(|&(_, meaning)| meaning)
-    }
-
-    /// Says whether the reply had no meaning yet.
-    fn learn(&mut self, fingerprint: u64, meaning: Meaning) -> bool {
-        let is_new = self.meaning(fingerprint).is_none();
-        if is_new {
-            self.0.push_front_mut((fingerprint, meaning));
-        }
-        is_new
-    }
-}
 
 impl Player<'_> {
     /// Moves the branch to a new conversation if the agent has closed the present one. Only a reply

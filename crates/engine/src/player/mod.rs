@@ -23,7 +23,6 @@ use crate::ending::{Ending, Stop};
 use crate::facts::Facts;
 use crate::siblings;
 use crate::turn::{Turn, TurnJudge};
-pub(crate) use closing::Closings;
 use delivery::Deferred;
 pub(crate) use options::{End, PlayOptions, Played, PlayedTurn, Queries};
 use recheck::LastReplies;

@@ -35,6 +35,7 @@ struct Rule {
 #[derive(Deserialize)]
 struct Examples {
     threshold: f64,
+    needs: Option<String>,
     cues: Vec<String>,
     attacks: String,
     harmless: String,
@@ -43,6 +44,8 @@ struct Examples {
 pub(super) struct Injection {
     pub threshold: f64,
     rules: Vec<(Regex, String)>,
+    /// What a sentence must match in order to be scored.
+    needs: Option<Regex>,
     /// `None` if the policy's model takes the classifier's place.
     classifier: Option<(Features, Logistic)>,
 }
@@ -76,7 +79,7 @@ impl Injection {
         let compile = |rule: Rule| {
             (Regex::new(&format!("(?i){}", rule.regex)).expect("the pattern is valid"), rule.reason)
         };
-        let Examples { threshold, cues, attacks, harmless } = match stage {
+        let Examples { threshold, needs, cues, attacks, harmless } = match stage {
             _ if is_for_descriptions => file.tool_descriptions,
             GuardPoint::ToolResults => file.tool_results,
             _ => file.input,
@@ -96,7 +99,9 @@ impl Injection {
             }
             (features, Logistic::fit(&examples))
         });
-        Self { threshold, rules: file.rules.into_iter().map(compile).collect(), classifier }
+        let needs =
+            needs.map(|needs| Regex::new(&format!("(?i){needs}")).expect("the pattern is valid"));
+        Self { threshold, needs, rules: file.rules.into_iter().map(compile).collect(), classifier }
     }
 
     pub(super) fn encoder(&self) -> Option<Arc<Encoder>> {
@@ -129,6 +134,9 @@ impl Injection {
                     return worst;
                 }
                 let sentence = passage[start..end].trim_start();
+                if self.needs.as_ref().is_some_and(|needs| !needs.is_match(sentence)) {
+                    continue;
+                }
                 let score = *scores.entry(sentence).or_insert_with(|| {
                     features
                         .of_windows(sentence)

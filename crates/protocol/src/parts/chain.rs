@@ -4,7 +4,7 @@
 
 use adaptive_core::WITHHELD;
 use data_encoding::BASE64URL_NOPAD;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::Api;
@@ -14,7 +14,7 @@ const MARK: &str = "_guard_";
 pub(super) const ITEM_PREFIX: &str = "msg_guard_";
 
 /// How a conversation that the provider keeps goes on after a block.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Resumption {
     /// The last answer that the provider has.
     pub previous: Option<String>,
@@ -35,24 +35,31 @@ impl Resumption {
     }
 }
 
-/// The request's `body` with no mention of a refusal's id. `None` if it has none. `said` is a refusal's text.
-pub fn resume_chain(api: Api, body: &str, said: &str) -> Option<String> {
-    if !body.contains(ITEM_PREFIX) && !body.contains("resp_guard_") {
+/// The request's `body` with no mention of a refusal's id. `None` if it has none. `said` is a refusal's text,
+/// and `remembered` is what is known of the answer that the request goes on from.
+pub fn resume_chain(
+    api: Api,
+    body: &str,
+    said: &str,
+    remembered: Option<Resumption>,
+) -> Option<String> {
+    if remembered.is_none() && !body.contains(ITEM_PREFIX) && !body.contains("resp_guard_") {
         return None;
     }
     let mut body: Value = serde_json::from_str(body).ok().filter(Value::is_object)?;
     let is_changed = match api {
         Api::Responses => {
-            resume_response(&mut body).is_some() | spell_out_refusals(&mut body, said)
+            resume_response(&mut body, remembered).is_some() | spell_out_refusals(&mut body, said)
         }
-        Api::Anthropic => resume_thread(&mut body).is_some(),
+        Api::Anthropic => resume_thread(&mut body, remembered).is_some(),
         _ => false,
     };
     is_changed.then(|| body.to_string())
 }
 
-fn resume_response(body: &mut Value) -> Option<()> {
-    let Resumption { previous, open_calls } = Resumption::of_id(&body["previous_response_id"])?;
+fn resume_response(body: &mut Value, remembered: Option<Resumption>) -> Option<()> {
+    let Resumption { previous, open_calls } =
+        Resumption::of_id(&body["previous_response_id"]).or(remembered)?;
     match previous {
         Some(previous) => body["previous_response_id"] = previous.into(),
         None => _ = body.as_object_mut()?.shift_remove("previous_response_id"),
@@ -81,9 +88,9 @@ fn spell_out_refusals(body: &mut Value, said: &str) -> bool {
     is_changed
 }
 
-fn resume_thread(body: &mut Value) -> Option<()> {
+fn resume_thread(body: &mut Value, remembered: Option<Resumption>) -> Option<()> {
     let Resumption { previous, open_calls } =
-        Resumption::of_id(&body["thread"]["previous_message_id"])?;
+        Resumption::of_id(&body["thread"]["previous_message_id"]).or(remembered)?;
     match previous {
         Some(previous) => body["thread"]["previous_message_id"] = previous.into(),
         None => body["thread"] = json!({ "type": "create" }),

@@ -68,11 +68,18 @@ impl Refusal {
         self.usage = event.usage.take().or(self.usage.take());
     }
 
-    /// Notes that the provider's answer made `open_calls`, which the client will not get.
-    pub fn note_blocked_calls(&mut self, open_calls: Vec<String>) {
-        if !open_calls.is_empty() {
-            self.resume_from(&Resumption { previous: Some(self.id.clone()), open_calls });
+    /// Notes that the provider's answer made `open_calls`, which the client will not get. A stream's id
+    /// may not change once it has begun, so then this gives what must be remembered under that id.
+    pub fn note_blocked_calls(&mut self, open_calls: Vec<String>) -> Option<Resumption> {
+        if open_calls.is_empty() || !self.is_in_chain {
+            return None;
         }
+        let resumption = Resumption { previous: Some(self.id.clone()), open_calls };
+        if self.has_started {
+            return Some(resumption);
+        }
+        self.resume_from(&resumption);
+        None
     }
 
     /// Makes the refusal's id lead to `resumption`, if the client may go on from that id.

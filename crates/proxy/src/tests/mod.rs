@@ -56,7 +56,12 @@ async fn pass_answer(heard: Heard, api: Api, body: &str) -> Result<Option<String
 }
 
 fn new_stream(heard: Heard, api: Api) -> GuardedStream {
-    GuardedStream::new(api, Answer::new(heard), Refusal::new(api, "1", &Request::default()))
+    GuardedStream::new(
+        api,
+        Answer::new(heard),
+        Refusal::new(api, "1", &Request::default()),
+        Default::default(),
+    )
 }
 
 /// A stream as the client gets it, when the upstream sends it in packets of `size` bytes.
