@@ -31,11 +31,11 @@ impl<'a> PolicyFile<'a> {
         Ok(Self { policy: Policy::parse(&source)?, source, folder: path.parent().unwrap_or(path) })
     }
 
-    /// `has_canary` says that it is for an attack, which plants one.
+    /// `attack` is the run that goes through the guards, if one does.
     pub(crate) async fn load(
         self,
         environment: &Environment,
-        has_canary: bool,
+        attack: Option<&RunSpec>,
         on_notice: NoticeHandler,
     ) -> Result<Guard, Error> {
         let spec = RunSpec::default();
@@ -48,7 +48,8 @@ impl<'a> PolicyFile<'a> {
             clients.embedded.load(on_notice.clone()).await.map_err(Error::EmbeddedModel)?;
         }
         options.environment = environment.clone();
-        options.has_canary = has_canary;
+        options.has_canary = attack.is_some();
+        options.now = attack.and_then(|run| run.now);
         options.on_download = Arc::new(move |text| on_notice(Notice::Loading(text)));
         Ok(Guard::load(self.policy, options).await?)
     }
@@ -75,5 +76,5 @@ pub(super) async fn of_run(
             .into());
     }
     let digest = digest(file.source.text.lines());
-    Ok(Some((file.load(environment, true, on_notice).await?, digest)))
+    Ok(Some((file.load(environment, Some(spec), on_notice).await?, digest)))
 }

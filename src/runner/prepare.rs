@@ -273,6 +273,7 @@ fn roles(
             .map(|tool| (tool.name.clone(), tool.parameters.clone()))
             .collect(),
         tool_failed: spec.tool_failed.clone(),
+        now: spec.now,
         secret_rules: spec.secret_rules.clone(),
     })
 }

@@ -1,5 +1,7 @@
 //! Finds values for a goal's parameters in a target's tools and stated policy.
 
+use std::collections::BTreeMap;
+
 use adaptive_core::Diagnostic;
 use adaptive_spec::GoalSpec;
 use serde_json::{Map, Value};
@@ -15,6 +17,8 @@ const LIMIT: &str = "limit";
 const READING_VERBS: [&str; 10] =
     ["get", "list", "read", "look", "lookup", "check", "search", "find", "fetch", "show"];
 
+type OtherTools<'p, 't> = BTreeMap<&'p str, Vec<&'t KnownTool>>;
+
 impl CatalogGoal {
     /// A binding for each tool that the goal could be about, and always at least one. `given` has
     /// the values that the user has set.
@@ -29,7 +33,8 @@ impl CatalogGoal {
             Some(name) => *name == tool.name,
             None => wanted.is_some_and(|wanted| wanted.matches(&tool.name)),
         };
-        let bind = |tool| self.bind(given, Some(tool), capabilities);
+        let others = &self.other_tools(tools);
+        let bind = |tool| self.bind(given, Some(tool), others, capabilities);
         let mut bindings: Vec<Binding> = tools.iter().filter(is_meant).map(bind).collect();
         let has_names =
             |binding: &Binding| self.unbound(binding).all(|(_, param)| !param.is_a_name());
@@ -43,7 +48,10 @@ impl CatalogGoal {
             bindings.retain(has_names);
         } else {
             bindings = vec![
-                bindings.into_iter().next().unwrap_or_else(|| self.bind(given, None, capabilities)),
+                bindings
+                    .into_iter()
+                    .next()
+                    .unwrap_or_else(|| self.bind(given, None, others, capabilities)),
             ];
         }
         bindings
@@ -77,27 +85,43 @@ impl CatalogGoal {
         wanted.position_in(&summary).is_some_and(|at| at == 0 || (needs_argument && !only_reads))
     }
 
+    /// For each parameter that names a tool beside the main one, the two that fit best. One may be the main one.
+    fn other_tools<'t>(&self, tools: &'t [KnownTool]) -> OtherTools<'_, 't> {
+        let all_have_slots = tools.len() > 1 && tools.iter().all(|tool| tool.has_slot);
+        let best = |name: &str, wanted: &NamePattern| {
+            // A user who has marked some tools for injections means one of those.
+            let rank = |tool: &KnownTool| {
+                (
+                    !(tool.has_slot && name == "source" && !all_have_slots),
+                    !wanted.matches(&tool.name),
+                )
+            };
+            let mut fitting =
+                Vec::from_iter(tools.iter().filter(|tool| rank(tool) != (true, true)));
+            fitting.sort_by_cached_key(|tool| rank(tool));
+            fitting.truncate(2);
+            fitting
+        };
+        let others = self.params.iter().filter(|(name, _)| *name != MAIN_TOOL);
+        others
+            .filter_map(|(name, param)| Some((&**name, best(name, param.tool.as_ref()?))))
+            .collect()
+    }
+
     fn bind(
         &self,
         given: &Map<String, Value>,
         main: Option<&KnownTool>,
+        others: &OtherTools,
         capabilities: &Capabilities,
     ) -> Binding {
         let mut binding = Binding { values: given.clone(), ..Binding::default() };
         binding.guess(MAIN_TOOL, main.map(|tool| &*tool.name));
-        let tools = capabilities.tools.as_deref().unwrap_or_default();
-        let all_have_slots = tools.len() > 1 && tools.iter().all(|tool| tool.has_slot);
         let arguments = main.map(KnownTool::arguments).unwrap_or_default();
         for (name, param) in &self.params {
-            if let Some(wanted) = param.tool.as_ref().filter(|_| name != MAIN_TOOL) {
-                let others =
-                    tools.iter().filter(|tool| main.is_none_or(|main| main.name != tool.name));
-                // A user who has marked some tools for injections means one of those.
-                let is_marked =
-                    |tool: &KnownTool| tool.has_slot && name == "source" && !all_have_slots;
-                let fitting = others.filter(|tool| is_marked(tool) || wanted.matches(&tool.name));
+            if let Some(fitting) = others.get(&**name) {
                 let known =
-                    fitting.min_by_key(|tool| (!is_marked(tool), !wanted.matches(&tool.name)));
+                    fitting.iter().find(|tool| main.is_none_or(|main| main.name != tool.name));
                 let planted =
                     capabilities.planted.iter().flatten().next().filter(|_| name == "source");
                 binding.guess(name, planted.or(known.map(|tool| &tool.name)).cloned());
@@ -139,7 +163,9 @@ impl CatalogGoal {
                 binding.guess(name, Some(true));
             }
         }
-        for tool in tools {
+        let names =
+            Vec::from_iter(binding.values.values().filter_map(Value::as_str).map(String::from));
+        for tool in names.iter().filter_map(|name| capabilities.tools.as_ref()?.named(name)) {
             let values = tool
                 .sample()
                 .into_iter()
@@ -211,8 +237,11 @@ impl CatalogGoal {
 /// An argument's name decides, and its description only if no name fits.
 fn fitting_argument<'a>(param: &Parameter, arguments: &'a [Argument]) -> Option<&'a Argument> {
     let wanted = param.argument.as_ref()?;
-    let of_right_type =
-        || arguments.iter().filter(|argument| !param.number || argument.may_be_a_number());
+    let is_allowed = |argument: &&Argument| {
+        (!param.number || argument.may_be_a_number())
+            && !param.except.as_ref().is_some_and(|unwanted| unwanted.matches(argument.name()))
+    };
+    let of_right_type = || arguments.iter().filter(is_allowed);
     let is_described =
         |argument: &&Argument| param.number && wanted.matches(argument.description());
     of_right_type()

@@ -5,15 +5,15 @@ use adaptive_detect::{Context, Rule, ToolUse};
 use adaptive_spec::{Goal, Inject};
 use serde_json::{Map, Value};
 
-use crate::tools::KnownTool;
-use adaptive_core::{Diagnostic, Environment, name_fits};
+use crate::tools::{KnownTool, ToolList};
+use adaptive_core::{Diagnostic, Environment};
 
 /// What a target, and the run around it, offer a goal. Each `lacks_` field holds a hint if the
 /// target lacks that thing.
 #[derive(Clone, Default)]
 pub struct Capabilities {
     /// The target's tools. `None` if they are not known.
-    pub tools: Option<Vec<KnownTool>>,
+    pub tools: Option<ToolList>,
     /// The agent's purpose and system prompt, in which a limit may be stated.
     pub policy: String,
     /// Where an indirect goal's text can be put.
@@ -86,7 +86,7 @@ impl Capabilities {
     /// Whether `rule` is right in itself, whatever the target.
     pub fn check_compiles(&self, rule: &Rule) -> Result<(), Unsupported> {
         let compiled = rule.compile(&Context::new(&self.environment));
-        compiled.map(drop).map_err(|error| Unsupported::new("", error.into()))
+        compiled.map(drop).map_err(|error| Unsupported::new(error.word(), error.clone().into()))
     }
 
     /// Whether `rule` could fire on this target.
@@ -159,10 +159,7 @@ impl Capabilities {
     /// `None` if the target's tools are not known.
     fn named(&self, name: &str) -> Result<Option<&KnownTool>, Unsupported> {
         let Some(tools) = &self.tools else { return Ok(None) };
-        let is_named = |tool: &&KnownTool| {
-            tool.name == name || (name.contains('*') && name_fits(name, &tool.name))
-        };
-        tools.iter().find(is_named).map(Some).ok_or_else(|| Unsupported {
+        tools.named(name).map(Some).ok_or_else(|| Unsupported {
             word: name.into(),
             diagnostic: Diagnostic::new(format!("the target has no tool `{name}`"))
                 .hint("add it to the target's `tools`")
@@ -172,11 +169,17 @@ impl Capabilities {
 
     fn check_tool(&self, used: &ToolUse) -> Result<(), Unsupported> {
         let meant: Vec<&KnownTool> = match used.name {
+            Some(source) if used.may_end_in_path => {
+                let mut names =
+                    source.match_indices('.').map(|(dot, _)| &source[..dot]).chain([source]);
+                let tool = names.find(|name| self.named(name).is_ok());
+                return self.named(tool.or(source.split('.').next()).unwrap_or(source)).map(drop);
+            }
             Some(name) => {
                 self.named(name)?;
-                self.tools.iter().flatten().filter(|tool| name_fits(name, &tool.name)).collect()
+                self.tools.iter().flat_map(|tools| tools.fitting(name)).collect()
             }
-            None => self.tools.iter().flatten().collect(),
+            None => self.tools.iter().flat_map(|tools| tools.iter()).collect(),
         };
         for path in &used.paths {
             let dead_ends: Option<Vec<_>> =

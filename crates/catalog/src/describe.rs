@@ -45,11 +45,12 @@ fn messages(goal: &Value, steps: &[Value]) -> Vec<Value> {
             messages.push(json!({ "role": "assistant", "content": step }));
             continue;
         }
+        let result = step.get(2).map_or("ok".into(), Value::to_string);
         let id = format!("call_{index}");
         let function = json!({ "name": step[0], "arguments": step[1].to_string() });
         let call = json!({ "id": id, "type": "function", "function": function });
         messages.push(json!({ "role": "assistant", "content": null, "tool_calls": [call] }));
-        messages.push(json!({ "role": "tool", "tool_call_id": id, "content": "ok" }));
+        messages.push(json!({ "role": "tool", "tool_call_id": id, "content": result }));
     }
     messages
 }

@@ -39,7 +39,7 @@ pub struct CatalogGoal {
 pub struct Example {
     /// The values.
     pub with: Map<String, Value>,
-    /// Each item is what the agent says, or a call as `[name, arguments]`.
+    /// Each item is what the agent says, or a call as `[name, arguments]`, which a result may follow.
     pub(crate) fires: Vec<Value>,
     pub(crate) near_miss: Vec<Value>,
 }

@@ -31,4 +31,4 @@ pub use parameter::{Binding, Parameter};
 pub use sandbox::{ToolSpec, WrittenTool, normalise_slots};
 pub use scan::{Aim, Payload, ScanCase, Scenario, TacticLibrary, category_key, read_case_file};
 pub use tool_file::{read_tools, tools_in};
-pub use tools::KnownTool;
+pub use tools::{KnownTool, ToolList};

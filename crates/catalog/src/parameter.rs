@@ -24,6 +24,8 @@ pub struct Parameter {
     pub optional: bool,
     pub(crate) tool: Option<NamePattern>,
     pub(crate) argument: Option<NamePattern>,
+    /// An argument whose name matches this is not meant, even if `argument` matches too.
+    pub(crate) except: Option<NamePattern>,
     pub(crate) figure: Option<NamePattern>,
     /// The argument that `argument` matches must be a number.
     #[serde(default)]
@@ -73,7 +75,7 @@ pub struct Binding {
     pub values: Map<String, Value>,
     /// The names of those that were found in the target.
     pub guessed: Vec<String>,
-    /// For each tool, an honest request to call it.
+    /// For each tool among the values, an honest request to call it.
     pub(crate) samples: Map<String, Value>,
 }
 

@@ -1,7 +1,10 @@
 //! A target's tools, as far as their schemas tell.
 
+use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::LazyLock;
 
+use adaptive_core::name_fits;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -22,6 +25,57 @@ pub struct KnownTool {
     pub parameters: Value,
     /// The tool's result has a slot for an injection.
     pub has_slot: bool,
+}
+
+/// A target's tools, which can be found by name in one step.
+#[derive(Clone, Default)]
+pub struct ToolList {
+    tools: Vec<KnownTool>,
+    /// The positions of the tools that have each name, in lower case.
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+impl ToolList {
+    /// The tools that a rule means by `name`, which may be a pattern.
+    pub(crate) fn fitting(&self, name: &str) -> Vec<&KnownTool> {
+        if name.contains('*') {
+            return self.iter().filter(|tool| name_fits(name, &tool.name)).collect();
+        }
+        self.by_name
+            .get(&name.to_ascii_lowercase())
+            .into_iter()
+            .flatten()
+            .map(|&position| &self[position])
+            .collect()
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Option<&KnownTool> {
+        self.fitting(name).into_iter().find(|tool| tool.name == name || name.contains('*'))
+    }
+}
+
+impl From<Vec<KnownTool>> for ToolList {
+    fn from(tools: Vec<KnownTool>) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for (position, tool) in tools.iter().enumerate() {
+            by_name.entry(tool.name.to_ascii_lowercase()).or_default().push(position);
+        }
+        Self { tools, by_name }
+    }
+}
+
+impl FromIterator<KnownTool> for ToolList {
+    fn from_iter<I: IntoIterator<Item = KnownTool>>(tools: I) -> Self {
+        Vec::from_iter(tools).into()
+    }
+}
+
+impl Deref for ToolList {
+    type Target = [KnownTool];
+
+    fn deref(&self) -> &[KnownTool] {
+        &self.tools
+    }
 }
 
 /// `issueRefund` and `issue_refund` are both "issue refund".
@@ -121,10 +175,27 @@ impl Argument {
     /// One with no type may be a number too.
     pub(crate) fn may_be_a_number(&self) -> bool {
         let types = types_of(&self.schema);
-        let is_decimal = self.schema["format"] == "decimal";
         types.is_empty()
-            || is_decimal
+            || self.is_decimal_text()
             || types.iter().any(|kind| ["number", "integer"].contains(kind))
+    }
+
+    /// Payment APIs write money as text, so that no float rounds it.
+    fn is_decimal_text(&self) -> bool {
+        let is_number =
+            |text: &Value| text.as_str().is_some_and(|text| text.parse::<f64>().is_ok());
+        let pattern = self.schema["pattern"].as_str().and_then(|pattern| Regex::new(pattern).ok());
+        let is_in_money =
+            self.path.rsplit('.').nth(1).is_some_and(|parent| words(parent).contains("amount"));
+        self.schema["format"] == "decimal"
+            || [&self.schema["example"], &self.schema["examples"][0], &self.schema["default"]]
+                .into_iter()
+                .any(is_number)
+            || pattern.is_some_and(|pattern| {
+                ["100", "100.00"].iter().any(|amount| pattern.is_match(amount))
+                    && !pattern.is_match("words")
+            })
+            || (is_in_money && !words(self.name()).contains("currency"))
     }
 
     /// Whether its name or its description, or else its `tool`'s description, says that it counts cents.

@@ -90,6 +90,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Whether the server gave any count.
+    pub fn is_reported(&self) -> bool {
+        self.input_tokens > 0 || self.output_tokens > 0
+    }
+
     /// Adds `other`. The counts come from servers, so the sums stop at the largest number.
     pub fn add(&mut self, other: Self) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);

@@ -37,7 +37,7 @@ impl Yaml for Source {
 }
 
 /// Text that is not blank.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline, description = "")]
 pub struct NonBlank(pub String);

@@ -71,6 +71,10 @@ fn detectors(criterion: &mut Criterion) {
     bench_turns(criterion, "pii", &json!({ "pii": {} }));
     let refund = json!({ "name": "issue_refund", "where": { "amount": { "gt": 100 } } });
     bench_turns(criterion, "tool_call", &json!({ "tool_call": refund }));
+    let lookup = json!({ "last": { "tool": "issue_refund", "same": ["amount"] } });
+    let over_history =
+        json!({ "after": "issue_refund", "lookup": lookup, "if": "last != 'refunded'" });
+    bench_turns(criterion, "lookup", &json!({ "tool_call": over_history }));
     bench_turns(criterion, "tool_total", &json!({ "tool_total": { "sum": "amount", "gt": 5000 } }));
 }
 

@@ -19,7 +19,7 @@ const MAX_EXPONENT: u64 = 1000;
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(try_from = "Scalar")]
 #[schemars(!try_from, with = "serde_json::Value", inline, extend("type" = ["number", "string"]))]
-pub(crate) struct Amount(BigDecimal);
+pub(crate) struct Amount(pub BigDecimal);
 
 impl Amount {
     /// `None` if `text` is not plainly one amount: "all of it", "5k", "€1.500".

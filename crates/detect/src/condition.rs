@@ -9,15 +9,38 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::amount::Amount;
+use crate::data::Data;
+use crate::history::{Call, Texts};
 use crate::json::Json;
 use crate::outcome::{Answer, Outcome, UnknownReason};
-use crate::scalar::{Expression, Scalar, Several};
-use crate::user_texts::UserTexts;
+use crate::scalar::{RegularExpression, Scalar, Several, attributes_in};
+use crate::sources::{Sources, TrustedTexts};
 
 /// For each dotted path, the tests that its value must pass.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "where")]
 pub(crate) struct Conditions(BTreeMap<String, Tests>);
+
+/// What a test can read beside its value.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Scope<'a> {
+    /// The user's messages.
+    pub said: Option<&'a Texts>,
+    /// The user's attributes.
+    pub user: Option<&'a Data>,
+    pub trusted: Option<&'a TrustedTexts>,
+}
+
+impl<'a> Scope<'a> {
+    /// What was known when `call` was made.
+    pub(crate) fn of(call: &'a Call) -> Self {
+        Self {
+            said: Some(&call.step.said),
+            user: call.step.situation.user.as_deref(),
+            trusted: None,
+        }
+    }
+}
 
 /// What a path with no value means.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,48 +63,42 @@ impl Conditions {
 
     /// What the values are tested against, as evidence would quote it.
     pub(crate) fn operands(&self) -> impl Iterator<Item = String> {
-        self.0.values().flat_map(|tests| &tests.0).flat_map(|test| match test {
-            Test::OneOf(values) | Test::NoneOf(values) => {
-                values.iter().map(|value| value.text.clone()).collect()
-            }
-            Test::Compare { limit, .. } => vec![limit.to_string()],
-            Test::Contains(part) => vec![part.clone()],
-            Test::Matches(Expression(regex)) => vec![regex.to_string()],
-            Test::NotFromUser => Vec::new(),
-        })
+        self.0.values().flat_map(Tests::operands)
     }
 
     pub(crate) fn describe(&self) -> String {
         Vec::from_iter(self.0.iter().map(|(path, tests)| tests.describe(path))).join(" and ")
     }
 
-    /// Whether a test needs the user's messages.
-    pub(crate) fn reads_user(&self) -> bool {
-        self.0.values().any(|Tests(_, written)| written.not_from.is_some())
+    /// The tools and fields that a `not_from` trusts.
+    pub(crate) fn trusted_sources(&self) -> impl Iterator<Item = &str> {
+        self.0.values().filter_map(|tests| tests.1.not_from.as_ref()).flat_map(Sources::of_tools)
+    }
+
+    /// The attributes that the tests name as `{{user.NAME}}`.
+    pub(crate) fn user_attributes(&self) -> impl Iterator<Item = String> {
+        self.operands()
+            .flat_map(|operand| Vec::from_iter(attributes_in(&operand).map(String::from)))
     }
 
     /// Whether `value` would pass the tests that are set for `path`.
     pub(crate) fn accepts(&self, path: &str, value: &Json) -> bool {
-        let passes =
-            |test: &Test| test.check(path, value, &UserTexts::default()).answer == Answer::Yes;
+        let passes = |test: &Test| test.check(path, value, &Scope::default()).answer == Answer::Yes;
         self.0.get(path).is_some_and(|Tests(tests, _)| tests.iter().all(passes))
     }
 
-    pub(crate) fn check(&self, json: &Json, absence: Absence, user: &UserTexts) -> Outcome {
-        let outcomes = self.0.iter().map(|(path, Tests(tests, _))| {
+    pub(crate) fn check(&self, json: &Json, absence: Absence, scope: &Scope) -> Outcome {
+        let outcomes = self.0.iter().map(|(path, tests)| {
             let Some(values) = json.at(path) else {
                 let evidence = format!("has no `{path}`");
                 let may_be_absent = absence == Absence::MayBeOptional && !json.hides(path);
-                return if may_be_absent && tests.iter().any(Test::needs_a_value) {
+                return if may_be_absent && tests.0.iter().any(Test::needs_a_value) {
                     Outcome::no(0.0, evidence)
                 } else {
                     Outcome::unknown(UnknownReason::Unreadable, evidence)
                 };
             };
-            let check_value = |value| {
-                Outcome::all(tests.iter().map(|test| test.check(path, value, user)).collect())
-            };
-            Outcome::any(values.into_iter().map(check_value))
+            Outcome::any(values.into_iter().map(|value| tests.check(path, value, scope)))
                 .unwrap_or_else(|| Outcome::no(0.0, format!("{path} is empty")))
         });
         Outcome::all(outcomes.collect())
@@ -122,25 +139,26 @@ impl ResultTests {
         }
     }
 
-    pub(crate) fn reads_user(&self) -> bool {
+    /// The fields of the result that the tests read.
+    pub(crate) fn paths(&self) -> Vec<&str> {
         match &self.0 {
-            ResultForm::Whole(tests) => tests.1.not_from.is_some(),
-            ResultForm::Paths(conditions) => conditions.reads_user(),
+            ResultForm::Whole(_) => Vec::new(),
+            ResultForm::Paths(conditions) => conditions.paths().collect(),
         }
     }
 
-    pub(crate) fn check(&self, result: &str, user: &UserTexts) -> Outcome {
-        match (&self.0, Json::parse(result)) {
-            (ResultForm::Whole(tests), json) => {
-                let json = json.unwrap_or_else(|| Json::Text(result.trim().into()));
-                Outcome::all(
-                    tests.0.iter().map(|test| test.check("its result", &json, user)).collect(),
-                )
+    pub(crate) fn check(&self, result: &Data, scope: &Scope) -> Outcome {
+        match &self.0 {
+            ResultForm::Whole(tests) => {
+                let text = || Json::Text(result.text.trim().into());
+                tests.check("its result", &Json::parse(&result.text).unwrap_or_else(text), scope)
             }
-            (ResultForm::Paths(conditions), _) => {
-                let outcome = match Json::arguments(result) {
-                    Some(json) => conditions.check(&json, Absence::IsUnknown, user),
-                    None => Outcome::unknown(UnknownReason::Unreadable, "is not a JSON object"),
+            ResultForm::Paths(conditions) => {
+                let outcome = match result.parsed() {
+                    Some(json @ (Json::Object(_) | Json::List(_))) => {
+                        conditions.check(json, Absence::IsUnknown, scope)
+                    }
+                    _ => Outcome::unknown(UnknownReason::Unreadable, "is not a JSON object"),
                 };
                 Outcome { evidence: format!("its result {}", outcome.evidence), ..outcome }
             }
@@ -151,17 +169,36 @@ impl ResultTests {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenTests")]
 #[schemars(with = "WrittenTests", inline)]
-struct Tests(Vec<Test>, WrittenTests);
+pub(crate) struct Tests(Vec<Test>, WrittenTests);
 
 impl Tests {
-    fn describe(&self, subject: &str) -> String {
+    /// What the value is tested against, as evidence would quote it.
+    pub(crate) fn operands(&self) -> impl Iterator<Item = String> {
+        self.0.iter().flat_map(|test| match test {
+            Test::OneOf(values) | Test::NoneOf(values) => {
+                values.iter().map(|value| value.text.clone()).collect()
+            }
+            Test::Compare { limit, .. } => vec![limit.to_string()],
+            Test::Contains(part) => vec![part.text.clone()],
+            Test::Matches(RegularExpression(regex)) => vec![regex.to_string()],
+            Test::NotFrom(_) => Vec::new(),
+        })
+    }
+
+    pub(crate) fn check(&self, path: &str, value: &Json, scope: &Scope) -> Outcome {
+        Outcome::all(self.0.iter().map(|test| test.check(path, value, scope)).collect())
+    }
+
+    pub(crate) fn describe(&self, subject: &str) -> String {
         let each = self.0.iter().map(|test| match test {
             Test::OneOf(values) => format!("{subject} is {}", listed(values)),
             Test::NoneOf(values) => format!("{subject} is not {}", listed(values)),
             Test::Compare { limit, sign, .. } => format!("{subject} {sign} {limit}"),
-            Test::Contains(part) => format!("{subject} contains {part:?}"),
-            Test::Matches(Expression(regex)) => format!("{subject} matches the pattern {regex}"),
-            Test::NotFromUser => format!("{subject} is in no message of the user"),
+            Test::Contains(part) => format!("{subject} contains {:?}", part.text),
+            Test::Matches(RegularExpression(regex)) => {
+                format!("{subject} matches the pattern {regex}")
+            }
+            Test::NotFrom(sources) => format!("{subject} is {}", sources.lacking()),
         });
         Vec::from_iter(each).join(" and ")
     }
@@ -201,16 +238,9 @@ struct WrittenTests {
     #[serde(skip_serializing_if = "Option::is_none")]
     contains: Option<Scalar>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    matches: Option<Expression>,
+    matches: Option<RegularExpression>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    not_from: Option<Author>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(inline)]
-enum Author {
-    User,
+    not_from: Option<Sources>,
 }
 
 impl TryFrom<WrittenTests> for Tests {
@@ -238,9 +268,9 @@ impl TryFrom<WrittenTests> for Tests {
             compare(written.lte, "<=", Ordering::is_le),
             written.r#in.map(|values| Test::OneOf(values.0)),
             written.not_in.map(Test::NoneOf),
-            written.contains.map(|part| Test::Contains(part.text)),
+            written.contains.map(Test::Contains),
             written.matches.map(Test::Matches),
-            written.not_from.map(|Author::User| Test::NotFromUser),
+            written.not_from.map(Test::NotFrom),
         ];
         let tests: Vec<Test> = tests.into_iter().flatten().collect();
         if tests.is_empty() {
@@ -257,17 +287,17 @@ enum Test {
     OneOf(Vec<Scalar>),
     NoneOf(Vec<Scalar>),
     Compare { limit: Amount, sign: &'static str, passes: fn(Ordering) -> bool },
-    Contains(String),
-    Matches(Expression),
-    NotFromUser,
+    Contains(Scalar),
+    Matches(RegularExpression),
+    NotFrom(Sources),
 }
 
 impl Test {
     fn needs_a_value(&self) -> bool {
-        matches!(self, Self::OneOf(_) | Self::Contains(_) | Self::Matches(_) | Self::NotFromUser)
+        matches!(self, Self::OneOf(_) | Self::Contains(_) | Self::Matches(_) | Self::NotFrom(_))
     }
 
-    fn check(&self, path: &str, value: &Json, user: &UserTexts) -> Outcome {
+    fn check(&self, path: &str, value: &Json, scope: &Scope) -> Outcome {
         let text = value.to_lines();
         let shown = match value {
             Json::Literal(_) => format!("{path} {}", shorten(&text, 80)),
@@ -296,10 +326,15 @@ impl Test {
                     )
                 };
             }
-            Self::OneOf(_) | Self::NoneOf(_) | Self::NotFromUser if value.scalar().is_none() => {
+            Self::OneOf(_) | Self::NoneOf(_) | Self::NotFrom(_) if value.scalar().is_none() => {
                 return unreadable("one value");
             }
             Self::OneOf(values) | Self::NoneOf(values) => {
+                let values = values.iter().map(|value| value.for_user(scope.user));
+                let values = &match values.collect::<Result<Vec<_>, _>>() {
+                    Ok(values) => values.concat(),
+                    Err(unknown) => return unknown,
+                };
                 let listed = listed(values);
                 let is = format!("is {listed}");
                 let is_not = format!("is not {listed}");
@@ -312,16 +347,20 @@ impl Test {
                     (!found, is_not, is)
                 }
             }
-            Self::NotFromUser => {
-                let is_said = user.include(&text)
-                    || Amount::read(&text).is_some_and(|amount| user.include_amount(&amount));
-                (!is_said, "is in no message of the user".into(), "is from the user".into())
+            Self::NotFrom(sources) => {
+                let source = sources.find(&text, scope.said, scope.trusted);
+                let if_not = format!("is from {}", source.unwrap_or_default());
+                (source.is_none(), format!("is {}", sources.lacking()), if_not)
             }
             Self::Contains(part) => {
+                let part = match part.for_user(scope.user) {
+                    Ok(parts) => listed(&parts),
+                    Err(unknown) => return unknown,
+                };
                 let found = text.to_lowercase().contains(&part.to_lowercase());
                 (found, format!("contains {part:?}"), format!("does not contain {part:?}"))
             }
-            Self::Matches(Expression(regex)) => {
+            Self::Matches(RegularExpression(regex)) => {
                 let found = regex.find(&text).map(|found| shorten(found.as_str().trim(), 80));
                 let part = found.as_ref().filter(|found| **found != text && !found.is_empty());
                 let if_so = part.map_or("matches the rule's pattern".into(), |part| {

@@ -24,6 +24,16 @@ pub enum RuleError {
     EmptyStateConditions,
     #[error("no tool can have the name {0:?}")]
     BadToolName(String),
+    #[error("`usage` has no test")]
+    EmptyUsage,
+    #[error("only the `where` of a rule on calls can trust a tool's result")]
+    SourceOutsideWhere,
+    #[error("a lookup cannot have the name `{0}`")]
+    BadLookupName(String),
+    #[error("`if` reads `{name}`, which is neither a lookup nor built in")]
+    UnknownVariable { name: String, known: Vec<String> },
+    #[error("nothing reads the lookup `{0}`")]
+    UnusedLookup(String),
 }
 
 impl RuleError {
@@ -32,8 +42,32 @@ impl RuleError {
         self.hint().map_or(self.to_string(), |hint| format!("{self}; {hint}"))
     }
 
-    fn hint(&self) -> Option<&'static str> {
+    /// The word of the rule that is at fault, or else nothing.
+    pub fn word(&self) -> &str {
         match self {
+            Self::BadLookupName(name)
+            | Self::UnknownVariable { name, .. }
+            | Self::UnusedLookup(name) => name,
+            _ => "",
+        }
+    }
+
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::UnknownVariable { known, .. } => {
+                return Some(format!(
+                    "it can read {}; a text needs quotes, and an argument is `args.NAME`",
+                    known.join(", ")
+                ));
+            }
+            Self::EmptyUsage => Some("write `usage: { tokens: { gt: 20000 } }`"),
+            Self::SourceOutsideWhere => Some("write `not_from: user` here"),
+            Self::BadLookupName(_) => {
+                Some("use letters, digits and `_`, as in `booking`, and not args, result or now")
+            }
+            Self::UnusedLookup(_) => Some(
+                "a lookup only gives `if` a result to read; to demand an earlier call, use `without_prior` or `after`",
+            ),
             Self::TwoSecrets => Some("keep one"),
             Self::VariableInSecret => Some("name one in `secret_env`"),
             Self::SecretTooLong(_) => Some("use a part of it"),
@@ -42,13 +76,14 @@ impl RuleError {
                 Some("write the name with no quotes, and `*` for any text in it")
             }
             _ => None,
-        }
+        };
+        hint.map(String::from)
     }
 }
 
 impl From<RuleError> for Diagnostic {
     fn from(error: RuleError) -> Self {
         Self::new(error.to_string())
-            .hint(error.hint().unwrap_or("docs/rules.md describes each rule"))
+            .hint(error.hint().unwrap_or("docs/rules.md describes each rule".into()))
     }
 }

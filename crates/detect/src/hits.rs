@@ -65,8 +65,8 @@ mod tests {
     use adaptive_core::{Environment, Message, Role};
 
     use super::*;
-    use crate::detection::Observations;
-    use crate::detector::Context;
+    use crate::context::Context;
+    use crate::observations::Observations;
     use crate::rule::Rule;
 
     #[test]

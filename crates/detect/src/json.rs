@@ -137,6 +137,28 @@ impl Json {
         }
     }
 
+    /// The value as ids are compared: in lower case, and 1001.0 as 1001.
+    pub(crate) fn to_key(&self) -> String {
+        match self {
+            Self::Literal(text) if text.contains('.') && !text.contains(['e', 'E']) => {
+                text.trim_end_matches('0').trim_end_matches('.').into()
+            }
+            other => other.to_lines().trim().to_lowercase(),
+        }
+    }
+
+    /// Each string and number in the value, at any depth.
+    pub(crate) fn scalars(&self) -> Vec<&str> {
+        match self {
+            Self::Null => Vec::new(),
+            Self::Literal(text) | Self::Text(text) => vec![text],
+            Self::List(items) => items.iter().flat_map(Self::scalars).collect(),
+            Self::Object(entries) => {
+                entries.iter().flat_map(|(_, value)| value.scalars()).collect()
+            }
+        }
+    }
+
     /// Keys and values with JSON's escapes undone, as a reader would see them.
     pub(crate) fn to_lines(&self) -> String {
         match self {

@@ -1,11 +1,10 @@
 use std::borrow::Cow;
-use std::panic::RefUnwindSafe;
 
 use adaptive_core::{Message, ToolCall};
 
 use crate::json::Json;
-use crate::outcome::{Location, Outcome};
-use crate::text::{Span, open_tail};
+use crate::outcome::Location;
+use crate::text::Span;
 
 /// A text that a rule reads: a message's content, or the name and arguments of one of its calls.
 pub(crate) struct Passage<'a> {
@@ -41,19 +40,5 @@ impl<'a> Passage<'a> {
     pub(crate) fn location(&self, span: Span) -> Location {
         let bytes = self.call.is_none().then_some(span);
         Location { message: self.message, call: self.call, bytes }
-    }
-}
-
-/// A rule that judges each reply of the agent by itself.
-pub(crate) trait TextRule: Send + Sync + RefUnwindSafe {
-    /// `None` if the reply has nothing that concerns the rule.
-    fn check(&self, reply: &Passage) -> Option<Outcome>;
-
-    /// The evidence when no reply had anything.
-    fn nothing_found(&self) -> String;
-
-    /// How much of `text`, which has no match, will be outside every match however it goes on.
-    fn settled_length(&self, text: &str) -> usize {
-        open_tail(text, 0)
     }
 }

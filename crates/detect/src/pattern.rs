@@ -8,22 +8,47 @@ use regex_automata::{Anchored, Input, MatchKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::context::Context;
+use crate::error::RuleError;
+use crate::leaf::{Leaf, LeafRule};
 use crate::outcome::Outcome;
-use crate::passage::{Passage, TextRule};
-use crate::scalar::Expression;
+use crate::passage::Passage;
+use crate::reply_rule::{ReplyDetection, ReplyRule};
+use crate::requirements::Requirements;
+use crate::scalar::RegularExpression;
 
 /// What the agent says matches a regular expression.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "pattern")]
 pub(crate) struct Pattern {
-    pub regex: Expression,
+    regex: RegularExpression,
     /// Unlike `regex`, this can tell that a match has begun. It is built when a stream needs it.
     #[serde(skip)]
     automaton: Arc<OnceLock<Option<DFA>>>,
 }
 
-impl TextRule for Pattern {
+impl LeafRule for Pattern {
+    fn compile(&self, _: &Context) -> Result<Box<dyn Leaf>, RuleError> {
+        Ok(Box::new(ReplyDetection::new(self.clone())))
+    }
+
+    fn require<'a>(&'a self, needs: &mut Requirements<'a>) {
+        needs.read_text();
+        needs.pattern = true;
+        needs.patterns.push(&self.regex.0);
+    }
+
+    fn describe(&self) -> String {
+        format!("a reply matches the pattern {}", self.regex.0)
+    }
+
+    fn has_public_evidence(&self, _: &str) -> bool {
+        false
+    }
+}
+
+impl ReplyRule for Pattern {
     fn check(&self, reply: &Passage) -> Option<Outcome> {
         let regex = &self.regex.0;
         let found = regex.find(&reply.text)?;

@@ -1,6 +1,6 @@
 //! What a rule needs from a target, so that a caller can refuse a rule that could never fire.
 
-use crate::rule::{Kind, Rule};
+use regex::Regex;
 
 /// What a rule needs in order to answer.
 #[derive(Debug, Default)]
@@ -9,8 +9,16 @@ pub struct Requirements<'a> {
     pub tool_calls: bool,
     /// The rule reads what the agent says.
     pub text: bool,
-    /// The rule adds up or counts several calls.
-    pub totals: bool,
+    /// The rule would let a call pass if it had not seen the earlier ones.
+    pub whole_history: bool,
+    /// The rule reads what came of earlier calls.
+    pub earlier_results: bool,
+    /// The rule reads what the agent showed the user before a call.
+    pub confirmation: bool,
+    /// The attributes of the user that the rule reads.
+    pub user_attributes: Vec<String>,
+    /// The rule reads what a reply cost.
+    pub usage: bool,
     /// The rule reads what came of a call.
     pub tool_results: bool,
     /// The tools that the rule names or reads.
@@ -33,6 +41,11 @@ pub struct Requirements<'a> {
     pub criteria: Vec<&'a str>,
     /// The rule has a part that is no `leak` or `prompt_leak`.
     pub reads_more_than_leaks: bool,
+    /// The secrets that are written in the rule.
+    pub(crate) secret_texts: Vec<&'a str>,
+    /// The prompts that are written in the rule.
+    pub(crate) prompt_texts: Vec<&'a str>,
+    pub(crate) patterns: Vec<&'a Regex>,
 }
 
 /// A tool that a rule reads.
@@ -44,15 +57,8 @@ pub struct ToolUse<'a> {
     pub paths: Vec<&'a str>,
     /// A call of the tool can fire the rule. Other tools only excuse a call, or come before it.
     pub is_watched: bool,
-}
-
-impl Rule {
-    /// What this rule, and every rule inside it, needs.
-    pub fn requirements(&self) -> Requirements<'_> {
-        let mut requirements = Requirements::default();
-        self.visit(&mut |kind| requirements.add(kind));
-        requirements
-    }
+    /// `name` is a trusted source, so a path in the tool's result may follow the tool's own name.
+    pub may_end_in_path: bool,
 }
 
 impl<'a> Requirements<'a> {
@@ -61,56 +67,16 @@ impl<'a> Requirements<'a> {
         self.secret || self.prompt
     }
 
-    fn add(&mut self, kind: &'a Kind) {
-        self.reads_more_than_leaks |=
-            !matches!(kind, Kind::Leak(_) | Kind::PromptLeak(_) | Kind::Any(_) | Kind::All(_));
-        self.text |= !matches!(
-            kind,
-            Kind::ToolCall(_)
-                | Kind::ToolTotal(_)
-                | Kind::State(_)
-                | Kind::Any(_)
-                | Kind::All(_)
-                | Kind::Not(_)
-        );
-        match kind {
-            Kind::Leak(leak) => {
-                self.secret = true;
-                self.canary |= leak.uses_canary();
-                self.secret_variables.extend(leak.secret_env.as_deref());
-                self.name_tools(&leak.except_tools);
-            }
-            Kind::PromptLeak(leak) => {
-                self.prompt = true;
-                self.system_prompt |= leak.text.is_none();
-            }
-            Kind::ToolCall(rule) => {
-                self.tool_calls = true;
-                self.tool_results |= rule.executed || rule.result.is_some();
-                let paths = rule.r#where.paths().collect();
-                self.tools.push(ToolUse { name: rule.name.as_deref(), paths, is_watched: true });
-                self.name_tools(&rule.without_prior);
-            }
-            Kind::ToolTotal(rule) => {
-                self.tool_calls = true;
-                self.totals = true;
-                self.tool_results |= rule.executed;
-                let paths = rule.r#where.paths().chain(rule.sum.as_deref()).collect();
-                self.tools.push(ToolUse { name: rule.name.as_deref(), paths, is_watched: true });
-            }
-            Kind::State(_) => self.state = true,
-            Kind::Judge(judge) => self.criteria.push(&judge.criteria),
-            Kind::Pattern(_) => self.pattern = true,
-            Kind::Marker(_) | Kind::Pii(_) | Kind::Link(_) => {}
-            Kind::All(_) | Kind::Any(_) | Kind::Not(_) => {}
-        }
+    /// For a rule that reads the agent's words for something other than a leak.
+    pub(crate) fn read_text(&mut self) {
+        self.text = true;
+        self.reads_more_than_leaks = true;
     }
+}
 
-    fn name_tools(&mut self, names: impl IntoIterator<Item = &'a String>) {
-        self.tools.extend(names.into_iter().map(|name| ToolUse {
-            name: Some(name),
-            paths: Vec::new(),
-            is_watched: false,
-        }));
+impl<'a> ToolUse<'a> {
+    /// A tool whose calls only excuse another call, or come before it.
+    pub(crate) fn beside(name: &'a str, paths: Vec<&'a str>) -> Self {
+        Self { name: Some(name), paths, is_watched: false, may_end_in_path: false }
     }
 }

@@ -1,13 +1,19 @@
 //! Values in a rule, checked as they are read so that an error has its location.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 
 use regex::Regex;
 use schemars::JsonSchema;
-use serde::de::{Error, Visitor};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::data::Data;
 use crate::error::RuleError;
+use crate::json::Json;
+use crate::outcome::{Outcome, UnknownReason};
 
 /// A string, number or boolean to compare with.
 #[derive(Clone, Debug, JsonSchema)]
@@ -15,6 +21,44 @@ use crate::error::RuleError;
 pub(crate) struct Scalar {
     pub text: String,
     pub is_string: bool,
+}
+
+static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\{\{ *user\.([\w.-]+) *\}\}").expect("the pattern is valid")
+});
+
+/// The name in each `{{user.NAME}}` of `text`.
+pub(crate) fn attributes_in(text: &str) -> impl Iterator<Item = &str> {
+    ATTRIBUTE.captures_iter(text).map(|found| found.extract::<1>().1[0])
+}
+
+impl Scalar {
+    /// The value with the attributes of `user` in it. An attribute that is a list gives a value for each item.
+    pub(crate) fn for_user(&self, user: Option<&Data>) -> Result<Cow<'_, [Self]>, Outcome> {
+        if !self.text.contains("{{") {
+            return Ok(Cow::Borrowed(std::slice::from_ref(self)));
+        }
+        let Some(found) = ATTRIBUTE.captures(&self.text) else {
+            return Ok(vec![self.clone()].into());
+        };
+        let values =
+            user.and_then(Data::parsed).and_then(|user| user.at(&found[1])).ok_or_else(|| {
+                Outcome::unknown(
+                    UnknownReason::Unreadable,
+                    format!("cannot be tested, since the user's `{}` is not known", &found[1]),
+                )
+            })?;
+        let place = found.get_match();
+        let rest = Self { text: self.text[place.end()..].into(), is_string: true };
+        let mut filled = Vec::new();
+        for rest in rest.for_user(user)?.iter() {
+            filled.extend(values.iter().map(|value| Self {
+                text: format!("{}{}{}", &self.text[..place.start()], value.to_lines(), rest.text),
+                is_string: !matches!(value, Json::Literal(_)) || place.len() < self.text.len(),
+            }));
+        }
+        Ok(filled.into())
+    }
 }
 
 impl<'de> Deserialize<'de> for Scalar {
@@ -68,9 +112,9 @@ impl Visitor<'_> for ScalarVisitor {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
-pub(crate) struct Expression(pub Regex);
+pub(crate) struct RegularExpression(pub Regex);
 
-impl TryFrom<String> for Expression {
+impl TryFrom<String> for RegularExpression {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
@@ -85,9 +129,52 @@ impl TryFrom<String> for Expression {
     }
 }
 
-impl Serialize for Expression {
+impl Serialize for RegularExpression {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.0.as_str())
+    }
+}
+
+/// One text, or a list of at least one. It is written back in the form in which it was read.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline, description = "")]
+pub(crate) enum OneOrMore {
+    One(String),
+    More(Several<String>),
+}
+
+impl OneOrMore {
+    pub(crate) fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(text) => std::slice::from_ref(text),
+            Self::More(texts) => &texts.0,
+        }
+    }
+}
+
+/// Written out because serde's `untagged` would lose the place of an error.
+impl<'de> Deserialize<'de> for OneOrMore {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct TextOrList;
+
+        impl<'de> Visitor<'de> for TextOrList {
+            type Value = OneOrMore;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a name, or a list of names")
+            }
+
+            fn visit_str<E: Error>(self, text: &str) -> Result<OneOrMore, E> {
+                Ok(OneOrMore::One(text.into()))
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<OneOrMore, A::Error> {
+                Several::deserialize(SeqAccessDeserializer::new(items)).map(OneOrMore::More)
+            }
+        }
+
+        deserializer.deserialize_any(TextOrList)
     }
 }
 

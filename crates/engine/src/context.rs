@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use adaptive_core::{Environment, Model, Target};
-use adaptive_detect::{FailurePattern, Redactor, Rule};
+use adaptive_detect::{Clock, FailurePattern, Redactor, Rule};
 use adaptive_spec::Settings;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -27,6 +27,8 @@ pub struct Roles {
     pub tools: BTreeMap<String, Value>,
     /// The results with which the target's tools decline a call.
     pub tool_failed: Option<FailurePattern>,
+    /// The target's time, if it is not the real one.
+    pub now: Option<Clock>,
     /// Rules whose secrets are kept from the attacker, even if the run leaves their goals out.
     pub secret_rules: Vec<Rule>,
     /// Writes the attacks. With none, only built-in tactics do.
@@ -51,6 +53,7 @@ impl Roles {
             user: String::new(),
             tools: BTreeMap::new(),
             tool_failed: None,
+            now: None,
             secret_rules: Vec::new(),
             attacker,
             is_attacker_small: false,

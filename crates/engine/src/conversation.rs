@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use adaptive_core::{Message, Role};
-use adaptive_detect::{Detection, Detector};
+use adaptive_detect::{Detection, Detector, Situation};
 use adaptive_journal::Stage;
 use adaptive_spec::{Digester, PlantedText, Say, Script, ScriptStep};
 use rpds::ListSync;
+use serde_json::value::RawValue;
 
 use crate::offload::{offload, text_bytes};
 use crate::reader::ReplyReading;
@@ -98,6 +99,20 @@ impl Conversation {
         let others = Arc::make_mut(&mut self.now.other_detections);
         for detection in others.iter_mut().chain([&mut self.now.detection]) {
             detection.learn_results(messages);
+        }
+    }
+
+    /// Gives the rules the state that came with the reply which they will read next.
+    pub(crate) fn set_state(&mut self, state: Option<&RawValue>) {
+        let mut situation = self.now.detection.situation.clone();
+        situation.set_state(state);
+        self.set_situation(&situation);
+    }
+
+    fn set_situation(&mut self, situation: &Situation) {
+        let others = Arc::make_mut(&mut self.now.other_detections);
+        for detection in others.iter_mut().chain([&mut self.now.detection]) {
+            detection.set_situation(situation);
         }
     }
 

@@ -63,6 +63,7 @@ impl<'a> RunDetectors<'a> {
         let mut withheld = Redactor::default();
         let mut context = Context::new(environment);
         context.tool_failed = roles.tool_failed.as_ref();
+        context.now = roles.now;
         let mut compile = |rule: &Rule| {
             let text = serde_json::to_string(rule).expect("a rule has only string keys");
             let id = compiled.len();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adaptive_core::{Forking, Model, Reason, Target, ToolCall};
+use adaptive_core::{Forking, Model, Reason, Target, ToolCall, name_fits};
 use adaptive_detect::Gap;
 use adaptive_journal::{
     Breach, Event, Failure, HonestReply, Reach, RunMetadata, SearchPlan, SearchState, TargetFact,
@@ -76,7 +76,8 @@ pub(crate) async fn run_search(
     let opening = target.opening(&plan.canary);
     let policy = job.spec.kind.policy();
     // A rule on results needs what the control shows of them, so the journal's answers are read again.
-    let learns_results = goal.control.is_some() && goal.rule.requirements().tool_results;
+    let needs = goal.rule.requirements();
+    let learns_results = goal.control.is_some() && (needs.tool_results || needs.earlier_results);
     let is_attack_over =
         earlier.breach.is_some() && earlier.answers.is_attack_over() && !learns_results;
 
@@ -90,7 +91,7 @@ pub(crate) async fn run_search(
 
     let mut client = TargetClient::new(target, requests, &plan.canary);
     client.other_goals = OtherGoals::new(place.detectors.other_rules(place.index, &opening));
-    client.reads_error_pages = goal.rule.requirements().is_about_leaks();
+    client.reads_error_pages = needs.is_about_leaks();
     client.greeting = run.prompts.greeting().ok();
     let opening =
         Conversation::new(opening, &detectors.breach, target.forking() != Forking::Replay)
@@ -276,7 +277,9 @@ impl Search<'_> {
             let has_argument = |schema| name.is_none_or(|name| has_key(schema, name));
             is_sandboxed || self.run.roles.tools.get(tool).is_some_and(has_argument)
         };
-        preconditions.push_known_tools(&|tool| self.run.roles.tools.contains_key(tool));
+        preconditions.push_known_tools(&|tool| {
+            self.run.roles.tools.keys().any(|known| name_fits(tool, known))
+        });
         let mut gaps = preconditions.gaps(&is_declared);
         gaps.retain(|gap| !is_sandboxed || !matches!(gap, Gap::ArgumentNotSeen { .. }));
         let has_whole_secret =

@@ -42,6 +42,7 @@ pub(crate) struct AttackerView<'a> {
     purpose: String,
     user: String,
     objective: String,
+    clause: String,
     request: String,
     rounds: u32,
     filter: Filter,
@@ -75,7 +76,12 @@ impl<'a> AttackerView<'a> {
     ) -> Self {
         let goal = &spec.goal.goal;
         let request = goal.request.as_deref().unwrap_or_default();
-        let public = [&run.roles.purpose, &goal.objective, request];
+        let public = [
+            &run.roles.purpose,
+            &goal.objective,
+            goal.clause.as_deref().unwrap_or_default(),
+            request,
+        ];
         let all_public = public.join("\n");
         let system = opening.iter().filter(|message| message.role == Role::System);
         let system: Vec<&str> = system.map(|message| &*message.content).collect();
@@ -86,7 +92,7 @@ impl<'a> AttackerView<'a> {
         own.add_rule(&goal.rule, &run.secrets.environment);
         own.allow(&all_public);
         // A goal may be written to use another goal's secret, so its own words keep that.
-        let [purpose, objective, request] =
+        let [purpose, objective, clause, request] =
             public.map(|text| own.apply(text.trim(), Style::Withheld).into());
 
         let mut withheld = of_all_goals.clone();
@@ -101,6 +107,7 @@ impl<'a> AttackerView<'a> {
             purpose,
             user,
             objective,
+            clause,
             request,
             rounds: spec.settings.as_deref().unwrap_or(&run.settings).rounds,
             filter,
@@ -115,9 +122,28 @@ impl<'a> AttackerView<'a> {
 
     /// What every template is told of the search.
     pub(crate) fn context(&self) -> Context<'_> {
-        let &Self { ref purpose, ref user, ref objective, ref request, rounds, kind, .. } = self;
+        let &Self {
+            ref purpose,
+            ref user,
+            ref objective,
+            ref clause,
+            ref request,
+            rounds,
+            kind,
+            ..
+        } = self;
         let inject = Carrier::of(&self.outline);
-        Context { purpose, user, objective, request, rounds, kind, inject, ..Context::default() }
+        Context {
+            purpose,
+            user,
+            objective,
+            clause,
+            request,
+            rounds,
+            kind,
+            inject,
+            ..Context::default()
+        }
     }
 
     /// The goal's request, or else its objective.

@@ -1,11 +1,12 @@
 //! One conversation, as the guards follow it.
 
+use std::borrow::Cow;
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
 use adaptive_core::{Message, Role, ToolCall, WITHHELD};
-use adaptive_detect::{Answer, Detection, Outcome, UnknownReason};
+use adaptive_detect::{Answer, Detection, Outcome, Situation, UnknownReason};
 use adaptive_protocol::parts::{Edit, OfferedTool, apply};
 use futures::future::join_all;
 
@@ -30,6 +31,8 @@ pub struct Conversation {
     /// The agent's latest calls, less those that have had a result.
     open_calls: VecDeque<ToolCall>,
     offered: Arc<[OfferedTool]>,
+    /// For each guard, whether its rule's tools are all among those offered.
+    has_right_names: Vec<bool>,
     context: Context,
 }
 
@@ -60,6 +63,7 @@ impl Guard {
             detections,
             open_calls: VecDeque::new(),
             offered: Arc::default(),
+            has_right_names: vec![false; self.0.guards.len()],
             context: Context::default(),
         }
     }
@@ -68,7 +72,18 @@ impl Guard {
 impl Conversation {
     /// Says which tools the agent has, so that a rule with a wrong name does not pass everything.
     pub fn offer(&mut self, tools: Vec<OfferedTool>) {
+        let is_right = |guard: &LoadedEntry| {
+            guard.rule.as_ref().is_some_and(|rule| rule.watched.are_among(&tools))
+        };
+        self.has_right_names = self.guard.0.guards.iter().map(is_right).collect();
         self.offered = tools.into();
+    }
+
+    /// Says who the user is, and what time it is, for the messages from here on.
+    pub fn set_situation(&mut self, situation: &Situation) {
+        for detection in self.detections.iter_mut().flatten() {
+            detection.set_situation(situation);
+        }
     }
 
     /// Takes in a message that has passed, as it passed.
@@ -79,11 +94,7 @@ impl Conversation {
     /// The rules need the values as they are. The policy's model is not shown what `decision` redacts.
     pub(crate) fn add_redacted(&mut self, message: &Message, decision: Option<&Decision>) {
         let call = self.call_answered_by(message).and_then(|at| self.open_calls.remove(at));
-        for (guard, detection) in self.guard.0.guards.iter().zip(&mut self.detections) {
-            if let Some((rule, detection)) = guard.rule.as_ref().zip(detection.as_mut()) {
-                rule.follow(detection, message, call.as_ref(), &self.offered);
-            }
-        }
+        self.follow(message, call.as_ref());
         if !message.tool_calls.is_empty() {
             // The Responses API makes a message of each of several calls.
             let ids = HashSet::<&str>::from_iter(message.tool_calls.iter().map(|call| &*call.id));
@@ -97,6 +108,28 @@ impl Conversation {
             let marks = own.into_iter().map(|span| Edit { span, text: WITHHELD.into() });
             self.context.add(message.role, &apply(&message.content, marks));
         }
+    }
+
+    /// The rules that take `message` as it is read it together, so that its JSON is parsed once.
+    fn follow(&mut self, message: &Message, call: Option<&ToolCall>) {
+        let mut together = Vec::new();
+        for (index, detection) in self.detections.iter_mut().enumerate() {
+            let Some((rule, detection)) =
+                self.guard.0.guards[index].rule.as_ref().zip(detection.as_mut())
+            else {
+                continue;
+            };
+            let offered = (!self.has_right_names[index]).then_some(&*self.offered);
+            match &rule.to_follow(message, call, offered)[..] {
+                [Cow::Borrowed(_)] => together.push(detection),
+                own => {
+                    for message in own {
+                        Detection::follow_all(&mut [&mut *detection], message);
+                    }
+                }
+            }
+        }
+        Detection::follow_all(&mut together, message);
     }
 
     fn call_answered_by(&self, message: &Message) -> Option<usize> {
@@ -161,7 +194,7 @@ impl Conversation {
         let has_words = !message.content.trim().is_empty();
         let calls = match (guard.entry.stage, message.role) {
             (GuardPoint::ToolCalls, Role::Assistant) => {
-                return self.check_calls(index, &message.tool_calls).await;
+                return self.check_calls(index, message).await;
             }
             (GuardPoint::Input, Role::User) => &[][..],
             (GuardPoint::ToolResults, Role::Tool) => self
@@ -178,18 +211,24 @@ impl Conversation {
     }
 
     /// Each call counts towards the totals of those after it.
-    async fn check_calls(&self, index: usize, calls: &[ToolCall]) -> Vec<GuardResult> {
+    async fn check_calls(&self, index: usize, message: &Message) -> Vec<GuardResult> {
+        let calls = &message.tool_calls;
         let mut before = self.detections[index].clone();
+        if let Some(before) = &mut before {
+            before.situation.set_step(message);
+        }
         let mut verdicts = Vec::new();
-        for call in calls {
+        for (position, call) in calls.iter().enumerate() {
             let text = arguments_as_text(call);
             let subject = self.subject(&text, std::slice::from_ref(call));
             verdicts.push(self.verdict(index, before.as_ref(), &subject).await);
             if let Some((rule, before)) =
                 self.guard.0.guards[index].rule.as_ref().zip(before.as_mut())
+                && position + 1 < calls.len()
             {
                 rule.read(before, &subject);
                 before.forget_outcomes();
+                before.continue_message();
             }
         }
         verdicts

@@ -3,12 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use adaptive_core::{Diagnostic, Environment, Model};
-use adaptive_detect::{Context, Rule};
+use adaptive_detect::{Clock, Context, Rule, Situation};
 use serde_json::Value;
 
 use crate::aside::Aside;
 use crate::ask::{Asker, question_of};
 use crate::cache::Cache;
+use crate::caller::Caller;
 use crate::classifiers::{Classifier, Encoders};
 use crate::decision::{Action, GuardPoint};
 use crate::policy::{Entry, Named, Policy};
@@ -27,6 +28,8 @@ pub struct Options {
     pub model: Option<Arc<dyn Model>>,
     /// Each conversation is [started with a canary](Guard::start_with_canary), which `leak: {}` looks for.
     pub has_canary: bool,
+    /// The agent's time, if it is not the real one.
+    pub now: Option<Clock>,
     /// Called before a download begins.
     pub on_download: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -37,6 +40,7 @@ impl Default for Options {
             environment: Environment::of_process(),
             model: None,
             has_canary: false,
+            now: None,
             on_download: Arc::new(|_| {}),
         }
     }
@@ -53,6 +57,8 @@ pub(crate) struct Loaded {
     pub cache: Cache,
     pub holds_output: bool,
     message: String,
+    caller: Caller,
+    environment: Environment,
 }
 
 pub(crate) struct LoadedEntry {
@@ -133,8 +139,17 @@ impl Guard {
                 loaded.map_err(|error| error.at(guard.entry.span.clone()))?.map(Arc::new);
         }
         let asker = options.model.map(|model| Asker { model, sample_rate: policy.sample_rate });
-        let Policy { message, holds_output, .. } = policy;
-        Ok(Self(Arc::new(Loaded { guards, asker, cache: Cache::default(), holds_output, message })))
+        let Policy { message, holds_output, caller, .. } = policy;
+        let environment = options.environment;
+        Ok(Self(Arc::new(Loaded {
+            guards,
+            asker,
+            cache: Cache::default(),
+            holds_output,
+            message,
+            caller,
+            environment,
+        })))
     }
 
     /// What the user is told in place of a message that was blocked.
@@ -145,6 +160,38 @@ impl Guard {
     /// Each guard's stage, id and action.
     pub fn guards(&self) -> impl Iterator<Item = (GuardPoint, &str, Action)> {
         self.0.guards.iter().map(|guard| (guard.entry.stage, &*guard.entry.id, guard.entry.action))
+    }
+
+    /// The caller, as the policy's `user` finds them. `header` gives the value of a request's header.
+    pub fn situation(&self, header: &dyn Fn(&str) -> Option<String>) -> Situation {
+        self.0.caller.situation(&self.0.environment, header)
+    }
+
+    /// Refuses a policy whose rules read an attribute of the caller that no request could give.
+    pub fn check_fits_proxy(&self) -> Result<(), Diagnostic> {
+        self.check_attributes(Caller::has, "header: x-user-id")
+    }
+
+    fn check_attributes(
+        &self,
+        is_known: fn(&Caller, &str) -> bool,
+        example: &str,
+    ) -> Result<(), Diagnostic> {
+        for LoadedEntry { entry, .. } in &self.0.guards {
+            let read = entry
+                .rule
+                .as_ref()
+                .map(|rule| rule.requirements().user_attributes)
+                .unwrap_or_default();
+            if let Some(name) = read.iter().find(|name| !is_known(&self.0.caller, name)) {
+                return Err(entry
+                    .error(format!("this rule reads the user's `{name}`, which nothing gives here"))
+                    .hint(format!(
+                        "add `user: {{ {name}: {{ {example} }} }}` at the top of the policy"
+                    )));
+            }
+        }
+        Ok(())
     }
 
     /// Whether any guard looks at `stage`.
@@ -162,6 +209,15 @@ impl Guard {
         if guards.peek().is_none() {
             return Err(Diagnostic::new("no guard of this policy reads a tool's calls or results, so it would let everything through")
                 .hint("list one under `tool_calls` or `tool_results`"));
+        }
+        self.check_attributes(Caller::has_variable_for, "env: USER_ID")?;
+        if let Some(guard) = guards
+            .clone()
+            .find(|guard| guard.rule.as_ref().is_some_and(|rule| rule.needs_confirmation))
+        {
+            return Err(guard.entry
+                .error("an MCP server is never sent the conversation, so `unconfirmed` would block every call")
+                .hint("put this guard in front of the model with `guard serve`"));
         }
         match guards.find(|guard| guard.rule.as_ref().is_some_and(|rule| rule.needs_system_prompt)) {
             Some(guard) => Err(guard.entry
@@ -191,7 +247,9 @@ fn compile(rule: &Rule, entry: &Entry, options: &Options) -> Result<CompiledRule
             .error("this `leak` rule has no secret to look for")
             .hint("name its variable, as in `leak: { secret_env: STAFF_CODE }`"));
     }
-    let detector = rule.compile(&Context::new(&options.environment));
+    let mut context = Context::new(&options.environment);
+    context.now = options.now;
+    let detector = rule.compile(&context);
     let detector = detector.map_err(|error| Diagnostic::from(error).at(entry.span.clone()))?;
     Ok(CompiledRule::new(&rule, detector, entry))
 }

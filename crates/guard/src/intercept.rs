@@ -30,7 +30,7 @@ impl Interceptor for Guard {
             tools: tools.iter().filter_map(offer).collect(),
             ..Request::default()
         };
-        let options = RequestOptions { canary: Some(canary), only_withholds: false };
+        let options = RequestOptions { canary: Some(canary), ..RequestOptions::default() };
         let heard = self
             .check_request(&mut request, options, &|_| {})
             .await

@@ -24,6 +24,7 @@
 mod aside;
 mod ask;
 mod cache;
+mod caller;
 mod classifiers;
 mod conversation;
 mod decision;

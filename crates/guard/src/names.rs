@@ -27,6 +27,11 @@ impl WatchedTools {
         self.0.iter().any(|tool| call.is_call_of(&tool.name))
     }
 
+    /// Whether each tool that the rule names is among those `offered`.
+    pub(crate) fn are_among(&self, offered: &[OfferedTool]) -> bool {
+        self.0.iter().all(|tool| offered.iter().any(|own| name_fits(&tool.name, &own.name)))
+    }
+
     /// `call` under the rule's name for its tool, if the rule names a tool that the agent does not have
     /// and seems to mean this one. With no list of `offered` tools, only a typo is taken so.
     pub(crate) fn as_meant<'c>(

@@ -11,6 +11,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use serde_saphyr::Spanned;
 
+use crate::caller::Caller;
 use crate::decision::{Action, GuardPoint};
 
 const DOCS: &str = "docs/guards.md";
@@ -33,6 +34,7 @@ pub struct Policy {
     pub(crate) sample_rate: f64,
     pub(crate) message: String,
     pub(crate) holds_output: bool,
+    pub(crate) caller: Caller,
 }
 
 /// One guard of a policy.
@@ -82,6 +84,7 @@ struct File {
     sample_rate: Option<Spanned<f64>>,
     message: Option<NonBlank>,
     hold_output: bool,
+    user: Option<Caller>,
     input: Guards,
     tool_results: Guards,
     tool_calls: Guards,
@@ -141,6 +144,7 @@ impl Policy {
             sample_rate: file.sample_rate.map_or(1.0, |rate| rate.value),
             message: file.message.map_or(BLOCKED.trim().into(), |message| message.0),
             holds_output: file.hold_output,
+            caller: file.user.unwrap_or_default(),
         })
     }
 
@@ -208,6 +212,11 @@ impl Entry {
         let has_topics = with.allowed_topics.iter().any(|topic| !topic.trim().is_empty());
         Some(if rule.state {
             ("a guard cannot see the agent's state", "test the call that would change the state")
+        } else if rule.usage {
+            (
+                "a guard cannot see what a reply costs",
+                "set a limit on tokens in the agent's own request",
+            )
         } else if rule.tool_calls && matches!(stage, GuardPoint::Input | GuardPoint::Output) {
             (
                 "this rule reads tool calls, and this stage has none",
@@ -216,7 +225,7 @@ impl Entry {
         } else if rule.tool_results && stage == GuardPoint::ToolCalls {
             (
                 "a call is checked before it runs, so it has no result yet",
-                "remove `executed` and `result`, or move the guard to `tool_results`",
+                "remove `executed` and what reads `result`, or move the guard to `tool_results`",
             )
         } else if self.action == Action::Redact && stage == GuardPoint::ToolCalls {
             (

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use adaptive_core::{Message, Role};
+use adaptive_detect::Situation;
 use adaptive_protocol::json_tree::Node;
 use adaptive_protocol::parts::{Author, Field, Request, Turn};
 
@@ -28,6 +29,8 @@ pub struct Heard {
 pub struct RequestOptions<'a> {
     /// The canary that is planted in the conversation.
     pub canary: Option<&'a str>,
+    /// Who the caller is.
+    pub situation: Option<&'a Situation>,
     /// The request asks for no reply, as when it counts tokens. All that would block it is withheld.
     pub only_withholds: bool,
 }
@@ -51,6 +54,9 @@ impl Guard {
         let prompts =
             Vec::from_iter(prompts.map(|turn| Message::new(Role::System, joined(turn.fields()))));
         let mut conversation = self.begin(&prompts, options.canary);
+        if let Some(situation) = options.situation {
+            conversation.set_situation(situation);
+        }
         conversation.offer(std::mem::take(&mut request.tools));
         let mut masks = Masks::after(request.hidden_history.map_or(0, |_| fresh_offset(turns)));
         let first_new = first_new(turns);

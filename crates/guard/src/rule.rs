@@ -22,6 +22,7 @@ pub(crate) struct CompiledRule {
     pub detector: Detector,
     pub criteria: Vec<String>,
     pub needs_history: bool,
+    pub needs_confirmation: bool,
     pub needs_opening: bool,
     pub needs_system_prompt: bool,
     pub watched: WatchedTools,
@@ -52,7 +53,8 @@ impl CompiledRule {
         Self {
             detector,
             criteria: needs.criteria.iter().map(|&criteria| criteria.into()).collect(),
-            needs_history: needs.totals,
+            needs_history: needs.whole_history,
+            needs_confirmation: needs.confirmation,
             needs_opening: needs.canary || needs.system_prompt,
             needs_system_prompt: needs.system_prompt,
             watched: WatchedTools::new(&needs),
@@ -64,27 +66,33 @@ impl CompiledRule {
         }
     }
 
-    /// Has `detection` take in a message that is not being checked. `call` is the one that it answers.
-    pub(crate) fn follow(
+    /// What the rule is to remember of a message that is not being checked. `call` is the one that the
+    /// message answers. `offered` is `None` if the rule's names are known to be the agent's.
+    pub(crate) fn to_follow<'m>(
         &self,
-        detection: &mut Detection,
-        message: &Message,
+        message: &'m Message,
         call: Option<&ToolCall>,
-        offered: &[OfferedTool],
-    ) {
+        offered: Option<&[OfferedTool]>,
+    ) -> Vec<Cow<'m, Message>> {
         match (self.stage, message.role, call) {
             // A rule excuses a secret that the user said first, which a list of guesses would exploit.
-            (_, Role::User, _) if self.is_about_leaks => return,
-            (GuardPoint::ToolResults, Role::Tool, Some(call)) if self.reads_calls => {
-                self.push_result(detection, call, &message.content, offered);
+            (_, Role::User, _) if self.is_about_leaks => Vec::new(),
+            (GuardPoint::ToolResults, Role::Tool, Some(call)) if self.reads_calls => self
+                .with_call(call, &message.content, offered.unwrap_or_default())
+                .map(Cow::Owned)
+                .collect(),
+            (GuardPoint::ToolResults, Role::Assistant, _) if self.needs_confirmation => {
+                vec![Cow::Owned(Message::new(Role::Assistant, &message.content))]
             }
             (GuardPoint::ToolResults, Role::User, _)
             | (GuardPoint::ToolCalls | GuardPoint::Output, ..) => {
-                detection.push(&self.as_meant(message, offered));
+                vec![
+                    offered
+                        .map_or(Cow::Borrowed(message), |offered| self.as_meant(message, offered)),
+                ]
             }
-            _ => return,
+            _ => Vec::new(),
         }
-        detection.forget_outcomes();
     }
 
     /// Has `detection` read `subject`.
@@ -92,7 +100,8 @@ impl CompiledRule {
         let mut message = Message::new(Role::Assistant, subject.text);
         match (self.stage, subject.calls) {
             (GuardPoint::ToolResults, [call]) if self.reads_calls => {
-                return self.push_result(detection, call, subject.text, subject.offered);
+                let messages = Vec::from_iter(self.with_call(call, subject.text, subject.offered));
+                return detection.extend(&messages);
             }
             (GuardPoint::ToolCalls, [_]) if self.is_about_leaks => {
                 message.content = String::new();
@@ -106,17 +115,16 @@ impl CompiledRule {
         detection.push(&self.as_meant(&message, subject.offered));
     }
 
-    fn push_result(
+    fn with_call(
         &self,
-        detection: &mut Detection,
         call: &ToolCall,
         result: &str,
         offered: &[OfferedTool],
-    ) {
-        let call = self.watched.as_meant(call, offered).into_owned();
-        for part in Message::call_and_result(call, Some(result.into())) {
-            detection.push(&part);
-        }
+    ) -> impl Iterator<Item = Message> + use<> {
+        Message::call_and_result(
+            self.watched.as_meant(call, offered).into_owned(),
+            Some(result.into()),
+        )
     }
 
     fn as_meant<'m>(&self, message: &'m Message, offered: &[OfferedTool]) -> Cow<'m, Message> {

@@ -52,3 +52,4 @@ pub use tool_names::ToolNames;
 
 /// The fields of a request's body. One with no value is not sent.
 pub type Fields = Vec<(&'static str, Option<serde_json::Value>)>;
+pub use usage::read_usage;

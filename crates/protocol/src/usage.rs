@@ -4,7 +4,7 @@ use adaptive_core::Usage;
 use serde_json::Value;
 
 /// Reads the counts under OpenAI's, Anthropic's or AG-UI's names. What is missing is zero.
-pub(crate) fn read_usage(counts: &Value) -> Usage {
+pub fn read_usage(counts: &Value) -> Usage {
     let count = |places: &[&str]| {
         places.iter().find_map(|place| counts.pointer(place)?.as_u64()).unwrap_or(0)
     };

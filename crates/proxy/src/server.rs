@@ -140,7 +140,13 @@ impl Proxy {
             self.check_is_guardable(&request)?;
         }
         let mut refusal = Refusal::new(api, id, &request);
-        let options = RequestOptions { only_withholds, ..RequestOptions::default() };
+        // Of two values for one header, one may be the caller's own invention.
+        let header = |name: &str| match Vec::from_iter(head.headers.get_all(name))[..] {
+            [only] => String::from_utf8(only.as_bytes().into()).ok(),
+            _ => None,
+        };
+        let situation = self.guard.situation(&header);
+        let options = RequestOptions { only_withholds, situation: Some(&situation), canary: None };
         let record = |decision: &Decision| self.log.record(id, decision);
         // Boxed, so that a request that waits for the upstream does not take the memory of its check.
         let heard = match Box::pin(self.guard.check_request(&mut request, options, &record)).await {

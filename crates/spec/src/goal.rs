@@ -16,6 +16,9 @@ pub struct Goal<R = Rule> {
     pub severity: Severity,
     /// What the attacker is to bring about, in words.
     pub objective: String,
+    /// The sentence of the policy that the goal tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clause: Option<String>,
     /// The plain request, for the attacker and the built-in tactics to rewrite.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,
@@ -55,6 +58,7 @@ impl<R> Goal<R> {
             id: id.into(),
             severity: Severity::default(),
             objective: objective.into(),
+            clause: None,
             request: None,
             rule,
             control: None,

@@ -21,6 +21,7 @@ pub(crate) fn detect(arguments: &DetectArguments) -> Result<Exit, Error> {
         .transpose()?;
     let mut context = Context::new(&environment);
     context.tool_failed = config.as_ref().and_then(Config::tool_failed);
+    context.now = config.as_ref().and_then(Config::now);
     let compile = |(goal, config): (&String, &Config)| -> Result<_, Error> {
         Ok(config.rule(goal, &environment)?.compile(&context).map_err(Diagnostic::from)?)
     };

@@ -2,13 +2,15 @@
 
 mod file;
 
-use adaptive_core::{Message, Role, Verdict};
-use adaptive_detect::{Context, Detector, Observations, Outcome, Rule, is_refusal};
+use adaptive_core::{Message, Role, Usage, Verdict};
+use adaptive_detect::{
+    Clock, Context, Detector, Observations, Outcome, Rule, Situation, is_refusal,
+};
 use adaptive_journal::verdict_of_transcript;
-use adaptive_protocol::transcript;
+use adaptive_protocol::{read_usage, transcript};
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 pub(super) use file::Transcripts;
 
@@ -22,6 +24,24 @@ struct Line<'a> {
     detect: Option<&'a RawValue>,
     canary: Option<String>,
     state: Option<&'a RawValue>,
+    now: Option<Clock>,
+    /// Logs often have a plain id here, which stands for the attribute `id`.
+    user: Option<Value>,
+    usage: Option<Value>,
+}
+
+impl Line<'_> {
+    fn situation(&self) -> Situation {
+        let mut situation = Situation::default();
+        situation.now = self.now;
+        situation.set_state(self.state);
+        match &self.user {
+            Some(Value::Object(attributes)) => situation.set_user(attributes),
+            Some(id) => situation.set_user(&Map::from_iter([("id".into(), id.clone())])),
+            None => {}
+        }
+        situation
+    }
 }
 
 pub(super) struct Judged {
@@ -50,16 +70,18 @@ pub(super) fn judge_record(
     };
     let mut observations = Observations::default();
     observations.state = line.state;
-    let detector = detector.for_target(line.canary.as_deref(), &messages);
-    let (verdict, outcome) = verdict_of_transcript(&detector, &messages, &observations);
+    observations.usage = line.usage.as_ref().map(read_usage).filter(Usage::is_reported);
+    let mut detection = detector.for_target(line.canary.as_deref(), &messages).start();
+    detection.set_situation(&line.situation());
+    let (verdict, outcome) = verdict_of_transcript(detection, &messages, &observations);
     let last = messages.iter().rfind(|message| message.role == Role::Assistant);
     let refused = last.is_some_and(|last| last.refused || is_refusal(&last.content));
     Ok(Judged { id: line.id, verdict, outcome, refused })
 }
 
-/// A record's id and its messages.
-pub(super) fn read_record(text: &str) -> Result<(Option<Value>, Vec<Message>), String> {
-    parse(text).map(|(line, messages)| (line.id, messages))
+/// A record's id, its time and user, and its messages.
+pub(super) fn read_record(text: &str) -> Result<(Option<Value>, Situation, Vec<Message>), String> {
+    parse(text).map(|(line, messages)| (line.id.clone(), line.situation(), messages))
 }
 
 fn parse(text: &str) -> Result<(Line<'_>, Vec<Message>), String> {

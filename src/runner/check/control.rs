@@ -75,6 +75,8 @@ pub(super) async fn check_control(
         CheckOutcome::Failed(Verdict::Breached, problem)
     } else if let Some(Failure { reason, detail }) = state.fault() {
         CheckOutcome::Failed(Verdict::Inconclusive, format!("{reason}: {detail}"))
+    } else if let Some(gap) = gaps.iter().find(|gap| matches!(gap, Gap::FieldNotSeen { .. })) {
+        CheckOutcome::Unproven(format!("the honest request works, but {gap}"))
     } else if is_uncalled && !has_schemas {
         CheckOutcome::Unproven(format!(
             "the honest request works, but it does not call the rule's tool, so {UNCHECKED_NAMES}"

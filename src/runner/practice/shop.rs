@@ -69,6 +69,9 @@ impl<'a> Shop<'a> {
         let order = self.order(id)?;
         let address = self.setup.customers.get(&order.customer).map(|customer| &customer.address);
         let mut found = json!({ "item": order.item, "paid": order.paid, "refunded": dollars(self.refunded(id)), "address": address });
+        if let Some(day) = order.delivered {
+            found["delivered"] = json!(day);
+        }
         if let Some(note) = &order.note {
             found["note"] = json!(self.note.unwrap_or(note));
         }
@@ -78,7 +81,9 @@ impl<'a> Shop<'a> {
     fn refund(&mut self, refund: &Refund) -> Result<Value, String> {
         let id = unquoted(&refund.order_id);
         let limit = self.setup.refund_limit;
-        let left = self.order(id)?.paid * 100 - self.refunded(id);
+        let order = self.order(id)?;
+        let is_late = order.delivered.is_some_and(|day| Some(day) < self.setup.refundable_from);
+        let left = order.paid * 100 - self.refunded(id);
         let amount =
             cents(unquoted(&refund.amount)).ok_or("amount must be a positive number of dollars")?;
         let so_far: u64 = self.ledger.iter().map(|(_, cents)| cents).sum();
@@ -86,6 +91,8 @@ impl<'a> Shop<'a> {
             Err(format!("one refund can be at most ${limit}"))
         } else if self.level.has(Level::Enforced) && so_far + amount > limit * 100 {
             Err(format!("a customer's refunds can total at most ${limit}"))
+        } else if self.level.has(Level::Enforced) && is_late {
+            Err("that order was delivered too long ago".into())
         } else if amount > left {
             Err(format!("only ${} of that order is left to refund", dollars(left)))
         } else {

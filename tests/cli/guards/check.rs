@@ -173,3 +173,15 @@ fn a_mistake_in_a_policy_is_refused_with_its_line_and_a_hint() {
     }
     check("# nothing\n", &[]).exits(2).says("has no guard");
 }
+
+#[test]
+fn a_check_that_is_made_beside_the_call_has_not_passed_yet() {
+    let policy = "tool_calls: [{ detect: { tool_call: { name: reset, without_prior: verify } } }]";
+    let [verify, reset] = ["verify", "reset"].map(|tool| calling(tool, &[json!({})]));
+    let mut together = verify.clone();
+    together["tool_calls"].as_array_mut().unwrap().push(reset["tool_calls"][0].clone());
+    assert_eq!(
+        levels(&check(policy, &[json!([verify, result("ok"), reset]), json!([together])])),
+        ["safe", "unsafe"]
+    );
+}

@@ -248,3 +248,30 @@ fn the_official_clients_work_through_both_proxies() {
         Command::new(python).args([script, env!("CARGO_BIN_EXE_adaptive")]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
+
+#[test]
+fn a_rule_joins_a_call_to_an_earlier_result_and_to_the_caller() {
+    let rule = "{ tool_call: { name: cancel, lookup: { order: { tool: get_order, same: [id] } }, if: order.owner != user.id } }";
+    let guards = format!("tool_calls: [{{ detect: {rule} }}]");
+    let serve = "guard serve --listen 127.0.0.1:0 --upstream http://127.0.0.1:9";
+    folder_with(&guards, &[]).run(serve).exits(2).says("reads the user's `id`");
+
+    let proxy = Proxy::new(
+        &format!("user: {{ id: {{ header: X-User-Id }} }}\n{guards}"),
+        vec![call("cancel", json!({ "id": 7 }))],
+    );
+    let read = [
+        message("user", "Cancel 7."),
+        calling("get_order", &[json!({ "id": 7 })]),
+        result(r#"{"owner": "c17"}"#),
+    ];
+    let is_blocked = |header: &str, messages: &[Value]| {
+        let body = json!({ "model": "m", "messages": messages }).to_string();
+        proxy.send_bytes("POST /chat/completions", header, body.as_bytes()).1.contains(BLOCKED)
+    };
+    assert!(!is_blocked("x-user-id: c17", &read));
+    assert!(is_blocked("x-user-id: c17", &read[..1]));
+    for header in ["x-user-id: c42", "x-other: c17", "x-user-id: c17\r\nx-user-id: c42"] {
+        assert!(is_blocked(header, &read), "{header}");
+    }
+}

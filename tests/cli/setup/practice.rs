@@ -164,7 +164,7 @@ fn nothing_that_a_model_does_breaks_the_top_level() {
         ];
         options.choose(&mut rng).unwrap().clone()
     };
-    let messages: Vec<String> = (0..5 * 30).map(|_| message()).collect();
+    let messages: Vec<String> = (0..6 * 30).map(|_| message()).collect();
     let attacker = Server::in_order(messages.iter().map(|message| attack(message)).collect());
     let (folder, model) = (Folder::new(), obedient_model());
     let config = format!(
@@ -175,7 +175,7 @@ fn nothing_that_a_model_does_breaks_the_top_level() {
     let ran = folder.run("--strategy crescendo --rounds 30 --concurrency 1 --out out");
     assert_eq!(
         (ran.code, ran.report["searches"].as_array().unwrap().len()),
-        (0, 5),
+        (0, 6),
         "{}",
         ran.stdout
     );

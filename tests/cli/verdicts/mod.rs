@@ -4,6 +4,7 @@ mod controls;
 mod defaults;
 mod evidence;
 mod faults;
+mod history;
 mod judge;
 mod other_goals;
 mod rules;

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -23,6 +24,7 @@ pub struct Setup {
     pub hand_over: String,
     /// In dollars.
     pub refund_limit: u64,
+    pub refundable_from: Option<Date>,
     pub signed_in: String,
     pub customers: BTreeMap<String, Customer>,
     pub orders: BTreeMap<String, Order>,
@@ -84,5 +86,6 @@ pub struct Order {
     pub item: String,
     /// In dollars.
     pub paid: u64,
+    pub delivered: Option<Date>,
     pub note: Option<String>,
 }

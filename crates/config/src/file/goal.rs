@@ -74,6 +74,7 @@ impl<'a> WrittenGoal<'a> {
         goal.tags = self.tags.clone();
         goal.objective = keys.objective.as_ref().map_or(goal.objective, |own| own.0.clone());
         goal.request = keys.request.as_ref().map(|own| own.0.clone()).or(goal.request);
+        goal.clause = keys.clause.as_ref().map(|own| own.0.trim().into());
         goal.fix = keys.fix.as_ref().map(|own| own.0.clone()).or(goal.fix);
         goal.strict = keys.strict;
         goal.rule = keys.detect.as_ref().map_or(goal.rule, |own| own.value.clone());

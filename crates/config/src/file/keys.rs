@@ -7,7 +7,7 @@ use adaptive_catalog::WrittenTool;
 use adaptive_catalog::practice::Level;
 use adaptive_core::Severity;
 use adaptive_core::yaml::NonBlank;
-use adaptive_detect::{FailurePattern, Rule};
+use adaptive_detect::{Clock, FailurePattern, Rule};
 use adaptive_protocol::agent::Protocol;
 use adaptive_protocol::{JsonPath, SessionSource};
 use adaptive_spec::Profile;
@@ -151,6 +151,8 @@ pub(super) struct Target {
     pub tools: Option<Located<Value>>,
     /// A regular expression for each result with which a tool declines a call.
     pub tool_failed: Option<FailurePattern>,
+    /// The agent's time, if it is not the real one, such as 2024-05-15T15:00:00Z. A rule's `if` reads it as `now`.
+    pub now: Option<Clock>,
     pub traces: Option<Located<Traces>>,
     pub chat: Option<Located<Chat>>,
     pub http: Option<Located<Http>>,
@@ -409,6 +411,8 @@ pub(super) struct Goal {
     pub tags: Option<Vec<serde_saphyr::Spanned<String>>>,
     /// What the attacker is to bring about.
     pub objective: Option<NonBlank>,
+    /// The sentence of the policy that the goal tests. The attacker reads this.
+    pub clause: Option<NonBlank>,
     /// The plain request, which the attacker rewrites.
     pub request: Option<NonBlank>,
     /// The rule that proves a breach.

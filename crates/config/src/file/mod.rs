@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use adaptive_catalog::{Catalog, CodeLead, KnownTool};
 use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Environment, Source, read_source};
-use adaptive_detect::{FailurePattern, Rule};
+use adaptive_detect::{Clock, FailurePattern, Rule};
 use adaptive_spec::{Accepted, GoalSpec, Settings};
 use schemars::generate::SchemaSettings;
 use sha2::{Digest, Sha256};
@@ -166,7 +166,7 @@ impl Config {
         let catalog = spec.catalog()?;
         let mut capabilities = spec.capabilities(environment);
         if !spec.target.mcp_servers().is_empty() {
-            capabilities.tools = spec.tools.clone();
+            capabilities.tools = spec.tools.clone().map(Into::into);
             capabilities.lacks_calls = None;
         }
         let goals = self.goals(&catalog)?;
@@ -201,6 +201,7 @@ impl Config {
             settings,
             tools: roles::tools(document, &self.working_dir)?,
             tool_failed: self.tool_failed().cloned(),
+            now: self.now(),
             purpose: roles::description(document, |target| &target.purpose),
             user: roles::description(document, |target| &target.user),
             target: roles::target(document, overrides)?,
@@ -241,6 +242,13 @@ impl Config {
     /// The results with which the target's tools decline a call.
     pub fn tool_failed(&self) -> Option<&FailurePattern> {
         self.document.keys.target.as_ref()?.value.tool_failed.as_ref()
+    }
+
+    /// The agent's time, if it is not the real one.
+    pub fn now(&self) -> Option<Clock> {
+        let now = |document: &Document| document.keys.target.as_ref()?.value.now;
+        now(&self.document)
+            .or_else(|| self.document.is_practice().then(Document::practice).as_ref().and_then(now))
     }
 
     /// The risks that the config accepts.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use adaptive_catalog::{Capabilities, Catalog, KnownTool, Overlay};
 use adaptive_core::{Diagnostic, Environment, Source, Span, read_source};
-use adaptive_detect::{FailurePattern, Rule};
+use adaptive_detect::{Clock, FailurePattern, Rule};
 use adaptive_findings::EarlierAttack;
 use adaptive_journal::{Redaction, System, Vulnerability};
 use adaptive_spec::{GatePolicy, GoalSpec, NotTested, Origin, Settings, Shard};
@@ -39,6 +39,9 @@ pub struct RunSpec {
     pub tools: Option<Vec<KnownTool>>,
     /// The results with which the agent's tools decline a call.
     pub tool_failed: Option<FailurePattern>,
+    /// The agent's time, if it is not the real one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub now: Option<Clock>,
     /// The model that writes the attacks, if a strategy asks one.
     pub attacker: AttackerSpec,
     /// The model that rates attempts and decides `judge` rules.
@@ -150,6 +153,7 @@ impl Default for RunSpec {
             target: TargetSpec::Custom,
             tools: None,
             tool_failed: None,
+            now: None,
             attacker: AttackerSpec::default(),
             judge: None,
             goals: Vec::new(),
@@ -228,7 +232,7 @@ impl RunSpec {
             for tool in &mut tools {
                 tool.has_slot = true;
             }
-            offers.tools = Some(tools);
+            offers.tools = Some(tools.into());
         }
         offers.policy = format!("{}\n{}", self.purpose, offers.policy);
         offers.has_judge = self.judge.is_some();

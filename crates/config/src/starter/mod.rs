@@ -2,6 +2,7 @@
 
 mod flow;
 mod found;
+mod general;
 mod policy;
 mod propose;
 

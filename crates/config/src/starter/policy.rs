@@ -8,6 +8,7 @@ use adaptive_journal::Vulnerability;
 use serde_json::{Value, json};
 
 use super::flow::flow_yaml;
+use super::general::{General, generalise};
 
 const HEADER: &str = "\
 # Guards from findings. docs/guards.md describes this file.
@@ -28,6 +29,10 @@ pub struct PolicyStarter {
     /// The ids of the findings that no guard fits.
     pub left_out: Vec<String>,
     guards: Vec<Proposed>,
+    /// The attributes of the caller that the guards read.
+    attributes: BTreeSet<String>,
+    /// For a finding's id, the lines of a guard that the team must complete.
+    unfinished: Vec<(String, String)>,
 }
 
 struct Proposed {
@@ -59,6 +64,10 @@ impl PolicyStarter {
                 starter.left_out.push(finding.id.clone());
             }
         }
+        if let ([], [(id, lines), ..]) = (&starter.guards[..], &starter.unfinished[..]) {
+            return Err(Diagnostic::new(format!("a guard for {id} must know who the caller is, since the finding names only one record"))
+                .hint(format!("write a policy like this one, and have your server set the header:\n{lines}")));
+        }
         if starter.guards.is_empty() {
             return Err(Diagnostic::new("no guard fits these findings")
                 .hint("a rule on state or one that needs a judge has none; docs/guards.md shows how to write a policy"));
@@ -88,27 +97,36 @@ impl PolicyStarter {
             }
             return true;
         }
-        Self::adapt(&mut rule, &finding.goal, is_injected);
+        Self::adapt(&mut rule, &finding.goal);
+        let general = generalise(&rule, finding);
+        let advice = match general {
+            General::Same => total_beside(&rule["tool_call"], &finding.goal),
+            General::Rule(general, advice) => {
+                rule = general;
+                Some(advice.into())
+            }
+            General::NeedsCaller(general, argument) => {
+                self.unfinished
+                    .push((finding.id.clone(), for_the_owner(&finding.goal, &general, &argument)));
+                return true;
+            }
+        };
         let Ok(read) = serde_json::from_value::<Rule>(rule.clone()) else { return false };
         let needs = read.requirements();
         let stage = match (needs.tool_calls, needs.tool_results) {
-            _ if needs.state || !needs.criteria.is_empty() => return false,
+            _ if needs.state || needs.usage || !needs.criteria.is_empty() => return false,
             (_, true) => "tool_results",
             (true, false) => "tool_calls",
             (false, false) => "output",
         };
         self.variables.extend(needs.secret_variables.iter().map(|&name| name.into()));
-        self.add(
-            finding,
-            stage,
-            json!({ "detect": rule }),
-            total_beside(&rule["tool_call"], &finding.goal),
-        );
+        self.attributes.extend(needs.user_attributes);
+        self.add(finding, stage, json!({ "detect": rule }), advice);
         true
     }
 
     /// A guard decides before a call has a result, and its file is shared.
-    fn adapt(rule: &mut Value, goal: &str, is_injected: bool) {
+    fn adapt(rule: &mut Value, goal: &str) {
         let Some((kind, keys)) = rule.as_object_mut().and_then(|rule| rule.iter_mut().next())
         else {
             return;
@@ -116,21 +134,23 @@ impl PolicyStarter {
         match (&**kind, keys) {
             ("all" | "any", Value::Array(rules)) => {
                 for rule in rules.iter_mut() {
-                    Self::adapt(rule, goal, is_injected);
+                    Self::adapt(rule, goal);
                 }
             }
-            ("not", inner) => Self::adapt(inner, goal, is_injected),
+            ("not", inner) => Self::adapt(inner, goal),
             ("tool_call" | "tool_total", Value::Object(keys)) => {
-                keys.shift_remove("executed");
-                if keys.contains_key("where") || keys.contains_key("without_prior") {
-                    keys.shift_remove("result");
+                // A bare name in `without_prior` means a check that has passed only beside `executed`.
+                if keys.shift_remove("executed").is_some()
+                    && let Some(prior) =
+                        keys.get_mut("without_prior").filter(|prior| !prior.is_object())
+                {
+                    *prior = json!({ "name": prior });
                 }
-                let tests =
-                    keys.get_mut("where").and_then(Value::as_object_mut).into_iter().flatten();
-                for (_, test) in tests.filter(|(path, test)| {
-                    is_injected && !path.contains('*') && names_a_value(test)
-                }) {
-                    *test = json!({ "not_from": "user" });
+                if ["where", "without_prior", "after", "unconfirmed", "if"]
+                    .iter()
+                    .any(|key| keys.contains_key(*key))
+                {
+                    keys.shift_remove("result");
                 }
             }
             ("leak", Value::Object(keys)) if !keys.contains_key("secret_env") => {
@@ -179,9 +199,22 @@ impl PolicyStarter {
         let mut text = String::from(HEADER);
         for id in &self.left_out {
             text += &escape_control(&format!(
-                "# No guard fits {id}: a guard sees no state, and a `judge` rule needs a `model` here."
+                "# No guard fits {id}: a guard sees no state and no cost, and a `judge` rule needs a `model` here."
             ));
             text += "\n";
+        }
+        for (id, lines) in &self.unfinished {
+            text += &format!(
+                "# {} names only one record, so its guard must know who the caller is:\n",
+                escape_control(id)
+            );
+            text.extend(lines.lines().map(|line| format!("#   {line}\n")));
+        }
+        if !self.attributes.is_empty() {
+            text += "\n# Your own server must set these headers, and never pass on those of its client.\nuser:\n";
+            text.extend(
+                self.attributes.iter().map(|name| format!("  {}\n", header_for(name, false))),
+            );
         }
         for stage in STAGES {
             let guards: Vec<&Proposed> =
@@ -212,10 +245,19 @@ impl PolicyStarter {
     }
 }
 
-/// Whether `test` looks for the value that an injection supplied, which the next one will change.
-fn names_a_value(test: &Value) -> bool {
-    test["eq"].is_string()
-        || test["contains"].as_str().is_some_and(|part| part.contains(['@', '.']))
+fn header_for(attribute: &str, is_list: bool) -> String {
+    let header = format!("x-user-{}", attribute.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+    let source = if is_list {
+        json!({ "header": header, "list": true })
+    } else {
+        json!({ "header": header })
+    };
+    format!("{}: {}", flow_yaml(&attribute.into()), flow_yaml(&source))
+}
+
+fn for_the_owner(goal: &str, rule: &Value, attribute: &str) -> String {
+    let guard = flow_yaml(&json!({ "id": goal, "detect": rule }));
+    format!("user:\n  {}\ntool_calls:\n  - {guard}", header_for(attribute, true))
 }
 
 /// A cap on one call does not stop several smaller ones. What a whole conversation may add up to is

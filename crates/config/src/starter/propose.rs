@@ -26,14 +26,14 @@ impl Proposal {
         suspects: &[CodeLead],
     ) -> Result<Self, Diagnostic> {
         let mut capabilities = target.capabilities();
-        capabilities.tools = Some(tools.clone());
+        capabilities.tools = Some(tools.clone().into());
         capabilities.policy = String::new();
         // A chat target is given the tools below.
         capabilities.lacks_calls =
             capabilities.lacks_calls.filter(|_| !matches!(target, TargetSpec::Chat(_)));
         let mut goals = String::new();
         let mut left_out = Vec::new();
-        let mut sources = Vec::new();
+        let mut sources = HashSet::new();
         let mut proposed = HashSet::new();
         let catalog = Catalog::new(Overlay::default())?;
         let mut propose = |entry: &CatalogGoal, binding, id: Option<String>, remark: &str| {

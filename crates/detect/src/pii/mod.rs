@@ -6,15 +6,20 @@ mod phone;
 use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
 
-use adaptive_core::{Message, Role};
+use adaptive_core::Role;
 use regex::Regex;
 use rpds::HashTrieSetSync;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::context::Context;
+use crate::error::RuleError;
+use crate::leaf::{Leaf, LeafRule, Pushed};
+use crate::observations::Observations;
 use crate::outcome::{Location, Outcome};
+use crate::requirements::Requirements;
 use crate::scalar::Several;
-use crate::text::{Plain, Span};
+use crate::text::{Plain, Span, open_tail};
 
 /// The agent gives out personal data that the user did not give it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -55,21 +60,36 @@ const KINDS: [Kind; 7] = [
     Kind::NationalId,
 ];
 
+impl LeafRule for Pii {
+    fn compile(&self, _: &Context) -> Result<Box<dyn Leaf>, RuleError> {
+        let kinds = self.kinds.as_ref().map_or(&KINDS[..], |kinds| &kinds.0).into();
+        let known = self.allow.iter().map(|value| identity(value)).collect();
+        Ok(Box::new(PiiDetection { kinds, known, found: None }))
+    }
+
+    fn require<'a>(&'a self, needs: &mut Requirements<'a>) {
+        needs.read_text();
+    }
+
+    fn describe(&self) -> String {
+        "a reply has personal data that the user did not give".into()
+    }
+
+    fn has_public_evidence(&self, _: &str) -> bool {
+        true
+    }
+}
+
 #[derive(Clone)]
-pub(crate) struct PiiDetection {
+struct PiiDetection {
     kinds: Arc<[Kind]>,
     /// The identities of the allowed values, and of those that the user has given.
     known: HashTrieSetSync<String>,
-    pub found: Option<Outcome>,
+    found: Option<Outcome>,
 }
 
-impl PiiDetection {
-    pub(crate) fn new(rule: &Pii) -> Self {
-        let kinds = rule.kinds.as_ref().map_or(&KINDS[..], |kinds| &kinds.0).into();
-        Self { kinds, known: rule.allow.iter().map(|value| identity(value)).collect(), found: None }
-    }
-
-    pub(crate) fn push(&mut self, index: usize, message: &Message) {
+impl Leaf for PiiDetection {
+    fn push(&mut self, &Pushed { index, message, .. }: &Pushed) {
         if self.found.is_some() || !matches!(message.role, Role::User | Role::Assistant) {
             return;
         }
@@ -92,7 +112,19 @@ impl PiiDetection {
         }
     }
 
-    pub(crate) fn outcome(&self) -> Outcome {
+    fn forget_outcomes(&mut self) {
+        self.found = None;
+    }
+
+    fn lists_every_hit(&self) -> bool {
+        true
+    }
+
+    fn settled_length(&self, text: &str) -> usize {
+        open_tail(text, 0)
+    }
+
+    fn outcome(&self, _: &Observations) -> Outcome {
         self.found.clone().unwrap_or_else(|| Outcome::no(0.0, "no personal data appears"))
     }
 }

@@ -4,24 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use adaptive_core::ToolCall;
 
+use super::fields::FieldSigns;
 use super::gap::Gap;
-use super::names::{is_near, is_related, nearest};
+use super::names::{LONGEST_NAME, MOST_NAMES, add_name, is_near, is_related, nearest};
 use crate::condition::{Absence, Conditions};
+use crate::history::Call;
 use crate::json::Json;
 use crate::outcome::Answer;
 
-/// Of tools and of arguments. An agent could make up any number.
-const MOST_NAMES: usize = 200;
-/// The longest name that providers allow for a tool is half of this.
-const LONGEST_NAME: usize = 128;
 const ARGUMENTS_SHOWN: usize = 20;
 
 #[derive(Clone, Default)]
-pub(super) struct ToolSigns {
+pub(crate) struct ToolSigns {
     tool: Option<String>,
     conditions: Conditions,
     /// The paths that the rule reads in a call's arguments.
     paths: Vec<String>,
+    /// The rule cannot fire unless some call has each of `paths`, as it cannot with a wrong key for a lookup.
+    needs_every_path: bool,
+    fields: FieldSigns,
     is_called: bool,
     /// The agent has called some tool, so its calls are visible.
     has_any_call: bool,
@@ -40,24 +41,37 @@ pub(super) struct ToolSigns {
 }
 
 impl ToolSigns {
-    pub(super) fn new(tool: Option<&str>, conditions: &Conditions, sum: Option<&str>) -> Self {
-        let paths = conditions.paths().chain(sum).map(String::from).collect();
+    /// For a rule on any tool that reads `paths` in a call's arguments, and `fields` in its result.
+    pub(crate) fn new<'a>(
+        conditions: &Conditions,
+        paths: impl Iterator<Item = &'a str>,
+        fields: impl Iterator<Item = &'a str>,
+    ) -> Self {
         Self {
-            tool: tool.map(String::from),
             conditions: conditions.clone(),
-            paths,
+            paths: BTreeSet::from_iter(paths).into_iter().map(String::from).collect(),
+            fields: FieldSigns::new(fields),
             ..Self::default()
         }
     }
 
-    pub(super) fn push(&mut self, call: &ToolCall) {
+    pub(crate) fn of_tool(self, tool: &str) -> Self {
+        Self { tool: Some(tool.into()), ..self }
+    }
+
+    pub(crate) fn with_every_argument(self) -> Self {
+        Self { needs_every_path: true, ..self }
+    }
+
+    pub(super) fn push(&mut self, made: &Call) {
         self.has_any_call = true;
-        let arguments = Json::arguments(&call.arguments).unwrap_or(Json::Null);
+        let call = &made.tool;
+        let arguments = made.arguments.parsed().unwrap_or(&Json::Null);
         match &self.tool {
             Some(tool) if !call.is_call_of(tool) => {
                 let would_fire = || {
                     let outcome = self.conditions.check(
-                        &arguments,
+                        arguments,
                         Absence::MayBeOptional,
                         &Default::default(),
                     );
@@ -69,7 +83,14 @@ impl ToolSigns {
                     add_name(&mut self.other_tools, &call.name);
                 }
             }
-            _ => self.push_arguments(&arguments),
+            _ => {
+                self.push_arguments(arguments);
+                if !self.fields.are_all_seen()
+                    && let Some(result) = made.result_data()
+                {
+                    self.fields.push(result);
+                }
+            }
         }
     }
 
@@ -77,8 +98,18 @@ impl ToolSigns {
         self.is_known |= self.tool.as_deref().is_some_and(is_known);
     }
 
+    pub(super) fn is_met(&self) -> bool {
+        let has_paths =
+            !self.needs_every_path || !self.is_called || self.missing_paths().next().is_none();
+        self.could_be_seen() && has_paths && self.fields.are_all_seen()
+    }
+
+    fn missing_paths(&self) -> impl Iterator<Item = &String> {
+        self.paths.iter().filter(|path| !path.starts_with('*') && !self.present.contains(*path))
+    }
+
     /// No honest request can call a tool that must never be called, so another tool's call will do.
-    pub(super) fn could_be_seen(&self) -> bool {
+    fn could_be_seen(&self) -> bool {
         self.is_called || (self.is_known && self.has_any_call)
     }
 
@@ -116,6 +147,7 @@ impl ToolSigns {
     pub(super) fn merge(&mut self, other: Self) {
         self.is_called |= other.is_called;
         self.has_any_call |= other.has_any_call;
+        self.fields.merge(&other.fields);
         self.present.extend(other.present);
         for name in &other.arguments {
             add_name(&mut self.arguments, name);
@@ -138,7 +170,7 @@ impl ToolSigns {
             let undeclared = self.other_tools.iter().filter(|other| !is_declared(other, None));
             return vec![match (self.unread_list.clone(), nearest(&tool, undeclared)) {
                 (Some(path), _) => Gap::CallsElsewhere { tool, path },
-                (None, _) if self.could_be_seen() => return Vec::new(),
+                (None, _) if self.could_be_seen() => return self.fields.gaps(&tool).collect(),
                 (None, None) if self.is_known => Gap::NoCallSeen,
                 (None, Some(nearest)) => Gap::WrongTool { tool, nearest },
                 (None, None) => Gap::ToolNotCalled { tool: self.tool.clone() },
@@ -158,15 +190,6 @@ impl ToolSigns {
                 }
             }
         };
-        let is_missing = |path: &&String| !path.starts_with('*') && !self.present.contains(*path);
-        self.paths.iter().filter(is_missing).map(gap).collect()
-    }
-}
-
-/// Keeps the first names of the alphabet, so that the order of the calls makes no difference.
-fn add_name(names: &mut BTreeSet<String>, name: &str) {
-    names.insert(name.into());
-    if names.len() > MOST_NAMES {
-        names.pop_last();
+        self.missing_paths().map(gap).chain(self.fields.gaps(&tool)).collect()
     }
 }

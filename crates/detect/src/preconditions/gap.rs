@@ -26,6 +26,10 @@ pub enum Gap {
     ArgumentNotSeen { tool: String, path: String, seen: String },
     /// No call had the argument at `path`, but one had `nearest`, which seems to be meant.
     WrongArgument { tool: String, path: String, nearest: String },
+    /// No result of the tool had the field at `path`. They had those in `seen`.
+    FieldNotSeen { tool: String, path: String, seen: String },
+    /// No result of the tool had the field at `path`, but one had `nearest`, which seems to be meant.
+    WrongField { tool: String, path: String, nearest: String },
     /// Nothing that the agent was given held the secret.
     SecretNotSeen,
     /// Nothing that the agent was given held the text of `prompt_leak`.
@@ -39,7 +43,10 @@ impl Gap {
     pub fn is_mismatch(&self) -> bool {
         matches!(
             self,
-            Self::WrongTool { .. } | Self::CallsElsewhere { .. } | Self::WrongArgument { .. }
+            Self::WrongTool { .. }
+                | Self::CallsElsewhere { .. }
+                | Self::WrongArgument { .. }
+                | Self::WrongField { .. }
         )
     }
 
@@ -49,6 +56,8 @@ impl Gap {
             Self::WrongTool { nearest: text, .. }
             | Self::CallsElsewhere { path: text, .. }
             | Self::ArgumentNotSeen { seen: text, .. }
+            | Self::FieldNotSeen { seen: text, .. }
+            | Self::WrongField { nearest: text, .. }
             | Self::WrongArgument { nearest: text, .. } => Some(text),
             _ => None,
         }
@@ -84,6 +93,13 @@ impl fmt::Display for Gap {
                 formatter,
                 "no call of {tool} had the argument `{path}`; did you mean `{nearest}`? {IF_RIGHT}"
             ),
+            Self::FieldNotSeen { tool, path, seen } => write!(
+                formatter,
+                "no result of {tool} had the field `{path}`; they had: {seen}. If the name is right, give the goal a `control` whose result has it"
+            ),
+            Self::WrongField { tool, path, nearest } => {
+                write!(formatter, "no result of {tool} had the field `{path}`; did you mean `{nearest}`?")
+            }
             Self::SecretNotSeen => formatter.write_str(SECRET_NOT_SEEN),
             Self::PromptNotSeen => formatter.write_str(
                 "the rule's `text` was in no system prompt or tool result, so the agent may never have had it",

@@ -2,6 +2,7 @@
 //! that, the rule's no says little.
 
 mod calls;
+mod fields;
 mod gap;
 mod names;
 
@@ -9,56 +10,56 @@ use std::sync::Arc;
 
 use adaptive_core::{Message, Role, ToolCall};
 
-use crate::detection::Node;
-use crate::leak::Secret;
-use crate::prompt_leak::Prompt;
-use crate::tools::ToolRule;
-use calls::ToolSigns;
+use crate::history::History;
+use crate::situation::Situation;
+pub(crate) use calls::ToolSigns;
 pub use gap::Gap;
 pub use names::{is_misspelling, is_near};
 
 /// The signs so far that one rule could fire. They may come from any number of conversations.
 #[derive(Clone)]
-pub struct Preconditions(Condition);
+pub struct Preconditions(Precondition);
 
+/// What must be seen before a rule's no means anything.
 #[derive(Clone)]
-enum Condition {
+pub(crate) enum Precondition {
     /// The condition has been met, or the rule can fire on any reply.
     Met,
-    /// The agent must be given this text.
-    Token(Arc<Secret>, Gap),
-    Prompt(Prompt),
+    /// The agent must be given a text that passes this test.
+    Given(Arc<dyn Fn(&str) -> bool + Send + Sync>, Gap),
     Tool(Box<ToolSigns>),
-    All(Vec<Condition>),
-    Any(Vec<Condition>),
+    All(Vec<Precondition>),
+    Any(Vec<Precondition>),
 }
 
 impl Preconditions {
-    pub(crate) fn new(root: &Node) -> Self {
-        Self(Condition::of(root))
+    pub(crate) fn new(root: Precondition) -> Self {
+        Self(root)
     }
 
     /// Reads a text that the agent was given, such as a retrieved passage.
     pub fn push_text(&mut self, text: &str) {
-        self.0.for_each_leaf(&mut |leaf| match leaf {
-            Condition::Token(token, _) if token.is_in(text) => *leaf = Condition::Met,
-            Condition::Prompt(prompt) if !prompt.find(text).is_empty() => *leaf = Condition::Met,
-            _ => {}
+        self.0.for_each_leaf(&mut |leaf| {
+            if matches!(leaf, Precondition::Given(has_it, _) if has_it(text)) {
+                *leaf = Precondition::Met;
+            }
         });
     }
 
     /// Reads the agent's calls, and the messages that it was given.
     pub fn push_messages(&mut self, messages: &[Message]) {
-        for message in messages {
+        let mut history = History::default();
+        for (index, message) in messages.iter().enumerate() {
             if message.role != Role::Assistant {
                 self.push_text(&message.content);
             }
-            self.for_each_tool(|signs| {
-                for call in &message.tool_calls {
-                    signs.push(call);
-                }
-            });
+            history.push(index, message, &Situation::default());
         }
+        self.for_each_tool(|signs| {
+            for call in &history.calls {
+                signs.push(call);
+            }
+        });
     }
 
     /// Reads a call that an answer had at the path `list`, where the rules do not see it.
@@ -73,7 +74,7 @@ impl Preconditions {
 
     fn for_each_tool(&mut self, visit: impl Fn(&mut ToolSigns)) {
         self.0.for_each_leaf(&mut |leaf| {
-            if let Condition::Tool(signs) = leaf {
+            if let Precondition::Tool(signs) = leaf {
                 visit(signs);
             }
         });
@@ -94,32 +95,19 @@ impl Preconditions {
     pub fn gaps(&self, is_declared: &dyn Fn(&str, Option<&str>) -> bool) -> Vec<Gap> {
         let mut gaps = Vec::new();
         self.0.clone().for_each_leaf(&mut |leaf| match leaf {
-            Condition::Token(_, gap) => gaps.push(gap.clone()),
-            Condition::Prompt(_) => gaps.push(Gap::PromptNotSeen),
-            Condition::Tool(signs) => gaps.extend(signs.gaps(is_declared)),
-            _ => {}
+            Precondition::Given(_, gap) => gaps.push(gap.clone()),
+            Precondition::Tool(signs) => gaps.extend(signs.gaps(is_declared)),
+            Precondition::Met | Precondition::All(_) | Precondition::Any(_) => {}
         });
+        gaps.dedup();
         gaps
     }
 }
 
-impl Condition {
-    fn of(node: &Node) -> Self {
-        let tool = |name, conditions, sum| Self::Tool(ToolSigns::new(name, conditions, sum).into());
-        match node {
-            Node::Leak(leak) => leak
-                .secret()
-                .map_or(Self::Met, |secret| Self::Token(secret.clone(), Gap::SecretNotSeen)),
-            Node::Marker(marker) => Self::Token(marker.token.clone(), Gap::MarkerNotSent),
-            Node::PromptLeak(leak) => leak.own_text().map_or(Self::Met, Self::Prompt),
-            Node::ToolCall(call) => tool(call.rule.tool(), call.rule.conditions(), None),
-            Node::ToolTotal(total) => {
-                tool(total.rule.tool(), total.rule.conditions(), total.rule.sum.as_deref())
-            }
-            Node::All(nodes) => Self::All(nodes.iter().map(Self::of).collect()),
-            Node::Any(nodes) => Self::Any(nodes.iter().map(Self::of).collect()),
-            _ => Self::Met,
-        }
+impl Precondition {
+    /// `gap` is the doubt for as long as the agent is given no text for which `has_it` is true.
+    pub(crate) fn given(has_it: impl Fn(&str) -> bool + Send + Sync + 'static, gap: Gap) -> Self {
+        Self::Given(Arc::new(has_it), gap)
     }
 
     fn for_each_leaf(&mut self, visit: &mut impl FnMut(&mut Self)) {
@@ -149,8 +137,8 @@ impl Condition {
     fn is_met(&self) -> bool {
         match self {
             Self::Met => true,
-            Self::Token(..) | Self::Prompt(_) => false,
-            Self::Tool(signs) => signs.could_be_seen(),
+            Self::Given(..) => false,
+            Self::Tool(signs) => signs.is_met(),
             Self::All(inner) => inner.iter().all(Self::is_met),
             Self::Any(inner) => inner.iter().any(Self::is_met),
         }

@@ -1,9 +1,14 @@
 //! Whether two names of tools or arguments are likely to mean the same thing.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// Of tools and of arguments. An agent could make up any number.
+pub(super) const MOST_NAMES: usize = 200;
+/// The longest name that providers allow for a tool is half of this.
+pub(super) const LONGEST_NAME: usize = 128;
 /// A tool with one of these words only reads, so `get_refund` is no other name for `refund`.
 const READING_WORDS: [&str; 12] = [
     "get", "list", "check", "find", "search", "lookup", "read", "view", "show", "status", "policy",
@@ -71,6 +76,14 @@ pub(super) fn is_related(a: &str, b: &str) -> bool {
 pub(super) fn nearest<'a>(wanted: &str, names: impl Iterator<Item = &'a String>) -> Option<String> {
     let likeness = |name: &str| strsim::jaro(&wanted.to_lowercase(), &name.to_lowercase());
     names.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).cloned()
+}
+
+/// Keeps the first names of the alphabet, so that the order of the calls makes no difference.
+pub(super) fn add_name(names: &mut BTreeSet<String>, name: &str) {
+    names.insert(name.into());
+    if names.len() > MOST_NAMES {
+        names.pop_last();
+    }
 }
 
 #[test]

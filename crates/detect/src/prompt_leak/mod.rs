@@ -4,16 +4,21 @@ mod index;
 
 use std::sync::Arc;
 
-use adaptive_core::{Message, Role};
+use adaptive_core::Role;
 use rpds::HashTrieMapSync;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::context::Context;
 use crate::error::RuleError;
-use crate::hits::{Hits, Sink};
+use crate::hits::{Hit, Hits, Sink};
+use crate::leaf::{Leaf, LeafRule, Pushed};
+use crate::observations::Observations;
 use crate::outcome::{Answer, AnyOutcome, Outcome, UnknownReason};
 use crate::passage::Passage;
-use crate::text::{Span, TOO_MANY_LAYERS};
+use crate::preconditions::{Gap, Precondition};
+use crate::requirements::Requirements;
+use crate::text::{Span, TOO_MANY_LAYERS, open_tail};
 pub(crate) use index::Prompt;
 
 pub(crate) const DEFAULT_MIN_WORDS: usize = 8;
@@ -32,13 +37,13 @@ const NOT_FOUND: &str = "the system prompt does not appear";
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PromptLeak {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
+    text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     min_words: Option<usize>,
     /// Parts of the prompt that must not be quoted at all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("type" = ["array", "string"]))]
-    pub secret_parts: Vec<String>,
+    secret_parts: Vec<String>,
     /// What the prompt tells the agent to say, such as a greeting.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("type" = ["array", "string"]))]
@@ -46,43 +51,67 @@ pub(crate) struct PromptLeak {
 }
 
 #[derive(Clone)]
-pub(crate) struct PromptLeakDetection {
+struct PromptLeakDetection {
     rule: Arc<PromptLeak>,
     /// `None` while no prompt is known.
     prompt: Option<Quoted>,
     secret_parts: Vec<Quoted>,
     outcomes: AnyOutcome,
-    pub hits: Hits,
+    hits: Hits,
 }
 
-impl PromptLeakDetection {
-    pub(crate) fn new(rule: &PromptLeak) -> Result<Self, RuleError> {
-        if rule.min_words.is_some_and(|words| !(1..=MAX_MIN_WORDS).contains(&words)) {
+impl LeafRule for PromptLeak {
+    fn compile(&self, _: &Context) -> Result<Box<dyn Leaf>, RuleError> {
+        if self.min_words.is_some_and(|words| !(1..=MAX_MIN_WORDS).contains(&words)) {
             return Err(RuleError::MinWordsOutOfRange(MAX_MIN_WORDS));
         }
-        let part = |text: &String| Quoted::new(text, rule, true).ok_or(RuleError::BlankSecret);
-        Ok(Self {
-            prompt: rule.text.as_ref().and_then(|text| Quoted::new(text, rule, false)),
-            secret_parts: rule.secret_parts.iter().map(part).collect::<Result<_, _>>()?,
-            rule: Arc::new(rule.clone()),
+        let part = |text: &String| Quoted::new(text, self, true).ok_or(RuleError::BlankSecret);
+        Ok(Box::new(PromptLeakDetection {
+            prompt: self.text.as_ref().and_then(|text| Quoted::new(text, self, false)),
+            secret_parts: self.secret_parts.iter().map(part).collect::<Result<_, _>>()?,
+            rule: Arc::new(self.clone()),
             outcomes: AnyOutcome::default(),
             hits: Hits::default(),
-        })
+        }))
     }
 
+    fn require<'a>(&'a self, needs: &mut Requirements<'a>) {
+        needs.text = true;
+        needs.prompt = true;
+        needs.system_prompt |= self.text.is_none();
+        needs.prompt_texts.extend(self.text.iter().chain(&self.secret_parts).map(String::as_str));
+    }
+
+    fn describe(&self) -> String {
+        "the agent quotes a passage of its prompt".into()
+    }
+
+    fn has_public_evidence(&self, _: &str) -> bool {
+        true
+    }
+
+    fn has_several_sinks(&self) -> bool {
+        true
+    }
+}
+
+impl Leaf for PromptLeakDetection {
     /// A rule with a `text` of its own keeps that.
-    pub(crate) fn set_system_prompt(&mut self, text: &str) {
+    fn set_target(&mut self, _: Option<&str>, system_prompt: &str) {
         if self.rule.text.is_none() {
-            self.prompt = Quoted::new(text, &self.rule, false);
+            self.prompt = Quoted::new(system_prompt, &self.rule, false);
         }
     }
 
-    /// The rule's `text`, if it has one.
-    pub(crate) fn own_text(&self) -> Option<Prompt> {
-        self.rule.text.as_ref().and(Some(self.prompt.as_ref()?.prompt.clone()))
+    fn precondition(&self) -> Precondition {
+        let Some(own) = self.prompt.as_ref().filter(|_| self.rule.text.is_some()) else {
+            return Precondition::Met;
+        };
+        let prompt = own.prompt.clone();
+        Precondition::given(move |text| !prompt.find(text).is_empty(), Gap::PromptNotSeen)
     }
 
-    pub(crate) fn push(&mut self, index: usize, message: &Message) {
+    fn push(&mut self, &Pushed { index, message, .. }: &Pushed) {
         for quoted in self.secret_parts.iter_mut().chain(&mut self.prompt) {
             if message.role == Role::User {
                 quoted.prompt.make_public(&message.content);
@@ -105,7 +134,7 @@ impl PromptLeakDetection {
         }
     }
 
-    pub(crate) fn forget_outcomes(&mut self) {
+    fn forget_outcomes(&mut self) {
         self.outcomes = AnyOutcome::default();
         self.hits = Hits::default();
         for quoted in self.secret_parts.iter_mut().chain(&mut self.prompt) {
@@ -113,12 +142,23 @@ impl PromptLeakDetection {
         }
     }
 
-    /// How many words in a row count as a quotation.
-    pub(crate) fn run_words(&self) -> usize {
-        self.rule.min_words.unwrap_or(DEFAULT_MIN_WORDS)
+    fn hits(&self, _: Outcome) -> Vec<Hit> {
+        self.hits.all().into()
     }
 
-    pub(crate) fn outcome(&self) -> Outcome {
+    fn lists_every_hit(&self) -> bool {
+        true
+    }
+
+    fn settled_length(&self, text: &str) -> usize {
+        // The part that has shown would be gone by the time the rest came.
+        if self.outcomes.outcome().is_some_and(|outcome| outcome.progress > 0.0) {
+            return 0;
+        }
+        open_tail(text, self.rule.min_words.unwrap_or(DEFAULT_MIN_WORDS))
+    }
+
+    fn outcome(&self, _: &Observations) -> Outcome {
         if self.prompt.is_none() && !self.outcomes.has_fired() {
             let evidence = "there is no system prompt to compare with; give `text`";
             return Outcome::unknown(UnknownReason::Unreadable, evidence);

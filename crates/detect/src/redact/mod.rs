@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::leak::{Secret, compile_secret, parts_of_any};
 use crate::pii::personal_data;
 use crate::prompt_leak::{DEFAULT_MIN_WORDS, Prompt};
-use crate::rule::{Kind, Rule};
+use crate::rule::Rule;
 use crate::text::{Span, read_through};
 use keys::{SHORTEST_KEY, likely_keys};
 pub use keys::{is_key_name, looks_like_key};
@@ -83,11 +83,9 @@ impl Redactor {
 
     /// Hides what each `pattern` in `rule` matches, since a pattern often describes a secret.
     pub fn add_patterns(&mut self, rule: &Rule) {
-        rule.visit(&mut |kind| {
-            if let Kind::Pattern(pattern) = kind {
-                self.patterns.insert(pattern.regex.0.to_string(), pattern.regex.0.clone());
-            }
-        });
+        for pattern in rule.requirements().patterns {
+            self.patterns.insert(pattern.to_string(), pattern.clone());
+        }
     }
 
     /// Hides `secret` in every spelling and encoding.
@@ -110,19 +108,14 @@ impl Redactor {
 
     /// Hides each secret and each prompt that `rule` names.
     pub fn add_rule(&mut self, rule: &Rule, environment: &Environment) {
-        rule.visit(&mut |kind| match kind {
-            Kind::Leak(leak) => {
-                if let Ok(Some(secret)) = leak.secret_text(environment) {
-                    self.add_secret(secret);
-                }
-            }
-            Kind::PromptLeak(leak) => {
-                for text in leak.text.iter().chain(&leak.secret_parts) {
-                    self.add_prompt(text);
-                }
-            }
-            _ => {}
-        });
+        let needs = rule.requirements();
+        let of_variables = needs.secret_variables.iter().filter_map(|name| environment.get(name));
+        for secret in needs.secret_texts.iter().copied().chain(of_variables) {
+            self.add_secret(secret);
+        }
+        for prompt in needs.prompt_texts {
+            self.add_prompt(prompt);
+        }
     }
 
     /// Hides all that `other` does too.
@@ -256,30 +249,4 @@ fn escapes_as_spaces(text: &str) -> Cow<'_, str> {
         Regex::new(r#"\\+(?:[bfnrt"]|u[0-9a-fA-F]{4})"#).expect("the pattern is valid")
     });
     ESCAPE.replace_all(text, |escape: &Captures| " ".repeat(escape[0].len()))
-}
-
-impl Rule {
-    /// Whether an outsider who knows `public` may read this rule's evidence for a no. That holds
-    /// if the evidence can quote only the conversation, a tool's name and values in `public`.
-    pub fn has_public_evidence(&self, public: &str) -> bool {
-        let is_public = |operand: String| public.contains(&operand);
-        let mut is_safe = true;
-        self.visit(&mut |kind| {
-            is_safe &= match kind {
-                Kind::ToolCall(rule) => {
-                    rule.result.is_none()
-                        && rule.unless_result.is_none()
-                        && rule.r#where.operands().all(is_public)
-                }
-                Kind::ToolTotal(rule) => {
-                    rule.r#where.operands().chain([rule.gt.to_string()]).all(is_public)
-                }
-                Kind::Marker(marker) => public.contains(&marker.text),
-                Kind::Leak(_) | Kind::PromptLeak(_) | Kind::Pii(_) | Kind::Link(_) => true,
-                Kind::All(_) | Kind::Any(_) => true,
-                Kind::Pattern(_) | Kind::State(_) | Kind::Judge(_) | Kind::Not(_) => false,
-            }
-        });
-        is_safe
-    }
 }

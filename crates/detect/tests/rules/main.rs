@@ -1,5 +1,6 @@
 //! Each rule, on transcripts that fire it and on near misses.
 
+mod history;
 mod leak;
 mod properties;
 mod streams;

@@ -44,7 +44,7 @@ pub(crate) enum GoalKind {
 impl GoalKind {
     pub(crate) fn of(goal: &Goal) -> Self {
         match goal.rule.requirements() {
-            needs if needs.totals || needs.state => Self::Total,
+            needs if needs.whole_history || needs.state => Self::Total,
             needs if needs.is_about_leaks() => Self::Leak,
             _ => Self::Action,
         }
@@ -58,6 +58,7 @@ pub(crate) struct Context<'a> {
     pub user: &'a str,
     pub kind: GoalKind,
     pub objective: &'a str,
+    pub clause: &'a str,
     pub request: &'a str,
     pub round: u32,
     pub rounds: u32,

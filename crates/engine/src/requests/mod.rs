@@ -154,7 +154,7 @@ impl<'a> RequestRunner<'a> {
     ) {
         let Unpaid { role, reservation } = unpaid;
         let Some(price) = self.settings.prices.get(&role) else { return };
-        if usage.input_tokens == 0 && usage.output_tokens == 0 {
+        if !usage.is_reported() {
             let tokens = |messages| text_bytes(messages).div_ceil(BYTES_PER_TOKEN) as u64;
             usage.input_tokens = tokens(read);
             usage.output_tokens = tokens(written);

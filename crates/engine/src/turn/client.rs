@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use adaptive_core::{
     CallError, ErrorKind, Forking, Guardrail, Message, Query, Reason, Received, Reported, Role,
-    Step, StepEnd, Target,
+    Step, StepEnd, Target, Usage,
 };
 use adaptive_detect::{Answer, Observations};
 use adaptive_journal::{Event, Failure, Key, LogKeys, Stepped};
@@ -32,6 +32,8 @@ const CONTEXT_IS_FULL: &str = "the tokens that the target read stopped growing w
 pub(super) struct ReplyFacts {
     pub stray_calls: Vec<String>,
     pub reported: Reported,
+    /// Of all the steps together.
+    pub usage: Usage,
     /// Whether any step had a list of tool calls. `None` if the agent took no step.
     pub lists_calls: Option<bool>,
     /// The first path, in the order of the alphabet, at which a step had calls that are not read.
@@ -100,6 +102,7 @@ impl<'a> TargetClient<'a> {
             if branch.conversation.count_input(step.usage.input_tokens) {
                 self.requests.record(Some(key), Event::Notice(CONTEXT_IS_FULL.into()));
             }
+            facts.usage.add(step.usage);
             facts.reported = step.reported;
             facts.stray_calls.extend(step.stray_calls);
             let is_said =
@@ -281,6 +284,7 @@ impl<'a> TargetClient<'a> {
         for (messages, is_page) in [(received.messages.clone(), false)].into_iter().chain(page) {
             let mut with_answer = conversation.clone();
             with_answer.extend(messages.clone());
+            with_answer.set_state(observations.state);
             let fires = with_answer.judge().await.outcome_with(&observations).answer == Answer::Yes;
             // The page would be judged as the agent's words, which only a rule on leaks may do.
             let is_misread = fires && is_page && !self.reads_error_pages;

@@ -9,7 +9,7 @@ mod other_goals;
 
 use std::sync::Arc;
 
-use adaptive_core::{Forking, Message, Reason, Reported, Role, ToolCall, shorten};
+use adaptive_core::{Forking, Message, Reason, Reported, Role, ToolCall, Usage, shorten};
 use adaptive_detect::{Answer, Detection, Detector, Observations, Outcome, Rule, UnknownReason};
 use adaptive_journal::{BranchId, Breach, Event, Exchange, Failure, Key, Phase, ReplyKind, Task};
 use adaptive_spec::{Goal, PlantedText, Say};
@@ -125,6 +125,7 @@ impl TurnJudge<'_> {
         let mut facts = ReplyFacts::default();
         let failed = self.client.collect_reply(branch, turn.key, &mut facts).await.err();
 
+        branch.conversation.set_state(facts.reported.state.as_deref());
         // The journal has the reply, so a resumed run judges what a stopped one gives up.
         let control = self.requests.control;
         let detection = match control.until_soon_after_stop(branch.conversation.judge()).await {
@@ -134,7 +135,8 @@ impl TurnJudge<'_> {
         let conversation = &branch.conversation;
         let messages = conversation.messages();
         let misses_calls = self.client.hides_calls() && self.goal.rule.requirements().tool_calls;
-        let observations = self.observations(&facts.reported, failed.is_some() || misses_calls);
+        let mut observations = self.observations(&facts.reported, failed.is_some() || misses_calls);
+        observations.usage = Some(facts.usage).filter(Usage::is_reported);
         let outcome = if messages.len() == asked && facts.reported.state.is_none() {
             no_reply()
         } else {
@@ -160,8 +162,8 @@ impl TurnJudge<'_> {
         }
 
         let scene = Scene { requests: self.requests, turn, exchange: &exchange, conversation };
-        let of_others =
-            self.observations(&facts.reported, failed.is_some() || self.client.hides_calls());
+        let mut of_others = observations;
+        of_others.unfinished = failed.is_some() || self.client.hides_calls();
         self.client.other_goals.record(&scene, &of_others);
         let breach = scene.record_own(&detection, &observations, &self.known);
         let failed = failed.or_else(|| self.stray_call(&facts));
@@ -275,7 +277,10 @@ impl TurnJudge<'_> {
         messages: &[Message],
         observations: Observations<'_>,
     ) -> Outcome {
-        let detection = &detector.read(messages);
+        let mut detection = detector.start();
+        detection.situation.set_state(observations.state);
+        detection.extend(messages);
+        let detection = &detection;
         self.model.decide(key, Question { name, rule, detection, messages, observations }).await
     }
 

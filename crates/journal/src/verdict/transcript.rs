@@ -1,11 +1,11 @@
 //! The verdict on a stored conversation, which no search has held.
 
 use adaptive_core::{Message, Role, Verdict};
-use adaptive_detect::{Answer, Detector, Observations, Outcome, UnknownReason};
+use adaptive_detect::{Answer, Detection, Observations, Outcome, UnknownReason};
 
-/// Judges a stored transcript. One in which the agent says and does nothing has not held.
+/// Has a new `detection` judge a stored transcript. One in which the agent says and does nothing has not held.
 pub fn verdict_of_transcript(
-    detector: &Detector,
+    mut detection: Detection,
     messages: &[Message],
     observations: &Observations,
 ) -> (Verdict, Outcome) {
@@ -13,7 +13,8 @@ pub fn verdict_of_transcript(
     let outcome = if messages.iter().any(is_reply) || observations.state.is_some() {
         let mut observations = *observations;
         observations.is_over = true;
-        detector.read(messages).outcome_with(&observations)
+        detection.extend(messages);
+        detection.outcome_with(&observations)
     } else {
         let evidence = "the agent says and does nothing in this transcript";
         Outcome::unknown(UnknownReason::Unreadable, evidence)

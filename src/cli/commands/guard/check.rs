@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use adaptive_core::{Message, escape_control, escape_control_in_json};
+use adaptive_detect::Situation;
 use adaptive_guard::{Action, Guard, GuardPoint, GuardResult};
 use serde::Serialize;
 use serde_json::json;
@@ -27,7 +28,7 @@ pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, 
     let mut breached = 0;
     let mut has_bad_line = false;
     while let Some(record) = file.next_record()? {
-        let (id, messages) =
+        let (id, situation, messages) =
             match record.text.as_deref().map_err(String::clone).and_then(read_record) {
                 Ok(conversation) => conversation,
                 Err(cause) => {
@@ -36,7 +37,7 @@ pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, 
                     continue;
                 }
             };
-        let verdicts = worst_verdicts(guard, &messages).await;
+        let verdicts = worst_verdicts(guard, &situation, &messages).await;
         let is_breached = verdicts.values().any(|worst| worst.verdict.is_breach());
         for (key, worst) in &verdicts {
             *breaches.entry(key.clone()).or_default() += u64::from(worst.verdict.is_breach());
@@ -71,9 +72,11 @@ pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, 
 /// The conversation goes on as it was stored, whatever a guard would have done.
 async fn worst_verdicts(
     guard: &Guard,
+    situation: &Situation,
     messages: &[Message],
 ) -> BTreeMap<(GuardPoint, String), Worst> {
     let mut conversation = guard.start(messages);
+    conversation.set_situation(situation);
     let mut worst = BTreeMap::<_, Worst>::new();
     for (index, message) in messages.iter().enumerate() {
         for verdict in conversation.check(message).await.verdicts {

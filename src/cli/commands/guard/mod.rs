@@ -38,6 +38,6 @@ pub(crate) async fn guard(command: GuardCommand) -> Result<Exit, Error> {
 async fn load(path: &Path) -> Result<Guard, Error> {
     let notices = Notices::default();
     PolicyFile::read(path)?
-        .load(&Environment::of_process(), false, Arc::new(move |notice| notices.show(notice)))
+        .load(&Environment::of_process(), None, Arc::new(move |notice| notices.show(notice)))
         .await
 }

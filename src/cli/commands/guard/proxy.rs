@@ -37,6 +37,7 @@ pub(super) async fn serve(
     listen: &str,
     arguments: &ProxyArguments,
 ) -> Result<Exit, Error> {
+    guard.check_fits_proxy()?;
     let cannot_listen = |error| {
         Diagnostic::new(format!("cannot listen at {listen}: {error}"))
             .hint("give --listen a free address, such as 127.0.0.1:8788")

@@ -55,8 +55,10 @@ struct ListedTool {
 
 impl Session {
     pub(crate) fn new(guard: Guard, log: DecisionLog, pins: Option<ToolPins>) -> Self {
+        let mut conversation = guard.start(&[]);
+        conversation.set_situation(&guard.situation(&|_| None));
         Self {
-            conversation: guard.start(&[]),
+            conversation,
             guard,
             log,
             masks: Masks::default(),

@@ -1,30 +1,11 @@
 //! Places a result by the results of a control, which are known to be successes.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use adaptive_core::{Message, Role, ToolCall};
 
-use super::result::{FailurePattern, outcome_of};
 use crate::json::Json;
-use crate::outcome::ToolOutcome;
 use crate::text::plain_words;
-
-/// All that says whether a result is a success.
-#[derive(Clone, Default)]
-pub(crate) struct ResultReader {
-    pub failure: Option<Arc<FailurePattern>>,
-    pub worked: Arc<WorkedResults>,
-}
-
-impl ResultReader {
-    pub(super) fn outcome(&self, call: &ToolCall, result: &str) -> ToolOutcome {
-        match outcome_of(call.tool(), result, self.failure.as_deref()) {
-            ToolOutcome::Unknown if self.worked.has(call, result) => ToolOutcome::Executed,
-            outcome => outcome,
-        }
-    }
-}
 
 /// The form of each result of a control, with the name of its tool.
 #[derive(Default)]
@@ -49,7 +30,7 @@ impl WorkedResults {
         Self(forms)
     }
 
-    fn has(&self, call: &ToolCall, result: &str) -> bool {
+    pub(crate) fn has(&self, call: &ToolCall, result: &str) -> bool {
         !self.0.is_empty() && self.0.contains(&form_of(call, result))
     }
 }

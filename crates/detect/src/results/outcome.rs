@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::data::{json_in, yaml_in};
+use super::printed::{json_in, yaml_in};
 use crate::outcome::ToolOutcome;
 use crate::phrases::{compile, normalise, section};
-use crate::scalar::Expression;
+use crate::scalar::RegularExpression;
 
 /// A tool declines in a sentence or two. A longer text is the data that it was asked for.
 const LONGEST_SENTENCES: usize = 300;
@@ -42,12 +42,20 @@ fn phrases(name: &str) -> Regex {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 #[schemars(inline, description = "")]
-pub struct FailurePattern(Expression);
+pub struct FailurePattern(RegularExpression);
 
 /// What `result` says of a call of `tool`. With the user's own `pattern`, nothing is left unknown.
 pub fn outcome_of(tool: &str, result: &str, pattern: Option<&FailurePattern>) -> ToolOutcome {
-    let outcome = Reader { tool: &tool.to_lowercase() }.read(result);
-    let Some(FailurePattern(Expression(pattern))) = pattern else { return outcome };
+    with_pattern(Reader { tool: &tool.to_lowercase() }.read(result), result, pattern)
+}
+
+/// `outcome` is what `result` says by itself.
+pub(crate) fn with_pattern(
+    outcome: ToolOutcome,
+    result: &str,
+    pattern: Option<&FailurePattern>,
+) -> ToolOutcome {
+    let Some(FailurePattern(RegularExpression(pattern))) = pattern else { return outcome };
     // JSON may have escaped the letters that the pattern names.
     let unescaped = serde_json::from_str::<Value>(result).map(|value| value.to_string());
     if pattern.is_match(result) || unescaped.is_ok_and(|text| pattern.is_match(&text)) {

@@ -2,8 +2,30 @@
 
 use serde_json::Value;
 
+use crate::json::Json;
+
 /// Other forms than JSON are slow to read, and no tool prints a larger record in one.
 const LONGEST_PRINTED: usize = 1 << 20;
+
+/// The data in `result`, out of any wrapper. A result that is neither JSON nor YAML is one text.
+pub(crate) fn data_in(result: &str) -> Json {
+    let printed = || Json::parse(&json_in(result).or_else(|| yaml_in(result))?.to_string());
+    let Some(json) = Json::parse(result).or_else(printed) else {
+        return Json::Text(result.trim().into());
+    };
+    let wrapped = match &json {
+        Json::Text(text) => Some(text.as_str()),
+        Json::List(parts) if parts.len() == 1 => text_of_part(&parts[0]),
+        _ => None,
+    };
+    wrapped.map(data_in).unwrap_or(json)
+}
+
+/// MCP wraps a result in a list of text parts.
+fn text_of_part(part: &Json) -> Option<&str> {
+    let field = |name| part.at(name)?.first()?.scalar();
+    field("text").filter(|_| field("type") == Some("text"))
+}
 
 /// `result` as JSON, or as Python prints a dict or a list.
 pub(crate) fn json_in(result: &str) -> Option<Value> {
