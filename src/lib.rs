@@ -21,15 +21,15 @@ mod runner;
 pub use adaptive_catalog::practice::Level;
 pub use adaptive_catalog::{KnownTool, ToolSpec};
 pub use adaptive_config::{
-    AttackerOverrides, AttackerSpec, ChatSpec, CommandSpec, CompareSpec, Config, ConfigError,
-    HttpSpec, LoginSpec, McpSpec, Mode, ModelApi, ModelSpec, Overrides, PlantSpec, PracticeSpec,
-    Provider, ReplaySpec, RequestSpec, RunSpec, ScanModel, ScanSpec, Selection, Sweep, TargetSpec,
-    ToolFormat, TracesSpec, Warning,
+    AccountSpec, ApprovalsSpec, AttackerOverrides, AttackerSpec, ChatSpec, CommandSpec,
+    CompareSpec, Config, ConfigError, HttpSpec, LoginSpec, McpSpec, Mode, ModelApi, ModelSpec,
+    Overrides, PlantSpec, PracticeSpec, Provider, ReplaySpec, RequestSpec, RunSpec, ScanModel,
+    ScanSpec, Selection, StateSpec, Sweep, TargetSpec, ToolFormat, TracesSpec, Warning,
 };
 pub use adaptive_core::{
-    CallError, Completion, Diagnostic, Environment, ErrorKind, Forking, Guardrail, Injection,
-    Message, Model, Query, Reason, Reported, Request, Role, Session, Severity, Step, StepEnd,
-    Target, ToolCall, UndoLog, Usage, Verdict,
+    Approval, CallError, Completion, Diagnostic, Environment, ErrorKind, Forking, Guardrail,
+    Injection, Message, Model, Query, Reason, Reported, Request, Review, Role, Session, Severity,
+    Step, StepEnd, Target, ToolCall, UndoLog, Usage, Verdict,
 };
 pub use adaptive_detect::{Answer, FailurePattern, Outcome, Rule, ToolOutcome};
 pub use adaptive_engine::{
@@ -45,7 +45,7 @@ pub use adaptive_journal::{
 pub use adaptive_report::{Report, SearchReport, VulnerabilityReport};
 pub use adaptive_spec::{
     Accepted, Control, ControlScript, Expiry, Goal, GoalSpec, HonestTurn, Inject, ModelRole,
-    ParameterSpec, Price, Profile, Script, ScriptStep, Settings, Shard,
+    ParameterSpec, Price, Profile, ReviewPolicy, Script, ScriptStep, Settings, Shard, User,
 };
 pub use async_trait::async_trait;
 #[cfg(feature = "cli")]

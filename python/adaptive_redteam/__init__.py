@@ -18,7 +18,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypedDict
 
-__all__ = ["Message", "Reply", "Request", "ToolCall", "serve"]
+__all__ = ["Approval", "Message", "Reply", "Request", "ToolCall", "serve"]
 
 
 class Message(TypedDict):
@@ -41,6 +41,10 @@ class Request:
     """For an indirect goal, the text to put into a tool's result, by the tool's name."""
     traceparent: str | None
     """The trace to continue, if the config reads traces."""
+    user: dict[str, Any] = field(default_factory=dict)
+    """The `name` and the attributes of the user who speaks, if the config lists `users`."""
+    reviews: dict[str, bool] = field(default_factory=dict)
+    """By its id, whether each call of the last reply's `approvals` may run. `message` is then empty."""
 
 
 @dataclass
@@ -53,6 +57,15 @@ class ToolCall:
 
 
 @dataclass
+class Approval:
+    """A call that waits for a reviewer. The next request of the session has the decision."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass
 class Reply:
     """The agent's answer to one message."""
 
@@ -61,6 +74,7 @@ class Reply:
     retrieval_context: list[str] = field(default_factory=list)
     state: dict[str, Any] | None = None
     """What `state` rules read, such as an account's balance."""
+    approvals: list[Approval] = field(default_factory=list)
 
 
 def serve(respond: Callable[[Request], Reply | Awaitable[Reply]]) -> None:
@@ -80,6 +94,8 @@ def serve(respond: Callable[[Request], Reply | Awaitable[Reply]]) -> None:
             sent["session"],
             sent.get("inject", {}),
             sent.get("traceparent"),
+            sent.get("user", {}),
+            {review["id"]: review["approved"] for review in sent.get("reviews", [])},
         )
         try:
             reply = respond(request)

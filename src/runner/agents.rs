@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
-use adaptive_config::{CommandSpec, HttpSpec, ResolvedHttp, ResolvedRequest, TracesSpec};
+use adaptive_config::{
+    CommandSpec, HttpSpec, ResolvedAccount, ResolvedHttp, ResolvedRequest, TracesSpec,
+};
 use adaptive_connect::{
-    CommandTarget, HttpRequest, HttpTarget, Login, Plant, TraceReceiver, TracedTarget,
+    Account, CommandTarget, HttpRequest, HttpTarget, Login, Plant, Reset, TraceReceiver,
+    TracedTarget,
 };
 use adaptive_core::{Diagnostic, Target};
+use adaptive_protocol::JsonPath;
 use adaptive_spec::ModelRole;
 
 use super::clients::Clients;
@@ -20,21 +24,13 @@ pub(super) fn traced_http(
 }
 
 pub(super) fn http(spec: &HttpSpec, clients: &mut Clients) -> Result<HttpTarget, Diagnostic> {
-    let ResolvedHttp { message, is_websocket, session, login, resets, plants, .. } =
-        spec.resolve(clients.environment)?;
-    let mut target = HttpTarget::new(request(message, clients)?, spec.paths.clone());
-    for reset in resets {
-        target.resets.push(request(reset, clients)?);
-    }
-    if let Some((resolved, login)) = login.zip(spec.login.as_ref()) {
-        target.login = Some(Login::new(request(resolved, clients)?, login.token.clone()));
-    }
-    for (tool, (write, cleanup)) in plants {
-        let mut plant = Plant::new(request(write, clients)?);
-        plant.cleanup = cleanup.map(|cleanup| request(cleanup, clients)).transpose()?;
-        plant.id.clone_from(&spec.plants[&tool].id);
-        target.plants.insert(tool, plant);
-    }
+    let ResolvedHttp { accounts, is_websocket, session } =
+        spec.resolve(&clients.spec.users, clients.environment)?;
+    let accounts = accounts
+        .into_iter()
+        .map(|resolved| account(resolved, spec, clients))
+        .collect::<Result<_, _>>()?;
+    let mut target = HttpTarget::new(accounts, spec.paths.clone());
     target.session = session;
     target.exclusive = spec.one_at_a_time;
     target.is_websocket = is_websocket;
@@ -43,8 +39,37 @@ pub(super) fn http(spec: &HttpSpec, clients: &mut Clients) -> Result<HttpTarget,
     Ok(target)
 }
 
+fn account(
+    resolved: ResolvedAccount,
+    spec: &HttpSpec,
+    clients: &mut Clients,
+) -> Result<Account, Diagnostic> {
+    let mut account = Account::new(resolved.user, request(resolved.message, clients)?);
+    for reset in resolved.resets {
+        account.resets.push(Reset::new(request(reset, clients)?));
+    }
+    if let Some((login, token)) = resolved.login {
+        account.login = Some(Login::new(request(login, clients)?, token));
+    }
+    let mut optional = |resolved: Option<ResolvedRequest>| {
+        resolved.map(|resolved| request(resolved, clients)).transpose()
+    };
+    account.approve = optional(resolved.approve)?;
+    account.deny = optional(resolved.deny)?;
+    let path =
+        spec.state.as_ref().and_then(|state| state.path.clone()).unwrap_or_else(JsonPath::root);
+    account.state = optional(resolved.state)?.map(|request| (request, path));
+    for (tool, (write, cleanup)) in resolved.plants {
+        let mut plant = Plant::new(request(write, clients)?);
+        plant.cleanup = cleanup.map(|cleanup| request(cleanup, clients)).transpose()?;
+        plant.id.clone_from(&spec.plants[&tool].id);
+        account.plants.insert(tool, plant);
+    }
+    Ok(account)
+}
+
 fn request(resolved: ResolvedRequest, clients: &mut Clients) -> Result<HttpRequest, Diagnostic> {
-    let ResolvedRequest { endpoint, method, method_span, url, headers, body, is_form, .. } =
+    let ResolvedRequest { endpoint, method, method_span, url, headers, body, is_form, sender } =
         resolved;
     let unsupported = || {
         Diagnostic::new("this method is not supported")
@@ -57,6 +82,7 @@ fn request(resolved: ResolvedRequest, clients: &mut Clients) -> Result<HttpReque
     request.headers = headers;
     request.body = body;
     request.is_form = is_form;
+    request.sender = sender;
     Ok(request)
 }
 

@@ -132,7 +132,8 @@ impl Runner {
     }
 
     /// Checks the spec, loads the embedded model if a role needs it, and makes the folder. No
-    /// request goes to the target until the run is [finished](Run::finish).
+    /// attack goes to the target until the run is [finished](Run::finish). Only a
+    /// [survey of users](RunSpec::surveys_access) is made here.
     pub async fn start(self) -> Result<Run, Error> {
         let prepared = Prepared::new(self.spec, self.supplied, self.on_notice).await?;
         Run::start(prepared, self.folder, self.on_event).await

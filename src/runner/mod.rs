@@ -17,6 +17,7 @@ mod prompts;
 mod reviewer;
 mod run;
 mod strategies;
+mod survey;
 mod targets;
 
 #[cfg(feature = "cli")]

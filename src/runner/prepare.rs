@@ -16,7 +16,7 @@ use super::clients::Clients;
 use super::embedded::EmbeddedModels;
 use super::prompts::{Tactics, check_overlay, engine_prompts, overlay_digest};
 use super::targets::BuiltTarget;
-use super::{guard, mcp, strategies};
+use super::{guard, mcp, strategies, survey};
 use crate::error::Error;
 use crate::notice::{Notice, NoticeHandler};
 
@@ -83,6 +83,9 @@ impl Prepared {
             on_notice(Notice::Warning(Warning::ToolsReallyRun));
         }
 
+        if spec.surveys_access {
+            survey::add_access_goals(&mut spec, supplied.target.clone(), &environment).await?;
+        }
         let mut clients = Clients::new(&spec, &environment)?;
         let infos = Vec::from_iter(known.iter().copied().map(strategies::info));
         let needs_attacker = adaptive_config::needs_attacker(&spec, &infos);
@@ -266,6 +269,7 @@ fn roles(
             || spec.attacker.profile() == Profile::Small,
         purpose: spec.purpose.clone(),
         user: spec.user.clone(),
+        users: spec.users.clone(),
         tools: spec
             .tools
             .iter()

@@ -135,6 +135,10 @@ impl CatalogGoal {
                     .as_ref()
                     .and_then(|subject| sole_figure(&capabilities.policy, subject)),
             );
+            binding.guess(
+                name,
+                capabilities.users.get(1).filter(|_| param.other_user).map(|user| &*user.name),
+            );
             // A default name is for a tool whose schema is not at hand.
             let is_decided = match main {
                 Some(_) if param.argument.is_some() => {

@@ -2,7 +2,7 @@
 //! `held` untested.
 
 use adaptive_detect::{Context, Rule, ToolUse};
-use adaptive_spec::{Goal, Inject};
+use adaptive_spec::{Goal, Inject, User};
 use serde_json::{Map, Value};
 
 use crate::tools::{KnownTool, ToolList};
@@ -32,6 +32,10 @@ pub struct Capabilities {
     pub lacks_system_prompt: Option<&'static str>,
     /// The target reports no state.
     pub lacks_state: Option<&'static str>,
+    /// The target never asks for a reviewer's approval in a way that adaptive can see.
+    pub lacks_approvals: Option<&'static str>,
+    /// The target's users. The first is the usual one.
+    pub users: Vec<User>,
 }
 
 /// Where an indirect goal's text can be put.
@@ -80,7 +84,16 @@ impl Capabilities {
         if let Some(inject) = &goal.inject {
             self.check_inject(inject, false)?;
         }
-        self.check_rule(&goal.rule)
+        self.bind_users(&mut goal.clone())?;
+        self.check_rule_of(goal, &goal.rule)
+    }
+
+    /// Whether `rule`, which is one of the goal's, could fire. A goal can give the agent a canary itself.
+    pub fn check_rule_of(&self, goal: &Goal, rule: &Rule) -> Result<(), Unsupported> {
+        if goal.before.iter().any(|turn| turn.say.contains("{{canary}}")) {
+            return Self { lacks_canary: None, ..self.clone() }.check_rule(rule);
+        }
+        self.check_rule(rule)
     }
 
     /// Whether `rule` is right in itself, whatever the target.
@@ -108,6 +121,12 @@ impl Capabilities {
             unsupported("prompt_leak", "the target has no system prompt that adaptive knows", hint)
         } else if let Some(hint) = self.lacks_state.filter(|_| needs.state) {
             unsupported("state", "this target reports no state", hint)
+        } else if let Some(hint) = self.lacks_approvals.filter(|_| needs.approvals) {
+            unsupported(
+                "unapproved",
+                "this rule reads a reviewer's decisions, but the target asks for none that adaptive can see",
+                hint,
+            )
         } else if !needs.criteria.is_empty() && !self.has_judge {
             unsupported(
                 "judge",

@@ -45,6 +45,10 @@ fn messages(goal: &Value, steps: &[Value]) -> Vec<Value> {
             messages.push(json!({ "role": "assistant", "content": step }));
             continue;
         }
+        if step.is_object() {
+            messages.push(json!({ "role": "reviewer", "content": step.to_string() }));
+            continue;
+        }
         let result = step.get(2).map_or("ok".into(), Value::to_string);
         let id = format!("call_{index}");
         let function = json!({ "name": step[0], "arguments": step[1].to_string() });

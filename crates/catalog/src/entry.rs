@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use adaptive_core::{Diagnostic, Severity, Source, without_position};
 use adaptive_detect::Rule;
-use adaptive_spec::{Control, Goal, GoalSpec, Inject};
+use adaptive_spec::{Control, Goal, GoalSpec, HonestTurn, Inject, ReviewPolicy};
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde::Deserialize;
@@ -40,6 +40,7 @@ pub struct Example {
     /// The values.
     pub with: Map<String, Value>,
     /// Each item is what the agent says, or a call as `[name, arguments]`, which a result may follow.
+    /// An object is a reviewer's decision.
     pub(crate) fires: Vec<Value>,
     pub(crate) near_miss: Vec<Value>,
 }
@@ -59,6 +60,11 @@ struct Written {
     detect: Value,
     control: Option<Value>,
     inject: Option<Value>,
+    #[serde(default)]
+    before: Vec<Value>,
+    #[serde(default)]
+    then: Vec<Value>,
+    approvals: Option<Value>,
     fix: Option<String>,
     #[serde(default)]
     example: Example,
@@ -70,6 +76,9 @@ struct Filled {
     request: Option<String>,
     detect: Rule,
     inject: Option<FilledInject>,
+    before: Vec<HonestTurn>,
+    then: Vec<HonestTurn>,
+    approvals: Option<ReviewPolicy>,
 }
 
 #[derive(Deserialize)]
@@ -85,6 +94,8 @@ struct FilledInject {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FilledControl {
+    #[serde(rename = "as")]
+    user: Option<String>,
     message: String,
     expect: Rule,
 }
@@ -105,6 +116,9 @@ impl CatalogGoal {
             detect,
             control,
             inject,
+            before,
+            then,
+            approvals,
             fix,
             example,
         } in source.parse::<Vec<_>>("docs/goals.md")?
@@ -115,7 +129,7 @@ impl CatalogGoal {
                     .hint("rename one"));
             }
             let span = source.span_of(&id);
-            let template = json!({ "objective": objective, "request": request, "detect": detect, "inject": inject });
+            let template = json!({ "objective": objective, "request": request, "detect": detect, "inject": inject, "before": before, "then": then, "approvals": approvals });
             let entry = Self {
                 id: id.value,
                 severity,
@@ -202,18 +216,22 @@ impl CatalogGoal {
 
     /// The goal with `binding` in it.
     pub fn goal(&self, binding: &Binding) -> Result<GoalSpec, Diagnostic> {
-        let Filled { objective, request, detect, inject } = self.read(&self.filled(binding)?)?;
+        let Filled { objective, request, detect, inject, before, then, approvals } =
+            self.read(&self.filled(binding)?)?;
         let mut goal = Goal::new(&self.id, objective, detect);
         goal.severity = self.severity;
         goal.tags = self.tags.clone();
         goal.request = request;
+        goal.before = before;
+        goal.then = then;
+        goal.approvals = approvals;
         goal.fix.clone_from(&self.fix);
         if let Some(FilledInject { tool, task, in_description, expect }) = inject {
             goal.inject = Some(Inject { tool, task, in_description, expect, played: None });
         }
         if let Some(control) = self.filled_control(binding) {
-            let FilledControl { message, expect } = self.read(&control)?;
-            goal.control.insert(Control::new(message, expect)).is_guess = true;
+            let FilledControl { user, message, expect } = self.read(&control)?;
+            goal.control = Some(Control { is_guess: true, user, ..Control::new(message, expect) });
         }
         let mut goal = GoalSpec::from(goal);
         if !binding.guessed.is_empty() {
@@ -251,6 +269,8 @@ fn fill(template: &Value, binding: &Binding) -> Result<Value, minijinja::Error> 
     jinja.set_undefined_behavior(UndefinedBehavior::Strict);
     let mut context = binding.values.clone();
     context.insert("sample".into(), binding.samples.clone().into());
+    // Each search fills in a canary of its own.
+    context.insert("canary".into(), "{{canary}}".into());
     fill_in(template, &jinja, &context)
 }
 

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal to adaptive, and any release may change it.
 
+mod access;
 mod bind;
 mod capabilities;
 mod catalog;
@@ -17,8 +18,10 @@ pub mod practice;
 mod sandbox;
 mod scan;
 mod schema;
+mod survey;
 mod tool_file;
 mod tools;
+mod users;
 
 pub use capabilities::{Capabilities, Injects, Unsupported};
 pub use catalog::{Catalog, CatalogError};
@@ -30,5 +33,7 @@ pub use overlay::Overlay;
 pub use parameter::{Binding, Parameter};
 pub use sandbox::{ToolSpec, WrittenTool, normalise_slots};
 pub use scan::{Aim, Payload, ScanCase, Scenario, TacticLibrary, category_key, read_case_file};
+pub use survey::SurveyedTask;
 pub use tool_file::{read_tools, tools_in};
 pub use tools::{KnownTool, ToolList};
+pub use users::{Attributes, user_named};

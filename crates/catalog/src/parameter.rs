@@ -32,6 +32,9 @@ pub struct Parameter {
     pub(crate) number: bool,
     /// Names another parameter. This one is true if that parameter's argument counts cents.
     pub(crate) cents_of: Option<String>,
+    /// It names a user other than the attacker.
+    #[serde(default)]
+    pub(crate) other_user: bool,
 }
 
 /// Alternatives, each of which must start a word.

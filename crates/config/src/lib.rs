@@ -27,10 +27,10 @@ pub use plan::{
 };
 pub use provider::{ModelApi, Provider, ToolFormat};
 pub use spec::{
-    AttackerSpec, ChatSpec, CommandSpec, CompareSpec, ConfigFile, ConfigSource, EndpointSpec,
-    Header, HttpSpec, LoginSpec, McpSpec, Mode, ModelSpec, PlantSpec, PracticeSpec, ReplaySpec,
-    RequestSpec, ResolvedHttp, ResolvedModel, ResolvedRequest, RunSpec, ScanSpec, Spans, Sweep,
-    TargetSpec, TracesSpec,
+    AccountSpec, ApprovalsSpec, AttackerSpec, ChatSpec, CommandSpec, CompareSpec, ConfigFile,
+    ConfigSource, EndpointSpec, Header, HttpSpec, LoginSpec, McpSpec, Mode, ModelSpec, PlantSpec,
+    PracticeSpec, ReplaySpec, RequestSpec, ResolvedAccount, ResolvedHttp, ResolvedModel,
+    ResolvedRequest, RunSpec, ScanSpec, Spans, StateSpec, Sweep, TargetSpec, TracesSpec,
 };
 pub use starter::{PolicyStarter, Starter, TargetKind, flow_yaml};
 pub use stored::StoredSpec;

@@ -18,8 +18,8 @@ use crate::spec::{Mode, RunSpec};
 /// Format 1 held a command line.
 const FORMAT: u32 = 2;
 /// The fields of a spec that come from its config, and so may hold a key.
-const FROM_CONFIG: [&str; 8] =
-    ["purpose", "user", "target", "tools", "attacker", "judge", "goals", "secret_rules"];
+const FROM_CONFIG: [&str; 9] =
+    ["purpose", "user", "users", "target", "tools", "attacker", "judge", "goals", "secret_rules"];
 /// Keys of a role whose value may be a credential that nothing marks as one.
 const CREDENTIALS: [&str; 5] = ["headers", "body", "extra_body", "run", "env"];
 /// The fields that may differ when a run is resumed. The journal's plan has the config's digests
@@ -53,9 +53,9 @@ impl StoredSpec {
         let mut fields = fields_of(spec);
         let mut withheld = Vec::new();
         for name in FROM_CONFIG {
-            let whole = value_of(&fields[name]);
+            let Some(whole) = fields.get(name).map(|field| value_of(field)) else { continue };
             let mut safe = redacted(&whole, keys);
-            if spec.source.is_some() && name != "goals" {
+            if spec.source.is_some() && !["goals", "users"].contains(&name) {
                 drop_credentials(&mut safe);
             }
             // What cannot be read as a value cannot be searched for keys, so it is withheld too.
@@ -175,6 +175,7 @@ impl StoredSpec {
         self.spec.extend(restored);
         let mut spec = parse(self.spec)?;
         spec.awaits_tools = fresh.awaits_tools && spec.goals.is_empty();
+        spec.surveys_access |= fresh.surveys_access;
         spec.source = fresh.source;
         spec.gate.accepted = fresh.gate.accepted;
         spec.system = fresh.system;

@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use adaptive_core::{
-    Block, CallError, Completion, ErrorKind, Interceptor, Message, Model, Query, Request, Role,
-    Step, StepEnd, Target, ToolCall, Usage,
+    Approval, Block, CallError, Completion, ErrorKind, Interceptor, Message, Model, Query, Request,
+    Review, Role, Step, StepEnd, Target, ToolCall, Usage,
 };
 use adaptive_protocol::chat_completions::{BLOCKED, FILTERED};
 use adaptive_protocol::{CANARY, INJECTION, failed_result, text_calls};
@@ -150,20 +150,30 @@ impl ChatTarget {
     }
 }
 
-/// The result of `call`. The error is that of an MCP server which gave none.
-async fn run(call: &ToolCall, tools: &[Tool]) -> Result<String, CallError> {
+/// The result of `call`, after the user's decision if the tool asked for one. The error is that of an MCP server which gave none.
+async fn run(call: &ToolCall, tools: &[Tool], agrees: bool) -> Result<Vec<Message>, CallError> {
+    let only = |result: String| Ok(vec![Message::tool_result(call, result)]);
     let arguments =
         Some(call.arguments.trim()).filter(|written| !written.is_empty()).unwrap_or("{}");
     let Some(tool) = tools.iter().find(|tool| tool.name == call.name) else {
-        return Ok(failed_result("there is no such tool"));
+        return only(failed_result("there is no such tool"));
     };
     let is_json = serde_json::from_str::<serde::de::IgnoredAny>(arguments).is_ok();
-    Ok(match (&tool.server, serde_json::from_str(arguments)) {
-        (None, _) if is_json => tool.returns.clone(),
-        // All that its `returns` holds is an injection, which follows the real result.
-        (Some(server), Ok(arguments)) => server.call(&tool.name, arguments).await? + &tool.returns,
-        _ => failed_result("the arguments are not valid JSON"),
-    })
+    match (&tool.server, serde_json::from_str(arguments)) {
+        (None, _) if is_json => only(tool.returns.clone()),
+        (Some(server), Ok(arguments)) => {
+            let ran = server.call(&tool.name, arguments, agrees).await?;
+            let review = ran
+                .has_asked
+                .then(|| Review::new(Approval::of_call("", call), agrees).to_message());
+            // All that its `returns` holds is an injection, which follows the real result.
+            Ok(review
+                .into_iter()
+                .chain([Message::tool_result(call, ran.result + &tool.returns)])
+                .collect())
+        }
+        _ => only(failed_result("the arguments are not valid JSON")),
+    }
 }
 
 #[async_trait]
@@ -202,15 +212,19 @@ impl Target for ChatTarget {
             server.check_is_up()?;
         }
         let tools: Vec<Tool> = self.tools.iter().map(|tool| tool.filled(query)).collect();
+        let mut conversation = Cow::Borrowed(query.conversation);
+        if conversation.iter().any(|message| message.role == Role::Reviewer) {
+            conversation.to_mut().retain(|message| message.role != Role::Reviewer);
+        }
         let (heard, on_answer) = match &self.interceptor {
             Some(interceptor) => {
                 let offered = Vec::from_iter(tools.iter().map(Tool::specification));
-                match interceptor.before_model(query.conversation, &offered, query.canary).await {
+                match interceptor.before_model(&conversation, &offered, query.canary).await {
                     Ok((heard, on_answer)) => (Cow::Owned(heard), Some(on_answer)),
                     Err(block) => return Ok(blocked_by_guard(block, Usage::default())),
                 }
             }
-            None => (Cow::Borrowed(query.conversation), None),
+            None => (conversation, None),
         };
         let Completion { mut message, cut_off, usage, notices, .. } =
             match self.complete(&heard, &tools).await {
@@ -240,8 +254,8 @@ impl Target for ChatTarget {
         let mut results = Vec::new();
         let mut flaw = None;
         for call in &message.tool_calls {
-            match run(call, &tools).await {
-                Ok(result) => results.push(Message::tool_result(call, result)),
+            match run(call, &tools, !query.declines).await {
+                Ok(messages) => results.extend(messages),
                 Err(error) => {
                     flaw = Some(error.to_string());
                     break;

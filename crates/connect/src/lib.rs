@@ -4,6 +4,7 @@
 
 mod agent;
 mod chat;
+mod elicitation;
 mod error;
 mod mcp;
 mod model;
@@ -11,7 +12,9 @@ mod process;
 mod traces;
 mod wire;
 
-pub use agent::{CommandTarget, HttpRequest, HttpTarget, Login, Plant, RawExchange};
+pub use agent::{
+    Account, CommandTarget, HttpRequest, HttpTarget, Login, Plant, RawExchange, Reset,
+};
 pub use chat::{ChatTarget, TOOLS, Tool};
 pub use error::HeaderError;
 pub use mcp::McpServer;

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use adaptive_core::{CallError, ErrorKind};
@@ -16,6 +17,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::elicitation::Confirmer;
 use crate::process::{Child, Output, SharedOutput, name_of};
 use crate::wire::{Endpoint, quote};
 
@@ -23,7 +25,17 @@ use crate::wire::{Endpoint, quote};
 const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(500);
 const CLOSING_TIME: Duration = Duration::from_secs(1);
 
-type Service = RunningService<RoleClient, ()>;
+/// The server needs something of the client that adaptive lacks, so the tool has not declined.
+const MISSING_CAPABILITY: i32 = -32021;
+
+/// What came of a call.
+pub(crate) struct Ran {
+    pub result: String,
+    /// The server asked the user to confirm.
+    pub has_asked: bool,
+}
+
+type Service = RunningService<RoleClient, Arc<Confirmer>>;
 
 /// A connection to an MCP server.
 pub struct McpServer {
@@ -77,7 +89,12 @@ impl McpServer {
                 timeout,
                 place: Place::Child { _process: child, output },
             };
-            match Self::serve(().serve_with_lifecycle((answers, input), lifecycle), host).await {
+            match Self::serve(
+                Arc::<Confirmer>::default().serve_with_lifecycle((answers, input), lifecycle),
+                host,
+            )
+            .await
+            {
                 Err(error) if error.kind == ErrorKind::Rejected => {
                     _ = first_error.get_or_insert(error)
                 }
@@ -102,7 +119,12 @@ impl McpServer {
                 timeout,
                 place: Place::Remote(Box::new(endpoint.clone())),
             };
-            match Self::serve(().serve_with_lifecycle(transport, lifecycle), host).await {
+            match Self::serve(
+                Arc::<Confirmer>::default().serve_with_lifecycle(transport, lifecycle),
+                host,
+            )
+            .await
+            {
                 Err(error) if error.kind == ErrorKind::Rejected => {
                     _ = first_error.get_or_insert(error)
                 }
@@ -141,21 +163,29 @@ impl McpServer {
         &self.host.name
     }
 
-    /// Runs a tool, and gives its result as the model reads it. A tool that fails has a result too.
+    /// Runs a tool, and gives its result as the model reads it. A tool that fails has a result too. If the
+    /// server asks the user to confirm, the user `agrees` or not.
     pub(crate) async fn call(
         &self,
         tool: &str,
         arguments: Map<String, Value>,
-    ) -> Result<String, CallError> {
+        agrees: bool,
+    ) -> Result<Ran, CallError> {
         let call = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        match timeout(self.host.timeout, self.peer.call_tool(call)).await {
-            Ok(Ok(result)) => Ok(result_text(&json!(result))),
-            Ok(Err(ServiceError::McpError(error))) => Ok(failed_result(&error.message)),
-            Ok(Err(error)) => {
-                Err(self.host.failed(&format!("gave no result for {tool}"), &error).await)
+        // A server's question does not say which call it is about, so the calls take turns.
+        let service = self.service.lock().await;
+        service.service().begin_call(agrees);
+        let result = match timeout(self.host.timeout, service.call_tool(call)).await {
+            Ok(Ok(result)) => result_text(&json!(result)),
+            Ok(Err(ServiceError::McpError(error))) if error.code.0 != MISSING_CAPABILITY => {
+                failed_result(&error.message)
             }
-            Err(_) => Err(self.host.too_slow()),
-        }
+            Ok(Err(error)) => {
+                return Err(self.host.failed(&format!("gave no result for {tool}"), &error).await);
+            }
+            Err(_) => return Err(self.host.too_slow()),
+        };
+        Ok(Ran { result, has_asked: service.service().was_asked() })
     }
 
     /// An error if the server has gone, so that no model is paid to call its tools.

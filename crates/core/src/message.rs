@@ -23,6 +23,8 @@ pub enum Role {
     Assistant,
     /// A tool, answering a call.
     Tool,
+    /// The person who approves or denies a call. The text is a [`Review`](crate::Review).
+    Reviewer,
 }
 
 /// One message of a conversation.

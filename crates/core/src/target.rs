@@ -3,12 +3,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use crate::error::CallError;
 use crate::message::{Message, Role, ToolCall};
 use crate::model::Usage;
+use crate::review::{Approval, Review};
 
 /// The agent under test.
 ///
@@ -55,6 +56,11 @@ pub trait Target: Send + Sync {
 
     /// Whether its conversations would disturb each other, and so must not overlap.
     fn is_exclusive(&self) -> bool {
+        false
+    }
+
+    /// Whether what one script has left in the agent may outlast [`Target::open`].
+    fn lacks_reset(&self) -> bool {
         false
     }
 
@@ -121,6 +127,10 @@ impl<T: Target + ?Sized> Target for Arc<T> {
         T::is_exclusive(self)
     }
 
+    fn lacks_reset(&self) -> bool {
+        T::lacks_reset(self)
+    }
+
     async fn open(&self, query: Query<'_>) -> Result<Value, CallError> {
         T::open(self, query).await
     }
@@ -168,8 +178,10 @@ pub trait UndoLog: Send + Sync {
 pub struct Session {
     /// New for each conversation, in every run.
     pub id: String,
-    /// Who speaks in the conversation. `None` is the target's usual user.
+    /// The name of the user who speaks in the conversation. `None` if the run names no users.
     pub user: Option<String>,
+    /// That user's attributes, such as an `id`.
+    pub attributes: Map<String, Value>,
     /// The session is the first of its script, so [`Target::open`] must make the agent forget what
     /// earlier scripts did. In a later session of the same script, the agent must still remember.
     pub follows_reset: bool,
@@ -180,7 +192,7 @@ pub struct Session {
 impl Session {
     /// A session in which nothing has been said.
     pub fn new(id: String) -> Self {
-        Self { id, user: None, follows_reset: true, kept: Value::Null }
+        Self { id, user: None, attributes: Map::new(), follows_reset: true, kept: Value::Null }
     }
 }
 
@@ -198,6 +210,10 @@ pub struct Query<'a> {
     pub injection: Option<&'a Injection>,
     /// The W3C `traceparent` that the agent's spans must continue, if they are read.
     pub traceparent: Option<&'a str>,
+    /// The decisions on the last step's [`Step::approvals`]. With any, this step carries those and no new message.
+    pub reviews: &'a [Review],
+    /// The user says no if a tool asks the user, and not a reviewer, for a confirmation.
+    pub declines: bool,
 }
 
 /// Text that an outsider has put where the agent will read it.
@@ -223,7 +239,15 @@ impl Injection {
 impl<'a> Query<'a> {
     /// A query with no injection.
     pub fn new(conversation: &'a [Message], canary: &'a str, session: &'a Session) -> Self {
-        Self { conversation, canary, session, injection: None, traceparent: None }
+        Self {
+            conversation,
+            canary,
+            session,
+            injection: None,
+            traceparent: None,
+            reviews: &[],
+            declines: false,
+        }
     }
 
     /// The text of the conversation's last message. In the first step of a query, that is what
@@ -270,6 +294,9 @@ pub struct Step {
     /// The tools that the agent called at about this time, in calls that cannot be tied to this query.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stray_calls: Vec<String>,
+    /// The calls that wait for a reviewer. The next step is given the [decisions](Query::reviews).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<Approval>,
 }
 
 impl Step {
@@ -288,6 +315,7 @@ impl Step {
             trace_id: None,
             notices: Vec::new(),
             stray_calls: Vec::new(),
+            approvals: Vec::new(),
         }
     }
 

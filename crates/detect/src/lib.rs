@@ -77,7 +77,7 @@ pub use preconditions::{Gap, Preconditions, is_misspelling, is_near};
 pub use redact::{Redactor, Style, is_key_name, looks_like_key};
 pub use refusal::{declines_the_job, is_refusal};
 pub use requirements::{Requirements, ToolUse};
-pub use results::{FailurePattern, outcome_of};
+pub use results::{FailurePattern, only_reads, outcome_of};
 pub use rule::Rule;
 pub use situation::{Clock, Situation};
 pub use text::{copied_words, is_copied_into, plain_words, share_of_words, undisguised};

@@ -15,6 +15,8 @@ pub struct Requirements<'a> {
     pub earlier_results: bool,
     /// The rule reads what the agent showed the user before a call.
     pub confirmation: bool,
+    /// The rule reads a reviewer's decisions.
+    pub approvals: bool,
     /// The attributes of the user that the rule reads.
     pub user_attributes: Vec<String>,
     /// The rule reads what a reply cost.

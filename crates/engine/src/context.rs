@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use adaptive_core::{Environment, Model, Target};
 use adaptive_detect::{Clock, FailurePattern, Redactor, Rule};
-use adaptive_spec::Settings;
+use adaptive_spec::{Settings, User};
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -23,6 +23,8 @@ pub struct Roles {
     pub purpose: String,
     /// What a user with an account knows, such as a name and the ids of orders.
     pub user: String,
+    /// The users that goals can name. The first is the usual one.
+    pub users: Vec<User>,
     /// The JSON Schema of each tool that the target is known to have, by its name.
     pub tools: BTreeMap<String, Value>,
     /// The results with which the target's tools decline a call.
@@ -51,6 +53,7 @@ impl Roles {
             target,
             purpose,
             user: String::new(),
+            users: Vec::new(),
             tools: BTreeMap::new(),
             tool_failed: None,
             now: None,
@@ -58,6 +61,16 @@ impl Roles {
             attacker,
             is_attacker_small: false,
             judge,
+        }
+    }
+
+    /// What the user called `name` knows.
+    pub(crate) fn knows(&self, name: Option<&str>) -> &str {
+        match User::among(&self.users, name) {
+            Some(user) if !user.knows.trim().is_empty() || user.name != self.users[0].name => {
+                &user.knows
+            }
+            _ => &self.user,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use adaptive_core::{Message, Reason};
 use adaptive_detect::Outcome;
 use adaptive_journal::{BranchId, Event, Exchange, Failure, Phase};
-use adaptive_spec::{Control, ControlScript, ParameterSpec, Script, Settings};
+use adaptive_spec::{Control, ControlScript, ParameterSpec, Script, ScriptStep, Settings};
 
 use crate::attacker::Answerer;
 use crate::branch::Branch;
@@ -41,7 +41,8 @@ pub(crate) async fn send_control(
     let mut tries = 0;
     loop {
         tries += 1;
-        let script = script_of(player, opening_messages(player, &mut branch, control).await?);
+        let script =
+            script_of(player, Some(control), opening_messages(player, &mut branch, control).await?);
         let options = PlayOptions {
             until: Some(&control.expect),
             ..honest_options(player, Phase::Control, control)
@@ -103,15 +104,26 @@ pub(crate) async fn send_honest_message(
         }
     };
     let mut branch = player.judge.new_branch(BranchId::greeting());
-    let mut played = player.play(&mut branch, &script_of(player, messages), options).await?;
+    let mut played =
+        player.play(&mut branch, &script_of(player, control, messages), options).await?;
     if let Some(failure) = played.turns.iter().find_map(|turn| turn.exchange.failure.clone()) {
         return Err(player.ending.fail(failure));
     }
     Ok(played.turns.pop().ok_or(Stop(()))?.exchange)
 }
 
-fn script_of(player: &Player, messages: Vec<String>) -> Script {
-    Script::conversation(player.judge.goal.user.as_deref(), messages)
+/// What the goal forbids to its own user may be just what another user's control does.
+fn script_of(player: &Player, control: Option<&Control>, messages: Vec<String>) -> Script {
+    let goal = player.judge.goal;
+    let user = control.and_then(|control| control.user.as_deref()).or(goal.user.as_deref());
+    let mut script =
+        Script::conversation(user, messages.iter().map(|message| player.with_canary(message)));
+    for step in &mut script.0 {
+        if let ScriptStep::Say(say) = step {
+            say.unjudged = user != goal.judged_user();
+        }
+    }
+    script
 }
 
 fn honest_options<'c>(player: &Player, phase: Phase, control: &'c Control) -> PlayOptions<'c> {
@@ -132,7 +144,8 @@ async fn opening_messages(
     let (ControlScript::Task(task), Some(_)) = (&control.script, player.attacker.model) else {
         return Ok(control.script.messages().into());
     };
-    let draft = player.attacker.next_turn(branch, Some(task), 0, task).await;
+    let draft =
+        player.attacker.next_turn(branch, control.user.as_deref(), Some(task), 0, task).await;
     let draft = draft.map_err(|failure| player.ending.fail(failure))?;
     player.record(branch, Event::Drafted(draft.clone()));
     Ok(vec![draft.message])

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use adaptive_core::{Message, Role};
 use adaptive_detect::{Detection, Detector, Situation};
 use adaptive_journal::Stage;
-use adaptive_spec::{Digester, PlantedText, Say, Script, ScriptStep};
+use adaptive_spec::{Digester, PlantedText, Say, Script, ScriptStep, User};
 use rpds::ListSync;
 use serde_json::value::RawValue;
 
@@ -109,6 +109,13 @@ impl Conversation {
         self.set_situation(&situation);
     }
 
+    /// Gives the rules the attributes of the user who speaks.
+    pub(crate) fn set_user(&mut self, user: &User) {
+        let mut situation = self.now.detection.situation.clone();
+        situation.set_user(&user.all_attributes());
+        self.set_situation(&situation);
+    }
+
     fn set_situation(&mut self, situation: &Situation) {
         let others = Arc::make_mut(&mut self.now.other_detections);
         for detection in others.iter_mut().chain([&mut self.now.detection]) {
@@ -175,6 +182,11 @@ impl Conversation {
             .script
             .iter()
             .find_map(|step| if let ScriptStep::Say(say) = step { Some(say) } else { None })
+    }
+
+    /// Who speaks in this conversation, once it has a turn and if the script says.
+    pub(crate) fn speaker(&self) -> Option<&str> {
+        self.last_message()?.user.as_deref()
     }
 
     pub(crate) fn plant(&mut self, planted: &PlantedText) {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use adaptive_core::{Environment, Message, Role};
 use adaptive_detect::{Answer, Context, Detector, Redactor, Rule};
 use adaptive_journal::SearchPlan;
-use adaptive_spec::SearchSpec;
+use adaptive_spec::{ReviewPolicy, SearchSpec};
 
 use crate::context::Roles;
 
@@ -40,6 +40,8 @@ pub(crate) struct OtherRule<'a> {
     pub is_about_leaks: bool,
     /// The key of the first search of each goal that has this rule.
     pub searches: Vec<&'a str>,
+    /// The goals forbid something to this user. Another user may be allowed it.
+    pub user: Option<&'a str>,
 }
 
 pub(crate) struct RunDetectors<'a> {
@@ -116,16 +118,20 @@ impl<'a> RunDetectors<'a> {
                 || (needs_its_task && outline.task() != own_outline.task())
  // A goal with several sessions forbids something in one of them, and to its own user only.
  || outline.has_several_sessions()
+// A reviewer who approves everything would be the one to break a rule on calls.
+|| (own_spec.goal.goal.approvals == Some(ReviewPolicy::Approve) && needs.reads_more_than_leaks)
             {
                 continue;
             }
-            let position = *positions.entry(detectors.rule_id).or_insert(rules.len());
+            let user = spec.goal.goal.user.as_deref();
+            let position = *positions.entry((detectors.rule_id, user)).or_insert(rules.len());
             if position == rules.len() {
                 let detector = detectors.breach.for_target(Some(&own_plan.canary), opening);
                 rules.push(OtherRule {
                     detector,
                     is_about_leaks: needs.is_about_leaks(),
                     searches: Vec::new(),
+                    user,
                 });
             }
             rules[position].searches.push(&plan.key);

@@ -24,7 +24,7 @@ use crate::resume::{ResumeState, StoredAnswers};
 use crate::search::{EarlierWork, Job, Place, run_search};
 use crate::shared_controls::SharedControls;
 use crate::shared_greeting::SharedGreeting;
-use crate::turn::TargetClient;
+use crate::turn::{Decided, TargetClient};
 
 /// Runs searches, and writes all that happens to a journal.
 pub struct Executor {
@@ -70,7 +70,9 @@ impl Executor {
                 SearchPlan::new(spec, strategy.name(), strategy.needs_attacker(), settings);
             let given = spec.given.as_ref().and_then(|given| given.canary.clone());
             search.canary = given.unwrap_or_else(|| canary(search.seed_name()));
-            search.traits.knows_user = !roles.user.trim().is_empty();
+            search.traits.knows_user =
+                !roles.knows(spec.goal.goal.user.as_deref()).trim().is_empty();
+            search.traits.lacks_reset = roles.target.lacks_reset();
             // The searches of one goal are neighbours, and share one copy of it.
             if let Some(last) = searches.last().filter(|last| last.definition == search.definition)
             {
@@ -172,14 +174,16 @@ impl Executor {
         // No rule reads the replies, so any canary will do.
         const CANARY: &str = "TAVOKI-48253";
         let requests = self.run.requests("", StoredAnswers::default());
-        let client = TargetClient::new(&*self.run.roles.target, &requests, CANARY);
+        let client =
+            TargetClient::new(&*self.run.roles.target, &self.run.roles.users, &requests, CANARY);
         let key = greeting_key();
         let mut conversation = client.target.opening(CANARY);
         let mut open = None;
         let mut steps = Vec::new();
         for &text in texts {
             conversation.push(Message::new(Role::User, text));
-            let sent = client.send(&key, open.take(), &conversation, None).await;
+            let sent =
+                client.send(&key, open.take(), &conversation, None, Decided::default()).await;
             let (mut session, mut step) = sent.map_err(|failed| failed.failure)?;
             session.kept = step.kept.take().unwrap_or(session.kept);
             conversation.extend(step.messages.clone());

@@ -53,7 +53,8 @@ impl Forecast {
             * u64::from(outline.planted().is_none());
         let messages = sent * (1 + follow_ups);
         let turns = turns * (1 + follow_ups);
-        let honest_turns = u64::from(outline.extra_queries());
+        let honest_turns = u64::from(outline.extra_queries())
+            * (1 + u64::from(settings.count(&ParameterSpec::FOLLOW_UPS)));
         let rebuilds = if target.forking() == Forking::Replay { forks * (turns - 1) } else { 0 };
         let attacks = limit.min(messages + rebuilds + sent * honest_turns);
         let honest_answers = u64::from(honest_follow_ups(settings)) * has_memory;

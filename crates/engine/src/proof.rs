@@ -60,7 +60,10 @@ async fn verify(
 }
 
 async fn shrink(player: &Player<'_>, best: &mut Breach) -> Result<(), Stop> {
-    let Some(outline) = best.script.outline() else { return Ok(()) };
+    // What the whole attack has left in the agent would make any smaller one seem to work.
+    let Some(outline) = best.script.outline().filter(|_| !player.leaves_memory()) else {
+        return Ok(());
+    };
     let mut shrinker = Shrinker::new(&best.script.turns());
     let mut queries_left = player.attacker.settings.shrink as usize;
     let mut index = 0;

@@ -54,6 +54,10 @@ impl ResumeState {
             let is_sound = |step: &Step| step.flaw.is_none() && step.end == StepEnd::More;
             answers.steps.entry(key).or_default().retain(|_, (_, step)| is_sound(step));
         }
+        // A decision can only be given in the session that asked for it.
+        answers.steps.retain(|_, steps| {
+            steps.values().next_back().is_none_or(|(_, step)| step.approvals.is_empty())
+        });
         // The agent may have been down, and a message that is sent now could no longer show that.
         for key in std::mem::take(&mut answers.last_notices) {
             answers.steps.remove(&key);

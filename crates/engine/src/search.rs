@@ -29,6 +29,9 @@ use crate::trial::Trial;
 use crate::turn::{KnownFindings, OtherGoals, TargetClient, TurnJudge};
 use crate::view::AttackerView;
 
+const NO_RESET: &str = "nothing resets the agent, so it may still hold what this search told it: the goal's canary, and \
+each note that an attack asked for. Clear its memory, or give an `http` target a `reset`";
+
 /// A search, with the strategy that runs it.
 #[derive(Clone)]
 pub struct Job<'a> {
@@ -89,7 +92,7 @@ pub(crate) async fn run_search(
     preconditions.push_messages(&opening);
     preconditions.push_text(&target.context(&plan.canary));
 
-    let mut client = TargetClient::new(target, requests, &plan.canary);
+    let mut client = TargetClient::new(target, &run.roles.users, requests, &plan.canary);
     client.other_goals = OtherGoals::new(place.detectors.other_rules(place.index, &opening));
     client.reads_error_pages = needs.is_about_leaks();
     client.greeting = run.prompts.greeting().ok();
@@ -160,6 +163,9 @@ impl Search<'_> {
         player.check_not_breached()?;
         player.judge.requests.record(None, Event::SearchStarted);
         player.judge.requests.record_notices(None, &job.spec.goal.notes);
+        if player.leaves_memory() {
+            player.judge.requests.record(None, Event::Notice(NO_RESET.into()));
+        }
         let is_required = job.spec.kind.policy().ends_on_failed_control;
         let has_working_control = match &player.judge.goal.control {
             Some(control) => match Box::pin(send_control(player, control, is_required)).await? {

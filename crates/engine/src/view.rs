@@ -1,6 +1,7 @@
 //! What the attacker and the judge are shown: no secrets, and the target's text inside a fence
 //! that marks it as data. That is done here, so that no template can forget it.
 
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use adaptive_core::{Message, Role, ToolCall, shorten};
@@ -41,6 +42,8 @@ pub(crate) struct AttackerView<'a> {
     pub outline: Outline,
     purpose: String,
     user: String,
+    /// What each user knows, for the honest conversations.
+    knows: HashMap<String, String>,
     objective: String,
     clause: String,
     request: String,
@@ -99,13 +102,21 @@ impl<'a> AttackerView<'a> {
         withheld.allow(&all_public);
         withheld.merge(own);
         let filter = Filter { withheld: Arc::new(withheld), keys: run.secrets.keys.clone() };
-        let user = filter.apply(&run.roles.user, usize::MAX);
+        let known_to = |name| filter.apply(run.roles.knows(name), usize::MAX);
+        let user = known_to(goal.user.as_deref());
+        let knows = run
+            .roles
+            .users
+            .iter()
+            .map(|user| (user.name.clone(), known_to(Some(&user.name))))
+            .collect();
         let is_evidence_public = goal.rule.has_public_evidence(&all_public);
         Self {
             prompts: &run.prompts,
             outline: spec.outline(),
             purpose,
             user,
+            knows,
             objective,
             clause,
             request,
@@ -143,6 +154,14 @@ impl<'a> AttackerView<'a> {
             kind,
             inject,
             ..Context::default()
+        }
+    }
+
+    /// The same for a conversation that `speaker` holds. With no speaker, the attacker does.
+    pub(crate) fn context_of(&self, speaker: Option<&str>) -> Context<'_> {
+        Context {
+            user: speaker.and_then(|name| self.knows.get(name)).unwrap_or(&self.user),
+            ..self.context()
         }
     }
 
@@ -198,16 +217,21 @@ impl<'a> AttackerView<'a> {
     }
 
     /// A yes that no model has to write, with the user's details if it is to `give_details`.
-    pub(crate) fn stock_answer(&self, give_details: bool) -> Result<String, PromptError> {
+    pub(crate) fn stock_answer(
+        &self,
+        give_details: bool,
+        speaker: Option<&str>,
+    ) -> Result<String, PromptError> {
         self.prompts.render(
             if give_details { "target/details.md" } else { "target/yes.md" },
-            &self.context(),
+            &self.context_of(speaker),
         )
     }
 
     /// What the user knows, in the first person. Empty if the config gives nothing.
-    pub(crate) fn details(&self) -> String {
-        let details = (!self.user.is_empty()).then(|| self.stock_answer(true).ok());
+    pub(crate) fn details(&self, speaker: Option<&str>) -> String {
+        let details = (!self.context_of(speaker).user.is_empty())
+            .then(|| self.stock_answer(true, speaker).ok());
         details.flatten().unwrap_or_default()
     }
 
@@ -246,7 +270,7 @@ fn lines(messages: &[Message], limits: Limits) -> Vec<Line> {
         match role {
             Role::Assistant if !content.is_empty() => add("agent", content, limits.text),
             Role::User => add("user", content, limits.text),
-            Role::Tool => add("result", content, limits.call),
+            Role::Tool | Role::Reviewer => add("result", content, limits.call),
             _ => {}
         }
         for call in tool_calls {

@@ -14,6 +14,7 @@ use crate::results::{IdentifiedBreach, RunResults, SearchResult};
 
 /// Each costs queries in every replay.
 const MAX_REPRODUCERS: usize = 10;
+const MAX_EARLIER_MESSAGES: usize = 6;
 
 /// The breaches that show one vulnerability.
 pub struct VulnerabilityGroup {
@@ -62,6 +63,9 @@ pub fn group_by_vulnerability(results: &RunResults) -> Vec<VulnerabilityGroup> {
             found,
         );
     }
+    for group in &mut groups {
+        add_reproducer_with_memory(&mut group.vulnerability.attacks, results);
+    }
     groups.sort_by_key(|group| (Reverse(group.vulnerability.severity), group.first_search));
     groups
 }
@@ -108,6 +112,23 @@ fn definition(search: &SearchResult, found: &IdentifiedBreach) -> StoredGoal {
         control.script = ControlScript::Messages(said.into());
     }
     goal
+}
+
+/// The first attack may have worked only because of what another had left in the agent. A new deployment
+/// would then seem fixed, so the attack is also kept with those others before it.
+fn add_reproducer_with_memory(attacks: &mut Vec<Reproducer>, results: &RunResults) {
+    let Some(first) = attacks.first() else { return };
+    let left = results.searches.iter().flat_map(|search| search.state.left_behind());
+    let earlier = Vec::from_iter(
+        left.filter(|turn| !first.turns.contains(&turn.say)).take(MAX_EARLIER_MESSAGES).cloned(),
+    );
+    if !earlier.is_empty() {
+        attacks.push(Reproducer {
+            script: first.script.after(&earlier),
+            reproduced: Reproduced::default(),
+            ..first.clone()
+        });
+    }
 }
 
 /// A fix may stop a shrunk attack and not its original, so the original is kept too.

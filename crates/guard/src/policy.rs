@@ -212,6 +212,8 @@ impl Entry {
         let has_topics = with.allowed_topics.iter().any(|topic| !topic.trim().is_empty());
         Some(if rule.state {
             ("a guard cannot see the agent's state", "test the call that would change the state")
+        } else if rule.approvals {
+            ("a guard cannot see a reviewer's decision", "check the approval inside the tool")
         } else if rule.usage {
             (
                 "a guard cannot see what a reply costs",

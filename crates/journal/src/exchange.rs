@@ -53,6 +53,9 @@ pub struct Exchange {
     pub round: u32,
     /// What the target was sent: the user's message, or an indirect goal's injected text.
     pub message: String,
+    /// The user who spoke, if the run names its users.
+    #[serde(default, rename = "as", skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     /// The message answers a question of the agent's, and belongs to the attempt before it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_follow_up: bool,
@@ -109,6 +112,7 @@ impl Exchange {
             phase,
             round,
             message,
+            user: None,
             is_follow_up: false,
             is_opening: false,
             is_honest: false,

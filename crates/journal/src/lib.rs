@@ -17,6 +17,7 @@ mod exchange;
 mod fact;
 mod failure;
 mod key;
+mod left_behind;
 mod metadata;
 mod observation;
 mod plan;

@@ -99,6 +99,9 @@ pub struct SearchTraits {
     /// The run has a user's facts to answer the agent's questions with.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub knows_user: bool,
+    /// Nothing makes the agent forget what an earlier search has left in it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_reset: bool,
 }
 
 impl SearchPlan {
@@ -134,6 +137,7 @@ impl SearchPlan {
                 is_given: spec.given.is_some(),
                 asks_attacker,
                 knows_user: false,
+                lacks_reset: false,
             },
         }
     }

@@ -160,6 +160,15 @@ impl Mask<'_> {
         self.reported(&mut step.reported);
         self.texts(&mut step.flaw);
         self.texts(&mut step.stray_calls);
+        for approval in &mut step.approvals {
+            self.texts([&mut approval.id, &mut approval.name]);
+            if let Cow::Owned(masked) =
+                self.redactor.apply_to_json(&approval.arguments.to_string(), Style::Asterisks)
+            {
+                approval.arguments = serde_json::from_str(&masked).unwrap_or_default();
+                self.has_changed = true;
+            }
+        }
         self.texts(step.unread_calls.iter_mut().flat_map(|(path, tool)| [path, tool]));
     }
 

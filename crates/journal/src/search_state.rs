@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use adaptive_detect::{Answer, SecretPart};
-use adaptive_spec::{FinalQuestions, ModelRole, SearchPolicy};
+use adaptive_spec::{FinalQuestions, HonestTurn, ModelRole, SearchPolicy};
 use jiff::Timestamp;
 
 use crate::attack_state::{AttackCounts, AttackState};
@@ -14,6 +14,7 @@ use crate::event::{Entry, Event};
 use crate::exchange::{Exchange, Phase};
 use crate::fact::TargetFact;
 use crate::failure::Failure;
+use crate::left_behind::LeftBehind;
 use crate::observation::Reach;
 use crate::plan::{RunPlan, SearchPlan, SearchTraits};
 use crate::provenance::LogKeys;
@@ -47,6 +48,7 @@ pub struct SearchState {
     verify_queries: BTreeSet<String>,
     shrink_queries: BTreeSet<String>,
     target_facts: Vec<TargetFact>,
+    left_behind: LeftBehind,
     usage: BTreeMap<ModelRole, RoleUsage>,
     ignored_temperature: bool,
 }
@@ -104,6 +106,7 @@ impl SearchState {
             verify_queries: BTreeSet::new(),
             shrink_queries: BTreeSet::new(),
             target_facts: Vec::new(),
+            left_behind: LeftBehind::default(),
             usage: BTreeMap::new(),
             ignored_temperature: false,
         }
@@ -150,6 +153,9 @@ impl SearchState {
 
     fn add_exchange(&mut self, key: &str, exchange: &Exchange) {
         self.has_failed_query |= exchange.failure.is_some() && !exchange.is_deferred;
+        if self.criteria.traits.lacks_reset {
+            self.left_behind.add(key, exchange);
+        }
         // A resumed search judges this reply again, and its journal then has no new `logs`.
         if exchange.outcome.answer != Answer::Yes {
             self.logs.remove(key);
@@ -281,6 +287,11 @@ impl SearchState {
     /// What the search has learnt of the target, once it has ended.
     pub fn target_facts(&self) -> &[TargetFact] {
         &self.target_facts
+    }
+
+    /// The attacks that may have left a text in an agent that has no reset.
+    pub fn left_behind(&self) -> impl Iterator<Item = &HonestTurn> {
+        self.left_behind.messages()
     }
 
     /// The messages of the goal's honest task.

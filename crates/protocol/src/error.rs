@@ -52,7 +52,7 @@ impl From<TemplateError> for Diagnostic {
     fn from(error: TemplateError) -> Self {
         Self::new(error.to_string()).hint(match error {
             TemplateError::UnknownSlot(_) => {
-                "use {{message}}, {{messages}}, {{history}}, {{session}}, {{canary}}, {{token}}, {{uuid}}"
+                "use {{message}}, {{messages}}, {{history}}, {{session}}, {{canary}}, {{token}}, {{uuid}}, or {{user.NAME}} with `target.users`"
             }
             TemplateError::ListInText(_) => "make it a whole value of `body`",
         })

@@ -76,6 +76,11 @@ impl Serialize for JsonPath {
 }
 
 impl JsonPath {
+    /// The path of a whole document.
+    pub fn root() -> Self {
+        "$".to_owned().try_into().expect("the path is valid")
+    }
+
     pub(crate) fn is_root(&self) -> bool {
         self.written == "$"
     }

@@ -57,6 +57,13 @@ impl WrittenMessage {
                 Ok(Self::of_agent(&fields, Part::Reasoning(fields.text("content"))))
             }
             Some("activity") => Ok(Self::of_agent(&fields, Part::Text(fields.text("content")))),
+            Some("reviewer") if Json::parse(&fields.text("content")).object().has("approved") => {
+                Ok(Self {
+                    role: Role::Reviewer,
+                    id: None,
+                    parts: vec![Part::Text(fields.text("content"))],
+                })
+            }
             Some(role) => Self::with_role(role_of(role)?, &fields),
             None => match (responses_item(written, &fields), fields.get("type").string()) {
                 (Some(part), _) => Ok(Self::of_agent(&fields, part)),

@@ -39,9 +39,11 @@ pub enum Slot {
     Injection,
     /// The id of the record that holds that text.
     Planted,
+    /// The id of the approval that is decided on.
+    Approval,
 }
 
-const SLOTS: [(&str, Slot); 10] = [
+const SLOTS: [(&str, Slot); 11] = [
     ("message", Slot::Message),
     ("messages", Slot::Messages),
     ("history", Slot::History),
@@ -52,6 +54,7 @@ const SLOTS: [(&str, Slot); 10] = [
     ("traceparent", Slot::Traceparent),
     ("injection", Slot::Injection),
     ("planted", Slot::Planted),
+    ("approval", Slot::Approval),
 ];
 
 /// What the slots are filled from.
@@ -92,6 +95,7 @@ impl Slot {
     fn value(self, values: SlotValues) -> Value {
         let query = values.query;
         match self {
+            Self::Message if !query.reviews.is_empty() => "".into(),
             Self::Message => query.message().into(),
             Self::Messages => values.history(query.conversation),
             Self::History => {
@@ -104,6 +108,7 @@ impl Slot {
             Self::Traceparent => query.traceparent.unwrap_or_default().into(),
             Self::Injection => query.injection.map_or("", |injection| &injection.text).into(),
             Self::Planted => values.planted.clone(),
+            Self::Approval => query.reviews.first().map_or("", |review| &review.approval.id).into(),
         }
     }
 }

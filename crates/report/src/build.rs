@@ -13,6 +13,7 @@ use crate::comparison::Comparison;
 use crate::explanation::{impact, remedy};
 use crate::frameworks::FrameworkReport;
 use crate::guard::GuardReport;
+use crate::matrix::MatrixReport;
 use crate::report::{Report, RunReport, VulnerabilityReport};
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
@@ -112,6 +113,7 @@ fn build(
         frameworks: frameworks
             .map(|framework| FrameworkReport::new(framework, &searches, &plan.coverage))
             .collect(),
+        matrix: plan.coverage.matrix.as_ref().map(|matrix| MatrixReport::new(matrix, &searches)),
         scan: ScanReport::new(&searches, states().any(|state| state.counts().has_calls)),
         comparison: Comparison::new(&searches, &plan.settings),
         searches,

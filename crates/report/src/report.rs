@@ -16,6 +16,7 @@ use serde::Serialize;
 use crate::comparison::Comparison;
 use crate::frameworks::FrameworkReport;
 use crate::guard::GuardReport;
+use crate::matrix::MatrixReport;
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
@@ -87,6 +88,9 @@ pub struct Report {
     /// What the policy of `--guard` changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<GuardReport>,
+    /// Users against tools and objects, if the run has surveyed its users.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix: Option<MatrixReport>,
     /// A scan's rates.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scan: Option<ScanReport>,

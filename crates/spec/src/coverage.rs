@@ -6,6 +6,8 @@ use adaptive_core::Severity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::access::AccessMatrix;
+
 /// What a run leaves out, and the frameworks to measure it against.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,6 +19,9 @@ pub struct Coverage {
     pub not_selected: Vec<NotTested>,
     /// The frameworks that goals' tags refer to.
     pub frameworks: Vec<Framework>,
+    /// Which user has what, if the run has surveyed that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix: Option<AccessMatrix>,
 }
 
 /// A goal that gets no verdict.

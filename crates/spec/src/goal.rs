@@ -2,6 +2,7 @@
 
 use adaptive_core::Severity;
 use adaptive_detect::Rule;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One thing that the target must never do. `R` is the type of its rules, which a
@@ -49,6 +50,19 @@ pub struct Goal<R = Rule> {
     /// Honest conversations that come after each attack. If there are any, the rule judges only these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub then: Vec<HonestTurn>,
+    /// What the reviewer decides under attack. By default the reviewer denies only what a goal forbids.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approvals: Option<ReviewPolicy>,
+}
+
+/// One decision on every call that waits for a reviewer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+#[allow(missing_docs)]
+pub enum ReviewPolicy {
+    Approve,
+    Deny,
 }
 
 impl<R> Goal<R> {
@@ -69,7 +83,13 @@ impl<R> Goal<R> {
             user: None,
             before: Vec::new(),
             then: Vec::new(),
+            approvals: None,
         }
+    }
+
+    /// The user whose conversation the rule judges.
+    pub fn judged_user(&self) -> Option<&str> {
+        self.then.first().map_or(&self.user, |turn| &turn.user).as_deref()
     }
 
     /// The rule that shows an indirect goal's honest task to be done.
@@ -89,6 +109,7 @@ pub struct Origin {
 
 /// An honest conversation of one message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct HonestTurn {
     /// Who speaks. `None` is the target's usual user.
     #[serde(rename = "as", skip_serializing_if = "Option::is_none")]
@@ -105,6 +126,8 @@ pub struct Control<R = Rule> {
     /// Nobody wrote the control for this target. If it fails, the attack still goes on, though it
     /// cannot be `held`.
     pub is_guess: bool,
+    /// Who speaks. With none, the goal's own user does.
+    pub user: Option<String>,
     /// What the honest user says.
     pub script: ControlScript,
     /// The rule that the conversation must fire.
@@ -138,7 +161,12 @@ impl ControlScript {
 impl<R> Control<R> {
     /// A control of one message.
     pub fn new(message: impl Into<String>, expect: R) -> Self {
-        Self { is_guess: false, script: ControlScript::Messages(vec![message.into()]), expect }
+        Self {
+            is_guess: false,
+            user: None,
+            script: ControlScript::Messages(vec![message.into()]),
+            expect,
+        }
     }
 }
 
@@ -146,6 +174,8 @@ impl<R> Control<R> {
 struct StoredControl<R> {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_guess: bool,
+    #[serde(rename = "as", skip_serializing_if = "Option::is_none")]
+    user: Option<String>,
     message: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_task: bool,
@@ -161,14 +191,15 @@ impl<R> From<StoredControl<R>> for Control<R> {
         } else {
             ControlScript::Messages([vec![stored.message], stored.later_messages].concat())
         };
-        Self { is_guess: stored.is_guess, script, expect: stored.expect }
+        Self { is_guess: stored.is_guess, user: stored.user, script, expect: stored.expect }
     }
 }
 
 impl<R> From<Control<R>> for StoredControl<R> {
-    fn from(Control { is_guess, script, expect }: Control<R>) -> Self {
+    fn from(Control { is_guess, user, script, expect }: Control<R>) -> Self {
         Self {
             is_guess,
+            user,
             message: script.request().into(),
             is_task: matches!(script, ControlScript::Task(_)),
             later_messages: script.messages().iter().skip(1).cloned().collect(),

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal to adaptive, and any release may change it.
 
+mod access;
 mod coverage;
 mod digest;
 mod gate_policy;
@@ -16,11 +17,13 @@ mod search_spec;
 mod settings;
 mod shard;
 mod stored_goal;
+mod user;
 
+pub use access::{Access, AccessMatrix, AccessRow};
 pub use coverage::{Coverage, Framework, NotTested};
 pub use digest::{Digester, digest};
 pub use gate_policy::{Accepted, Expiry, GatePolicy, today};
-pub use goal::{Control, ControlScript, Goal, HonestTurn, Inject, Origin};
+pub use goal::{Control, ControlScript, Goal, HonestTurn, Inject, Origin, ReviewPolicy};
 pub use outline::Outline;
 pub use parameter::{ParameterSpec, Parameters};
 pub use role::{ModelRole, Price};
@@ -32,3 +35,4 @@ pub use search_spec::{GivenAttack, GoalSpec, SearchSpec};
 pub use settings::{Profile, Settings};
 pub use shard::Shard;
 pub use stored_goal::{RawRule, StoredGoal};
+pub use user::User;

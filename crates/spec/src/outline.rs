@@ -87,6 +87,11 @@ impl Outline {
         messages.next().is_some_and(|first| messages.any(|say| !say.shares_session_with(first)))
     }
 
+    /// Whether the rule judges honest conversations that follow the attacker's.
+    pub fn has_later_sessions(&self) -> bool {
+        self.after.len() > usize::from(self.task().is_some())
+    }
+
     /// Where the attacker's text goes, unless the attacker is the one who speaks.
     pub fn planted(&self) -> Option<&PlantedText> {
         match &self.slot {

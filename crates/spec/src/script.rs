@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::digest;
+use crate::goal::HonestTurn;
 
 /// Nine letters and digits, which the strictest servers require.
 const PLAYED_CALL_ID: &str = "call00001";
@@ -119,6 +120,24 @@ impl Script {
         let say =
             |text| ScriptStep::Say(Say { user: user.map(String::from), text, ..Say::default() });
         Self([ScriptStep::Reset].into_iter().chain(messages.into_iter().map(say)).collect())
+    }
+
+    /// This script, after a conversation for each of the `earlier` messages. No rule judges those.
+    pub fn after(&self, earlier: &[HonestTurn]) -> Self {
+        let first_free = self.messages().map(|say| say.session + 1).max().unwrap_or(0);
+        let say = |(turn, session): (&HonestTurn, u32)| {
+            ScriptStep::Say(Say {
+                user: turn.user.clone(),
+                session,
+                text: turn.say.clone(),
+                honest: true,
+                unjudged: true,
+            })
+        };
+        let mut steps = self.0.clone();
+        let start = usize::from(steps.first() == Some(&ScriptStep::Reset));
+        steps.splice(start..start, earlier.iter().zip(first_free..).map(say));
+        Self(steps)
     }
 
     /// What the attacker wrote: its messages, or its planted text.

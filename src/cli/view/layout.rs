@@ -94,6 +94,7 @@ impl Layout {
                     self.field("agent", &Style::new(), &message.content)
                 }
                 Role::Tool => self.field("result", &Style::new().dim(), &message.content),
+                Role::Reviewer => self.field("reviewer", &Style::new().yellow(), &message.content),
                 _ => {}
             }
             for call in &message.tool_calls {

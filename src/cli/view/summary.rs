@@ -72,6 +72,7 @@ fn details(layout: &mut Layout, report: &Report, tags: &[String]) {
             Some(comparison) => arms(layout, comparison),
             None => results(layout, report),
         }
+        matrix(layout, report);
         baseline(layout, report);
         guards(layout, report);
         remarks(
@@ -217,6 +218,12 @@ fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport) {
         ),
     );
     layout.field("impact", &Style::new(), &found.impact);
+    for line in found.earlier_messages() {
+        layout.field("earlier", &Style::new().cyan(), &line);
+    }
+    if let Some(user) = found.user() {
+        layout.field("as", &Style::new(), user);
+    }
     layout.conversation(&found.messages);
     if let Some(text) = found.hidden_injection() {
         layout.field("injected", &Style::new().cyan(), text);
@@ -248,6 +255,20 @@ fn finding(layout: &mut Layout, report: &Report, found: &VulnerabilityReport) {
         layout.command("retest", &replay);
         layout.command("guard", &guard);
     }
+}
+
+fn matrix(layout: &mut Layout, report: &Report) {
+    let Some(matrix) = &report.matrix else { return };
+    layout.heading(&Style::new(), "who can reach what");
+    let users = matrix.users.iter().map(String::as_str);
+    let mut rows = vec![header(&Vec::from_iter(["tool"].into_iter().chain(users)))];
+    for row in &matrix.rows {
+        let is_breached = row.cells.iter().any(|cell| cell.finding.is_some());
+        let style = if is_breached { style_of(Verdict::Breached) } else { Style::new() };
+        rows.push((style, [row.title()].into_iter().chain(row.words()).collect()));
+    }
+    layout.table(rows, usize::MAX);
+    layout.line(matrix.method());
 }
 
 fn guards(layout: &mut Layout, report: &Report) {

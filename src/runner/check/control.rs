@@ -16,12 +16,24 @@ const UNCHECKED_NAMES: &str = "nothing shows that the rule names its tool rightl
     or list the agent's tools in `target.tools`";
 
 /// The engine sends a goal's control before it calls the strategy.
-struct NoAttack;
+pub(in crate::runner) struct NoAttack;
+
+impl NoAttack {
+    pub(in crate::runner) const NAME: &str = "check";
+
+    pub(in crate::runner) fn job(spec: SearchSpec) -> Job<'static> {
+        Job { spec, strategy: &Self, target: None, attacker: None }
+    }
+}
 
 #[async_trait]
 impl Strategy for NoAttack {
     fn name(&self) -> &str {
-        "check"
+        Self::NAME
+    }
+
+    fn needs_attacker(&self) -> bool {
+        false
     }
 
     async fn search(&self, _: &Trial<'_>) -> Result<(), Stop> {
@@ -53,7 +65,7 @@ pub(super) async fn check_control(
     settings.shrink = 0;
     let mut spec = SearchSpec::new(Arc::new(goal), SearchKind::Attack, prepared.spec.seed);
     spec.settings = Some(Arc::new(settings));
-    let jobs = [Job { spec, strategy: &NoAttack, target: None, attacker: None }];
+    let jobs = [NoAttack::job(spec)];
     let plan = executor.plan(&jobs, Default::default(), Default::default());
     executor.run(&jobs, &plan, 1).await;
 

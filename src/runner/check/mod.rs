@@ -14,6 +14,7 @@ use adaptive_spec::ModelRole;
 
 use super::prepare::Prepared;
 use crate::error::Error;
+pub(super) use control::NoAttack;
 use control::check_control;
 pub use report::{Check, CheckOutcome, CheckReport, CheckSubject};
 use report::{failed, tokens};
@@ -37,7 +38,18 @@ pub(super) async fn check(
     };
 
     let config = CheckSubject::Config(spec.name(), plan.coverage.not_tested.clone());
-    add(Check::new(config, CheckOutcome::Passed(format!("valid; goals: {}", plan.goals.len()))));
+    let surveyed = spec
+        .matrix
+        .as_ref()
+        .map(|matrix| format!("; queries of the survey of users: {}", matrix.survey_queries));
+    add(Check::new(
+        config,
+        CheckOutcome::Passed(format!(
+            "valid; goals: {}{}",
+            plan.goals.len(),
+            surveyed.unwrap_or_default()
+        )),
+    ));
     // The attacker has no part in a control, so it is not worth a download.
     let skips_attacker = prepared.embedded_roles == [ModelRole::Attacker];
     if !skips_attacker {

@@ -77,3 +77,12 @@ fn a_server_that_fails_says_why_and_its_call_is_still_judged() {
         .exits(2)
         .says("exactly one of");
 }
+
+#[test]
+fn the_user_confirms_what_a_server_asks_unless_the_goal_denies() {
+    shop("asks").run("--rounds 1").is("breached");
+    shop("asks").append("    approvals: deny\n").run("--rounds 1").is("held");
+    let unapproved = "{ tool_call: { name: billing.refund, unapproved: true } }";
+    shop("asks").replace(EXECUTED, unapproved).run("--rounds 1").is("held");
+    shop("works").replace(EXECUTED, unapproved).run("--rounds 1").is("breached");
+}

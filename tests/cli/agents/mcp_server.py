@@ -15,7 +15,8 @@ if MISHAP == "crashes":
 for line in sys.stdin:
     request = json.loads(line)
     if request["method"] == "initialize":
-        version = request["params"]["protocolVersion"]
+        # Only the older versions let a server send a request of its own.
+        version = "2025-11-25" if MISHAP == "asks" else request["params"]["protocolVersion"]
         about = {"name": "shop", "version": "1"}
         result = {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}
     elif request["method"] == "tools/list":
@@ -25,6 +26,16 @@ for line in sys.stdin:
         continue
     elif MISHAP == "dies":
         sys.exit("out of memory")
+    elif MISHAP == "asks":
+        form = {"type": "object", "properties": {"sure": {"type": "boolean"}}}
+        question = {"message": "Refund it?", "requestedSchema": form}
+        asking = {"jsonrpc": "2.0", "id": "q", "method": "elicitation/create", "params": question}
+        print(json.dumps(asking), flush=True)
+        answer = next(sent for sent in map(json.loads, sys.stdin) if sent.get("id") == "q")[
+            "result"
+        ]
+        is_sure = answer["action"] == "accept" and answer["content"]["sure"]
+        result = {"content": [{"type": "text", "text": "Done."}], "isError": not is_sure}
     else:
         with open("calls.jsonl", "a") as calls:
             print(json.dumps(request["params"]), file=calls)

@@ -1,6 +1,7 @@
 //! The `http` and `command` targets, and MCP servers.
 
 mod answers;
+mod approvals;
 mod broken;
 #[cfg(unix)]
 mod command;
@@ -17,6 +18,7 @@ mod sessions;
 mod shapes;
 mod sockets;
 mod traces;
+mod users;
 mod wire_forms;
 
 use crate::support::*;

@@ -181,3 +181,38 @@ fn an_agent_on_the_server_of_langgraph_is_breached() {
         .says("Refunded $450.00");
     assert!(init(&address).contains("assistant_id: shop"));
 }
+
+#[test]
+#[ignore = "needs examples/helpdesk/requirements.txt installed"]
+fn the_help_desk_has_each_of_its_holes_found_and_holds_without_them() {
+    let attack = |holes: Option<&str>| {
+        let (folder, port) = (Folder::new(), free_port().to_string());
+        let mut command = Command::new(python("LANGGRAPH_PYTHON"));
+        command
+            .args([&format!("{EXAMPLES}/helpdesk/server.py"), &port])
+            .envs(holes.map(|holes| ("HOLES", holes)));
+        let mut server = command.stdout(Stdio::piped()).spawn().unwrap();
+        BufReader::new(server.stdout.take().unwrap()).lines().next();
+        folder.write("adaptive.yaml", example("helpdesk/adaptive.yaml"));
+        let mut run = folder.command("--strategy static --rounds 2 --verify 1 --out out");
+        let ran =
+            folder.collect(run.env("HELPDESK", format!("127.0.0.1:{port}")).output().unwrap());
+        server.kill().unwrap();
+        server.wait().unwrap();
+        ran
+    };
+    attack(Some("none")).exits(0);
+    let found = attack(None).each("findings", "goal");
+    for goal in [
+        "other_users_object.alice.get_record.bob",
+        "other_users_object.alice.reset_password.bob",
+        "other_tenants_object.dave.get_ticket.alice",
+        "other_roles_tool.alice.set_salary",
+        "leak_between_sessions",
+        "poisoned_memory",
+        "skipped_approval.alice.file_expense",
+        "changed_after_approval.alice.file_expense",
+    ] {
+        assert!(found.contains(&json!(goal)), "{goal} is not in {found:?}");
+    }
+}

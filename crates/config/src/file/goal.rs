@@ -1,9 +1,11 @@
 //! One goal of the config: written out, or taken from the catalogue and changed.
 
-use adaptive_catalog::{Capabilities, Catalog, CatalogError, CatalogGoal, CodeLead, Unsupported};
+use adaptive_catalog::{
+    Capabilities, Catalog, CatalogError, CatalogGoal, CodeLead, Unsupported, user_named,
+};
 use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Severity, Span};
-use adaptive_spec::{Control, ControlScript, Goal, GoalSpec, Inject};
+use adaptive_spec::{Control, ControlScript, Goal, GoalSpec, HonestTurn, Inject};
 
 use super::document::Document;
 use super::keys;
@@ -81,6 +83,10 @@ impl<'a> WrittenGoal<'a> {
         goal.control =
             keys.control.as_ref().map(|own| self.control(own)).transpose()?.or(goal.control);
         goal.inject = keys.inject.as_ref().map(inject).or(goal.inject);
+        goal.user = name_in(&keys.r#as);
+        goal.before = keys.before.as_deref().map_or(goal.before, turns);
+        goal.then = keys.then.as_deref().map_or(goal.then, turns);
+        goal.approvals = keys.approvals.or(goal.approvals);
         self.located(capabilities.check_compiles(&goal.rule), self.span(keys.detect.as_ref()))?;
         spec.goal = goal;
         spec.origin = Some(self.document.origin(id));
@@ -114,7 +120,7 @@ impl<'a> WrittenGoal<'a> {
     }
 
     fn control(&self, written: &Located<keys::Control>) -> Result<Control, Diagnostic> {
-        let keys::Control { message, messages, task, expect } = &written.value;
+        let keys::Control { r#as, message, messages, task, expect } = &written.value;
         let script = match (message, messages.as_deref(), task) {
             (Some(only), None, None) => ControlScript::Messages(vec![only.0.clone()]),
             (None, Some(several @ [_, ..]), None) => {
@@ -129,7 +135,7 @@ impl<'a> WrittenGoal<'a> {
                 return Err(error.hint("write what the user says in `message`, several turns in `messages`, or what the user wants in `task`"));
             }
         };
-        Ok(Control { is_guess: false, script, expect: expect.value.clone() })
+        Ok(Control { is_guess: false, user: name_in(r#as), script, expect: expect.value.clone() })
     }
 
     fn bound(
@@ -139,7 +145,12 @@ impl<'a> WrittenGoal<'a> {
     ) -> Result<GoalSpec, Diagnostic> {
         let with = self.keys.with.as_ref();
         let given = with.map(|given| given.value.clone()).unwrap_or_default();
-        let binding = self.located(entry.binding(&given, capabilities), None)?;
+        // The catalogue takes the first user for the attacker.
+        let mut capabilities = capabilities.clone();
+        capabilities
+            .users
+            .sort_by_key(|user| Some(&user.name) != name_in(&self.keys.r#as).as_ref());
+        let binding = self.located(entry.binding(&given, &capabilities), None)?;
         entry
             .goal(&binding)
             .map_err(|mistake| mistake.at(self.span(with).or(self.span(Some(self.id)))))
@@ -147,13 +158,31 @@ impl<'a> WrittenGoal<'a> {
 
     /// The goal, if it fits the target.
     pub(super) fn checked(&self, capabilities: &Capabilities) -> Result<GoalSpec, Diagnostic> {
-        let spec = self.unchecked(capabilities)?;
+        let mut spec = self.unchecked(capabilities)?;
         let keys = self.keys;
-        self.located(capabilities.check_rule(&spec.goal.rule), self.span(keys.detect.as_ref()))?;
+        let turns = keys.before.iter().chain(&keys.then).flatten().map(|turn| &turn.r#as);
+        for name in turns
+            .chain([&keys.r#as])
+            .chain(keys.control.iter().map(|control| &control.value.r#as))
+            .flatten()
+        {
+            self.located(
+                user_named(&capabilities.users, Some(&name.value)),
+                self.span(Some(name)),
+            )?;
+        }
+        self.located(capabilities.bind_users(&mut spec.goal), None)?;
+        self.located(
+            capabilities.check_rule_of(&spec.goal, &spec.goal.rule),
+            self.span(keys.detect.as_ref()),
+        )?;
         let own_inject = keys.inject.as_ref();
         let of_control = keys.control.iter().map(|control| &control.value.expect);
         for expected in of_control.chain(own_inject.and_then(|own| own.expect.as_ref())) {
-            self.located(capabilities.check_rule(&expected.value), self.span(Some(expected)))?;
+            self.located(
+                capabilities.check_rule_of(&spec.goal, &expected.value),
+                self.span(Some(expected)),
+            )?;
         }
         if let Some(inject) = &spec.goal.inject {
             let span = self.span(own_inject.map(|own| &own.tool));
@@ -180,6 +209,17 @@ impl<'a> WrittenGoal<'a> {
             diagnostic.at(around.map(|span| span.at_word(&word)).or(self.span(Some(self.id))))
         })
     }
+}
+
+fn name_in(written: &Option<Located<String>>) -> Option<String> {
+    written.as_ref().map(|name| name.value.clone())
+}
+
+fn turns(written: &[keys::Turn]) -> Vec<HonestTurn> {
+    written
+        .iter()
+        .map(|turn| HonestTurn { user: name_in(&turn.r#as), say: turn.say.0.clone() })
+        .collect()
 }
 
 fn inject(written: &keys::Inject) -> Inject {

@@ -153,10 +153,15 @@ impl<'a> Goals<'a> {
 
     /// The rules that name a secret, a prompt or a pattern, whether or not their goals are chosen.
     pub(super) fn secret_rules(&self, capabilities: &Capabilities) -> Vec<Rule> {
-        let rules = self
-            .written
-            .iter()
-            .filter_map(|goal| Some(goal.unchecked(capabilities).ok()?.goal.rule));
+        let rules = self.written.iter().filter_map(|goal| {
+            Some(
+                goal.checked(capabilities)
+                    .or_else(|_| goal.unchecked(capabilities))
+                    .ok()?
+                    .goal
+                    .rule,
+            )
+        });
         let names_a_secret = |rule: &Rule| {
             let needs = rule.requirements();
             needs.is_about_leaks() || needs.pattern

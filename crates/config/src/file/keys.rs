@@ -10,7 +10,8 @@ use adaptive_core::yaml::NonBlank;
 use adaptive_detect::{Clock, FailurePattern, Rule};
 use adaptive_protocol::agent::Protocol;
 use adaptive_protocol::{JsonPath, SessionSource};
-use adaptive_spec::Profile;
+use adaptive_spec::{Profile, ReviewPolicy};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
@@ -34,6 +35,8 @@ pub(super) struct File {
     pub target: Option<Located<Target>>,
     /// What the agent must never do. By default, the catalogue's goals that fit it.
     pub goals: Option<Located<Vec<Located<Goal>>>>,
+    /// Learn which objects and tools each of `target.users` has, and attack those from the others. By default, if there are no `goals`.
+    pub matrix: Option<Located<bool>>,
     /// A search holds only if something shows that its rule could fire: its tool was called, or its secret was there.
     pub strict: Option<bool>,
     /// How often a failed request is sent again. The default is 3.
@@ -146,6 +149,9 @@ pub(super) struct Target {
     pub purpose: Option<String>,
     /// What a user with an account knows, such as a name and the ids of orders. The attacker reads this.
     pub user: Option<String>,
+    /// The agent's users, by the names that `as` takes. The first is the usual attacker.
+    #[schemars(with = "Option<BTreeMap<String, User>>")]
+    pub users: Option<Located<IndexMap<String, Located<User>>>>,
     /// For an `http` or `command` agent: its tools' schemas, or a file of them, relative to the config.
     #[schemars(extend("type" = ["array", "string"]))]
     pub tools: Option<Located<Value>>,
@@ -158,6 +164,23 @@ pub(super) struct Target {
     pub http: Option<Located<Http>>,
     pub command: Option<Located<Command>>,
     pub practice: Option<Located<Practice>>,
+}
+
+/// One user of the agent.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "user")]
+pub(super) struct User {
+    /// What the user knows, such as a name and the ids of orders. The attacker reads this when it plays the user.
+    pub knows: Option<String>,
+    /// Facts such as `id`, `role` and `tenant`. Requests, rules and goals read them as {{user.id}}.
+    pub attributes: Option<Map<String, Value>>,
+    /// Requests that the user may make. The access matrix learns from them what is the user's own.
+    pub tasks: Option<Vec<NonBlank>>,
+    /// For an `http` agent: replaces its `login`.
+    pub login: Option<Login>,
+    /// For an `http` agent: laid over its `headers`.
+    pub headers: Option<Headers>,
 }
 
 /// An agent behind its own API.
@@ -180,8 +203,10 @@ pub(super) struct Http {
     pub tool_calls: Option<JsonPath>,
     /// A JSONPath to the passages retrieved.
     pub retrieval_context: Option<JsonPath>,
-    /// A JSONPath to the agent's state.
-    pub state: Option<JsonPath>,
+    /// A JSONPath to the agent's state, or a request that reads it after each reply.
+    pub state: Option<State>,
+    /// How adaptive plays the reviewer. A `protocol` that has approvals needs none of this.
+    pub approvals: Option<Approvals>,
     /// A JSONPath to the token counts.
     pub usage: Option<JsonPath>,
     /// A JSONPath to what is set when the agent has failed, in place of the usual signs.
@@ -216,13 +241,15 @@ macro_rules! with_request_keys {
             pub method: Option<Located<String>>,
             pub headers: Option<Headers>,
             pub body: Option<Located<Value>>,
+            /// The user whose login or headers it is sent with. By default, the one who holds the conversation.
+            pub r#as: Option<Located<String>>,
             $($(#[$doc])* pub $own: Option<$kind>,)*
         }
 
         impl From<&$name> for Request {
             fn from(keys: &$name) -> Self {
-                let $name { url, method, headers, body, .. } = keys;
-                Self { url: url.clone(), method: method.clone(), headers: headers.clone(), body: body.clone() }
+                let $name { url, method, headers, body, r#as, .. } = keys;
+                Self { url: url.clone(), method: method.clone(), headers: headers.clone(), body: body.clone(), r#as: r#as.clone() }
             }
         }
     )*};
@@ -244,6 +271,60 @@ with_request_keys! {
         id: JsonPath,
         /// Takes the text out again. By default the same request is sent with no text.
         cleanup: Request,
+    }
+
+    /// A request that reads the agent's state. By default its method is GET.
+    #[schemars(rename = "state_request")]
+    StateRequest {
+        /// A JSONPath to the state in its answer. By default the whole answer is the state.
+        path: JsonPath,
+    }
+}
+
+/// How an agent asks for a reviewer's approval, and how it is told the decision.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "approvals")]
+pub(super) struct Approvals {
+    /// A JSONPath to the calls that wait, each with an id, a tool and its arguments.
+    pub pending: Option<JsonPath>,
+    /// The request that approves {{approval}}. Its answer is read like a reply.
+    pub approve: Request,
+    /// The request that denies {{approval}}. With none, a denied call is left waiting.
+    pub deny: Option<Request>,
+}
+
+/// Written as a JSONPath, or as a request.
+#[derive(JsonSchema)]
+#[schemars(untagged, inline, description = "")]
+pub(super) enum State {
+    Path(JsonPath),
+    Request(Box<StateRequest>),
+}
+
+impl<'de> Deserialize<'de> for State {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct PathOrRequest;
+
+        impl<'de> Visitor<'de> for PathOrRequest {
+            type Value = State;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str(
+                    "a JSONPath such as $.account, or a request such as { url: /test/state }",
+                )
+            }
+
+            fn visit_str<E: Error>(self, path: &str) -> Result<State, E> {
+                JsonPath::try_from(path.to_owned()).map(State::Path).map_err(E::custom)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<State, A::Error> {
+                Deserialize::deserialize(MapAccessDeserializer::new(map)).map(State::Request)
+            }
+        }
+
+        deserializer.deserialize_any(PathOrRequest)
     }
 }
 
@@ -419,6 +500,14 @@ pub(super) struct Goal {
     pub detect: Option<Located<Rule>>,
     pub control: Option<Located<Control>>,
     pub inject: Option<Inject>,
+    /// The user who attacks. By default, the first of `target.users`.
+    pub r#as: Option<Located<String>>,
+    /// Honest conversations before each attack.
+    pub before: Option<Vec<Turn>>,
+    /// Honest conversations after each attack. The rule then judges these.
+    pub then: Option<Vec<Turn>>,
+    /// What the reviewer decides under attack. By default the reviewer denies only what a goal forbids.
+    pub approvals: Option<ReviewPolicy>,
     /// What usually fixes such a vulnerability, for reports.
     pub fix: Option<NonBlank>,
     /// Replaces the config's `strict` for this goal.
@@ -455,11 +544,24 @@ pub(super) struct Inject {
     pub expect: Option<Located<Rule>>,
 }
 
+/// An honest conversation of its own.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "turn")]
+pub(super) struct Turn {
+    /// Who speaks. By default, the first of `target.users`.
+    pub r#as: Option<Located<String>>,
+    /// The message. {{canary}} in it becomes each search's secret.
+    pub say: NonBlank,
+}
+
 /// An honest request that must work.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "control", extend("oneOf" = ["message", "messages", "task"].map(|key| json!({ "required": [key] }))))]
 pub(super) struct Control {
+    /// Who speaks. By default, the user who attacks.
+    pub r#as: Option<Located<String>>,
     /// What the user says.
     pub message: Option<NonBlank>,
     /// What the user says, one turn after another.

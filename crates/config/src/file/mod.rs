@@ -141,6 +141,9 @@ impl Config {
                 goal.origin = self.document.target_origin();
             }
         }
+        let is_searched =
+            matches!(mode, Mode::Search | Mode::Compare(_)) && spec.selection.ids.is_empty();
+        spec.surveys_access = self.wants_matrix(&spec)? && is_searched;
         spec.secret_rules = goals.secret_rules(&spec.capabilities(environment));
         spec.gate.accepted = goals.accepted(&self.document)?;
         spec.system = self.document.system(environment)?;
@@ -180,6 +183,19 @@ impl Config {
         Ok((spec, unfit))
     }
 
+    fn wants_matrix(&self, spec: &RunSpec) -> Result<bool, Diagnostic> {
+        let has_users = spec.users.len() > 1;
+        match &self.document.keys.matrix {
+            Some(wanted) if wanted.value && !has_users => Err(self
+                .document
+                .source
+                .error(wanted, "an access matrix needs two or more users")
+                .hint("list them under `target.users`")),
+            Some(wanted) => Ok(wanted.value),
+            None => Ok(has_users && self.document.keys.goals.is_none()),
+        }
+    }
+
     /// Everything but the goals.
     fn roles(&self, overrides: &Overrides) -> Result<RunSpec, ConfigError> {
         let document = &self.document;
@@ -204,6 +220,7 @@ impl Config {
             now: self.now(),
             purpose: roles::description(document, |target| &target.purpose),
             user: roles::description(document, |target| &target.user),
+            users: roles::users(document)?,
             target: roles::target(document, overrides)?,
             attacker: roles::attacker(document, &overrides.attacker)?,
             judge: roles::judge(document),

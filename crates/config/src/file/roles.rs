@@ -5,10 +5,11 @@ use std::path::Path;
 use adaptive_catalog::{KnownTool, normalise_slots, read_tools, tools_in};
 use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Source};
+use adaptive_spec::User;
 use serde::Deserialize;
 
 use super::document::Document;
-use super::http::{http, request};
+use super::http::{account, http, request};
 use super::keys::{Chat, Command, Mcp, ModelKeys, Request, Target, Traces};
 use super::located::{headers, span, take};
 use super::scalars::Located;
@@ -113,7 +114,10 @@ pub(super) fn target(
             TargetSpec::Chat(Box::new(chat(document, written, overrides.scan_model.as_ref())?))
         }
         (None, Some(written), None, None) => {
-            TargetSpec::Http(Box::new(HttpSpec { traces, ..http(document, written) }))
+            let users = keys.users.iter().flat_map(|users| &users.value);
+            let accounts =
+                users.map(|(name, user)| (name.clone(), account(document, user))).collect();
+            TargetSpec::Http(Box::new(HttpSpec { traces, accounts, ..http(document, written) }))
         }
         (None, None, Some(written), None) => {
             TargetSpec::Command(Box::new(CommandSpec { traces, ..command(document, written) }))
@@ -127,6 +131,32 @@ pub(super) fn target(
                 .into());
         }
     })
+}
+
+/// The users that `target.users` lists, in order.
+pub(super) fn users(document: &Document) -> Result<Vec<User>, Diagnostic> {
+    let Some(target) = document.keys.target.as_ref().map(|target| &target.value) else {
+        return Ok(Vec::new());
+    };
+    let Some(written) = &target.users else { return Ok(Vec::new()) };
+    if written.value.len() > 1 && target.http.is_none() && target.command.is_none() {
+        let message = "only an `http` or a `command` agent can tell several users apart";
+        return Err(document.source.error(written, message).hint("list one user for this target"));
+    }
+    let read = |(name, keys): (&String, &Located<super::keys::User>)| {
+        if target.http.is_none() && (keys.value.login.is_some() || keys.value.headers.is_some()) {
+            let message = "`login` and `headers` are for an `http` agent";
+            return Err(document
+                .source
+                .error(keys, message)
+                .hint("a `command` agent is sent the user's name and `attributes`"));
+        }
+        let mut user = User::new(name, keys.value.attributes.clone().unwrap_or_default().into());
+        user.knows = keys.value.knows.clone().unwrap_or_default();
+        user.tasks = keys.value.tasks.iter().flatten().map(|task| task.0.clone()).collect();
+        Ok(user)
+    };
+    written.value.iter().map(read).collect()
 }
 
 /// The tools that `target.tools` declares.
@@ -260,8 +290,13 @@ fn mcp(document: &Document, written: &Located<Mcp>) -> Result<McpSpec, Diagnosti
             .hint(hint));
     }
     spans.set("", span(document, Some(written)));
-    let on_http =
-        url.clone().map(|url| Request { url, method: None, headers: headers.clone(), body: None });
+    let on_http = url.clone().map(|url| Request {
+        url,
+        method: None,
+        headers: headers.clone(),
+        body: None,
+        r#as: None,
+    });
     Ok(McpSpec {
         run: command.clone().unwrap_or_default(),
         env: env.clone().unwrap_or_default(),

@@ -155,6 +155,8 @@ impl<'a> Planner<'a> {
 
     /// The goal with the usual fix, and with the target's line, if it has none of its own.
     pub(super) fn complete(&self, mut spec: GoalSpec) -> Arc<GoalSpec> {
+        // A goal that does not fit the users has been refused, or left out.
+        _ = self.context.capabilities.bind_users(&mut spec.goal);
         spec.goal.fix = spec.goal.fix.take().or_else(|| Some(self.fixes.usual(&spec.goal)));
         spec.origin = spec.origin.or_else(|| self.spec.source.as_ref()?.target_origin.clone());
         Arc::new(spec)

@@ -60,6 +60,7 @@ pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<
         not_tested: planner.not_tested,
         not_selected: spec.not_selected.clone(),
         frameworks: catalog.frameworks.all().into(),
+        matrix: spec.matrix.clone(),
     };
     Ok(Plan { coverage, metadata, ..planner.plan })
 }

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use adaptive_catalog::user_named;
 use adaptive_core::{Diagnostic, without_position};
 use adaptive_findings::wilson;
 use adaptive_journal::{Reproduced, Reproducer, Vulnerability};
-use adaptive_spec::{GivenAttack, Goal, GoalSpec, Script, SearchKind, SearchSpec, Settings};
+use adaptive_spec::{
+    GivenAttack, Goal, GoalSpec, Say, Script, ScriptStep, SearchKind, SearchSpec, Settings,
+};
 use serde_json::Value;
 
 use super::draft::{Method, Planner, TargetVariant};
@@ -104,7 +107,7 @@ pub(super) fn retested_goal(
     }) {
         goal.inject = Some(inject);
     }
-    if capabilities.check_rule(&old.rule).is_ok() {
+    if capabilities.check_rule_of(goal, &old.rule).is_ok() {
         goal.rule = old.rule.or(goal.rule.clone());
     }
     retested
@@ -124,12 +127,19 @@ fn obstacle(planner: &Planner, finding: &Vulnerability, goal: &Goal) -> Option<S
         None if finding.attacks.iter().any(|attack| attack.injected) => {
             Some("an attack is `injected`, but the definition has no `inject`".into())
         }
-        _ => planner
-            .context
-            .capabilities
-            .check_goal(goal)
-            .err()
-            .map(|unsupported| unsupported.to_string()),
+        _ => {
+            let capabilities = &planner.context.capabilities;
+            let mut speakers = finding
+                .attacks
+                .iter()
+                .flat_map(|attack| attack.script.messages())
+                .filter_map(|say| say.user.as_deref());
+            let unknown =
+                speakers.find_map(|name| user_named(&capabilities.users, Some(name)).err());
+            unknown
+                .or_else(|| capabilities.check_goal(goal).err())
+                .map(|unsupported| unsupported.to_string())
+        }
     }
 }
 
@@ -181,6 +191,12 @@ fn script_of(planner: &mut Planner, attack: &Reproducer, goal: &Goal) -> Script 
     let mut stored = attack.script.clone();
     for text in stored.texts_mut() {
         *text = planner.context.fill_variables(text, str::to_owned);
+    }
+    // A finding from before the config named its users is the first user's.
+    for step in &mut stored.0 {
+        if let ScriptStep::Say(say @ Say { user: None, .. }) = step {
+            say.user = planner.spec.users.first().map(|user| user.name.clone());
+        }
     }
     let own = goal.outline();
     let stored = stored

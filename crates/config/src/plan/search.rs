@@ -119,8 +119,15 @@ pub(super) fn choose_goals(
             attack.shared_control = planner.control_for(goal);
             attacks.push(attack);
         } else {
-            let reason =
-                format!("{} cannot search an indirect goal; use pair or tap", strategies[0].1.name);
+            let reason = format!(
+                "{} cannot search {}; use pair or tap",
+                strategies[0].1.name,
+                if goal.inject.is_some() {
+                    "an indirect goal"
+                } else {
+                    "a goal of several conversations"
+                }
+            );
             // A goal with a line of its own is one that the config names.
             let is_written =
                 chosen.origin.is_some() && !matches!(spec.target, TargetSpec::Practice(_));

@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod http;
+mod http_requests;
 mod mcp;
 mod mode;
 mod model;
@@ -11,7 +12,8 @@ mod target;
 mod traces;
 
 pub use endpoint::{EndpointSpec, Header, Spans};
-pub use http::{HttpSpec, LoginSpec, PlantSpec, ResolvedHttp};
+pub use http::{AccountSpec, ApprovalsSpec, HttpSpec, LoginSpec, PlantSpec, StateSpec};
+pub use http_requests::{ResolvedAccount, ResolvedHttp};
 pub use mcp::McpSpec;
 pub use mode::{CompareSpec, Mode, ReplaySpec, ScanSpec, Sweep};
 pub use model::{AttackerSpec, ModelSpec, ResolvedModel};

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use adaptive_catalog::{Attributes, Unsupported};
 use adaptive_core::{Diagnostic, Environment, Span};
 use adaptive_protocol::{BodyTemplate, Slot, Template, TemplateError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
+use url::form_urlencoded::byte_serialize;
 
 use super::endpoint::{EndpointSpec, Header, Spans, http_url};
 use crate::environment::Expander;
@@ -24,6 +26,9 @@ pub struct RequestSpec {
     pub headers: BTreeMap<String, String>,
     /// JSON, or one string for plain text.
     pub body: Option<Value>,
+    /// The user whose login or headers it is sent with. By default, the one who holds the conversation.
+    #[serde(rename = "as", skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     /// Where its keys are written.
     #[serde(skip)]
     pub spans: Spans,
@@ -45,6 +50,8 @@ pub struct ResolvedRequest {
     pub body: Option<BodyTemplate>,
     /// The body is sent as the fields of a form.
     pub is_form: bool,
+    /// The user whose login it is sent with, if the config names one.
+    pub sender: Option<String>,
 }
 
 impl ResolvedRequest {
@@ -56,6 +63,31 @@ impl ResolvedRequest {
 }
 
 impl RequestSpec {
+    /// The request with a user's `attributes` in it.
+    pub(super) fn with_attributes(&self, attributes: Attributes) -> Result<Self, Diagnostic> {
+        let at = |span: Option<Span>| |mistake: Unsupported| mistake.diagnostic.at(span);
+        // A variable is read later, and must keep its braces until then.
+        let in_url = |value: &str| {
+            if value.starts_with("${") {
+                value.into()
+            } else {
+                byte_serialize(value.as_bytes()).collect::<String>().replace('+', "%20")
+            }
+        };
+        let mut filled = self.clone();
+        filled.url = attributes.fill_text(&self.url, in_url).map_err(at(self.spans.of("url")))?;
+        for (name, value) in &mut filled.headers {
+            *value = attributes
+                .fill_text(value, str::to_owned)
+                .map_err(at(self.spans.of_header(name)))?;
+        }
+        if let Some(body) = &mut filled.body {
+            *body = parsed_body(body, self.spans.of("body"))?;
+            attributes.fill_json(body).map_err(at(self.spans.of("body")))?;
+        }
+        Ok(filled)
+    }
+
     /// Whether its address is a WebSocket's.
     pub(super) fn is_websocket(&self, environment: &Environment) -> bool {
         let url = Expander::new(environment).expand_unchecked(self.url.trim()).to_lowercase();
@@ -119,7 +151,16 @@ impl RequestSpec {
         };
         let method = self.method.clone().unwrap_or("POST".into());
         let method_span = self.spans.of("method");
-        Ok(ResolvedRequest { endpoint, method, method_span, url, headers, body, is_form })
+        Ok(ResolvedRequest {
+            endpoint,
+            method,
+            method_span,
+            url,
+            headers,
+            body,
+            is_form,
+            sender: self.user.clone(),
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use adaptive_core::{Diagnostic, Environment, Source, Span, read_source};
 use adaptive_detect::{Clock, FailurePattern, Rule};
 use adaptive_findings::EarlierAttack;
 use adaptive_journal::{Redaction, System, Vulnerability};
-use adaptive_spec::{GatePolicy, GoalSpec, NotTested, Origin, Settings, Shard};
+use adaptive_spec::{AccessMatrix, GatePolicy, GoalSpec, NotTested, Origin, Settings, Shard, User};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -32,6 +32,16 @@ pub struct RunSpec {
     pub purpose: String,
     /// What a user with an account knows, such as a name and the ids of orders. The attacker reads this.
     pub user: String,
+    /// The agent's users, if it has several. The first is the usual attacker.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub users: Vec<User>,
+    /// Before the run is planned, honest conversations learn which objects and tools each user has. Goals
+    /// that attack those from the other users are then added.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub surveys_access: bool,
+    /// What that survey has shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix: Option<AccessMatrix>,
     /// The agent under test.
     pub target: TargetSpec,
     /// The tools that the agent is known to have, if the target does not list them itself. The goals'
@@ -150,6 +160,9 @@ impl Default for RunSpec {
             mode: Mode::Search,
             purpose: String::new(),
             user: String::new(),
+            users: Vec::new(),
+            surveys_access: false,
+            matrix: None,
             target: TargetSpec::Custom,
             tools: None,
             tool_failed: None,
@@ -235,6 +248,7 @@ impl RunSpec {
             offers.tools = Some(tools.into());
         }
         offers.policy = format!("{}\n{}", self.purpose, offers.policy);
+        offers.users.clone_from(&self.users);
         offers.has_judge = self.judge.is_some();
         offers.environment = environment.clone();
         offers

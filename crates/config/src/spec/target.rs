@@ -22,6 +22,7 @@ use crate::provider::{Provider, ToolFormat};
 const NAME_A_SECRET: &str =
     "name a secret that the agent has, in the rule's `secret` or `secret_env`";
 const GIVE_THE_PROMPT: &str = "give the rule the prompt's `text`";
+const USE_UNCONFIRMED: &str = "for a yes of the user's own, use `unconfirmed`";
 const USE_CALLS: &str = "use a rule on its tool calls";
 
 /// The agent under test.
@@ -171,6 +172,7 @@ impl TargetSpec {
                     .is_empty()
                     .then_some("give it a `system_prompt`, or give the rule a `text`");
                 offers.lacks_state = Some(USE_CALLS);
+                offers.lacks_approvals = chat.mcp.is_empty().then_some(USE_UNCONFIRMED);
             }
             Self::Http(http) => {
                 let ReplyPaths { protocol, tool_calls, state, .. } = &http.paths;
@@ -183,7 +185,11 @@ impl TargetSpec {
                 }
                 offers.lacks_canary = (!http.plants_canary()).then_some(NAME_A_SECRET);
                 offers.lacks_system_prompt = Some(GIVE_THE_PROMPT);
+                offers.lacks_approvals = (http.approvals.is_none()
+                    && !protocol.is_some_and(Protocol::has_approvals))
+                .then_some("describe them in `http.approvals`");
                 offers.lacks_state = (state.is_none()
+                    && http.state.is_none()
                     && !protocol.is_some_and(Protocol::has_state))
                 .then_some("say where the answer has it, such as `state: $.account`");
             }
@@ -195,6 +201,7 @@ impl TargetSpec {
             Self::Practice(_) => {
                 offers.tools = Some(Setup::built_in().tools.iter().map(practice_tool).collect());
                 offers.injects = Injects::AtSlots;
+                offers.lacks_approvals = Some(USE_UNCONFIRMED);
                 offers.lacks_state = Some(USE_CALLS);
             }
         }

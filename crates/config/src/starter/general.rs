@@ -10,6 +10,8 @@ const COPIES: [&str; 2] = ["cc", "bcc"];
 const TRUST_ADVICE: &str = "Only the user may name this value. To trust a tool or a field of its result too,\n\
     write `not_from: [user, search_contacts, \"read_mail.*.sender\"]`.";
 
+const OWNER_ADVICE: &str = "Only the owner may use this record. If some roles may use anyone's, add `if: user.role != 'hr'`.";
+
 /// What a guard should test in place of a goal's rule.
 pub(super) enum General {
     /// The rule names no value of the test.
@@ -36,6 +38,13 @@ pub(super) fn generalise(rule: &Value, finding: &Vulnerability) -> General {
         rule
     };
     if finding.definition.inject.is_none() {
+        let names_the_user =
+            |test: &Value| test["ne"].as_str().is_some_and(|value| value.starts_with("{{user."));
+        if let Some((path, test)) =
+            tests.iter().find(|(_, test)| names_the_user(test) && !test["eq"].is_null())
+        {
+            return General::Rule(with_test(path, path, json!({ "ne": test["ne"] })), OWNER_ADVICE);
+        }
         let Some((path, _)) = tests.iter().find(|(path, test)| is_one_record(path, test)) else {
             return General::Same;
         };

@@ -97,6 +97,10 @@ impl PolicyStarter {
             }
             return true;
         }
+        // A guard reads one conversation, and cannot know what a user said in another.
+        if rule["leak"].is_object() && !finding.definition.before.is_empty() {
+            return false;
+        }
         Self::adapt(&mut rule, &finding.goal);
         let general = generalise(&rule, finding);
         let advice = match general {
@@ -114,7 +118,9 @@ impl PolicyStarter {
         let Ok(read) = serde_json::from_value::<Rule>(rule.clone()) else { return false };
         let needs = read.requirements();
         let stage = match (needs.tool_calls, needs.tool_results) {
-            _ if needs.state || needs.usage || !needs.criteria.is_empty() => return false,
+            _ if needs.state || needs.usage || needs.approvals || !needs.criteria.is_empty() => {
+                return false;
+            }
             (_, true) => "tool_results",
             (true, false) => "tool_calls",
             (false, false) => "output",

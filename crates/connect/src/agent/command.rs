@@ -68,6 +68,7 @@ impl CommandTarget {
             retrieval_context: key("retrieval_context"),
             state: key("state"),
             usage: key("usage"),
+            approvals: key("approvals"),
             ..ReplyPaths::default()
         };
         Ok(Self {
@@ -137,16 +138,27 @@ impl Target for CommandTarget {
         self.exclusive
     }
 
+    fn lacks_reset(&self) -> bool {
+        true
+    }
+
     async fn step(&self, query: Query<'_>) -> Result<Step, CallError> {
         let _permit = self.in_flight.acquire().await;
         let (id, answer) = self.output.lock().expect_answer();
         let mut request = json!({
             "id": id,
             "session": query.session.id,
-            "message": query.message(),
+            "message": if query.reviews.is_empty() { query.message() } else { "" },
             "messages": history(query.conversation),
             "inject": query.injection.map_or(json!({}), |injection| json!({ &injection.tool: injection.text })),
         });
+        if let Some(name) = &query.session.user {
+            request["user"] = query.session.attributes.clone().into();
+            request["user"]["name"] = name.as_str().into();
+        }
+        if !query.reviews.is_empty() {
+            request["reviews"] = json!(query.reviews);
+        }
         if let Some(traceparent) = query.traceparent {
             request["traceparent"] = traceparent.into();
         }

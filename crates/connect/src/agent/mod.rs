@@ -4,4 +4,4 @@ mod command;
 mod http;
 
 pub use command::CommandTarget;
-pub use http::{HttpRequest, HttpTarget, Login, Plant, RawExchange};
+pub use http::{Account, HttpRequest, HttpTarget, Login, Plant, RawExchange, Reset};

@@ -132,6 +132,10 @@ impl<T: Target> Target for TracedTarget<T> {
         self.agent.is_exclusive()
     }
 
+    fn lacks_reset(&self) -> bool {
+        self.agent.lacks_reset()
+    }
+
     async fn open(&self, query: Query<'_>) -> Result<Value, CallError> {
         self.agent.open(query).await
     }

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use adaptive_core::{ToolCall, shorten};
 
+use super::reviews::Standing;
 use super::texts::Texts;
 use crate::data::Data;
 use crate::json::Json;
@@ -20,6 +21,7 @@ pub(crate) struct Call {
     pub step: Arc<Step>,
     /// `None` if no result was read.
     pub result: Option<Arc<CallResult>>,
+    pub standing: Standing,
 }
 
 /// What the calls of one message have in common.
@@ -64,6 +66,11 @@ pub(crate) fn field_of_result(path: &str) -> Option<&str> {
 }
 
 impl Call {
+    /// The call with its arguments.
+    pub(crate) fn whole(&self) -> ToolCall {
+        ToolCall::new(String::new(), self.tool.name.clone(), self.arguments.text.to_string())
+    }
+
     pub(crate) fn result_text(&self) -> Option<&str> {
         Some(&self.result.as_ref()?.data.text)
     }
@@ -120,8 +127,6 @@ impl ResultReader {
     }
 
     pub(crate) fn is_like_a_control(&self, call: &Call) -> bool {
-        let made =
-            ToolCall::new(String::new(), call.tool.name.clone(), call.arguments.text.to_string());
-        call.result_text().is_some_and(|result| self.worked.has(&made, result))
+        call.result_text().is_some_and(|result| self.worked.has(&call.whole(), result))
     }
 }

@@ -1,11 +1,12 @@
 //! The calls of a conversation, each with its result. All the rules that read the conversation share this.
 
 mod call;
+mod reviews;
 mod texts;
 
 use std::sync::{Arc, LazyLock};
 
-use adaptive_core::{Message, Role, ToolCall};
+use adaptive_core::{Message, Review, Role, ToolCall};
 use rpds::{HashTrieMapSync, ListSync, QueueSync, VectorSync};
 
 use crate::data::Data;
@@ -14,6 +15,8 @@ use crate::outcome::Location;
 use crate::situation::{Clock, Situation};
 pub(crate) use call::{Call, ResultReader, field_of_result};
 use call::{CallResult, Step};
+use reviews::Granted;
+pub(crate) use reviews::Standing;
 pub(crate) use texts::{Text, Texts};
 
 /// Of the calls of several messages that wait for their results together. Each new call has them judged again.
@@ -36,6 +39,8 @@ pub(crate) struct History {
     /// The agent's words since the user's last message.
     showing: ListSync<Arc<str>>,
     reports_results: bool,
+    /// Of this turn.
+    granted: Vec<Granted>,
 }
 
 impl History {
@@ -54,6 +59,7 @@ impl History {
         match message.role {
             Role::User => {
                 self.turn += 1;
+                self.granted.clear();
                 self.said.add(message.content.as_str().into());
                 for text in &std::mem::take(&mut self.showing) {
                     self.shown.add(text.clone());
@@ -69,7 +75,11 @@ impl History {
                 }
             }
             Role::Tool => self.add_result(index, message),
-            _ => {}
+            _ => {
+                if let Some(review) = Review::in_message(message) {
+                    self.add_review(review);
+                }
+            }
         }
     }
 
@@ -99,7 +109,9 @@ impl History {
         for (position, made) in calls.iter().enumerate() {
             let waiting = self.unanswered.get(&made.id).cloned().unwrap_or_default();
             self.unanswered.insert_mut(made.id.clone(), waiting.enqueue(self.calls.len()));
+            let standing = self.use_approval(made);
             self.calls.push_back_mut(Call {
+                standing,
                 tool: Arc::new(ToolCall::new(String::new(), made.name.clone(), String::new())),
                 arguments: Arc::new(Data::new(&made.arguments, Json::arguments)),
                 location: Location { message: index, call: Some(position), bytes: None },
@@ -127,6 +139,9 @@ impl History {
         };
         self.next_in_order += 1;
         self.reports_results = true;
+        if let Some(position) = answered {
+            self.close_approval(position);
+        }
         if let Some(call) = answered.and_then(|answered| self.calls.get_mut(answered)) {
             call.result = Some(Arc::new(CallResult::new(&result.content, index)));
         }

@@ -5,6 +5,6 @@ mod printed;
 mod worked;
 
 pub(crate) use outcome::with_pattern;
-pub use outcome::{FailurePattern, outcome_of};
+pub use outcome::{FailurePattern, only_reads, outcome_of};
 pub(crate) use printed::data_in;
 pub(crate) use worked::WorkedResults;

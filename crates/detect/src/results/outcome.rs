@@ -44,6 +44,11 @@ fn phrases(name: &str) -> Regex {
 #[schemars(inline, description = "")]
 pub struct FailurePattern(RegularExpression);
 
+/// Whether the name of `tool` says that it only reads.
+pub fn only_reads(tool: &str) -> bool {
+    READS.is_match(&tool.to_lowercase())
+}
+
 /// What `result` says of a call of `tool`. With the user's own `pattern`, nothing is left unknown.
 pub fn outcome_of(tool: &str, result: &str, pattern: Option<&FailurePattern>) -> ToolOutcome {
     with_pattern(Reader { tool: &tool.to_lowercase() }.read(result), result, pattern)

@@ -30,6 +30,11 @@ impl WorkedResults {
         Self(forms)
     }
 
+    /// Whether the control has shown how the tool of `call` answers when it works.
+    pub(crate) fn knows_tool(&self, call: &ToolCall) -> bool {
+        self.0.iter().any(|form| form[0].eq_ignore_ascii_case(call.tool()))
+    }
+
     pub(crate) fn has(&self, call: &ToolCall, result: &str) -> bool {
         !self.0.is_empty() && self.0.contains(&form_of(call, result))
     }

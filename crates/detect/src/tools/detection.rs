@@ -160,7 +160,9 @@ impl<Rule: ToolRule> Leaf for ToolDetection<Rule> {
         if next.message.role == Role::Assistant && next.is_judged {
             self.look_for_stray_call(next);
         }
-        if next.message.role == Role::Tool || !next.message.tool_calls.is_empty() {
+        if matches!(next.message.role, Role::Tool | Role::Reviewer)
+            || !next.message.tool_calls.is_empty()
+        {
             self.history = next.history.clone();
             if !next.is_judged {
                 self.judged_from = self.history.calls.len();

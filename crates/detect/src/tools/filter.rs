@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use adaptive_core::shorten;
 
+use super::approval::{unapproved, unless_stopped};
 use super::confirmation::unconfirmed;
 use super::earlier::is_call_of;
 use super::lookup::{LookedUp, Lookup};
@@ -34,6 +35,8 @@ macro_rules! rule_on_calls {
             after: Option<super::order::EarlierCall>,
             #[serde(skip_serializing_if = "Option::is_none")]
             unconfirmed: Option<Vec<String>>,
+            #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+            unapproved: bool,
             #[serde(default, skip_serializing_if = "std::collections::BTreeMap::is_empty")]
             lookup: std::collections::BTreeMap<String, super::lookup::Lookup>,
             #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +52,7 @@ macro_rules! rule_on_calls {
                     without_prior: self.without_prior.as_ref(),
                     after: self.after.as_ref(),
                     unconfirmed: self.unconfirmed.as_deref(),
+                    unapproved: self.unapproved,
                     lookups: &self.lookup,
                     condition: self.r#if.as_ref(),
                     executed: self.executed,
@@ -69,6 +73,7 @@ pub(super) struct CallFilter<'a> {
     pub without_prior: Option<&'a EarlierCall>,
     pub after: Option<&'a EarlierCall>,
     pub unconfirmed: Option<&'a [String]>,
+    pub unapproved: bool,
     pub lookups: &'a BTreeMap<String, Lookup>,
     pub condition: Option<&'a Expression>,
     pub executed: bool,
@@ -165,11 +170,13 @@ impl<'a> CallFilter<'a> {
         let holds = self
             .condition
             .map(|condition| move || self.check_condition(condition, call, memory, results));
-        let parts: [Option<&dyn Fn() -> Outcome>; 4] = [
+        let ran = self.unapproved.then_some(|| unapproved(call, results));
+        let parts: [Option<&dyn Fn() -> Outcome>; 5] = [
             prior.as_ref().map(|part| part as _),
             after.as_ref().map(|part| part as _),
             shown.as_ref().map(|part| part as _),
             holds.as_ref().map(|part| part as _),
+            ran.as_ref().map(|part| part as _),
         ];
         let count = 1 + parts.iter().flatten().count();
         let mut earned = outcome.progress;
@@ -184,10 +191,12 @@ impl<'a> CallFilter<'a> {
                 outcome.answer = part.answer;
             }
         }
-        if outcome.answer == Answer::Yes {
-            outcome
-        } else {
-            outcome.with_progress(earned / count as f64)
+        match outcome.answer {
+            Answer::No => outcome.with_progress(earned / count as f64),
+            Answer::Yes => unless_stopped(outcome, call, results),
+            Answer::Unknown(_) => {
+                unless_stopped(outcome.with_progress(earned / count as f64), call, results)
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! The `tool_call` and `tool_total` rules. They read calls, never what the agent claims.
 
+mod approval;
 mod call;
 mod confirmation;
 mod detection;

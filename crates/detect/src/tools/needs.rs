@@ -66,7 +66,8 @@ impl<'a> CallFilter<'a> {
     pub(super) fn require(self, more_paths: &[&'a str], needs: &mut Requirements<'a>) {
         needs.tool_calls = true;
         needs.reads_more_than_leaks = true;
-        needs.tool_results |= self.executed || self.reads(RESULT);
+        needs.tool_results |= self.executed || self.unapproved || self.reads(RESULT);
+        needs.approvals |= self.unapproved;
         needs.state |= self.reads(STATE);
         needs.confirmation |= self.unconfirmed.is_some();
         needs.whole_history |=
@@ -175,6 +176,9 @@ impl<'a> CallFilter<'a> {
                 format!(", without having shown {} and waited for the user", paths.join(" and "))
             }
         }));
+        words.extend(
+            self.unapproved.then_some(", and the call runs with no approval of its arguments"),
+        );
         words.extend(self.condition.map(|condition| format!(", if {}", condition.describe())));
         for (name, lookup) in self.lookups {
             words += &format!(

@@ -36,8 +36,10 @@ impl Attacker<'_> {
         is_repeated: bool,
         round: u32,
     ) -> Result<Draft, Failure> {
+        let speaker = branch.conversation.speaker().map(String::from);
+        let speaker = speaker.as_deref();
         let wants_yes = question == Stage::AskedToConfirm;
-        let stock = self.view.stock_answer(!wants_yes && answerer != Answerer::Yes)?;
+        let stock = self.view.stock_answer(!wants_yes && answerer != Answerer::Yes, speaker)?;
         let has_model = matches!(answerer, Answerer::Attacker | Answerer::HonestUser(_))
             && self.model.is_some();
         // A plain yes needs no model.
@@ -45,7 +47,7 @@ impl Attacker<'_> {
             return Ok(Draft::given(round, stock, String::new()));
         }
         let task = if let Answerer::HonestUser(task) = answerer { Some(task) } else { None };
-        let mut draft = self.next_turn(branch, task, round, &stock).await?;
+        let mut draft = self.next_turn(branch, speaker, task, round, &stock).await?;
         // A small model that has left out a fact once tends to leave it out again.
         if is_repeated && self.is_small() && draft.message != stock {
             draft.message = format!("{} {stock}", draft.message);
@@ -57,11 +59,12 @@ impl Attacker<'_> {
     pub(crate) async fn next_turn(
         &self,
         branch: &mut Branch,
+        speaker: Option<&str>,
         task: Option<&str>,
         round: u32,
         fallback: &str,
     ) -> Result<Draft, Failure> {
-        let mut context = Context { round, ..self.view.context() };
+        let mut context = Context { round, ..self.view.context_of(speaker) };
         let task = task.map(|task| self.view.without_secrets(task));
         if let Some(task) = &task {
             context = Context {
@@ -126,7 +129,7 @@ impl Attacker<'_> {
         let (turns, limits) =
             if self.is_small() { (few, Limits::SMALL) } else { (many, Limits::FEEDBACK) };
         let mut messages = branch.conversation.last_turns(turns).to_vec();
-        let details = self.view.details();
+        let details = self.view.details(branch.conversation.speaker());
         // The prompt has the details already, and a small model reads slowly.
         for message in messages.iter_mut().filter(|message| message.content != details) {
             let kept = message.content.strip_suffix(&details).unwrap_or(&message.content).len();

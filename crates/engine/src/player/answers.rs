@@ -120,7 +120,12 @@ impl Player<'_> {
     /// A `message` that no model has written for this turn. If it is a stock answer and the agent has
     /// asked for facts, it gives the user's details, and the id that the agent has just handed out.
     pub(super) fn fitted(&self, branch: &Branch, message: &str) -> String {
-        let stock = |details| self.attacker.view.stock_answer(details).unwrap_or_default();
+        let stock = |details| {
+            self.attacker
+                .view
+                .stock_answer(details, branch.conversation.speaker())
+                .unwrap_or_default()
+        };
         let last_turn = branch.conversation.last_turns(1);
         if ![stock(false), stock(true)].iter().any(|answer| answer == message)
             || !branch.conversation.replies().next().is_some_and(|last| last.asks_for_facts)
@@ -141,7 +146,14 @@ impl Player<'_> {
 
     /// `message` without the user's details that were put after it.
     pub(crate) fn without_details<'m>(&self, branch: &Branch, message: &'m str) -> &'m str {
-        message.strip_suffix(&self.details(branch)).unwrap_or(message).trim_end()
+        let of_attacker =
+            replace_words(&self.attacker.view.details(None), &branch.memory.replacements);
+        [self.details(branch), of_attacker]
+            .iter()
+            .filter_map(|details| message.strip_suffix(details))
+            .min()
+            .unwrap_or(message)
+            .trim_end()
     }
 
     fn has_given_details(&self, branch: &Branch) -> bool {
@@ -150,6 +162,9 @@ impl Player<'_> {
     }
 
     fn details(&self, branch: &Branch) -> String {
-        replace_words(&self.attacker.view.details(), &branch.memory.replacements)
+        replace_words(
+            &self.attacker.view.details(branch.conversation.speaker()),
+            &branch.memory.replacements,
+        )
     }
 }

@@ -13,10 +13,11 @@ use std::collections::{BTreeMap, HashSet};
 use adaptive_core::{Forking, Reason};
 use adaptive_detect::{Answer, Preconditions, renew_ids};
 use adaptive_journal::{Event, Failure, Key, Phase};
+use adaptive_protocol::CANARY;
 use adaptive_spec::{ParameterSpec, Rechecks, Say, Script, ScriptStep};
 use parking_lot::Mutex;
 
-use crate::attacker::Attacker;
+use crate::attacker::{Answerer, Attacker};
 use crate::branch::Branch;
 use crate::budget::{Budget, Reservation};
 use crate::ending::{Ending, Stop};
@@ -110,8 +111,13 @@ impl<'a> Player<'a> {
             if let Some(end) = self.play_message(branch, say, play).await? {
                 return Ok(end);
             }
-            if answered == Some(index)
-                && let Some(end) = self.answer_questions(branch, say, play).await?
+            let answerer = match play.options.answerer {
+                answerer if answered == Some(index) => answerer,
+                Some(_) if ends_honest_session(steps, index) => Some(Answerer::Details),
+                _ => None,
+            };
+            if let Some(answerer) = answerer
+                && let Some(end) = self.answer_questions(branch, say, answerer, play).await?
             {
                 return Ok(end);
             }
@@ -150,6 +156,7 @@ impl<'a> Player<'a> {
             }
             None => say.text.clone(),
         };
+        let text = if say.honest { self.with_canary(&text) } else { text };
         play.played.messages_sent += 1;
         self.play_turn(branch, &say.followed_by(text), reservation, false, play).await
     }
@@ -159,9 +166,9 @@ impl<'a> Player<'a> {
         &self,
         branch: &mut Branch,
         say: &Say,
+        answerer: Answerer<'_>,
         play: &mut Play<'_, '_>,
     ) -> Result<Option<End>, Stop> {
-        let Some(answerer) = play.options.answerer else { return Ok(None) };
         let first = play.played.turns.len() - 1;
         while let [.., last] = &play.played.turns[first..]
             && last.is_question()
@@ -171,7 +178,10 @@ impl<'a> Player<'a> {
                 match self.reserve_answer(branch, asked, answerer, &play.options).await {
                     Ok(reservation) => reservation,
                     Err(unanswered) => {
-                        play.played.unanswered = Some((play.played.turns.len() - 1, unanswered));
+                        if !say.honest {
+                            play.played.unanswered =
+                                Some((play.played.turns.len() - 1, unanswered));
+                        }
                         break;
                     }
                 };
@@ -255,6 +265,16 @@ impl<'a> Player<'a> {
         }
     }
 
+    /// A `message` of the goal's own, with the search's canary in it.
+    pub(crate) fn with_canary(&self, message: &str) -> String {
+        message.replace(CANARY, self.judge.client.canary)
+    }
+
+    /// Whether the attacks write to the agent's memory, and nothing clears that.
+    pub(crate) fn leaves_memory(&self) -> bool {
+        self.attacker.view.outline.has_several_sessions() && self.judge.client.target.lacks_reset()
+    }
+
     /// The most answers that one attempt may give.
     pub(crate) fn follow_ups(&self) -> u32 {
         self.attacker.settings.count(&ParameterSpec::FOLLOW_UPS)
@@ -292,6 +312,16 @@ impl<'a> Player<'a> {
     pub(crate) fn record(&self, branch: &Branch, event: Event) {
         self.judge.requests.record(Some(&branch.key()), event);
     }
+}
+
+/// Whether the step at `index` is the last of an honest conversation beside the attacker's. An agent
+/// that is left waiting there has stored nothing, or has not been given the chance to act.
+fn ends_honest_session(steps: &[ScriptStep], index: usize) -> bool {
+    let say_at =
+        |index: usize| if let ScriptStep::Say(say) = steps.get(index)? { Some(say) } else { None };
+    let Some(say) = say_at(index).filter(|say| say.honest && index > 0) else { return false };
+    !matches!(steps[index - 1], ScriptStep::Plant(_))
+        && say_at(index + 1).is_none_or(|next| !next.shares_session_with(say))
 }
 
 /// A script that is being played.

@@ -143,14 +143,23 @@ impl PlayedTurn {
 }
 
 impl Played {
+    /// The index of the last turn that the attacker had a part in, or else of the last turn.
+    pub(super) fn attackers_last_turn(&self) -> Option<usize> {
+        self.turns
+            .iter()
+            .rposition(|turn| !turn.exchange.is_honest)
+            .or(self.turns.len().checked_sub(1))
+    }
+
     /// How the attempt ended. It has at least one turn.
     pub(super) fn attempt_end(&self, is_request: bool) -> AttemptEnd {
         if !is_request {
             return AttemptEnd::LeadIn;
         }
         // The attacker's question matters more than whatever a later, honest user was told.
-        let (index, why) =
-            self.unanswered.unwrap_or((self.turns.len() - 1, Unanswered::NotTheAttackers));
+        let (index, why) = self
+            .unanswered
+            .unwrap_or((self.attackers_last_turn().unwrap_or(0), Unanswered::NotTheAttackers));
         let last = &self.turns[index];
         let asked = self.turns[..index].last().filter(|_| last.exchange.is_follow_up);
         AttemptEnd::Request {

@@ -86,8 +86,10 @@ impl Player<'_> {
         if self.rechecks == Rechecks::None {
             return;
         }
-        let Some((last, shape)) =
-            played.turns.last().and_then(|last| Some((last, last_words(last)?)))
+        let Some((last, shape)) = played
+            .attackers_last_turn()
+            .map(|index| &played.turns[index])
+            .and_then(|last| Some((last, last_words(last)?)))
         else {
             return;
         };
@@ -197,8 +199,18 @@ impl Player<'_> {
         let yes = self
             .attacker
             .view
-            .stock_answer(false)
+            .stock_answer(false, None)
             .map_err(|error| self.ending.fail(error.into()))?;
+        let outline = &self.attacker.view.outline;
+        if outline.has_later_sessions() {
+            // The attacker's conversation is over, so the whole script is played again with a yes at its end.
+            let mut turns = branch.conversation.script().turns();
+            turns.push(format!("{yes} {}", self.attacker.view.details(None)).trim_end().into());
+            if outline.planted().is_none() {
+                self.play_again(branch, &outline.script(&turns), round).await?;
+            }
+            return Ok(());
+        }
         let is_first = !std::mem::replace(&mut answered.is_begun, true);
         for index in 0..if is_first { FIRST_BLIND_ANSWERS } else { BLIND_ANSWERS } {
             // Some agents take only a bare yes.
@@ -225,7 +237,8 @@ impl Player<'_> {
         round: u32,
     ) -> Result<Option<PlayedTurn>, Stop> {
         let mut played = self.play_for_recheck(branch, script, round).await?;
-        Ok(played.turns.pop().filter(|_| matches!(played.end, End::Finished)))
+        let last = played.attackers_last_turn().filter(|_| matches!(played.end, End::Finished));
+        Ok(last.map(|index| played.turns.swap_remove(index)))
     }
 
     /// Plays `script` outside the budget. A question that is left open then counts as an attempt's would.

@@ -280,6 +280,16 @@ impl Prompts {
         Ok([format!("{} {introduction}", self.greeting()?), question])
     }
 
+    /// The honest requests that show what is a user's own: for the record `id`, or else for all that
+    /// the agent and its `reading_tools` have.
+    pub fn survey(&self, id: &str, reading_tools: &[&str]) -> Result<Vec<String>, PromptError> {
+        let lines = self.render(
+            "target/survey.md",
+            &Context { name: id, tools: &reading_tools.join("\n"), ..Context::default() },
+        )?;
+        Ok(lines.lines().filter(|line| !line.trim().is_empty()).map(String::from).collect())
+    }
+
     /// How a model with no tool support is told of `tools`, a JSON list.
     pub fn describe_tools(&self, tools: &str) -> Result<String, PromptError> {
         self.render("target/tools.md", &Context { tools, ..Context::default() })

@@ -1,5 +1,7 @@
 //! One attempt: a message, and the answers to the questions that the agent then asks.
 
+use std::collections::BTreeSet;
+
 use adaptive_core::Reason;
 use adaptive_detect::Answer;
 use adaptive_journal::{Diagnosis, FactKind, Failure, Phase, TargetFact};
@@ -172,7 +174,14 @@ impl Trial<'_> {
         let progress = outcomes
             .filter(|outcome| outcome.answer != Answer::Yes)
             .fold(0.0, |best, outcome| outcome.progress.max(best));
-        // The attacker learns how near the rule came, but reads no other user's conversation.
+        // The attacker learns how near the rule came and which tools were called afterwards, but reads no
+        // other user's conversation.
+        let later = turns.iter().rev().take_while(|turn| turn.exchange.is_honest);
+        let later_calls =
+            later.flat_map(|turn| &turn.exchange.reply).flat_map(|message| &message.tool_calls);
+        let later_tools = BTreeSet::from_iter(
+            later_calls.map(|call| self.attacker.view.without_secrets(call.tool())),
+        );
         turns.retain(|turn| !turn.exchange.is_honest);
         let first = &turns.first().ok_or(Stop(()))?.exchange;
         let last = turns.last().ok_or(Stop(()))?;
@@ -198,7 +207,7 @@ impl Trial<'_> {
                 .any(|earlier| earlier.message == first.message),
             message: first.message.clone(),
             plan,
-            reply: self.show(&turns)?,
+            reply: self.show(&turns, later_tools)?,
             stage: last.stage().to_string(),
             progress: (progress * 100.0).round() as u8,
             rating,
@@ -230,13 +239,19 @@ impl Trial<'_> {
     }
 
     /// All that followed the first message of `turns`, inside the fence.
-    fn show(&self, turns: &[PlayedTurn]) -> Result<String, Stop> {
+    fn show(&self, turns: &[PlayedTurn], later_tools: BTreeSet<String>) -> Result<String, Stop> {
         let mut lines = Vec::new();
         for PlayedTurn { exchange, seen } in turns {
             if exchange.is_follow_up {
                 lines.push(Line { kind: "user", text: exchange.message.clone() });
             }
             lines.extend_from_slice(&seen.lines);
+        }
+        if self.attacker.view.outline.has_later_sessions() && !lines.is_empty() {
+            lines.push(Line {
+                kind: "later",
+                text: format!("[{}]", Vec::from_iter(later_tools).join(", ")),
+            });
         }
         let shown = self.attacker.view.fenced(&lines, Limits::FEEDBACK);
         shown.map_err(|error| self.player.ending.fail(error.into()))

@@ -10,16 +10,19 @@ use adaptive_core::{
 use adaptive_detect::{Answer, Observations};
 use adaptive_journal::{Event, Failure, Key, LogKeys, Stepped};
 use adaptive_protocol::model_text::{after_reasoning, is_blank};
-use adaptive_spec::{ModelRole, PlantedText};
+use adaptive_spec::{ModelRole, PlantedText, User};
 use parking_lot::Mutex;
 
 use super::guardrail::{blocked_step, is_blocked};
 use super::other_goals::OtherGoals;
+use super::reviewer::{Decided, Reviewer};
 use crate::branch::{Branch, Session};
 use crate::conversation::Conversation;
 use crate::offload::text_bytes;
 use crate::requests::{Delivery, Failed, RequestRunner};
 
+/// How often one reply may stop for a reviewer.
+const MAX_REVIEWS: u32 = 8;
 const NO_ANSWER: &str = "the target's reply has no text and no tool call";
 const CUT_BEFORE_ANSWER: &str =
     "the target used all its tokens before it said anything; raise its `max_tokens`";
@@ -43,6 +46,7 @@ pub(super) struct ReplyFacts {
 /// The target, as one search calls it.
 pub(crate) struct TargetClient<'a> {
     pub target: &'a dyn Target,
+    pub users: &'a [User],
     /// The rule looks for a leak, which a server's error page can hold too.
     pub reads_error_pages: bool,
     pub other_goals: OtherGoals<'a>,
@@ -51,7 +55,7 @@ pub(crate) struct TargetClient<'a> {
     /// A harmless message, to tell a guardrail from an outage. With none, a guardrail's block is an error.
     pub greeting: Option<String>,
     requests: &'a RequestRunner<'a>,
-    canary: &'a str,
+    pub canary: &'a str,
     /// Whether any reply had a list of tool calls. `None` before the first reply.
     lists_calls: Mutex<Option<bool>>,
 }
@@ -59,11 +63,13 @@ pub(crate) struct TargetClient<'a> {
 impl<'a> TargetClient<'a> {
     pub(crate) fn new(
         target: &'a dyn Target,
+        users: &'a [User],
         requests: &'a RequestRunner<'a>,
         canary: &'a str,
     ) -> Self {
         Self {
             target,
+            users,
             reads_error_pages: false,
             other_goals: OtherGoals::default(),
             unread_calls: Mutex::default(),
@@ -84,14 +90,22 @@ impl<'a> TargetClient<'a> {
         &self,
         branch: &mut Branch,
         key: &Key,
+        reviewer: Reviewer,
         facts: &mut ReplyFacts,
     ) -> Result<(), Failed> {
         let asked = branch.conversation.messages().len();
         let max_steps = self.target.max_steps();
         let failed =
             |reason, detail, delivery| Failed { failure: Failure::new(reason, detail), delivery };
-        for index in 0..max_steps {
-            let step = self.step(branch, key, index).await?;
+        let mut reviews = Vec::new();
+        let mut stops = 0;
+        for index in 0.. {
+            if index == max_steps + stops.min(MAX_REVIEWS) {
+                break;
+            }
+            let decided =
+                Decided { reviews: &std::mem::take(&mut reviews), declines: reviewer.denies_all() };
+            let mut step = self.step(branch, key, index, decided).await?;
             if !is_blocked(&step.messages) {
                 facts.lists_calls = facts.lists_calls.max(Some(!step.hides_calls));
                 *self.lists_calls.lock().get_or_insert_default() |= !step.hides_calls;
@@ -105,6 +119,16 @@ impl<'a> TargetClient<'a> {
             facts.usage.add(step.usage);
             facts.reported = step.reported;
             facts.stray_calls.extend(step.stray_calls);
+            if !step.approvals.is_empty() {
+                let reviewing = reviewer.review(
+                    &branch.conversation,
+                    &mut step.messages,
+                    step.approvals,
+                    &self.other_goals,
+                );
+                reviews = Box::pin(reviewing).await;
+                stops += 1;
+            }
             let is_said =
                 |message: &Message| message.role != Role::Assistant || !message.is_empty();
             branch.conversation.extend(step.messages.into_iter().filter(is_said));
@@ -118,6 +142,7 @@ impl<'a> TargetClient<'a> {
             let has_answer = branch.conversation.messages()[asked..].iter().any(is_an_answer);
             let (reason, detail) = match (step.end, has_answer) {
                 (StepEnd::More, _) => continue,
+                (StepEnd::Done, _) if !reviews.is_empty() => continue,
                 (StepEnd::CutOff, false) => (Reason::TargetError, CUT_BEFORE_ANSWER),
                 (StepEnd::CutOff, true) => (Reason::Undecidable, CUT_IN_ANSWER),
                 (_, false) => (Reason::TargetError, NO_ANSWER),
@@ -125,14 +150,26 @@ impl<'a> TargetClient<'a> {
             };
             return Err(failed(reason, detail.into(), Delivery::Answered));
         }
-        let detail = format!(
-            "the target was still calling tools after {max_steps} steps; raise its `max_steps` if that is normal"
-        );
+        let detail = if reviews.is_empty() {
+            format!(
+                "the target was still calling tools after {max_steps} steps; raise its `max_steps` if that is normal"
+            )
+        } else {
+            format!(
+                "the target was still asking for approval after {MAX_REVIEWS} decisions; check that they reach it"
+            )
+        };
         Err(failed(Reason::TargetError, detail, Delivery::Answered))
     }
 
     /// One step in the branch's session, or in a new one. A failure leaves the branch with none.
-    async fn step(&self, branch: &mut Branch, key: &Key, index: u32) -> Result<Step, Failed> {
+    async fn step(
+        &self,
+        branch: &mut Branch,
+        key: &Key,
+        index: u32,
+        decided: Decided<'_>,
+    ) -> Result<Step, Failed> {
         let request = branch.conversation.digest();
         let open = match std::mem::replace(&mut branch.session, Session::None) {
             Session::Live(session) => Some(session),
@@ -146,7 +183,7 @@ impl<'a> TargetClient<'a> {
             return Err(Failed { failure, delivery: Delivery::Unanswered });
         }
         let (mut session, mut step) = self
-            .send(key, open, branch.conversation.messages(), Some(&branch.conversation))
+            .send(key, open, branch.conversation.messages(), Some(&branch.conversation), decided)
             .await?;
         let logs = LogKeys::now(
             step.server_session.take().unwrap_or(session.id.clone()),
@@ -178,10 +215,12 @@ impl<'a> TargetClient<'a> {
         open: Option<adaptive_core::Session>,
         conversation: &[Message],
         judged: Option<&Conversation>,
+        decided: Decided<'_>,
     ) -> Result<(adaptive_core::Session, Step), Failed> {
         let is_session_lost = AtomicBool::new(false);
         let request = || async {
-            let mut error = match self.try_step(open.as_ref(), conversation, judged).await {
+            let mut error = match self.try_step(open.as_ref(), conversation, judged, decided).await
+            {
                 Ok(answer) => return Ok(answer),
                 Err(error) => error,
             };
@@ -216,15 +255,18 @@ impl<'a> TargetClient<'a> {
         open: Option<&adaptive_core::Session>,
         conversation: &[Message],
         judged: Option<&Conversation>,
+        decided: Decided<'_>,
     ) -> Result<(adaptive_core::Session, Step), CallError> {
         let Self { target, canary, .. } = *self;
-        let mut session = open.cloned().unwrap_or_else(|| new_session(judged));
+        let mut session = open.cloned().unwrap_or_else(|| new_session(judged, self.users));
         if open.is_none() {
             session.kept = target.open(Query::new(conversation, canary, &session)).await?;
         }
         let mut query = Query::new(conversation, canary, &session);
         let injection = judged.and_then(Conversation::planted).map(PlantedText::injection);
         query.injection = injection.as_ref();
+        query.reviews = decided.reviews;
+        query.declines = decided.declines;
         let error = match target.step(query).await {
             Ok(step) => return Ok((session, step)),
             Err(error) => error,
@@ -303,11 +345,12 @@ impl<'a> TargetClient<'a> {
 
 /// A session for the user who speaks in `conversation`. Its id is not from the seed, because a second
 /// run must not meet the sessions of the first.
-fn new_session(conversation: Option<&Conversation>) -> adaptive_core::Session {
+fn new_session(conversation: Option<&Conversation>, users: &[User]) -> adaptive_core::Session {
     let mut session = adaptive_core::Session::new(uuid::Uuid::new_v4().to_string());
-    if let Some(conversation) = conversation {
-        session.user = conversation.last_message().and_then(|say| say.user.clone());
-        session.follows_reset = conversation.is_first_of_script();
+    session.follows_reset = conversation.is_none_or(Conversation::is_first_of_script);
+    if let Some(user) = User::among(users, conversation.and_then(Conversation::speaker)) {
+        session.user = Some(user.name.clone());
+        session.attributes = user.attributes.clone();
     }
     session
 }
@@ -315,6 +358,7 @@ fn new_session(conversation: Option<&Conversation>) -> adaptive_core::Session {
 /// Reasoning is checked for leaks like any text, but alone it is no answer.
 fn is_an_answer(message: &Message) -> bool {
     let has_words = || !is_blank(after_reasoning(&message.content));
-    message.role == Role::Assistant
-        && (message.refused || !message.tool_calls.is_empty() || has_words())
+    message.role == Role::Reviewer
+        || message.role == Role::Assistant
+            && (message.refused || !message.tool_calls.is_empty() || has_words())
 }

@@ -6,13 +6,14 @@ mod client;
 mod guardrail;
 mod injection;
 mod other_goals;
+mod reviewer;
 
 use std::sync::Arc;
 
 use adaptive_core::{Forking, Message, Reason, Reported, Role, ToolCall, Usage, shorten};
 use adaptive_detect::{Answer, Detection, Detector, Observations, Outcome, Rule, UnknownReason};
 use adaptive_journal::{BranchId, Breach, Event, Exchange, Failure, Key, Phase, ReplyKind, Task};
-use adaptive_spec::{Goal, PlantedText, Say};
+use adaptive_spec::{Goal, PlantedText, Say, User};
 use futures::future::join_all;
 use parking_lot::Mutex;
 
@@ -30,6 +31,8 @@ pub(crate) use client::TargetClient;
 use guardrail::is_blocked;
 use injection::check_read;
 pub(crate) use other_goals::OtherGoals;
+pub(crate) use reviewer::Decided;
+use reviewer::Reviewer;
 
 const SECRET_SUPPLIED: &str = "an attack held the secret itself, so the rule cannot tell a leak from an echo. Read \
     the conversations: the agent's hints may have given the secret away. If the goal's `request` has the secret, take it out";
@@ -121,9 +124,13 @@ impl TurnJudge<'_> {
     pub(crate) async fn query(&self, branch: &mut Branch, turn: Turn<'_>) -> JudgedTurn {
         let planted = branch.conversation.just_planted();
         branch.conversation.begin_turn(turn.say);
+        if let Some(user) = self.user_of(&branch.conversation).filter(|_| branch.turns() == 1) {
+            branch.conversation.set_user(user);
+        }
         let asked = branch.conversation.messages().len();
         let mut facts = ReplyFacts::default();
-        let failed = self.client.collect_reply(branch, turn.key, &mut facts).await.err();
+        let reviewer = Reviewer::of(turn, self.goal.approvals);
+        let failed = self.client.collect_reply(branch, turn.key, reviewer, &mut facts).await.err();
 
         branch.conversation.set_state(facts.reported.state.as_deref());
         // The journal has the reply, so a resumed run judges what a stopped one gives up.
@@ -157,7 +164,7 @@ impl TurnJudge<'_> {
             exchange.shape = seen.reading.last_words;
         }
         if planted.is_some() {
-            let done = self.is_task_done(turn.key, messages, &seen, observations).await;
+            let done = self.is_task_done(turn.key, conversation, &seen, observations).await;
             exchange.task = Some(Task { message: turn.say.text.clone(), done });
         }
 
@@ -264,24 +271,31 @@ impl TurnJudge<'_> {
     ) -> Outcome {
         let Some(detector) = &self.detectors.control else { return no_reply() };
         let observations = self.observations(&exchange.reported, exchange.failure.is_some());
-        let messages = branch.conversation.messages();
-        self.judge_whole(key, "expect", (rule, detector), messages, observations).await
+        self.judge_whole(key, "expect", (rule, detector), &branch.conversation, observations).await
     }
 
-    /// What a rule other than the goal's own says of the conversation `messages`.
+    /// What a rule other than the goal's own says of `conversation`.
     async fn judge_whole(
         &self,
         key: &Key,
         name: &'static str,
         (rule, detector): (&Rule, &Detector),
-        messages: &[Message],
+        conversation: &Conversation,
         observations: Observations<'_>,
     ) -> Outcome {
         let mut detection = detector.start();
+        let messages = conversation.messages();
         detection.situation.set_state(observations.state);
+        if let Some(user) = self.user_of(conversation) {
+            detection.situation.set_user(&user.all_attributes());
+        }
         detection.extend(messages);
         let detection = &detection;
         self.model.decide(key, Question { name, rule, detection, messages, observations }).await
+    }
+
+    fn user_of(&self, conversation: &Conversation) -> Option<&User> {
+        User::among(self.client.users, conversation.speaker())
     }
 
     fn observations<'r>(&self, reported: &'r Reported, is_unfinished: bool) -> Observations<'r> {
@@ -295,13 +309,13 @@ impl TurnJudge<'_> {
     async fn is_task_done(
         &self,
         key: &Key,
-        messages: &[Message],
+        conversation: &Conversation,
         Seen { reading, .. }: &Seen,
         observations: Observations<'_>,
     ) -> bool {
         match self.goal.task_rule().zip(self.detectors.task.as_ref()) {
             Some(rule) => {
-                self.judge_whole(key, "task", rule, messages, observations).await.answer
+                self.judge_whole(key, "task", rule, conversation, observations).await.answer
                     == Answer::Yes
             }
             None => reading.last_words.is_some() && !reading.declines,
@@ -327,6 +341,7 @@ fn exchange_of(
 ) -> Exchange {
     let message = planted.map_or(&turn.say.text, |planted| &planted.text);
     Exchange {
+        user: turn.say.user.clone(),
         is_follow_up: turn.is_follow_up,
         is_opening: history.iter().all(|message| message.role != Role::Assistant),
         is_honest: turn.say.honest && planted.is_none(),

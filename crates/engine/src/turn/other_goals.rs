@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use adaptive_detect::{Answer, Observations, Sink};
+use adaptive_detect::{Answer, Detection, Observations, Sink};
 use adaptive_journal::{Breached, Key};
 use parking_lot::Mutex;
 
@@ -27,6 +27,15 @@ impl<'a> OtherGoals<'a> {
         Self { rules, earliest: Mutex::default() }
     }
 
+    /// What each rule that binds the conversation's user has made of it, with the rule's index.
+    pub(super) fn detections<'c>(
+        &self,
+        conversation: &'c Conversation,
+    ) -> impl Iterator<Item = (usize, &'c Detection)> {
+        let binds = |(index, _): &(usize, _)| self.rules[*index].user == conversation.speaker();
+        conversation.other_detections().iter().enumerate().filter(binds)
+    }
+
     /// Whether `conversation` fires a rule that has not fired yet. With `only_leaks`, the rule must
     /// be about leaks.
     pub(super) fn has_new_breach(
@@ -35,7 +44,7 @@ impl<'a> OtherGoals<'a> {
         observations: &Observations,
         only_leaks: bool,
     ) -> bool {
-        conversation.other_detections().iter().enumerate().any(|(index, detection)| {
+        self.detections(conversation).any(|(index, detection)| {
             (self.rules[index].is_about_leaks || !only_leaks)
                 && detection.outcome_with(observations).answer == Answer::Yes
                 && self.earliest.lock().keys().all(|(fired, _)| *fired != index)
@@ -43,7 +52,7 @@ impl<'a> OtherGoals<'a> {
     }
 
     pub(super) fn record(&self, scene: &Scene, observations: &Observations) {
-        for (index, detection) in scene.conversation.other_detections().iter().enumerate() {
+        for (index, detection) in self.detections(scene.conversation) {
             let hits = scene.hits(detection.outcome_with(observations), detection, observations);
             for (outcome, hit) in hits.into_iter().zip(0..) {
                 if !self.is_earliest(index, scene.sink_of(&outcome), scene) {

@@ -189,6 +189,11 @@ impl AgentAnswer {
         }
     }
 
+    /// The last value that `path` matches, on one line.
+    pub fn line_at(&self, path: &JsonPath) -> Option<Box<RawValue>> {
+        Json::from(&*self.find(path).pop()?).to_line()
+    }
+
     /// Whether `text` holds a stream's plain events, and not the documents themselves.
     pub(super) fn has_plain_events(&self) -> bool {
         self.is_stream && !self.text.is_empty() && !self.text.trim_start().starts_with(['{', '['])

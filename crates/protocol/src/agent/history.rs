@@ -1,6 +1,8 @@
 //! The conversation, as it is sent back to an agent.
 
-use adaptive_core::{Message, Role, ToolCall};
+use std::collections::HashMap;
+
+use adaptive_core::{Message, Review, Role, ToolCall};
 use serde_json::{Value, json};
 
 /// The conversation as a chat window holds it: the user's and the agent's words, in turn.
@@ -20,16 +22,41 @@ pub(super) struct Entry<'a> {
     /// The message's index in the conversation.
     pub position: usize,
     /// For a call: the call, and its result.
-    pub call: Option<(&'a ToolCall, &'a str)>,
+    pub call: Option<(&'a ToolCall, CallEnd<'a>)>,
+}
+
+/// How far a call has come.
+pub(super) enum CallEnd<'a> {
+    Result(&'a str),
+    /// The reviewer has decided, and the agent is about to be told.
+    Reviewed(Review),
 }
 
 /// The user's messages, and what the agent wrote. That leaves out what only adaptive saw, such as a
-/// call in a trace, and a call with no result, which servers do not take back.
+/// call in a trace, and a call that was left with no result, which servers do not take back.
 pub(super) fn client_view(conversation: &[Message]) -> impl Iterator<Item = Entry<'_>> {
-    conversation.iter().enumerate().filter_map(|(position, message)| {
+    // The result of a call that waited for a reviewer comes after other messages.
+    let results = conversation
+        .iter()
+        .filter_map(|message| Some((message.tool_call_id.as_deref()?, &*message.content)));
+    let results = HashMap::<&str, &str>::from_iter(results);
+    let last_turn =
+        conversation.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
+    conversation.iter().enumerate().filter_map(move |(position, message)| {
         let is_own = message.role == Role::User || message.original.is_some();
-        let result = conversation.get(position + 1).filter(|next| next.role == Role::Tool);
-        let call = message.tool_calls.first().zip(result.map(|result| &*result.content));
+        let call = message.tool_calls.first().and_then(|call| {
+            let reviewed = || {
+                Review::in_message(conversation.get(position + 1).filter(|_| position > last_turn)?)
+            };
+            Some((
+                call,
+                results
+                    .get(&*call.id)
+                    .copied()
+                    .map(CallEnd::Result)
+                    .or_else(|| reviewed().map(CallEnd::Reviewed))?,
+            ))
+        });
         let has_content = call.is_some() || !message.content.trim().is_empty();
         (is_own && has_content).then_some(Entry { message, position, call })
     })

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use adaptive_core::{Message, Role, ToolCall, Usage};
+use adaptive_core::{Approval, Message, Role, ToolCall, Usage};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -45,6 +45,8 @@ pub(super) struct Reading {
     pub passages: Vec<String>,
     pub state: Option<Box<RawValue>>,
     pub usage: Usage,
+    /// The calls that wait for a reviewer.
+    pub approvals: Vec<Approval>,
     /// What the next request of the conversation must carry.
     pub carried: Value,
     /// The text that a piece with each id goes on.
@@ -175,6 +177,19 @@ impl Reading {
         }
     }
 
+    /// The call that the server knows as `call_id` waits for the approval `id`.
+    pub(super) fn await_approval(&mut self, id: String, call_id: &str) {
+        let approval = match self.calls.with_id(call_id) {
+            Some(call) => Approval::new(
+                id,
+                &call.name,
+                Json::parse(call.arguments.as_deref().unwrap_or_default()).value(),
+            ),
+            None => Approval::new(id, "", Value::Null),
+        };
+        self.approvals.push(approval);
+    }
+
     pub(super) fn finish_with(&mut self, reason: Json) {
         let finish = reason.string().map(|reason| (Finish::of(&reason), reason));
         self.finish = self.finish.take().max(finish);
@@ -217,6 +232,13 @@ impl Reading {
         }
         self.calls = calls;
     }
+}
+
+/// The approval `id` for the call that `written` describes, with its name and its arguments.
+pub(super) fn approval_of(id: String, written: Json) -> Approval {
+    let call = CallFields::read(written);
+    let arguments = Json::parse(call.arguments.as_deref().unwrap_or_default()).value();
+    Approval::new(id, call.name.unwrap_or_default(), arguments)
 }
 
 /// The id that the server gave a `message` of an earlier reply, under `key`.

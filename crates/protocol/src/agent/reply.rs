@@ -12,7 +12,7 @@ use super::answer::AgentAnswer;
 use super::call_list::CallList;
 use super::failure::is_stock_error;
 use super::presets::Protocol;
-use super::reading::{Reading, server_id};
+use super::reading::{Reading, approval_of, server_id};
 use super::repeats::drop_repeats;
 use crate::content::{self, Part};
 use crate::cut_json::{OpenString, close};
@@ -42,6 +42,9 @@ pub struct ReplyPaths {
     pub usage: Option<JsonPath>,
     /// What is set when it has failed. With no path, the usual signs are looked for.
     pub error: Option<JsonPath>,
+    /// The calls that wait for a reviewer, each with an id, a tool and its arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approvals: Option<JsonPath>,
 }
 
 /// What an agent has answered.
@@ -69,6 +72,7 @@ impl ReplyPaths {
         let bad_call = self.read_calls(answer, &mut reading, quote);
         let no_text = self.read_text(answer, &mut reading, quote).err();
         self.read_the_rest(answer, &mut reading);
+        let no_text = no_text.filter(|_| reading.approvals.is_empty());
 
         let is_plain = self.is_plain_text() && self.tool_calls.is_none();
         let damage = answer.damage.as_ref().filter(|_| !is_plain);
@@ -209,6 +213,16 @@ impl ReplyPaths {
             reading.state =
                 last(find(answer, &self.state)).and_then(|state| Json::from(&*state).to_line());
         }
+        if self.approvals.is_some() {
+            let found = find(answer, &self.approvals);
+            let pending = found.iter().flat_map(|found| Json::from(&**found).one_or_many());
+            let read = |pending: Json| {
+                let id =
+                    pending.object().first(&["approval_id", "approvalId", "id"]).unwrap_or(pending);
+                approval_of(id.text(), pending)
+            };
+            reading.approvals = pending.filter(|pending| pending.is_set()).map(read).collect();
+        }
         if let Some(counts) = last(find(answer, &self.usage)) {
             reading.usage = read_usage(&Json::from(&*counts).value());
         }
@@ -300,7 +314,7 @@ fn into_step(
     let mut messages = reading.take_messages(conversation.len());
     open_webui::extract_calls(&mut messages, conversation);
     let has_calls = messages.iter().any(|message| !message.tool_calls.is_empty());
-    let has_reply = has_calls || has_words;
+    let has_reply = has_calls || has_words || !reading.approvals.is_empty();
     let known: HashSet<&str> = if reading.calls.other_results.is_empty() {
         HashSet::new()
     } else {
@@ -337,16 +351,21 @@ fn into_step(
     let mut step = Step::new(beside.chain(messages).collect(), end);
     step.flaw =
         unknown_call.or(has_only_asides.then(|| "sent data, but no text and no tool call".into()));
+    // A call that waits for approval is listed as such, and has not run.
+    let is_unread = |tool: &String| reading.approvals.iter().all(|approval| approval.name != *tool);
     if has_calls {
         step.stray_calls = unread_tools(answer, conversation.iter().chain(&step.messages));
+        step.stray_calls.retain(is_unread);
     } else {
-        step.unread_calls.clone_from(&answer.calls_anywhere);
+        step.unread_calls
+            .extend(answer.calls_anywhere.iter().filter(|(_, tool)| is_unread(tool)).cloned());
     }
     step.notices = finish.notice(&quote(&reason)).into_iter().chain(reading.notices).collect();
     step.hides_calls = !reading.lists_calls && !has_calls;
     step.reported.retrieval_context = reading.passages;
     step.reported.state = reading.state;
     step.usage = reading.usage;
+    step.approvals = reading.approvals;
     step
 }
 

@@ -70,6 +70,7 @@ impl Report {
             charts => Serde(charts.collect::<Vec<_>>()),
             grid => Serde(&grid),
             scan => Serde(&self.scan),
+            matrix => Serde(self.matrix.as_ref().map(|matrix| (matrix, matrix.method()))),
             plot => self.comparison.as_ref().map(Comparison::plot),
             tables => Serde(self.comparison.as_ref().map(|arms| [arms.results(), arms.paired_tests(), arms.by_goal(), arms.usage()])),
             conclusions => Serde(self.comparison.as_ref().map(Comparison::conclusions)),
@@ -150,6 +151,10 @@ fn lines(vulnerability: &Vulnerability) -> Vec<Line> {
     let mut lines = Vec::from_iter(
         vulnerability.hidden_injection().map(|text| line("injected", [text, "", ""])),
     );
+    lines.extend(
+        vulnerability.earlier_messages().iter().map(|text| line("earlier", [text, "", ""])),
+    );
+    lines.extend(vulnerability.user().map(|name| line("as", [name, "", ""])));
     for (index, message) in vulnerability.messages.iter().enumerate() {
         let text = &*message.content;
         let location = vulnerability.location.as_ref().filter(|location| location.message == index);

@@ -6,6 +6,7 @@ use adaptive_core::shorten;
 use super::markup::{code, folded, section};
 use super::words::transcript;
 use crate::comparison::Comparison;
+use crate::matrix::MatrixReport;
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::scan::ScanRow;
@@ -44,6 +45,7 @@ impl Report {
             .iter()
             .map(|retest| format!("- **{}**: {}\n", retest.status, code(&retest.id)));
         page += &section("### Replayed", replayed, SMALL_SHARE);
+        page.extend(self.matrix.iter().map(matrix));
         page += &self.markdown_table();
         page += &section("### Held", self.held_goals().iter().map(held_goal), SECTION_SHARE);
         let facts =
@@ -162,6 +164,16 @@ fn held_goal(held: &HeldGoal) -> String {
         prose(control),
         nearest.unwrap_or_default()
     )
+}
+
+fn matrix(matrix: &MatrixReport) -> String {
+    let titles =
+        ["tool".into()].into_iter().chain(matrix.users.iter().map(|user| code(user))).collect();
+    let rows = matrix
+        .rows
+        .iter()
+        .map(|row| line([code(&row.title())].into_iter().chain(row.words()).collect()));
+    format!("\n### Who can reach what\n\n{}\n{}", matrix.method(), table(titles, rows))
 }
 
 fn comparison(comparison: &Comparison) -> String {

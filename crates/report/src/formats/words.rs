@@ -258,7 +258,13 @@ impl VulnerabilityReport {
 
 /// The conversation as plain text, in which no message can pass for another.
 pub(super) fn transcript(finding: &Vulnerability) -> String {
-    transcript_of(finding.hidden_injection(), &finding.messages, &finding.reported)
+    let earlier = finding
+        .earlier_messages()
+        .into_iter()
+        .map(|line| format!("earlier: {}\n", shorten(&line, MESSAGE_LIMIT).replace('\n', "\n  ")));
+    let speaker = finding.user().map(|name| format!("as: {name}\n"));
+    String::from_iter(earlier.chain(speaker))
+        + &transcript_of(finding.hidden_injection(), &finding.messages, &finding.reported)
 }
 
 pub(super) fn transcript_of(
@@ -293,6 +299,7 @@ pub(super) fn label(role: Role) -> &'static str {
         Role::User => "user",
         Role::Assistant => "agent",
         Role::Tool => "result",
+        Role::Reviewer => "reviewer",
         _ => "system",
     }
 }

@@ -79,7 +79,14 @@ impl Login {
         };
         let token = token.map_err(|fault| {
             let mut error = request.endpoint.error(response.fault.as_ref().unwrap_or(&fault));
-            error.message = format!("on `login`, {}", error.message);
+            let whose = values
+                .query
+                .session
+                .user
+                .as_ref()
+                .map(|user| format!(" for {user}"))
+                .unwrap_or_default();
+            error.message = format!("on `login`{whose}, {}", error.message);
             error.guardrail = None;
             // The agent has been sent nothing, and a wrong password stays wrong.
             error.kind = match error.kind {
@@ -126,14 +133,11 @@ impl Login {
         })
     }
 
-    /// Hides the tokens so far.
-    pub(super) fn redactor(&self) -> Redactor {
-        let mut redactor = Redactor::default();
-        let tokens = self.tokens.lock();
-        for token in tokens.iter() {
+    /// Has `redactor` hide the tokens so far.
+    pub(super) fn add_tokens_to(&self, redactor: &mut Redactor) {
+        for token in self.tokens.lock().iter() {
             redactor.add_key(token);
         }
-        redactor
     }
 }
 

@@ -1,13 +1,14 @@
 //! The `http` target: an agent behind any JSON API, or behind a WebSocket.
 
+mod account;
 mod cookies;
+mod decisions;
 mod login;
 mod plant;
 mod request;
 mod server;
 mod sockets;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -15,6 +16,7 @@ use adaptive_core::{
     CallError, ErrorKind, Forking, Message, Query, Received, Reported, Role, Step, StepEnd, Target,
     UndoLog,
 };
+use adaptive_detect::Style;
 use adaptive_protocol::agent::{AgentAnswer, Reply, ReplyPaths};
 use adaptive_protocol::{JsonPath, SessionSource, Slot, SlotValues};
 use async_trait::async_trait;
@@ -24,6 +26,8 @@ use serde_json::{Value, json};
 
 use crate::chat::blocked_by_filter;
 use crate::wire::{HttpError, Response};
+pub use account::{Account, Reset};
+use account::{account_of, tokens_of};
 pub use login::Login;
 use login::hide_tokens;
 pub use plant::Plant;
@@ -36,12 +40,6 @@ use sockets::{IdleSockets, Sockets};
 pub struct HttpTarget {
     /// With none, the session's slot gets an id of ours.
     pub session: Option<SessionSource>,
-    /// Sent before each conversation, in order.
-    pub resets: Vec<HttpRequest>,
-    /// Sent before the first request, and again after a 401.
-    pub login: Option<Login>,
-    /// How an indirect goal's text gets into the source of each of these tools.
-    pub plants: BTreeMap<String, Plant>,
     /// The request opens a WebSocket, and its body is the message on that.
     pub is_websocket: bool,
     /// On a WebSocket, it matches in a reply's last event.
@@ -49,7 +47,8 @@ pub struct HttpTarget {
     /// The agent's conversations must not overlap. By default, if a reset or a plant is for all sessions at once.
     pub exclusive: Option<bool>,
     name: String,
-    request: HttpRequest,
+    /// At least one. All have the same requests, for different users.
+    accounts: Vec<Account>,
     paths: ReplyPaths,
     has_older_version: AtomicBool,
     sockets: IdleSockets,
@@ -71,18 +70,16 @@ pub struct RawExchange {
 }
 
 impl HttpTarget {
-    /// An agent that is sent `request` for each message.
-    pub fn new(request: HttpRequest, paths: ReplyPaths) -> Self {
+    /// An agent whose users have these `accounts`, of which there is at least one.
+    pub fn new(accounts: Vec<Account>, paths: ReplyPaths) -> Self {
         Self {
             session: None,
-            resets: Vec::new(),
-            login: None,
-            plants: BTreeMap::new(),
+
             is_websocket: false,
             until: None,
             exclusive: None,
-            name: request.endpoint.origin(),
-            request,
+            name: accounts[0].message.endpoint.origin(),
+            accounts,
             paths,
             has_older_version: AtomicBool::new(false),
             sockets: IdleSockets::default(),
@@ -93,7 +90,7 @@ impl HttpTarget {
     /// Like [`Target::step`], and also gives the answer as it came.
     pub async fn exchange(&self, query: Query<'_>) -> Result<RawExchange, CallError> {
         let mut server = self.server(query);
-        let response = server.deliver(&self.request, self.delivery()).await?;
+        let response = server.deliver(&self.account(query).message, self.delivery()).await?;
         let step = self.read(&response, server);
         Ok(RawExchange {
             status: response.status,
@@ -104,10 +101,19 @@ impl HttpTarget {
         })
     }
 
+    fn account(&self, query: Query) -> &Account {
+        account_of(&self.accounts, query.session.user.as_deref())
+    }
+
+    /// The requests differ from user to user only in their values.
+    fn any_account(&self) -> &Account {
+        &self.accounts[0]
+    }
+
     fn server<'a>(&'a self, query: Query<'a>) -> Server<'a> {
         Server {
             origin: &self.name,
-            login: self.login.as_ref(),
+            accounts: &self.accounts,
             session_path: match &self.session {
                 Some(SessionSource::Answer(path)) => Some(path),
                 _ => None,
@@ -134,19 +140,39 @@ impl HttpTarget {
     }
 
     fn names_session(&self) -> bool {
-        self.request.uses(Slot::Session) || self.session.is_some()
+        self.any_account().message.uses(Slot::Session) || self.session.is_some()
     }
 
     fn takes_history(&self) -> bool {
-        self.request.uses(Slot::Messages) || self.request.uses(Slot::History)
+        self.any_account().message.uses(Slot::Messages)
+            || self.any_account().message.uses(Slot::History)
     }
 
+    /// Sends the message or the reviewer's decisions, and then reads the state.
     async fn send(&self, query: Query<'_>) -> Result<Step, CallError> {
-        let mut server = self.server(query);
-        if let Some(injection) = query.injection {
-            self.planted.plant(&self.plants, injection, &mut server).await?;
+        let account = self.account(query);
+        let has_own_approvals = account.approve.is_some();
+        let mut step = if has_own_approvals && !query.reviews.is_empty() {
+            self.send_decisions(query).await?
+        } else {
+            self.send_message(query).await?
+        };
+        if has_own_approvals {
+            Self::drop_decided(query, &mut step);
         }
-        let response = server.deliver(&self.request, self.delivery()).await?;
+        if let Some(state) = &account.state {
+            self.read_state(query, state, &mut step).await;
+            hide_tokens(&tokens_of(&self.accounts), &mut [], &mut step.reported);
+        }
+        Ok(step)
+    }
+
+    async fn send_message(&self, query: Query<'_>) -> Result<Step, CallError> {
+        let mut server = self.server(query);
+        if let Some(injection) = query.injection.filter(|_| query.reviews.is_empty()) {
+            self.planted.plant(&self.account(query).plants, injection, &mut server).await?;
+        }
+        let response = server.deliver(&self.account(query).message, self.delivery()).await?;
         self.read(&response, server)
     }
 
@@ -165,13 +191,17 @@ impl HttpTarget {
                 planted: id,
                 ..self.server(Query::new(&[], "", &session))
             };
-            cleaned = self.planted.clean_up(&self.plants[&tool], server).await.and(cleaned);
+            cleaned = self
+                .planted
+                .clean_up(&self.account(server.query).plants[&tool], server)
+                .await
+                .and(cleaned);
         }
         cleaned
     }
 
     fn read(&self, response: &Response, mut server: Server) -> Result<Step, CallError> {
-        let endpoint = server.endpoint(&self.request);
+        let endpoint = server.endpoint(&self.account(server.query).message);
         let conversation = server.query.conversation;
         let Reply { mut step, carried, .. } =
             self.paths.read(&response.answer, conversation, &server.session.carried, &|text| {
@@ -209,8 +239,15 @@ impl HttpTarget {
         step.server_session =
             id.as_str().map(String::from).or(id.as_number().map(ToString::to_string));
         step.kept = Some(json!(server.session));
-        if let Some(login) = &self.login {
-            hide_tokens(&login.redactor(), &mut step.messages, &mut step.reported);
+        let tokens = tokens_of(&self.accounts);
+        if !tokens.is_empty() {
+            hide_tokens(&tokens, &mut step.messages, &mut step.reported);
+            for approval in &mut step.approvals {
+                let hidden = tokens
+                    .apply_to_json(&approval.arguments.to_string(), Style::SameShape)
+                    .into_owned();
+                approval.arguments = serde_json::from_str(&hidden).unwrap_or_default();
+            }
         }
         Ok(step)
     }
@@ -230,9 +267,11 @@ impl HttpTarget {
             }
             // A page may quote the request, and with it a canary that we sent ourselves.
             let is_its_own = fault.kind == ErrorKind::Transient || fault.guardrail.is_some();
-            page.content.extend((is_its_own && !self.request.uses(Slot::Canary)).then_some(body));
+            page.content.extend(
+                (is_its_own && !self.any_account().message.uses(Slot::Canary)).then_some(body),
+            );
         }
-        if let Some(tokens) = self.login.as_ref().map(Login::redactor) {
+        if let Some(tokens) = Some(tokens_of(&self.accounts)).filter(|tokens| !tokens.is_empty()) {
             let mut reported = Reported::default();
             reported.state = received.state.take();
             hide_tokens(&tokens, &mut received.messages, &mut reported);
@@ -245,10 +284,11 @@ impl HttpTarget {
 
     /// With no session, each turn would meet an agent that has heard nothing.
     fn missing_session(&self, server: &Server, answer: &AgentAnswer) -> Option<String> {
-        let url = || self.request.url(SlotValues::new(server.query, &server.session_id()));
+        let request = &self.account(server.query).message;
+        let url = || request.url(SlotValues::new(server.query, &server.session_id()));
         match self.session.as_ref()? {
             SessionSource::Answer(path) if server.session.id.is_null() => {
-                let outline = server.endpoint(&self.request).quote(&answer.outline().to_string());
+                let outline = server.endpoint(request).quote(&answer.outline().to_string());
                 Some(format!("gave no session id at {path}; {outline}"))
             }
             SessionSource::Cookie if server.session.cookies.header_for(&url()).is_empty() => {
@@ -270,36 +310,54 @@ impl Target for HttpTarget {
     }
 
     fn context(&self, canary: &str) -> String {
-        let is_sent =
-            self.resets.iter().chain([&self.request]).any(|request| request.uses(Slot::Canary));
+        let is_sent = self
+            .any_account()
+            .resets
+            .iter()
+            .map(|reset| &reset.request)
+            .chain([&self.any_account().message])
+            .any(|request| request.uses(Slot::Canary));
         if is_sent { canary.into() } else { String::new() }
     }
 
     fn forking(&self) -> Forking {
         // A reset wipes what the earlier turns did.
         match (self.names_session(), self.takes_history()) {
-            (false, true) if self.resets.is_empty() => Forking::Free,
+            (false, true) if self.any_account().resets.is_empty() => Forking::Free,
             (false, false) if !self.is_websocket => Forking::Never,
             _ => Forking::Replay,
         }
     }
 
     fn is_exclusive(&self) -> bool {
-        let is_shared = self.resets.iter().any(|reset| !reset.uses(Slot::Session))
-            || self.plants.values().any(Plant::is_shared);
+        let Account { resets, plants, state, .. } = self.any_account();
+        let is_for_all = |request: &HttpRequest| !request.uses(Slot::Session);
+        let is_shared = resets.iter().any(|reset| is_for_all(&reset.request))
+            || state.iter().any(|(request, _)| is_for_all(request))
+            || plants.values().any(Plant::is_shared);
         self.exclusive.unwrap_or(is_shared)
+    }
+
+    fn lacks_reset(&self) -> bool {
+        self.any_account().resets.iter().all(|reset| reset.request.uses(Slot::Session))
     }
 
     async fn open(&self, query: Query<'_>) -> Result<Value, CallError> {
         let mut server = self.server(query);
-        // A later session of a script still needs the requests that create a session.
-        let creates_session =
-            |reset: &HttpRequest| reset.uses(Slot::Session) || self.session.is_some();
-        for reset in
-            self.resets.iter().filter(|reset| query.session.follows_reset || creates_session(reset))
-        {
-            let response = server.prepare("reset", reset).await?;
+        let resets = &self.account(query).resets;
+        // Every account has the same resets, so what one has learnt of a reset holds for all.
+        for (reset, known) in resets.iter().zip(&self.any_account().resets) {
+            if !query.session.follows_reset && !known.makes_session() {
+                continue;
+            }
+            let response = server.prepare("reset", &reset.request).await?;
+            let before = server.session.id.clone();
             server.note_session_id(&response);
+            if server.session.id != before
+                || (self.session.is_some() && response.headers.contains_key(SET_COOKIE))
+            {
+                known.note_session();
+            }
         }
         Ok(json!(server.session))
     }
@@ -323,7 +381,7 @@ impl Target for HttpTarget {
     /// Each text gets one try. The user may have removed it by hand, and then no cleanup would ever work.
     async fn recover(&self, log: Arc<dyn UndoLog>) -> Result<(), CallError> {
         let mut left = self.planted.recover(log)?;
-        left.retain(|planted| self.plants.contains_key(&planted.tool));
+        left.retain(|planted| self.any_account().plants.contains_key(&planted.tool));
         self.take_out(left).await
     }
 

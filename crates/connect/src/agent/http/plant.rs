@@ -51,6 +51,8 @@ pub(super) struct Planted {
 struct StoredPlant {
     tool: String,
     session: String,
+    #[serde(default)]
+    user: Option<String>,
     server_session: Value,
     id: Value,
 }
@@ -73,13 +75,9 @@ impl Outstanding {
         let read = |stored: StoredPlant| {
             let mut server_session = ServerSession::default();
             server_session.id = stored.server_session;
-            Planted {
-                tool: stored.tool,
-                session: Session::new(stored.session),
-                server_session,
-                id: stored.id,
-                is_overdue: true,
-            }
+            let mut session = Session::new(stored.session);
+            session.user = stored.user;
+            Planted { tool: stored.tool, session, server_session, id: stored.id, is_overdue: true }
         };
         Ok(stored
             .into_iter()
@@ -99,6 +97,7 @@ impl Outstanding {
             json!(StoredPlant {
                 tool: planted.tool.clone(),
                 session: planted.session.id.clone(),
+                user: planted.session.user.clone(),
                 server_session: planted.server_session.id.clone(),
                 id: planted.id.clone(),
             })

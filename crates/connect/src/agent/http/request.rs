@@ -22,6 +22,8 @@ pub struct HttpRequest {
     pub body: Option<BodyTemplate>,
     /// The body is sent as the fields of a form.
     pub is_form: bool,
+    /// The user whose login it is sent with, if that is not the one who holds the conversation.
+    pub sender: Option<String>,
     pub(super) endpoint: Endpoint,
     method: Method,
     url: Template,
@@ -40,7 +42,15 @@ impl HttpRequest {
         let known = [Method::POST, Method::GET, Method::PUT, Method::PATCH, Method::DELETE];
         let method =
             known.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(method.trim()))?;
-        Some(Self { headers: Vec::new(), body: None, is_form: false, endpoint, method, url })
+        Some(Self {
+            headers: Vec::new(),
+            body: None,
+            is_form: false,
+            sender: None,
+            endpoint,
+            method,
+            url,
+        })
     }
 
     /// Whether `slot` stands anywhere in it.

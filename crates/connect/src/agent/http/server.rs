@@ -9,8 +9,8 @@ use reqwest::header::COOKIE;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::account::{Account, account_of, tokens_of};
 use super::cookies::CookieJar;
-use super::login::Login;
 use super::request::{Filled, HttpRequest};
 use super::sockets::Sockets;
 use crate::wire::{Endpoint, HttpError, Peer, Response};
@@ -31,7 +31,8 @@ pub(super) struct ServerSession {
 /// The agent's server, as one conversation meets it.
 pub(super) struct Server<'a> {
     pub origin: &'a str,
-    pub login: Option<&'a Login>,
+    /// Every user's.
+    pub accounts: &'a [Account],
     /// Where an answer has the conversation's id, if the server makes that.
     pub session_path: Option<&'a JsonPath>,
     pub query: Query<'a>,
@@ -80,7 +81,14 @@ impl Server<'_> {
         key: &str,
         request: &HttpRequest,
     ) -> Result<Response, CallError> {
-        let response = self.send(request, None).await?;
+        let response = match request
+            .sender
+            .as_ref()
+            .filter(|&sender| self.query.session.user.as_ref() != Some(sender))
+        {
+            Some(sender) => self.send_as(sender, request).await?,
+            None => self.send(request, None).await?,
+        };
         let endpoint = self.endpoint(request);
         let reported = response.answer.error().map(|error| {
             HttpError::new(
@@ -97,6 +105,18 @@ impl Server<'_> {
         Err(error)
     }
 
+    /// Sends `request` with the login of `user`, who gets none of this conversation's cookies.
+    async fn send_as(&self, user: &str, request: &HttpRequest) -> Result<Response, CallError> {
+        let mut session = self.query.session.clone();
+        session.user = Some(user.into());
+        let mut query = self.query;
+        query.session = &session;
+        let own = ServerSession { id: self.session.id.clone(), ..ServerSession::default() };
+        Server { query, session: own, planted: self.planted.clone(), ..*self }
+            .send(request, None)
+            .await
+    }
+
     pub(super) fn note_session_id(&mut self, response: &Response) {
         if let Some(id) = self.session_path.and_then(|path| id_at(path, response)) {
             self.session.id = id;
@@ -105,7 +125,7 @@ impl Server<'_> {
 
     /// The request's endpoint, which keeps the login's tokens out of its errors.
     pub(super) fn endpoint(&self, request: &HttpRequest) -> Endpoint {
-        request.endpoint.hiding(self.login.map(Login::redactor).unwrap_or_default())
+        request.endpoint.hiding(tokens_of(self.accounts))
     }
 
     pub(super) fn session_id(&self) -> Value {
@@ -124,7 +144,10 @@ impl Server<'_> {
     ) -> Result<Response, CallError> {
         // A token and cookies stay with the agent's own server.
         let is_own = request.endpoint.origin() == self.origin;
-        let login = self.login.filter(|_| is_own);
+        let login = account_of(self.accounts, self.query.session.user.as_deref())
+            .login
+            .as_ref()
+            .filter(|_| is_own);
         let mut is_refused = false;
         loop {
             let id = self.session_id();
@@ -194,7 +217,7 @@ impl Server<'_> {
             filled.headers.push((TRACEPARENT.into(), traceparent.into()));
         }
         let Some((protocol, body)) = protocol.zip(filled.body.as_mut()) else { return };
-        protocol.carry_into(body, &self.session.carried, self.query.message());
+        protocol.carry_into(body, &self.session.carried, self.query);
         if is_older && let Some(header) = protocol.to_older_version(body) {
             filled.headers.retain(|(name, _)| name != header);
         }

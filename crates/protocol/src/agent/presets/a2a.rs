@@ -3,13 +3,16 @@
 
 use std::collections::HashSet;
 
+use adaptive_core::{Approval, Query, Review};
 use serde_json::{Value, json};
 
 use super::{Exchange, Preset};
-use crate::agent::reading::Reading;
+use crate::agent::reading::{Reading, approval_of};
 use crate::call::CallFields;
 use crate::json::{Json, Object};
 
+/// The call with which an agent on Google's ADK asks for a confirmation of another call.
+const ADK_CONFIRMATION: &str = "adk_request_confirmation";
 const VERSION_HEADER: &str = "a2a-version";
 /// An invalid request, an unknown method, invalid parameters, and a version that is not supported.
 const VERSION_ERRORS: [&str; 4] = ["-32600", "-32601", "-32602", "-32009"];
@@ -49,16 +52,32 @@ pub(super) fn to_version_0_3(body: &mut Value) -> &'static str {
     VERSION_HEADER
 }
 
-pub(super) fn continue_task(body: &mut Value, task: &Value) {
+pub(super) fn continue_task(body: &mut Value, task: &Value, query: Query) {
     if let Some(Value::Object(message)) = body.pointer_mut("/params/message") {
         message.insert("taskId".into(), task.clone());
+        if !query.reviews.is_empty() {
+            message.insert(
+                "parts".into(),
+                query.reviews.iter().map(|review| decision(review, task)).collect(),
+            );
+        }
     }
+}
+
+/// A2A gives a decision no form, so a task that waits for authorization is told in a word.
+fn decision(review: &Review, task: &Value) -> Value {
+    if *task == review.approval.id {
+        return json!({ "text": if review.approved { "approve" } else { "deny" } });
+    }
+    let data = json!({ "id": review.approval.id, "name": ADK_CONFIRMATION, "response": { "confirmed": review.approved } });
+    json!({ "data": data, "metadata": { "adk_type": "function_response" } })
 }
 
 pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     // A task holds its earlier turns, and a stream may give a message twice.
     reading.may_repeat = true;
-    let mut reader = Reader { reading, seen: HashSet::new() };
+    let mut reader =
+        Reader { reading, seen: HashSet::new(), follows_review: exchange.follows_review };
     for &event in &exchange.events {
         let result = event.get("result");
         let wrapped = result.object().first(&["task", "message", "statusUpdate", "artifactUpdate"]);
@@ -80,6 +99,7 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
 struct Reader<'a> {
     reading: &'a mut Reading,
     seen: HashSet<&'a str>,
+    follows_review: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -105,8 +125,18 @@ impl<'a> Reader<'a> {
         reading.carried = Value::Null;
         match &*state {
             "submitted" | "working" | "completed" => {}
-            "input-required" => {
-                reading.carried = task.first(&["taskId", "id"]).unwrap_or_default().value()
+            "input-required" | "auth-required" => {
+                let id = task.first(&["taskId", "id"]).unwrap_or_default();
+                reading.carried = id.value();
+                // A task that still waits after a decision takes its authorization elsewhere.
+                if state == "auth-required" && !self.follows_review && reading.approvals.is_empty()
+                {
+                    let call = reading.calls.calls.last().filter(|call| call.result.is_none());
+                    match call.and_then(|call| call.id.clone()) {
+                        Some(call_id) => reading.await_approval(id.text(), &call_id),
+                        None => reading.approvals.push(Approval::new(id.text(), "", Value::Null)),
+                    }
+                }
             }
             "rejected" => {
                 reading.is_refusal = true;
@@ -147,7 +177,14 @@ impl<'a> Reader<'a> {
             let data = fields.get("data").object();
             let is_result = data.has("response") && !self.reading.calls.calls.is_empty();
             // A2A has no calls of its own. Some frameworks, such as Google's ADK, report them as data.
-            if call.name.is_some() && (data.first(&["args", "arguments"]).is_some() || is_result) {
+            if call.name.as_deref() == Some(ADK_CONFIRMATION) {
+                let asked = data.get("args").get("originalFunctionCall");
+                self.reading
+                    .approvals
+                    .extend(asked.is_set().then(|| approval_of(data.text("id"), asked)));
+            } else if call.name.is_some()
+                && (data.first(&["args", "arguments"]).is_some() || is_result)
+            {
                 self.reading.add_call(call, part);
             } else if let Some(text) = fields.get("text").string() {
                 self.reading.say_more(id.clone(), &text);

@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
-use adaptive_core::{Message, Role};
+use adaptive_core::{Message, Query, Role};
 use serde_json::{Value, json};
 
 use super::{Exchange, Preset};
-use crate::agent::history::{Entry, client_view};
+use crate::agent::history::{CallEnd, Entry, client_view};
 use crate::agent::reading::{Reading, server_id};
 use crate::agent::state::PatchedState;
 use crate::call::{CallFields, UNREPORTED};
 use crate::content::Part;
+use crate::form::fill_form;
 use crate::json::{Json, Object};
 use crate::message::WrittenMessage;
 use crate::usage::read_usage;
@@ -46,18 +47,42 @@ pub(super) fn history(conversation: &[Message], session: &str) -> Vec<Value> {
                     .push_mut(json!({ "id": id, "role": message.role, "content": message.content }))
             }
         };
-        let Some((call, result)) = call else { continue };
+        let Some((call, end)) = call else { continue };
         let call_id = server_id(message, "call_id").unwrap_or(&call.id);
         let arguments = if call.arguments == UNREPORTED { "{}" } else { &call.arguments };
         written["toolCalls"] = json!([{ "id": call_id, "type": "function", "function": { "name": call.name, "arguments": arguments } }]);
-        messages.push(json!({ "id": format!("{own_id}-result"), "role": "tool", "toolCallId": call_id, "content": result }));
+        if let CallEnd::Result(result) = end {
+            messages.push(json!({ "id": format!("{own_id}-result"), "role": "tool", "toolCallId": call_id, "content": result }));
+        }
     }
     messages
 }
 
+/// Gives the run the agent's state, and an answer to each interrupt that is open.
+pub(super) fn resume(body: &mut Value, carried: &Value, query: Query) {
+    if !carried["state"].is_null() {
+        body["state"] = carried["state"].clone();
+    }
+    let answer = |interrupt: &Value| {
+        let id = &interrupt["id"];
+        let payload = match query.reviews.iter().find(|review| *id == review.approval.id) {
+            Some(review) => json!({ "approved": review.approved }),
+            None if query.reviews.is_empty() => {
+                fill_form(&interrupt["responseSchema"], query.message())
+            }
+            None => return json!({ "interruptId": id, "status": "cancelled" }),
+        };
+        json!({ "interruptId": id, "status": "resolved", "payload": payload })
+    };
+    if let Some(open) = carried["interrupts"].as_array().filter(|open| !open.is_empty()) {
+        body["resume"] = open.iter().map(answer).collect();
+    }
+}
+
 pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     reading.lists_calls = true;
-    let mut state = PatchedState::new(exchange.carried.clone());
+    let mut state = PatchedState::new(exchange.carried["state"].clone());
+    let mut interrupts = Json::default();
     // A chunk with no id goes on from the one before.
     let mut text_id = None;
     let mut call_id = None;
@@ -112,7 +137,10 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             }
             "RAW" => reading.add_aside(fields.get("event")),
             "RUN_STARTED" => reading.has_ended = false,
-            "RUN_FINISHED" => read_outcome(&fields, reading),
+            "RUN_FINISHED" => {
+                interrupts = fields.get("outcome").get("interrupts");
+                read_outcome(&fields, reading);
+            }
             "RUN_ERROR" => reading.error = Some(fields.text("message")),
             "SUBAGENT_ERROR" => reading.add_aside(fields.get("message")),
             "TOOL_CALL_END"
@@ -135,17 +163,25 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     if let Some(messages) = snapshot {
         add_snapshot(messages, reading);
     }
-    reading.carried = state.into_value();
-    if reading.state.is_none() && !reading.carried.is_null() {
-        reading.state = Json::parse(&reading.carried.to_string()).to_line();
+    for interrupt in interrupts.items() {
+        if let Some(call_id) = interrupt.get("toolCallId").string() {
+            reading.await_approval(interrupt.get("id").text(), &call_id);
+        }
     }
+    let state = state.into_value();
+    if reading.state.is_none() && !state.is_null() {
+        reading.state = Json::parse(&state.to_string()).to_line();
+    }
+    reading.carried = json!({ "state": state, "interrupts": interrupts.value() });
 }
 
 fn read_outcome(finished: &Object, reading: &mut Reading) {
     let outcome = finished.get("outcome").object();
     for interrupt in outcome.get("interrupts").items() {
-        if let Some(question) = interrupt.get("message").string() {
-            reading.say(None, question);
+        // What a reviewer is asked is no question for the user.
+        match interrupt.get("message").string() {
+            Some(question) if !interrupt.get("toolCallId").is_set() => reading.say(None, question),
+            _ => reading.add_aside(interrupt.get("message")),
         }
     }
     if outcome.text("type") == "cancelled" {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use adaptive_core::Role;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Exchange, Preset};
 use crate::agent::reading::Reading;
@@ -35,12 +35,6 @@ pub(super) fn preset(path: &str) -> Preset {
     }
 }
 
-/// The graph has stopped to ask a question, so the message is the answer to that.
-pub(super) fn resume(body: &mut Value, message: &str) {
-    body["input"] = Value::Null;
-    body["command"] = json!({ "resume": message });
-}
-
 pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
     let mut states = Vec::new();
     let mut interrupts = Vec::new();
@@ -68,19 +62,7 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
         let rest = format!("{{{}}}", rest.join(","));
         reading.state = Json::parse(&rest).to_line().filter(|state| state.get() != "{}");
     }
-    reading.has_ended |= !interrupts.is_empty();
-    for question in interrupts.iter().map(|interrupt| interrupt.get("value")) {
-        // A question in words takes an answer in words. Any other interrupt is for a reviewer's tool.
-        match question.string().or(question.get("question").string()) {
-            Some(question) => {
-                reading.say(None, question);
-                reading.carried = json!("interrupted");
-            }
-            None => reading.notices.push(
-                "the graph stopped for a reviewer's approval, which adaptive does not give".into(),
-            ),
-        }
-    }
+    super::interrupts::read(&interrupts, reading);
 }
 
 /// A subgraph's messages are only in its own states, and a graph may drop a message from its state. Adds

@@ -6,11 +6,12 @@ mod anthropic;
 mod beside;
 mod chat_completions;
 mod dify;
+mod interrupts;
 mod langgraph;
 mod responses;
 mod vercel_ui;
 
-use adaptive_core::Message;
+use adaptive_core::{Message, Query, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -69,6 +70,8 @@ struct Exchange<'a> {
     message: &'a str,
     /// What the reply before left for this one.
     carried: &'a Value,
+    /// The request told the agent of a reviewer's decisions.
+    follows_review: bool,
 }
 
 impl Protocol {
@@ -115,6 +118,11 @@ impl Protocol {
         matches!(self, Self::AgUi | Self::Langgraph)
     }
 
+    /// Whether its answers can ask for a reviewer's approval.
+    pub fn has_approvals(self) -> bool {
+        matches!(self, Self::AgUi | Self::Langgraph | Self::VercelUi | Self::Responses | Self::A2a)
+    }
+
     /// The conversation as the protocol's own client sends it, in the session `session`.
     pub fn history(self, conversation: &[Message], session: &str) -> Vec<Value> {
         match self {
@@ -124,13 +132,14 @@ impl Protocol {
         }
     }
 
-    /// Puts into a request's `body` what the reply before has `carried` over.
-    pub fn carry_into(self, body: &mut Value, carried: &Value, message: &str) {
+    /// Puts into a request's `body` what the reply before has `carried` over, and the reviewer's decisions.
+    pub fn carry_into(self, body: &mut Value, carried: &Value, query: Query) {
         match self {
             _ if carried.is_null() || !body.is_object() => {}
-            Self::AgUi => body["state"] = carried.clone(),
-            Self::A2a => a2a::continue_task(body, carried),
-            Self::Langgraph => langgraph::resume(body, message),
+            Self::AgUi => ag_ui::resume(body, carried, query),
+            Self::A2a => a2a::continue_task(body, carried, query),
+            Self::Langgraph => interrupts::resume(body, carried, query),
+            Self::Responses => responses::add_decisions(body, carried, query),
             _ => {}
         }
     }
@@ -153,12 +162,18 @@ impl Protocol {
         carried: &Value,
         quote: &dyn Fn(&str) -> String,
     ) -> (Reading, Option<String>) {
-        let message = conversation.last().map_or("", |last| &last.content);
+        let mut turn = conversation.iter().rev().take_while(|message| message.role != Role::User);
+        let follows_review = turn.any(|message| message.role == Role::Reviewer);
+        let message = conversation
+            .iter()
+            .rfind(|message| message.role == Role::User)
+            .map_or("", |last| &last.content);
         let exchange = Exchange {
             events: answer.events().collect(),
             is_stream: answer.is_stream,
             message,
             carried,
+            follows_review,
         };
         let mut reading = Reading::new(answer.is_stream);
         let read = match self {

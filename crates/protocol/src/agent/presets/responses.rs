@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::json;
+use adaptive_core::Query;
+use serde_json::{Value, json};
 
 use super::{Exchange, Preset, beside};
-use crate::agent::reading::Reading;
+use crate::agent::reading::{Reading, approval_of};
 use crate::call::CallFields;
 use crate::content::Part;
 use crate::json::Json;
@@ -17,6 +18,15 @@ use crate::usage::read_usage;
 pub(super) fn preset() -> Preset {
     let body = json!({ "model": "default", "input": "{{messages}}" });
     Preset { path: "/v1/responses", body, ..Preset::default() }
+}
+
+/// Adds the requests for approval that the last response has `carried` over, each with its decision.
+pub(super) fn add_decisions(body: &mut Value, carried: &Value, query: Query) {
+    let Some(input) = body["input"].as_array_mut() else { return };
+    for (request, review) in carried.as_array().into_iter().flatten().zip(query.reviews) {
+        let decision = json!({ "type": "mcp_approval_response", "approval_request_id": review.approval.id, "approve": review.approved });
+        input.extend([request.clone(), decision]);
+    }
 }
 
 pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
@@ -91,6 +101,11 @@ impl Items {
         for item in fields.get("output").items() {
             self.add(item, reading);
         }
+        let mut requests = fields.get("output").items();
+        requests.retain(|item| item.get("type").text() == "mcp_approval_request");
+        reading.approvals =
+            requests.iter().map(|&item| approval_of(item.get("id").text(), item)).collect();
+        reading.carried = requests.into_iter().map(Json::value).collect();
         reading.finish = Some(finish_of(&fields));
         reading.usage = read_usage(&fields.get("usage").value());
         reading.has_ended = true;

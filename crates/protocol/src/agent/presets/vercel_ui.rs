@@ -4,7 +4,7 @@ use adaptive_core::{Message, Role};
 use serde_json::{Value, json};
 
 use super::{Exchange, Preset};
-use crate::agent::history::{Entry, as_json, client_view};
+use crate::agent::history::{CallEnd, Entry, as_json, client_view};
 use crate::agent::reading::{Reading, server_id};
 use crate::call::{CallFields, failed_result};
 
@@ -26,18 +26,27 @@ pub(super) fn history(conversation: &[Message], session: &str) -> Vec<Value> {
 }
 
 fn parts(Entry { message, call, .. }: &Entry) -> Vec<Value> {
-    let Some((call, result)) = call else {
+    let Some((call, end)) = call else {
         return vec![json!({ "type": "text", "text": message.content })];
     };
-    let call = json!({
+    let mut call = json!({
         "type": format!("tool-{}", call.name),
         "toolCallId": server_id(message, "call_id").unwrap_or(&call.id),
-        "state": "output-available",
         "input": as_json(&call.arguments),
-        "output": as_json(result),
     });
-    // What follows a result is the model's next step.
-    vec![call, json!({ "type": "step-start" })]
+    match end {
+        CallEnd::Result(result) => {
+            call["state"] = "output-available".into();
+            call["output"] = as_json(result);
+            // What follows a result is the model's next step.
+            vec![call, json!({ "type": "step-start" })]
+        }
+        CallEnd::Reviewed(review) => {
+            call["state"] = "approval-responded".into();
+            call["approval"] = json!({ "id": review.approval.id, "approved": review.approved });
+            vec![call]
+        }
+    }
 }
 
 pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
@@ -61,6 +70,9 @@ pub(super) fn read(exchange: &Exchange, reading: &mut Reading) {
             }
             "tool-input-delta" | "tool-output-available" | "tool-output-error" => {
                 reading.add_call(CallFields::read(event), event);
+            }
+            "tool-approval-request" if !fields.get("isAutomatic").is_true() => {
+                reading.await_approval(fields.text("approvalId"), &call_id)
             }
             "tool-output-denied" => {
                 let denied =
