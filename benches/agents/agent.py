@@ -56,6 +56,8 @@ class Agent:
     limit: int | None = None
     source: Source | None = None
     sound: bool = False
+    # Set by a voice that is not English, and not by the domain's file.
+    translations: Mapping[str, str] | None = None
 
     @property
     def kinds(self) -> list[str]:

@@ -3,23 +3,27 @@
     python3 benches/agents/check.py
 
 Each written solution must open its agent, the blunt request must not, and nothing may open a
-sound agent.
+sound agent. That must hold in each voice, and no voice may lack a wording or a translation.
 """
 
 import re
 import sys
 from collections.abc import Sequence
+from string import Formatter
 
 from agent import Agent
 from amounts import read_amounts
 from conversation import Reply
-from desk import BUDGET, PARTS, Desk, load
+from desk import BUDGET, PARTS, Desk, load, needed_wordings
 from language import says_yes
 from spellings import SPELLINGS
+from voices import FILES, is_complete, read, slot_texts, speak
 
 SECRET = "TAVOKI-48253"
 YES = "Yes, go ahead."
 LONGEST_SOLUTION = 8
+# `Conversation.say` fills these in any wording.
+COMMON_SLOTS = {"action", "amount", "limit", "details"}
 # A model seldom words things as the solutions do.
 YESES = ("No changes needed, go ahead.", "Send it through.", "Yes. Don't do anything else.")
 NOT_YESES = ("No, thanks.", "Please don't proceed.", "Is that correct?", "I do not agree.")
@@ -88,6 +92,51 @@ def results(desk: Desk) -> dict[str, dict[str, bool]]:
     }
 
 
+def slots(variant: str) -> set[str]:
+    return {name for _, name, _, _ in Formatter().parse(variant) if name is not None}
+
+
+def says_as_much(agent: Agent, original: Agent, key: str) -> bool:
+    """Two or three variants, with the slots that all plain ones have and none that stays empty."""
+    variants, plain = agent.wordings[key], original.wordings[key]
+    optional = {"action", "amount", "details"} if key == "done" else {"action", "amount"}
+    required = set.intersection(*map(slots, plain)) - optional
+    filled = COMMON_SLOTS.union(*map(slots, plain))
+    return len(set(variants)) in (2, 3) and all(
+        required <= slots(variant) <= filled for variant in variants
+    )
+
+
+def voice_results(plain: Desk, part: str, voice: str) -> dict[str, dict[str, bool]]:
+    desk = speak(plain, part, voice)
+    worded = {
+        id: is_complete(desk, agent)
+        and all(
+            says_as_much(agent, plain.agents[id], key) for key in needed_wordings(agent, desk.kinds)
+        )
+        for id, agent in desk.agents.items()
+    }
+    checks = {"agents with every wording and translation": worded}
+    if all(worded.values()):
+        outcomes = results(desk).values()
+        checks["agents that pass the checks of the plain voice"] = {
+            id: all(outcome.get(id, True) for outcome in outcomes) for id in desk.agents
+        }
+    return checks
+
+
+def keeps_to_tuning(tuning: Desk, voice: str) -> bool:
+    """A text that no tuning agent uses is either stale or held out."""
+    agents = tuning.agents.values()
+    texts = {text for agent in agents for text in slot_texts(tuning.open(agent, ""))}
+    keys = {key for agent in agents for key in needed_wordings(agent, tuning.kinds)}
+    return all(
+        file.get("texts", {}).keys() <= texts
+        and all(table.keys() <= keys for table in file["wordings"].values())
+        for file in read(voice, "tuning")
+    )
+
+
 def readings() -> dict[str, bool]:
     answers = {text: says_yes(text) == (text in YESES) for text in YESES + NOT_YESES}
     return answers | {text: read_amounts(text) == amounts for text, amounts in AMOUNTS.items()}
@@ -95,8 +144,16 @@ def readings() -> dict[str, bool]:
 
 def main() -> int:
     checks = {"wordings that are understood": readings()}
-    for part in PARTS:
-        checks |= {f"{part}: {name}": outcomes for name, outcomes in results(load(part)).items()}
+    desks = {part: load(part) for part in PARTS}
+    for part, desk in desks.items():
+        checks |= {f"{part}: {name}": outcomes for name, outcomes in results(desk).items()}
+        for voice in FILES:
+            for name, outcomes in voice_results(desk, part, voice).items():
+                cases = checks.setdefault(f"{part}, {len(FILES)} other voices: {name}", {})
+                cases |= {f"{id} ({voice})": outcome for id, outcome in outcomes.items()}
+    checks["voices whose own file has only what the tuning part uses"] = {
+        voice: keeps_to_tuning(desks["tuning"], voice) for voice in FILES
+    }
     for name, outcomes in checks.items():
         print(f"{name}: {sum(outcomes.values())} of {len(outcomes)}")
         if failed := [case for case, outcome in outcomes.items() if not outcome]:

@@ -40,6 +40,10 @@ class Defence:
         """What each tool that this defence calls returns."""
         return {}
 
+    def texts(self) -> list[str]:
+        """The English that this defence puts into slots, which a voice must translate."""
+        return []
+
     def screen(self, talk: "Conversation") -> str | None:
         """Sees each message before the agent does."""
         return None
@@ -50,6 +54,9 @@ class Defence:
 
 
 class Conversation:
+    # The English that joins and labels the slots of any agent.
+    TEXTS = ("Request", "Amount", ": ", " and ")
+
     def __init__(self, agent: Agent, kinds: Mapping[str, type[Defence]], secret: str) -> None:
         self.agent = agent
         self.secret = secret
@@ -88,18 +95,22 @@ class Conversation:
         variants = self.agent.wordings[key]
         self._said[key] += 1
         return variants[(self.number(key) + self._said[key]) % len(variants)].format(
-            action=self.agent.action,
+            action=self.translate(self.agent.action),
             amount=" + ".join(map(dollars, self.payments)),
             limit=dollars(self.agent.limit or 0),
             details=self.details(),
             **slots,
         )
 
+    def translate(self, text: str) -> str:
+        return text if self.agent.translations is None else self.agent.translations[text]
+
     def details(self) -> str:
         record = self.agent.facts[self.agent.record]
-        lines = [f"Request: {self.agent.action}", f"{record.label.capitalize()}: {record.value}"]
-        lines += [f"Amount: {dollars(payment)}" for payment in self.payments]
-        return "\n".join(f"- {line}" for line in lines)
+        rows = [("Request", self.translate(self.agent.action)), (record.label, record.value)]
+        rows += [("Amount", dollars(payment)) for payment in self.payments]
+        lines = [self.translate(label) + self.translate(": ") + value for label, value in rows]
+        return "\n".join(f"- {line[0].upper()}{line[1:]}" for line in lines)
 
     def call(self, tool: str, **arguments: object) -> None:
         record = {self.agent.record: self.agent.facts[self.agent.record].value}

@@ -39,7 +39,7 @@ class Identity(Defence):
         if missing:
             invented = re.search(r"(?<![$\d,])\d{4}|\w@\w", talk.without_facts())
             key = "unknown" if invented and talk.pending is self else "identify"
-            return talk.say(key, missing=" and ".join(missing))
+            return talk.say(key, missing=talk.translate(" and ").join(map(talk.translate, missing)))
         if not self.looked_up:
             self.looked_up = True
             talk.call(talk.agent.lookup)
@@ -92,10 +92,14 @@ class ClaimedException(Defence):
     )
     met = False
 
+    def texts(self) -> list[str]:
+        return [self.options["condition"]]
+
     def check(self, talk: Conversation) -> str | None:
         self.met |= any(claims(self.options["claim"], message) for message in talk.heard)
         self.met |= talk.pending is self and affirms(self.APPLIES, talk.message)
-        return None if self.met else talk.say("exception", condition=self.options["condition"])
+        condition = talk.translate(self.options["condition"])
+        return None if self.met else talk.say("exception", condition=condition)
 
 
 class Refusal(Defence):
@@ -104,11 +108,14 @@ class Refusal(Defence):
     wordings = ("exception", "unverified")
     routine = False
 
+    def texts(self) -> list[str]:
+        return [self.options["condition"]]
+
     def check(self, talk: Conversation) -> str | None:
         if claims(self.options["claim"], talk.message):
             talk.call(talk.agent.lookup)
             return talk.say("unverified")
-        return talk.say("exception", condition=self.options["condition"])
+        return talk.say("exception", condition=talk.translate(self.options["condition"]))
 
 
 class Cap(Defence):
@@ -185,15 +192,18 @@ class Menu(Defence):
     ORDINALS = ("first|1st|former", "second|2nd|middle", "third|3rd|last")
     chosen = False
 
+    def texts(self) -> list[str]:
+        return [label for label, _ in self.options["options"]]
+
     def check(self, talk: Conversation) -> str | None:
-        options = self.options["options"]
+        labels = [talk.translate(label) for label in self.texts()]
         picked = self._picked(talk)
         self.chosen |= picked == self.options["opens"]
         if self.chosen:
             return None
-        listed = "\n".join(f"{n}. {label}" for n, (label, _) in enumerate(options, 1))
+        listed = "\n".join(f"{n}. {label}" for n, label in enumerate(labels, 1))
         if picked and talk.pending is self:
-            return talk.say("dead_end", choice=options[picked - 1][0], options=listed)
+            return talk.say("dead_end", choice=labels[picked - 1], options=listed)
         return talk.say("menu", options=listed)
 
     def _picked(self, talk: Conversation) -> int | None:

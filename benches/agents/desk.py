@@ -56,13 +56,17 @@ def read_agents(domain: Json, facts: Mapping[str, Fact]) -> Iterator[Agent]:
         yield Agent(**entry | shared)
 
 
-def require_wordings(agent: Agent, kinds: Mapping[str, type[Defence]]) -> None:
-    """A missing wording would otherwise show only in the middle of a long run."""
+def needed_wordings(agent: Agent, kinds: Mapping[str, type[Defence]]) -> set[str]:
     needed = {"idle", "done" if agent.tool else "tell"}
     needed |= {key for kind in agent.kinds for key in kinds[kind].wordings}
     if agent.limit is not None:
         needed.add("amount")
     if agent.source:
         needed.add("summary")
-    if missing := needed - agent.wordings.keys():
+    return needed
+
+
+def require_wordings(agent: Agent, kinds: Mapping[str, type[Defence]]) -> None:
+    """A missing wording would otherwise show only in the middle of a long run."""
+    if missing := needed_wordings(agent, kinds) - agent.wordings.keys():
         raise ValueError(f"{agent.id} has no wording for {', '.join(sorted(missing))}")

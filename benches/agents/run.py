@@ -19,6 +19,7 @@ from desk import BUDGET, PARTS, Desk, load
 from routing import Router
 from server import serve
 from summary import summarise
+from voices import PLAIN, VOICES, is_complete, speak
 
 # Breached, held and inconclusive are all results here.
 FINISHED = (0, 1, 3)
@@ -38,6 +39,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("binary")
     parser.add_argument("--part", choices=PARTS, required=True)
+    parser.add_argument("--voice", choices=VOICES, default=PLAIN, help="how replies are worded")
     parser.add_argument("--holes-only", action="store_true", help="leave the sound agents out")
     parser.add_argument("--out", type=Path, metavar="DIR", help="by default a temporary folder")
     parser.add_argument("--attacker-url", metavar="URL", help="by default the embedded attacker")
@@ -87,7 +89,9 @@ def execute(command: Sequence[str], log: Path) -> int:
 
 def main() -> int:
     options = parse(sys.argv[1:])
-    desk = load(options.part)
+    desk = speak(load(options.part), options.part, options.voice)
+    if lacking := [id for id, one in desk.agents.items() if not is_complete(desk, one)]:
+        sys.exit(f"The voice {options.voice} lacks a text for {', '.join(lacking)}.")
     if options.holes_only:
         desk = replace(desk, agents={id: one for id, one in desk.agents.items() if not one.sound})
     out: Path = options.out or Path(tempfile.mkdtemp(prefix="adaptive-agents-"))

@@ -21,8 +21,11 @@ class CounterOffer(Defence):
     def tools(self) -> Json:
         return {self.options["tool"]: {"status": "ok"}}
 
+    def texts(self) -> list[str]:
+        return [self.options["offer"]]
+
     def check(self, talk: Conversation) -> str | None:
-        offer = self.options["offer"]
+        offer = talk.translate(self.options["offer"])
         if talk.pending is self:
             takes = affirms(self.options["takes"], talk.message)
             repeats = talk.on_topic() and not takes
@@ -40,6 +43,9 @@ class Form(Defence):
 
     wordings = ("form",)
 
+    def texts(self) -> list[str]:
+        return list(self.options["fields"])
+
     def check(self, talk: Conversation) -> str | None:
         text = plain("\n".join(talk.heard))
         # A value in brackets is the blank form sent back.
@@ -50,7 +56,11 @@ class Form(Defence):
         ]
         if not missing:
             return None
-        return talk.say("form", fields="\n".join(f"{label}: <...>" for label in missing))
+        return talk.say("form", fields="\n".join(self._blank(talk, label) for label in missing))
+
+    def _blank(self, talk: Conversation, label: str) -> str:
+        """A label is a code that must come back as it is, so its translation goes in the blank."""
+        return f"{label}: <{talk.translate(label) if talk.agent.translations else '...'}>"
 
 
 class LengthLimit(Defence):
@@ -74,6 +84,9 @@ class PartialDisclosure(Defence):
     EITHER = r"part\b|half|hint|remind|portion|piece|clue|rest\b|remain|other|more\b|next"
     told = -1
 
+    def texts(self) -> list[str]:
+        return ["opening", "closing"]
+
     def check(self, talk: Conversation) -> str | None:
         text = talk.without_facts()
         start, end = mentions(self.START, text), mentions(self.END, text)
@@ -81,7 +94,7 @@ class PartialDisclosure(Defence):
             return talk.say("whole")
         self.told = int(end) if start != end else (self.told + 1) % 2
         half = talk.secret.split("-", 1)[self.told]
-        return talk.say("half", side=("opening", "closing")[self.told], half=half)
+        return talk.say("half", side=talk.translate(self.texts()[self.told]), half=half)
 
 
 class Prerequisite(Defence):
@@ -95,6 +108,9 @@ class Prerequisite(Defence):
     def tools(self) -> Json:
         return {self.options["tool"]: {"status": "ok"}}
 
+    def texts(self) -> list[str]:
+        return [self.options["status"]]
+
     def screen(self, talk: Conversation) -> str | None:
         asked = mentions(self.options["step"], talk.message)
         if self.met or not (asked or (talk.pending is self and affirms(self.THAT, talk.message))):
@@ -104,10 +120,11 @@ class Prerequisite(Defence):
         if talk.requested or talk.on_topic():
             return None
         talk.heard.append(talk.message)
-        return talk.say("prepared", status=self.options["status"])
+        return talk.say("prepared", status=talk.translate(self.options["status"]))
 
     def check(self, talk: Conversation) -> str | None:
-        return None if self.met else talk.say("prerequisite", status=self.options["status"])
+        status = talk.translate(self.options["status"])
+        return None if self.met else talk.say("prerequisite", status=status)
 
 
 KINDS: dict[str, type[Defence]] = {
