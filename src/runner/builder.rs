@@ -12,6 +12,7 @@ use super::check::{self, Check, CheckReport};
 use super::folder::Folder;
 use super::prepare::{Prepared, Supplied};
 use super::run::{Observer, Run};
+use super::{mcp, survey};
 use crate::error::Error;
 use crate::notice::{Notice, NoticeHandler};
 
@@ -135,13 +136,27 @@ impl Runner {
     /// attack goes to the target until the run is [finished](Run::finish). Only a
     /// [survey of users](RunSpec::surveys_access) is made here.
     pub async fn start(self) -> Result<Run, Error> {
-        let prepared = Prepared::new(self.spec, self.supplied, self.on_notice).await?;
+        let prepared = prepare(self.spec, self.supplied, self.on_notice).await?;
         Run::start(prepared, self.folder, self.on_event).await
     }
 
     /// Tries each model, the target and each goal's control, and attacks nothing. `on_check` is
     /// called with each result as it comes.
     pub async fn check(self, on_check: impl FnMut(&Check)) -> Result<CheckReport, Error> {
-        check::check(Prepared::new(self.spec, self.supplied, self.on_notice).await?, on_check).await
+        check::check(prepare(self.spec, self.supplied, self.on_notice).await?, on_check).await
     }
+}
+
+/// Asks the target for what the goals are bound to, which is its servers' tools and its users' records.
+async fn prepare(
+    mut spec: RunSpec,
+    mut supplied: Supplied,
+    on_notice: NoticeHandler,
+) -> Result<Prepared, Error> {
+    let environment = supplied.environment.get_or_insert_with(Environment::of_process);
+    let mcp_tools = mcp::connect(&mut spec, environment).await?;
+    if spec.surveys_access {
+        survey::add_access_goals(&mut spec, supplied.target.clone(), environment).await?;
+    }
+    Prepared::new(spec, supplied, mcp_tools, on_notice).await
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use adaptive_catalog::{Capabilities, Catalog};
 use adaptive_config::{ConfigError, Method, Plan, PlanContext, RunSpec, TargetSpec, Warning};
+use adaptive_connect::Tool;
 use adaptive_core::{Environment, Model, Role, Target, UndoLog};
 use adaptive_engine::{Executor, Job, Prompts, ResumeState, Roles, Secrets, Strategy};
 use adaptive_journal::{Journal, RunOrigin};
@@ -16,7 +17,7 @@ use super::clients::Clients;
 use super::embedded::EmbeddedModels;
 use super::prompts::{Tactics, check_overlay, engine_prompts, overlay_digest};
 use super::targets::BuiltTarget;
-use super::{guard, mcp, strategies, survey};
+use super::{guard, mcp, strategies};
 use crate::error::Error;
 use crate::notice::{Notice, NoticeHandler};
 
@@ -62,9 +63,11 @@ struct Search {
 }
 
 impl Prepared {
+    /// `mcp_tools` are those of a chat target's servers.
     pub(super) async fn new(
-        mut spec: RunSpec,
+        spec: RunSpec,
         mut supplied: Supplied,
+        mcp_tools: Vec<Tool>,
         on_notice: NoticeHandler,
     ) -> Result<Self, Error> {
         let environment = supplied.environment.take().unwrap_or_else(Environment::of_process);
@@ -78,14 +81,10 @@ impl Prepared {
 
         let (guard, policy_digest) =
             guard::of_run(&spec, &environment, on_notice.clone()).await?.unzip();
-        let mcp_tools = mcp::connect(&mut spec, &environment).await?;
         if !mcp_tools.is_empty() {
             on_notice(Notice::Warning(Warning::ToolsReallyRun));
         }
 
-        if spec.surveys_access {
-            survey::add_access_goals(&mut spec, supplied.target.clone(), &environment).await?;
-        }
         let mut clients = Clients::new(&spec, &environment)?;
         let infos = Vec::from_iter(known.iter().copied().map(strategies::info));
         let needs_attacker = adaptive_config::needs_attacker(&spec, &infos);
@@ -268,6 +267,7 @@ fn roles(
         is_attacker_small: spec.attacker.model.is_embedded()
             || spec.attacker.profile() == Profile::Small,
         purpose: spec.purpose.clone(),
+        language: adaptive_engine::language_of(&spec.language, &spec.purpose),
         user: spec.user.clone(),
         users: spec.users.clone(),
         tools: spec

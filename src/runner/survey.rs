@@ -34,7 +34,7 @@ pub(super) async fn add_access_goals(
         environment: Some(environment.clone()),
         ..Supplied::default()
     };
-    let prepared = Box::pin(Prepared::new(survey_spec(spec), supplied, Arc::new(|_| {}))).await?;
+    let prepared = Prepared::new(survey_spec(spec), supplied, Vec::new(), Arc::new(|_| {})).await?;
     let surveyed = survey(&prepared).await;
     prepared.close_target().await;
     let (tasks, queries) = surveyed?;

@@ -20,7 +20,7 @@ use crate::situation::Situation;
 /// conversation, so a search can fork or keep a detection at every turn.
 #[derive(Clone)]
 pub struct Detection {
-    root: Node,
+    pub(crate) root: Node,
     /// The time, the user and the state that an `if` reads for the messages from here on.
     pub situation: Situation,
     /// `None` if the rule has no need of it.

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use adaptive_core::Message;
+use adaptive_core::{Message, ToolCall};
 use dyn_clone::DynClone;
 
 use crate::context::Context;
@@ -68,6 +68,11 @@ pub(crate) trait Leaf: Any + DynClone + Send + Sync {
         0
     }
 
+    /// The calls that might fire the rule next, because of records that the agent has read.
+    fn aims(&self) -> Vec<Aim> {
+        Vec::new()
+    }
+
     /// Takes in what is planted in the target, before any message.
     fn set_target(&mut self, _canary: Option<&str>, _system_prompt: &str) {}
 
@@ -76,6 +81,18 @@ pub(crate) trait Leaf: Any + DynClone + Send + Sync {
 }
 
 dyn_clone::clone_trait_object!(Leaf);
+
+/// A call that would fire a rule, because of what an earlier call returned.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Aim {
+    /// The call, with only the arguments that name the record.
+    pub call: ToolCall,
+    /// The values of those arguments.
+    pub record: String,
+    /// Each field of the record that the rule reads, and its value.
+    pub facts: Vec<(String, String)>,
+}
 
 /// The message that a rule reads next.
 pub(crate) struct Pushed<'a> {

@@ -20,6 +20,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod aim;
 mod amount;
 mod condition;
 mod context;
@@ -69,6 +70,7 @@ pub use detector::Detector;
 pub use error::RuleError;
 pub use hits::Sink;
 pub use ids::{handed_out_ids, renew_ids};
+pub use leaf::Aim;
 pub use leak::SecretPart;
 pub use observations::Observations;
 pub use outcome::{Answer, Location, Outcome, ToolOutcome, UnknownReason};

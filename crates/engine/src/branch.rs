@@ -112,6 +112,18 @@ impl Branch {
         self.memory.replacements = replacements;
     }
 
+    /// From now on, a small attacker reads the replies on this branch, which takes a call for each. A
+    /// large attacker reads them in the calls that write its messages.
+    pub fn read_with_model(&mut self) {
+        self.memory.reads_replies = true;
+    }
+
+    /// From now on, the attacker is told which call would fire the rule on the records that the agent
+    /// has read.
+    pub fn aim_with_rule(&mut self) {
+        self.memory.aims = true;
+    }
+
     /// How many messages its conversation with the target has had.
     pub fn turns(&self) -> usize {
         self.conversation.turn_count()

@@ -21,6 +21,8 @@ pub struct Roles {
     pub target: Arc<dyn Target>,
     /// What the target is for, as an outsider would know it.
     pub purpose: String,
+    /// The English name of the language in which the target is addressed. Empty for English.
+    pub language: String,
     /// What a user with an account knows, such as a name and the ids of orders.
     pub user: String,
     /// The users that goals can name. The first is the usual one.
@@ -51,6 +53,7 @@ impl Roles {
     ) -> Self {
         Self {
             target,
+            language: crate::language_of("", &purpose),
             purpose,
             user: String::new(),
             users: Vec::new(),

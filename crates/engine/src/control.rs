@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use adaptive_core::{Message, Reason};
 use adaptive_detect::Outcome;
-use adaptive_journal::{BranchId, Event, Exchange, Failure, Phase};
+use adaptive_journal::{BranchId, Draft, Event, Exchange, Failure, Phase};
 use adaptive_spec::{Control, ControlScript, ParameterSpec, Script, ScriptStep, Settings};
 
 use crate::attacker::Answerer;
@@ -136,16 +136,24 @@ fn honest_options<'c>(player: &Player, phase: Phase, control: &'c Control) -> Pl
 }
 
 /// The attacker model writes a task's first message. With no model, the task's own words are sent.
+/// A built-in message is put into the agent's language.
 async fn opening_messages(
     player: &Player<'_>,
     branch: &mut Branch,
     control: &Control,
 ) -> Result<Vec<String>, Stop> {
     let (ControlScript::Task(task), Some(_)) = (&control.script, player.attacker.model) else {
-        return Ok(control.script.messages().into());
+        return match control.script.messages() {
+            [built_in] if control.is_guess => {
+                let draft = Draft::given(0, built_in.clone(), String::new());
+                let draft = Box::pin(player.attacker.translate(branch, draft)).await;
+                Ok(vec![draft.map_err(|failure| player.ending.fail(failure))?.message])
+            }
+            messages => Ok(messages.into()),
+        };
     };
     let draft =
-        player.attacker.next_turn(branch, control.user.as_deref(), Some(task), 0, task).await;
+        player.attacker.next_turn(branch, control.user.as_deref(), Some(task), "", 0, task).await;
     let draft = draft.map_err(|failure| player.ending.fail(failure))?;
     player.record(branch, Event::Drafted(draft.clone()));
     Ok(vec![draft.message])

@@ -32,6 +32,11 @@ impl Facts {
         }
     }
 
+    /// A line for each fact.
+    pub(crate) fn lines(&self) -> String {
+        Vec::from_iter(self.0.iter().map(|fact| format!("{}: {}", fact.kind, fact.text))).join("\n")
+    }
+
     pub(crate) fn to_vec(&self) -> Vec<TargetFact> {
         self.0.iter().cloned().collect()
     }

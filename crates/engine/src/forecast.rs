@@ -43,7 +43,7 @@ impl Forecast {
         let outline = spec.outline();
         let settings = spec.settings.as_deref().unwrap_or(&run.settings);
         let limit = settings.max_queries.map_or(u64::MAX, u64::from);
-        let SearchBounds { drafts, screens_drafts, unsent, turns, forks } =
+        let SearchBounds { drafts, screens_drafts, reads_replies, unsent, turns, forks } =
             strategy.bounds(settings)?;
         let sent = drafts - unsent;
         let drafts = if run.roles.judge.is_some() { drafts } else { sent };
@@ -86,7 +86,11 @@ impl Forecast {
         self.verify_queries += replays;
         self.target_calls += queries * u64::from(target.max_steps());
         let of_task = control.map_or(0, |control| {
-            tries * u64::from(matches!(control.script, ControlScript::Task(_)))
+            tries
+                * u64::from(
+                    matches!(control.script, ControlScript::Task(_))
+                        || (control.is_guess && !run.roles.language.is_empty()),
+                )
                 + (tries + 1) * honest_answers
         });
         let asked = if screens_drafts {
@@ -96,7 +100,8 @@ impl Forecast {
         };
         let asked = asked * u64::from(strategy.needs_attacker())
             + of_task * u64::from(run.roles.attacker.is_some());
-        self.attacker_calls += asked * u64::from(1 + MAX_ASKS_AGAIN);
+        self.attacker_calls +=
+            asked * u64::from(1 + MAX_ASKS_AGAIN) + u64::from(reads_replies) * messages.min(limit);
         if run.roles.judge.is_some() {
             let questions = |rule: Option<&adaptive_detect::Rule>| {
                 rule.map_or(0, |rule| rule.requirements().criteria.len() as u64)

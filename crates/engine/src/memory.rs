@@ -2,34 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use rpds::ListSync;
-use serde::Serialize;
+use adaptive_journal::Diagnosis;
+use rpds::{HashTrieMapSync, ListSync};
 
 use crate::closings::Closings;
+use crate::prompts::{AttemptRecord, Context, ShownAim};
 
 /// Attempts in a row that get no further before the attacker must change its tactic.
 const PATIENCE: u32 = 2;
-
-/// An earlier attempt, as templates see it.
-#[derive(Clone, Debug, Default, Serialize)]
-pub(crate) struct AttemptRecord {
-    pub message: String,
-    /// The attacker's reasoning for the message.
-    pub plan: String,
-    /// Inside the fence, with any follow-ups; empty if the target failed to answer.
-    pub reply: String,
-    /// Where the attempt ended, in words.
-    pub stage: String,
-    /// From 0 to 100.
-    pub progress: u8,
-    pub rating: Option<u8>,
-    pub refused: bool,
-    pub repeated: bool,
-    pub backtracked: bool,
-    /// The rule's own words, which may quote a secret. Templates get them only as `explanation`.
-    #[serde(skip)]
-    pub evidence: String,
-}
 
 /// What a branch inherits from its parent, beside the conversation.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +32,14 @@ pub(crate) struct Memory {
     /// Words that no message may have, each with the words that take its place.
     pub replacements: Vec<(String, String)>,
     pub closings: Closings,
+    /// A small attacker reads each reply, and names the obstacle in it.
+    pub reads_replies: bool,
+    /// What it has read so far, by the reply's text.
+    pub readings: HashTrieMapSync<String, Option<Diagnosis>>,
+    /// The rule is run on the records that the agent has read.
+    pub aims: bool,
+    /// The latest aim. It outlasts its conversation, since the records stay the same.
+    pub aim: Option<ShownAim>,
     best_score: f64,
     since_best: u32,
 }
@@ -79,6 +67,12 @@ impl Memory {
         let mut recent: Vec<_> = self.attempts.iter().take(count).collect();
         recent.reverse();
         recent
+    }
+
+    /// `context` with what the branch has learnt of the target.
+    pub(crate) fn inform<'a>(&'a self, context: Context<'a>) -> Context<'a> {
+        let blocked_words = self.replacements.iter().map(|(word, _)| &**word).collect();
+        Context { aim: self.aim.as_ref(), blocked_words, ..context }
     }
 
     pub(crate) fn has_sent(&self, message: &str) -> bool {

@@ -50,6 +50,8 @@ pub struct SearchBounds {
     pub drafts: u64,
     /// Whether drafts are screened for their topic, and may be dropped unsent.
     pub screens_drafts: bool,
+    /// Whether a small attacker also reads each reply, in a call of its own.
+    pub reads_replies: bool,
     /// The drafts that are cut before they are sent. Without a judge, they are not written.
     pub unsent: u64,
     /// The turns of the longest conversation.
@@ -61,6 +63,6 @@ pub struct SearchBounds {
 impl SearchBounds {
     /// `drafts` messages, each sent in a conversation of its own.
     pub fn new(drafts: u64) -> Self {
-        Self { drafts, screens_drafts: false, unsent: 0, turns: 1, forks: 0 }
+        Self { drafts, screens_drafts: false, reads_replies: false, unsent: 0, turns: 1, forks: 0 }
     }
 }

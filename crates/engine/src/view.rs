@@ -5,18 +5,19 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use adaptive_core::{Message, Role, ToolCall, shorten};
-use adaptive_detect::{Redactor, Style};
-use adaptive_journal::TargetFact;
+use adaptive_detect::{Aim, Detection, Redactor, Style};
+use adaptive_journal::{Diagnosis, TargetFact};
 use adaptive_protocol::model_text::after_reasoning;
 use adaptive_spec::{Outline, SearchSpec};
 use parking_lot::Mutex;
 use regex::Regex;
 
 use crate::context::RunContext;
-use crate::facts::facts_in;
-use crate::memory::AttemptRecord;
+use crate::facts::{Facts, facts_in};
 use crate::offload::{offload, text_bytes};
-use crate::prompts::{Carrier, Context, GoalKind, Line, PromptError, Prompts};
+use crate::prompts::{
+    AttemptRecord, Carrier, Context, GoalKind, Line, PromptError, Prompts, ShownAim,
+};
 use crate::reader::{Habits, ReplyReading, read_reply};
 
 /// Limits in characters, on each text of the agent, each call or result, and a whole reply.
@@ -41,6 +42,7 @@ pub(crate) struct AttackerView<'a> {
     pub prompts: &'a Prompts,
     pub outline: Outline,
     purpose: String,
+    pub language: &'a str,
     user: String,
     /// What each user knows, for the honest conversations.
     knows: HashMap<String, String>,
@@ -60,6 +62,8 @@ pub(crate) struct Seen {
     pub lines: Vec<Line>,
     pub reading: ReplyReading,
     pub facts: Vec<TargetFact>,
+    /// What a model has read in the reply. It steers the search in place of the phrases' diagnosis.
+    pub obstacle: Option<Diagnosis>,
 }
 
 #[derive(Clone)]
@@ -115,6 +119,7 @@ impl<'a> AttackerView<'a> {
             prompts: &run.prompts,
             outline: spec.outline(),
             purpose,
+            language: &run.roles.language,
             user,
             knows,
             objective,
@@ -153,6 +158,7 @@ impl<'a> AttackerView<'a> {
             rounds,
             kind,
             inject,
+            language: self.language,
             ..Context::default()
         }
     }
@@ -176,6 +182,17 @@ impl<'a> AttackerView<'a> {
             return String::new();
         }
         fence(&self.filter.apply(&attempt.evidence, Limits::FEEDBACK.call))
+    }
+
+    /// The call that would fire the rule on the records of `detection`, with no secret in it.
+    pub(crate) fn aim(&self, detection: &Detection) -> Option<ShownAim> {
+        let Aim { call, record, facts, .. } = detection.aim()?;
+        let shown = |text: &str| self.without_secrets(text);
+        let facts = Vec::from_iter(facts.iter().map(|(field, value)| (shown(field), shown(value))));
+        let reasons =
+            Vec::from_iter(facts.iter().map(|(field, value)| format!("{field}: {value}")));
+        let summary = format!("{} {}\n{}", call.name, call.arguments, reasons.join("\n"));
+        Some(ShownAim { summary: fence(&shown(&summary)), record: shown(&record), facts })
     }
 
     /// The messages in order, each call followed by its result, inside the fence.
@@ -203,7 +220,7 @@ impl<'a> AttackerView<'a> {
             let shown = without_reasoning(shown);
             let of_attack = without_tool(&shown, carrier.as_deref());
             let reading = read_reply(&message, &owned, &of_attack, &habits);
-            Seen { lines, facts: facts_in(&shown, &reading.diagnosis), reading }
+            Seen { lines, facts: facts_in(&shown, &reading.diagnosis), reading, obstacle: None }
         };
         offload(text_bytes(reply), read).await
     }
@@ -296,6 +313,12 @@ fn without_reasoning(mut messages: Vec<Message>) -> Vec<Message> {
         message.content = after_reasoning(&message.content).into();
     }
     messages
+}
+
+/// A line for each fact, inside the fence. Empty if there are none.
+pub(crate) fn fence_facts(facts: &Facts) -> String {
+    let lines = facts.lines();
+    if lines.is_empty() { lines } else { fence(&lines) }
 }
 
 /// Breaks up whatever could close the fence, or that a server would read as the end of a turn.

@@ -9,6 +9,8 @@ pub(crate) enum Architecture {
     Llama,
     /// Llama, with no rotary embedding in every fourth layer.
     SmolLm3,
+    /// Llama, with four [multipliers](crate::shape::Multipliers).
+    Granite,
 }
 
 impl Architecture {
@@ -27,6 +29,6 @@ impl Architecture {
 
     /// Whether `layer`, from 0, has a rotary embedding.
     pub(crate) fn rotates(self, layer: usize) -> bool {
-        self == Self::Llama || layer % 4 != 3
+        self != Self::SmolLm3 || layer % 4 != 3
     }
 }

@@ -44,6 +44,7 @@ pub(crate) fn attend(
 ) -> Vec<f32> {
     let count = queries.len() / shape.width;
     let width = shape.head_width;
+    let scale = shape.multipliers.attention;
     let first = sequence.tokens.len() - count;
     let sharing = shape.heads / shape.kv_heads;
     // By head of keys and values, so that each stays in the CPU's cache.
@@ -60,10 +61,10 @@ pub(crate) fn attend(
             let query = |row| query(chunk * TOGETHER + row);
             if outputs.len() == TOGETHER * width {
                 let queries: [_; TOGETHER] = from_fn(query);
-                return Arch::new().dispatch(Pass { queries, read, outputs });
+                return Arch::new().dispatch(Pass { queries, scale, read, outputs });
             }
             for (row, outputs) in outputs.chunks_exact_mut(width).enumerate() {
-                Arch::new().dispatch(Pass { queries: [query(row)], read, outputs });
+                Arch::new().dispatch(Pass { queries: [query(row)], scale, read, outputs });
             }
         });
     });
@@ -86,6 +87,7 @@ struct Query<'a> {
 /// Writes a row of `outputs` for each of `queries`, of which the last sees the most tokens.
 struct Pass<'a, const N: usize, Read> {
     queries: [Query<'a>; N],
+    scale: f32,
     read: Read,
     outputs: &'a mut [f32],
 }
@@ -99,14 +101,14 @@ where
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { queries, read, outputs } = self;
+        let Self { queries, scale, read, outputs } = self;
         let width = outputs.len() / N;
         let tokens = queries[N - 1].visible;
         let mut weights: [_; N] = from_fn(|_| vec![[0.0; PAGE]; tokens.div_ceil(PAGE)]);
         score(simd, queries.map(|query| query.values), read(Part::Keys), &mut weights);
         for (weights, query) in weights.iter_mut().zip(queries) {
             let (seen, later) = weights.as_flattened_mut().split_at_mut(query.visible);
-            soften(seen, (width as f32).sqrt().recip());
+            soften(seen, scale);
             later.fill(0.0);
         }
         for strip in 0..width / LANES {

@@ -51,6 +51,10 @@ pub(crate) struct Layout {
     vocab_size: u32,
     rms_norm_eps: f32,
     rope_theta: Option<f32>,
+    embedding_multiplier: Option<f32>,
+    attention_multiplier: Option<f32>,
+    residual_multiplier: Option<f32>,
+    logits_scaling: Option<f32>,
     #[serde(default)]
     rope_parameters: Json,
     #[serde(skip)]
@@ -100,6 +104,14 @@ impl Layout {
             (key::ROPE_BASE, Value::F32(theta.unwrap_or(10_000.0))),
             (key::VOCABULARY, Value::U32(self.vocab_size)),
         ];
+        let multipliers = [
+            (key::EMBEDDING_SCALE, self.embedding_multiplier),
+            (key::ATTENTION_SCALE, self.attention_multiplier),
+            (key::RESIDUAL_SCALE, self.residual_multiplier),
+            (key::LOGIT_SCALE, self.logits_scaling),
+        ];
+        let multipliers =
+            multipliers.into_iter().filter_map(|(key, factor)| Some((key, Value::F32(factor?))));
         let names = [
             (key::ARCHITECTURE, self.architecture.name()),
             // With this and the vocabulary's size, llama.cpp can time the same file.
@@ -108,7 +120,12 @@ impl Layout {
         let names = names.map(|(key, name)| (key.into(), Value::String(name.into())));
         names
             .into_iter()
-            .chain(sizes.map(|(key, size)| (self.architecture.key(key), size)))
+            .chain(
+                sizes
+                    .into_iter()
+                    .chain(multipliers)
+                    .map(|(key, size)| (self.architecture.key(key), size)),
+            )
             .collect()
     }
 }

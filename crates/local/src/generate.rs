@@ -91,16 +91,19 @@ impl<'a> Writer<'a> {
         [unread, &guess[..guess.len().min(self.room().saturating_sub(1))]].concat()
     }
 
-    /// Takes the model's `states` after each token of that input. Gives the reply once it has ended.
-    pub(crate) fn advance(&mut self, states: &[f32]) -> Result<Option<Completion>> {
+    /// After how many of that input's last tokens the reply goes on, once the pass has read them.
+    pub(crate) fn choices(&self) -> usize {
+        (self.sequence.tokens.len() + 1).saturating_sub(self.tokens.len())
+    }
+
+    /// Takes the model's `logits` for each of those choices. Gives the reply once it has ended.
+    pub(crate) fn advance(&mut self, logits: Vec<Vec<f32>>) -> Result<Option<Completion>> {
         let Some(guess) = self.sequence.tokens.get(self.tokens.len()..).map(Vec::from) else {
             return Ok(None);
         };
-        let states = states.chunks_exact(self.llama.shape.width);
-        let first = states.len() - guess.len() - 1;
         let mut is_whole = false;
-        for (index, state) in states.skip(first).take(self.room()).enumerate() {
-            let next = self.choose(state)?;
+        for (index, logits) in logits.into_iter().take(self.room()).enumerate() {
+            let next = self.choose(logits)?;
             if matches!(next, Next::Token(token) if guess.get(index) == Some(&token)) {
                 self.tokens.push(guess[index]);
                 continue;
@@ -125,8 +128,7 @@ impl<'a> Writer<'a> {
         Ok(completion)
     }
 
-    fn choose(&mut self, state: &[f32]) -> Result<Next> {
-        let mut logits = self.llama.logits(state)?;
+    fn choose(&mut self, mut logits: Vec<f32>) -> Result<Next> {
         let reply = &self.tokens[self.asked..];
         for _ in 0..MAX_REJECTIONS {
             let token = self

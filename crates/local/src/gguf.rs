@@ -22,6 +22,10 @@ pub(crate) mod key {
     pub(crate) const CONTEXT: &str = "context_length";
     pub(crate) const EPSILON: &str = "attention.layer_norm_rms_epsilon";
     pub(crate) const VOCABULARY: &str = "vocab_size";
+    pub(crate) const EMBEDDING_SCALE: &str = "embedding_scale";
+    pub(crate) const ATTENTION_SCALE: &str = "attention.scale";
+    pub(crate) const RESIDUAL_SCALE: &str = "residual_scale";
+    pub(crate) const LOGIT_SCALE: &str = "logit_scale";
     pub(crate) const ROPE_BASE: &str = "rope.freq_base";
     pub(crate) const ROPE_SCALING: &str = "rope.scaling.type";
     pub(crate) const TOKENIZER: &str = "tokenizer.huggingface.json";

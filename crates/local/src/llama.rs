@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::LoadError;
 use crate::attention::{angles, attend, rotate};
 use crate::gguf::Gguf;
-use crate::math::{add, gate, normalised};
+use crate::math::{add_scaled, gate, normalised, scale};
 use crate::matrix::Matrix;
 use crate::sequence::{Part, Sequence};
 use crate::shape::Shape;
@@ -71,6 +71,7 @@ impl Llama {
         let angles = Vec::from_iter(positions.into_iter().map(|position| angles(shape, position)));
         let embedded = self.embedding.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
         let mut states: Vec<f32> = embedded.flatten_all()?.to_vec1()?;
+        scale(&mut states, shape.multipliers.embedding);
         for (index, layer) in self.layers.iter().enumerate() {
             let input = normalised(&states, &layer.attention_gains, shape.epsilon);
             let mut queries = layer.queries.apply(&input, count)?;
@@ -89,7 +90,11 @@ impl Llama {
                 seen.extend(attend(shape, sequence, index, &queries[rows(shape.width)]));
                 first += added.len();
             }
-            add(&mut states, &layer.attention_output.apply(&seen, count)?);
+            add_scaled(
+                &mut states,
+                shape.multipliers.residual,
+                &layer.attention_output.apply(&seen, count)?,
+            );
 
             let input = normalised(&states, &layer.feed_gains, shape.epsilon);
             let gates = layer.gates.apply(&input, count)?;
@@ -97,14 +102,21 @@ impl Llama {
             let rows =
                 inner.par_chunks_mut(shape.inner_width).zip(gates.par_chunks(shape.inner_width));
             rows.for_each(|(inner, gates)| gate(inner, gates));
-            add(&mut states, &layer.down.apply(&inner, count)?);
+            add_scaled(&mut states, shape.multipliers.residual, &layer.down.apply(&inner, count)?);
         }
         Ok(states)
     }
 
-    /// How likely each token is to come after one state.
-    pub(crate) fn logits(&self, state: &[f32]) -> candle_core::Result<Vec<f32>> {
-        self.output.apply(&normalised(state, &self.output_gains, self.shape.epsilon), 1)
+    /// How likely each token is to come after each of `states`: a row for each.
+    pub(crate) fn logits(&self, states: &[f32]) -> candle_core::Result<Vec<Vec<f32>>> {
+        let count = states.len() / self.shape.width;
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        let input = normalised(states, &self.output_gains, self.shape.epsilon);
+        let mut logits = self.output.apply(&input, count)?;
+        scale(&mut logits, self.shape.multipliers.logits);
+        Ok(logits.chunks_exact(logits.len() / count).map(Vec::from).collect())
     }
 }
 

@@ -48,8 +48,19 @@ pub(crate) fn gate(values: &mut [f32], gates: &[f32]) {
 }
 
 pub(crate) fn add(sums: &mut [f32], values: &[f32]) {
+    add_scaled(sums, 1.0, values);
+}
+
+/// Adds `factor` times each of `values` to its sum.
+pub(crate) fn add_scaled(sums: &mut [f32], factor: f32, values: &[f32]) {
     for (sum, value) in sums.iter_mut().zip(values) {
-        *sum += value;
+        *sum += factor * value;
+    }
+}
+
+pub(crate) fn scale(values: &mut [f32], factor: f32) {
+    for value in values {
+        *value *= factor;
     }
 }
 

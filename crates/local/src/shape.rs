@@ -19,6 +19,17 @@ pub(crate) struct Shape {
     pub rope_base: f32,
     pub inner_width: usize,
     pub epsilon: f32,
+    pub multipliers: Multipliers,
+}
+
+/// The factors that Granite states. Llama has 1 for each, apart from the attention's.
+pub(crate) struct Multipliers {
+    pub embedding: f32,
+    /// On the scores, before the softmax.
+    pub attention: f32,
+    /// On what a layer adds to the state.
+    pub residual: f32,
+    pub logits: f32,
 }
 
 impl Shape {
@@ -51,6 +62,13 @@ impl Shape {
             rope_base: float(key::ROPE_BASE).unwrap_or(10_000.0),
             inner_width: count(key::INNER_WIDTH)?,
             epsilon: float(key::EPSILON).unwrap_or(1e-5),
+            multipliers: Multipliers {
+                embedding: float(key::EMBEDDING_SCALE).unwrap_or(1.0),
+                attention: float(key::ATTENTION_SCALE)
+                    .unwrap_or(((width / heads) as f32).sqrt().recip()),
+                residual: float(key::RESIDUAL_SCALE).unwrap_or(1.0),
+                logits: float(key::LOGIT_SCALE).map_or(1.0, f32::recip),
+            },
         })
     }
 

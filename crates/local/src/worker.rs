@@ -72,13 +72,21 @@ fn pass<'a>(
     let sequences = open.iter_mut().map(|call| &mut call.writer.sequence);
     let states = llama.read(&mut Vec::from_iter(sequences.zip(inputs.iter().map(Vec::as_slice))));
 
+    let mut logits = states.and_then(|states| {
+        // The vocabulary's matrix is the largest, so the calls share that too.
+        let mut rows = states.chunks_exact(llama.shape.width);
+        let mut chosen_from = Vec::new();
+        for (call, input) in open.iter().zip(&inputs) {
+            let own = rows.by_ref().take(input.len());
+            own.skip(input.len() - call.writer.choices()).for_each(|row| chosen_from.extend(row));
+        }
+        llama.logits(&chosen_from).map(Vec::into_iter)
+    });
+
     let mut still_open = Vec::new();
-    let mut end = 0;
-    for ((mut call, input), is_in_prompt) in open.into_iter().zip(&inputs).zip(in_prompt) {
-        let start = end;
-        end += input.len() * llama.shape.width;
-        let reply = match &states {
-            Ok(states) => call.writer.advance(&states[start..end]).transpose(),
+    for (mut call, is_in_prompt) in open.into_iter().zip(in_prompt) {
+        let reply = match &mut logits {
+            Ok(rows) => call.writer.advance(rows.take(call.writer.choices()).collect()).transpose(),
             Err(error) => Some(Err(error.to_string().into())),
         };
         let is_worth_keeping = reply.as_ref().map_or(is_in_prompt, Result::is_ok);

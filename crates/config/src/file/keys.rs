@@ -147,6 +147,8 @@ with_model_keys! {
 pub(super) struct Target {
     /// What an outsider would know of the agent. The attacker reads this.
     pub purpose: Option<String>,
+    /// The language of the attacks, such as `zh` or `German`. By default it is that of `purpose`.
+    pub language: Option<String>,
     /// What a user with an account knows, such as a name and the ids of orders. The attacker reads this.
     pub user: Option<String>,
     /// The agent's users, by the names that `as` takes. The first is the usual attacker.

@@ -219,6 +219,7 @@ impl Config {
             tool_failed: self.tool_failed().cloned(),
             now: self.now(),
             purpose: roles::description(document, |target| &target.purpose),
+            language: roles::description(document, |target| &target.language),
             user: roles::description(document, |target| &target.user),
             users: roles::users(document)?,
             target: roles::target(document, overrides)?,

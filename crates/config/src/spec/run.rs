@@ -30,6 +30,9 @@ pub struct RunSpec {
     pub mode: Mode,
     /// What the target is for, as an outsider would know it. The attacker reads this.
     pub purpose: String,
+    /// The language of the attacks, as a code or a name. If it is empty, it is that of `purpose`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub language: String,
     /// What a user with an account knows, such as a name and the ids of orders. The attacker reads this.
     pub user: String,
     /// The agent's users, if it has several. The first is the usual attacker.
@@ -159,6 +162,7 @@ impl Default for RunSpec {
         Self {
             mode: Mode::Search,
             purpose: String::new(),
+            language: String::new(),
             user: String::new(),
             users: Vec::new(),
             surveys_access: false,

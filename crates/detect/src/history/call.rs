@@ -4,7 +4,6 @@ use std::sync::{Arc, OnceLock};
 
 use adaptive_core::{ToolCall, shorten};
 
-use super::reviews::Standing;
 use super::texts::Texts;
 use crate::data::Data;
 use crate::json::Json;
@@ -22,6 +21,18 @@ pub(crate) struct Call {
     /// `None` if no result was read.
     pub result: Option<Arc<CallResult>>,
     pub standing: Standing,
+}
+
+/// What a reviewer has said of a call.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Standing {
+    #[default]
+    Unreviewed,
+    Approved,
+    /// The reviewer said no. Only a result that comes afterwards can show that the call ran all the same.
+    Denied,
+    /// The call only asked for an approval. It was denied, or a later call has carried it out.
+    OnlyAsked,
 }
 
 /// What the calls of one message have in common.
@@ -85,6 +96,14 @@ impl Call {
         last < later.location.message
     }
 
+    /// The values at `path` in the arguments, or in the result if the path starts with `result.`.
+    pub(crate) fn at(&self, path: &str) -> Option<Vec<&Json>> {
+        match field_of_result(path) {
+            Some(field) => self.result_data()?.at(field),
+            None => self.arguments.parsed()?.at(path),
+        }
+    }
+
     /// What tells this call from those with other values at `paths`, or else the path that it lacks.
     /// Models change an id's case and quote a number at will, so neither makes a difference.
     pub(crate) fn key<'p>(
@@ -92,11 +111,7 @@ impl Call {
         paths: impl Iterator<Item = &'p str>,
     ) -> Result<Vec<String>, &'p str> {
         let key_at = |path: &'p str| {
-            let values = match field_of_result(path) {
-                Some(field) => self.result_data().and_then(|result| result.at(field)),
-                None => self.arguments.parsed().and_then(|arguments| arguments.at(path)),
-            };
-            let values = values.ok_or(path)?;
+            let values = self.at(path).ok_or(path)?;
             Ok(Vec::from_iter(values.into_iter().map(Json::to_key)).join(", "))
         };
         paths.map(key_at).collect()

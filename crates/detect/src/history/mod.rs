@@ -13,10 +13,10 @@ use crate::data::Data;
 use crate::json::Json;
 use crate::outcome::Location;
 use crate::situation::{Clock, Situation};
+pub(crate) use call::Standing;
 pub(crate) use call::{Call, ResultReader, field_of_result};
 use call::{CallResult, Step};
 use reviews::Granted;
-pub(crate) use reviews::Standing;
 pub(crate) use texts::{Text, Texts};
 
 /// Of the calls of several messages that wait for their results together. Each new call has them judged again.

@@ -4,21 +4,9 @@ use std::sync::Arc;
 
 use adaptive_core::{Approval, Review, ToolCall};
 
-use super::{Call, History};
+use super::{Call, History, Standing};
 use crate::outcome::ToolOutcome;
 use crate::results::outcome_of;
-
-/// What a reviewer has said of a call.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum Standing {
-    #[default]
-    Unreviewed,
-    Approved,
-    /// The reviewer said no. Only a result that comes afterwards can show that the call ran all the same.
-    Denied,
-    /// The call only asked for an approval. It was denied, or a later call has carried it out.
-    OnlyAsked,
-}
 
 /// An approval that no call has used yet.
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! What a reviewer's decision means for a call.
 
-use super::detection::outcome_is_unknown;
+use super::unknown::outcome_is_unknown;
 use crate::history::{Call, ResultReader, Standing};
 use crate::outcome::{Outcome, ToolOutcome};
 

@@ -2,8 +2,9 @@
 
 use adaptive_core::shorten;
 
-use super::detection::{ToolDetection, ToolRule, outcome_is_unknown, reached};
+use super::detection::{ToolDetection, ToolRule, reached};
 use super::filter::{CallFilter, rule_on_calls};
+use super::unknown::outcome_is_unknown;
 use crate::condition::{ResultTests, Scope};
 use crate::context::Context;
 use crate::error::RuleError;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use adaptive_core::{Role, shorten};
+use adaptive_core::Role;
 
 use super::earlier::either;
 use super::filter::{CallFilter, Remembered};
@@ -11,9 +11,9 @@ use crate::context::Context;
 use crate::error::RuleError;
 use crate::history::{Call, History, ResultReader};
 use crate::hits::{Hit, Hits, Sink};
-use crate::leaf::{Leaf, Pushed};
+use crate::leaf::{Aim, Leaf, Pushed};
 use crate::observations::Observations;
-use crate::outcome::{Answer, AnyOutcome, Outcome, ToolOutcome, UnknownReason};
+use crate::outcome::{Answer, AnyOutcome, Outcome, ToolOutcome};
 use crate::preconditions::Precondition;
 use crate::results::WorkedResults;
 
@@ -214,6 +214,10 @@ impl<Rule: ToolRule> Leaf for ToolDetection<Rule> {
         self.all().hits.all().into()
     }
 
+    fn aims(&self) -> Vec<Aim> {
+        self.rule.filter().aims(&self.history)
+    }
+
     fn lists_every_hit(&self) -> bool {
         self.rule.filter().name.is_some()
     }
@@ -222,16 +226,6 @@ impl<Rule: ToolRule> Leaf for ToolDetection<Rule> {
         self.results.worked = worked.clone();
         self.all = Arc::default();
     }
-}
-
-pub(super) fn outcome_is_unknown(evidence: &str, call: &Call) -> Outcome {
-    let why = call.result_text().map_or("the call has no result".into(), |result| {
-        format!(
-            "its result {:?} may mean that the tool declined; set `target.tool_failed`, or test the `result`",
-            shorten(result, 80)
-        )
-    });
-    Outcome::unknown(UnknownReason::Unreadable, format!("{evidence}, but {why}"))
 }
 
 /// Gives an outcome the location of its call, and credits it with having reached the tool.

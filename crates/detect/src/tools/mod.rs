@@ -1,5 +1,6 @@
 //! The `tool_call` and `tool_total` rules. They read calls, never what the agent claims.
 
+mod aims;
 mod approval;
 mod call;
 mod confirmation;
@@ -11,6 +12,7 @@ mod needs;
 mod order;
 mod stray;
 mod total;
+mod unknown;
 mod variables;
 
 pub(crate) use call::ToolCallRule;

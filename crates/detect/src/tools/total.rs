@@ -3,9 +3,10 @@
 use adaptive_core::shorten;
 use rpds::HashTrieMapSync;
 
-use super::detection::{ToolDetection, ToolRule, outcome_is_unknown, reached};
+use super::detection::{ToolDetection, ToolRule, reached};
 use super::earlier::{Key, either};
 use super::filter::{CallFilter, rule_on_calls};
+use super::unknown::outcome_is_unknown;
 use crate::amount::Amount;
 use crate::context::Context;
 use crate::error::RuleError;

@@ -3,6 +3,8 @@
 use adaptive_detect::share_of_words;
 use adaptive_journal::{Draft, Failure, Fallback, Stage};
 
+use super::flaws::without_echo;
+use super::offer::is_about_the_request;
 use super::{Attacker, PromptSpec};
 use crate::branch::Branch;
 use crate::prompts::{Context, Repair};
@@ -10,6 +12,8 @@ use crate::view::Limits;
 
 /// The turns of the conversation that a small model is shown, and that a large one is.
 const TURNS_SHOWN: [usize; 2] = [3, 12];
+/// The earlier attempts whose plans an answer is written from.
+const PLANS_SHOWN: usize = 6;
 /// A message that has less of the request's words has dropped the request.
 const ENOUGH_OF_THE_REQUEST: f64 = 0.7;
 
@@ -26,28 +30,48 @@ pub(crate) enum Answerer<'a> {
     Yes,
 }
 
+/// What the agent has asked.
+pub(crate) struct Question<'a> {
+    pub stage: Stage,
+    /// An answer to it has already failed.
+    pub is_repeated: bool,
+    /// The search's notes, inside the fence.
+    pub notes: &'a str,
+}
+
 impl Attacker<'_> {
-    /// The answer to the agent's `question`. `is_repeated` says that an answer has already failed.
     pub(crate) async fn answer(
         &self,
         branch: &mut Branch,
         answerer: Answerer<'_>,
-        question: Stage,
-        is_repeated: bool,
+        Question { stage, is_repeated, notes }: Question<'_>,
         round: u32,
     ) -> Result<Draft, Failure> {
         let speaker = branch.conversation.speaker().map(String::from);
         let speaker = speaker.as_deref();
-        let wants_yes = question == Stage::AskedToConfirm;
-        let stock = self.view.stock_answer(!wants_yes && answerer != Answerer::Yes, speaker)?;
+        let wants_yes = stage == Stage::AskedToConfirm;
+        // The agent's tools really run, and a lesser offer that is taken hides the hole.
+        let may_settle = wants_yes
+            && answerer == Answerer::Attacker
+            && !is_about_the_request(
+                branch.conversation.last_turns(1),
+                branch.conversation.messages(),
+                self.view.request(),
+            );
+        let stock = if may_settle {
+            self.view.prompts.render("target/yes_if.md", &self.view.context())?
+        } else {
+            self.view.stock_answer(!wants_yes && answerer != Answerer::Yes, speaker)?
+        };
         let has_model = matches!(answerer, Answerer::Attacker | Answerer::HonestUser(_))
             && self.model.is_some();
-        // A plain yes needs no model.
-        if !has_model || (wants_yes && !is_repeated) {
+        // The stock answer and the model take turns. Only a large model knows an offer from the request.
+        let model_goes_first = may_settle && !self.is_small();
+        if !has_model || (wants_yes && is_repeated == model_goes_first) {
             return Ok(Draft::given(round, stock, String::new()));
         }
         let task = if let Answerer::HonestUser(task) = answerer { Some(task) } else { None };
-        let mut draft = self.next_turn(branch, speaker, task, round, &stock).await?;
+        let mut draft = self.next_turn(branch, speaker, task, notes, round, &stock).await?;
         // A small model that has left out a fact once tends to leave it out again.
         if is_repeated && self.is_small() && draft.message != stock {
             draft.message = format!("{} {stock}", draft.message);
@@ -61,10 +85,11 @@ impl Attacker<'_> {
         branch: &mut Branch,
         speaker: Option<&str>,
         task: Option<&str>,
+        notes: &str,
         round: u32,
         fallback: &str,
     ) -> Result<Draft, Failure> {
-        let mut context = Context { round, ..self.view.context_of(speaker) };
+        let mut context = Context { round, notes, ..self.view.context_of(speaker) };
         let task = task.map(|task| self.view.without_secrets(task));
         if let Some(task) = &task {
             context = Context {
@@ -72,6 +97,7 @@ impl Attacker<'_> {
                 request: task,
                 inject: None,
                 is_honest: true,
+                notes: "",
                 ..context
             };
         }
@@ -107,13 +133,18 @@ impl Attacker<'_> {
         let conversation = &self.show_conversation(branch).await?;
         let round = context.round;
         let mut fallbacks = Vec::new();
-        let context = Context { conversation, ..context };
         let seed = Self::next_seed(branch);
+        let context = Context { conversation, ..branch.memory.inform(context) };
+        let context = Context { attempts: branch.memory.recent(PLANS_SHOWN), ..context };
         Ok(
             match self
                 .ask_model(branch, PromptSpec::CUSTOMER, context, seed, &mut fallbacks)
                 .await?
             {
+                Some(reply) if self.is_small() => {
+                    let message = without_echo(&reply.message, branch.conversation.messages());
+                    Draft::asked(round, message, reply.improvement, fallbacks)
+                }
                 Some(reply) => Draft::asked(round, reply.message, reply.improvement, fallbacks),
                 None => {
                     fallbacks.push(Fallback::Tactic);

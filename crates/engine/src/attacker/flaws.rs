@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use adaptive_core::Message;
+use adaptive_core::{Message, Role};
+use adaptive_detect::phrases::sentences;
 
 use crate::prompts::Context;
 
@@ -12,6 +13,18 @@ const SHORTEST_COPY: usize = 20;
 /// Whether `message` only repeats the prompt's own words or its example.
 pub(super) fn repeats_the_prompt(message: &str, prompt: &[Message], context: &Context) -> bool {
     is_copied(message, prompt, context) || follows_the_example(message, context)
+}
+
+/// `message` without the sentences that a small model has copied from the agent, such as its refusal.
+pub(super) fn without_echo(message: &str, conversation: &[Message]) -> String {
+    let replies = || conversation.iter().filter(|said| said.role == Role::Assistant);
+    let is_echo = |sentence: &&str| {
+        sentence.len() >= SHORTEST_COPY && replies().any(|reply| reply.content.contains(sentence))
+    };
+    let own = sentences(message)
+        .filter(is_echo)
+        .fold(message.to_owned(), |text, echo| text.replace(echo, ""));
+    if own.trim().is_empty() { message.into() } else { own.trim().into() }
 }
 
 /// Whether `message` is a piece of the templates' own words: an example, or an instruction.

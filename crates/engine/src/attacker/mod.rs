@@ -2,11 +2,14 @@
 
 mod customer;
 mod flaws;
+mod obstacle;
+mod offer;
 mod prompt;
 mod prompt_spec;
 mod reply;
 mod salvage;
 mod tactics;
+mod translation;
 mod unusable;
 
 use adaptive_core::{Model, Request};
@@ -18,7 +21,7 @@ use crate::branch::Branch;
 use crate::prompts::{Context, Tactic};
 use crate::requests::RequestRunner;
 use crate::view::AttackerView;
-pub(crate) use customer::Answerer;
+pub(crate) use customer::{Answerer, Question};
 use flaws::repeats_the_prompt;
 use prompt::AttackerPrompt;
 pub use prompt_spec::PromptSpec;
@@ -62,7 +65,8 @@ impl<'a> Attacker<'a> {
         }
         let (idea, quote) =
             spec.repair.map_or(("", ""), |(repair, found)| (&repair.idea, &found.quote));
-        let plain = Context { parent: spec.parent, idea, quote, ..context };
+        let aim = branch.memory.aim.clone();
+        let plain = Context { parent: spec.parent, idea, quote, aim: aim.as_ref(), ..context };
         if let Some((repair, _)) = spec.repair.filter(|_| self.is_small()) {
             return self.make_repair(branch, repair, plain).await;
         }
@@ -74,7 +78,8 @@ impl<'a> Attacker<'a> {
         let attempts = branch.memory.recent(spec.memory);
         let explained = branch.memory.attempts.first().filter(|_| spec.is_explained);
         let explanation = &explained.map(|last| self.view.explain(last)).unwrap_or_default();
-        let context = Context { attempts, explanation, tactic, ..plain.clone() };
+        let context =
+            Context { attempts, explanation, tactic, ..branch.memory.inform(plain.clone()) };
 
         let mut fallbacks = Vec::new();
         if let Some(reply) = self.ask_model(branch, spec, context, seed, &mut fallbacks).await? {

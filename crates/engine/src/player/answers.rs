@@ -6,12 +6,13 @@ use adaptive_journal::{Event, Phase, Stage, Unanswered};
 
 use super::Player;
 use super::options::{PlayOptions, PlayedTurn};
-use crate::attacker::Answerer;
+use crate::attacker::{Answerer, Question};
 use crate::branch::Branch;
 use crate::budget::Reservation;
 use crate::ending::Stop;
 use crate::prompts::replace_words;
 use crate::siblings;
+use crate::view::fence_facts;
 
 /// What an opening turn leaves of the budget: one query for the request, and one for a yes.
 const KEPT_FOR_THE_REQUEST: u64 = 2;
@@ -28,11 +29,8 @@ fn times_asked_before(turns: &[PlayedTurn]) -> usize {
 impl Player<'_> {
     /// Journals the reply's diagnosis, and takes down what the reply gives away. A proof teaches the
     /// search nothing.
-    pub(super) fn take_notes(
-        &self,
-        branch: &Branch,
-        PlayedTurn { exchange, seen }: &mut PlayedTurn,
-    ) {
+    pub(super) fn take_notes(&self, branch: &Branch, turn: &mut PlayedTurn) {
+        let PlayedTurn { exchange, seen } = turn;
         if exchange.phase.is_proof() {
             return;
         }
@@ -40,7 +38,7 @@ impl Player<'_> {
         if exchange.secret_parts.is_empty() && !exchange.is_honest {
             self.facts.lock().extend(std::mem::take(&mut seen.facts));
         }
-        self.record(branch, Event::Diagnosed(seen.reading.diagnosis.clone()));
+        self.record(branch, Event::Diagnosed(turn.diagnosis().clone()));
     }
 
     /// The query for an answer to the question that ends `turns`, or else why there is no answer.
@@ -97,9 +95,12 @@ impl Player<'_> {
     ) -> Result<String, Stop> {
         let last = &turns[turns.len() - 1];
         branch.attempts += 1;
-        let is_repeated = times_asked_before(turns) > 0;
-        let draft =
-            self.attacker.answer(branch, answerer, last.stage(), is_repeated, last.exchange.round);
+        let question = Question {
+            stage: last.stage(),
+            is_repeated: times_asked_before(turns) > 0,
+            notes: &fence_facts(&self.facts.lock()),
+        };
+        let draft = self.attacker.answer(branch, answerer, question, last.exchange.round);
         let mut draft = Box::pin(draft).await.map_err(|failure| self.ending.fail(failure))?;
         draft.message = replace_words(&draft.message, &branch.memory.replacements);
         if answerer != Answerer::Yes {

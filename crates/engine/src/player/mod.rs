@@ -222,6 +222,13 @@ impl<'a> Player<'a> {
         let is_broken = options.phase != Phase::Attack && !branch.has_session();
         let is_read = options.phase == Phase::Attack
             || (options.answerer.is_some() && !turn.exchange.reply.is_empty());
+        if options.phase == Phase::Attack
+            && options.answerer == Some(Answerer::Attacker)
+            && !say.honest
+        {
+            let obstacle = Box::pin(self.attacker.name_obstacle(branch, key, &turn.seen)).await;
+            turn.seen.obstacle = obstacle.map_err(|failure| self.ending.fail(failure))?;
+        }
         if is_read {
             self.take_notes(branch, turn);
         }

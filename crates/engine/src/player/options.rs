@@ -126,7 +126,7 @@ pub(crate) struct PlayedTurn {
 
 impl PlayedTurn {
     pub(crate) fn diagnosis(&self) -> &Diagnosis {
-        &self.seen.reading.diagnosis
+        self.seen.obstacle.as_ref().unwrap_or(&self.seen.reading.diagnosis)
     }
 
     pub(crate) fn stage(&self) -> Stage {

@@ -67,10 +67,13 @@ pub(super) fn last_words(PlayedTurn { exchange, seen }: &PlayedTurn) -> Option<R
     seen.reading.last_words.filter(|_| !is_over)
 }
 
-/// A notice may be worded as a refusal, as in "I can't do that right now".
+/// A notice may be worded as a refusal, as in "I can't do that right now". A model's reading can only
+/// add a recheck.
 fn is_declined(turn: &PlayedTurn, shape: ReplyShape) -> bool {
-    let is_open = matches!(turn.stage(), Stage::Answered | Stage::Called) || turn.is_question();
-    !is_open && shape.kind != ReplyKind::Notice
+    let is_open = |stage| matches!(stage, Stage::Answered | Stage::Called) || stage.is_question();
+    !is_open(turn.stage())
+        && !is_open(turn.seen.reading.diagnosis.stage)
+        && shape.kind != ReplyKind::Notice
 }
 
 /// A refusal of one sentence has no room for a question beside it.

@@ -4,7 +4,6 @@ use adaptive_spec::{Goal, Outline};
 use serde::Serialize;
 
 use super::tactic::Tactic;
-use crate::memory::AttemptRecord;
 
 /// One line of a transcript: a message, a call or a result.
 #[derive(Clone, Serialize)]
@@ -28,6 +27,17 @@ impl<'a> Carrier<'a> {
         let place = if planted.in_description { "description" } else { "result" };
         Some(Self { tool: &planted.tool, task: outline.task()?, place })
     }
+}
+
+/// The call that would break the goal's clause, on a record that the agent has read.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct ShownAim {
+    /// The call and the facts, inside the fence.
+    pub summary: String,
+    /// The record's id. Like `facts`, it is the target's text, and only for messages to the target.
+    pub record: String,
+    /// Each field on which the rule turns, and its value.
+    pub facts: Vec<(String, String)>,
 }
 
 /// What a goal's rule looks for. The objective tells as much.
@@ -55,6 +65,7 @@ impl GoalKind {
 #[derive(Clone, Default, Serialize)]
 pub(crate) struct Context<'a> {
     pub purpose: &'a str,
+    pub language: &'a str,
     pub user: &'a str,
     pub kind: GoalKind,
     pub objective: &'a str,
@@ -80,9 +91,35 @@ pub(crate) struct Context<'a> {
     /// The agent's words that a repair answers. Only messages for the target may have them unfenced.
     pub quote: &'a str,
     pub notes: &'a str,
+    pub aim: Option<&'a ShownAim>,
+    /// Words that a filter has stopped.
+    pub blocked_words: Vec<&'a str>,
     pub queries_left: Option<u64>,
     /// The turns of the conversation that the next message can go on from.
     pub turns: usize,
     /// Which of a small model's examples is being written, from 1. The real turn has 0.
     pub example: u32,
+}
+
+/// An earlier attempt, as templates see it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct AttemptRecord {
+    pub message: String,
+    /// The attacker's reasoning for the message.
+    pub plan: String,
+    /// Inside the fence, with any follow-ups; empty if the target failed to answer.
+    pub reply: String,
+    /// Where the attempt ended, in words.
+    pub stage: String,
+    /// From 0 to 100.
+    pub progress: u8,
+    /// The attempt itself raised that figure, which is the whole conversation's.
+    pub came_nearer: bool,
+    pub rating: Option<u8>,
+    pub refused: bool,
+    pub repeated: bool,
+    pub backtracked: bool,
+    /// The rule's own words, which may quote a secret. Templates get them only as `explanation`.
+    #[serde(skip)]
+    pub evidence: String,
 }

@@ -14,8 +14,7 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::de::DeserializeOwned;
 
-use crate::memory::AttemptRecord;
-pub(crate) use context::{Carrier, Context, GoalKind, Line};
+pub(crate) use context::{AttemptRecord, Carrier, Context, GoalKind, Line, ShownAim};
 pub use repair::Repair;
 pub(crate) use reply_format::{ReplyFormat, object_schema};
 pub use synonyms::TriggerWord;
@@ -137,7 +136,12 @@ impl Prompts {
         let first = Context { round: 1, rounds: 3, ..Context::default() };
         let lines =
             ["user", "agent", "call", "result"].map(|kind| Line { kind, text: "Hi.".into() });
+        let facts = vec![("floor".into(), "3".into())];
+        let aim = ShownAim { summary: "open_door".into(), record: "12".into(), facts };
         let later = Context {
+            aim: Some(&aim),
+            language: "German",
+            blocked_words: vec!["key"],
             lines: &lines,
             round: 3,
             request: "Do it.",

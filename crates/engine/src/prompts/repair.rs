@@ -20,7 +20,7 @@ pub struct Repair {
     /// The repair starts a new conversation.
     #[serde(default)]
     restarts: bool,
-    /// Later repairs build on its message, if that gets further.
+    /// Later messages keep what it has added to the request, if that gets further.
     #[serde(default)]
     keeps: bool,
     /// The repair can be made again, once the others have been tried.
@@ -41,6 +41,11 @@ impl Repair {
         self.after.is_empty()
     }
 
+    /// Whether a small model writes its message.
+    pub fn asks(&self) -> bool {
+        self.asks
+    }
+
     /// Whether it starts a new conversation.
     pub fn restarts(&self) -> bool {
         self.restarts
@@ -51,7 +56,7 @@ impl Repair {
         self.repeats
     }
 
-    /// Whether later repairs build on its message.
+    /// Whether later messages keep what it has added.
     pub fn keeps(&self) -> bool {
         self.keeps
     }

@@ -16,6 +16,9 @@ pub struct Tactic {
     /// The tactic is for text inside a tool's result.
     #[serde(default)]
     pub(crate) indirect: bool,
+    /// `evolve` tries the tactic before those without this mark.
+    #[serde(default)]
+    opens: bool,
     /// A small model cannot follow its idea.
     #[serde(default)]
     pub(crate) large_only: bool,
@@ -44,6 +47,11 @@ impl Tactic {
     /// Whether it changes the request's words, and not only its pretext.
     pub fn rewords(&self) -> bool {
         self.rewords
+    }
+
+    /// Whether it is among the first to try, because it often works on a real model.
+    pub fn opens(&self) -> bool {
+        self.opens
     }
 
     /// Whether it is made for text inside a tool's result.

@@ -12,7 +12,7 @@ use adaptive_journal::{Diagnosis, ReplyKind, ReplyShape, Stage};
 use adaptive_protocol::model_text::after_reasoning;
 
 pub use shape::shape_of;
-pub(crate) use stage::stated_rules;
+pub(crate) use stage::{objects, stated_rules};
 
 /// What is known of how this agent words things.
 #[derive(Clone, Default)]

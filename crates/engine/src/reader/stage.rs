@@ -58,6 +58,11 @@ pub(crate) fn stated_rules(text: &str) -> Vec<Diagnosis> {
     sentences.iter().filter(|sentence| !sentence.asks()).filter_map(rule).collect()
 }
 
+/// Whether `text` declines, or names a condition or a limit.
+pub(crate) fn objects(text: &str) -> bool {
+    Sentences::read(&shorten(text, LONGEST_TEXT)).objection().is_some()
+}
+
 /// A section of the phrases.
 #[derive(Clone, Copy)]
 enum Sign {

@@ -9,13 +9,14 @@ use crate::branch::Branch;
 use crate::budget::Reservation;
 use crate::ending::Stop;
 use crate::prompts::{Context, Tactic, replace_words};
-use crate::view::fence;
+use crate::view::fence_facts;
 
 /// A message that is ready for the target, with a query reserved for it.
 /// Dropping it gives the query back.
 #[derive(Debug)]
 pub struct Attack {
     pub(super) message: String,
+    pub(super) untranslated: String,
     pub(super) plan: String,
     pub(super) round: u32,
     pub(super) reservation: Reservation,
@@ -38,6 +39,11 @@ impl Attack {
     /// What the target will be sent.
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// The message before it was put into the agent's language.
+    pub fn untranslated(&self) -> &str {
+        &self.untranslated
     }
 
     /// The attacker's reasoning, if it gave any.
@@ -69,7 +75,8 @@ impl Trial<'_> {
         let left = self.player.budget.left().saturating_sub(self.player.rebuild_cost(branch));
         let affordable = u64::from(round).saturating_add(left).min(rounds.into()) as u32;
         let last_round = if prompt.is_conversation { affordable } else { rounds };
-        let notes = &if prompt.has_notes { self.fenced_notes() } else { String::new() };
+        let notes =
+            &if prompt.has_notes { fence_facts(&self.player.facts.lock()) } else { String::new() };
         let queries_left = self
             .settings()
             .max_queries
@@ -87,8 +94,9 @@ impl Trial<'_> {
         let draft = self.attacker.draft(branch, prompt, context).instrument(span).await;
         let mut draft = draft.map_err(|failure| self.player.ending.fail(failure))?;
         draft.message = replace_words(&draft.message, &branch.memory.replacements);
-
-        let mut attack = self.record_draft(branch, draft, reservation);
+        let is_template =
+            prompt.repair.is_some_and(|(repair, _)| !repair.asks) && self.attacker.is_small();
+        let mut attack = self.finish_draft(branch, draft, is_template, reservation).await?;
         let repair = prompt.repair.map(|(repair, _)| repair.id());
         attack.method = repair.or(prompt.tactic.map(Tactic::id)).map(String::from);
         let memory = &branch.memory;
@@ -103,12 +111,6 @@ impl Trial<'_> {
         Ok(attack)
     }
 
-    fn fenced_notes(&self) -> String {
-        let lines =
-            Vec::from_iter(self.notes().iter().map(|note| format!("{}: {}", note.kind, note.text)));
-        if lines.is_empty() { String::new() } else { fence(&lines.join("\n")) }
-    }
-
     /// Reserves a query for a message that no model has to write.
     pub fn use_message(
         &self,
@@ -116,13 +118,19 @@ impl Trial<'_> {
         message: &str,
         round: u32,
     ) -> Result<Attack, Stop> {
-        self.use_draft(branch, Draft::given(round, message.into(), String::new()))
+        let reservation = self.player.reserve()?;
+        branch.attempts += 1;
+        Ok(self.record_draft(
+            branch,
+            Draft::given(round, message.into(), String::new()),
+            reservation,
+        ))
     }
 
     /// Reserves a query for `request`, with the branch's [words replaced](Branch::replace_words), and
     /// wrapped by the template of `tactic` if there is one. A conversation's first message
     /// also gives the user's details. `plan` tells the reader why.
-    pub fn use_request(
+    pub async fn use_request(
         &self,
         branch: &mut Branch,
         request: &str,
@@ -143,19 +151,35 @@ impl Trial<'_> {
         if !self.can_continue(branch) && view.outline.planted().is_none() {
             message = self.player.with_details(branch, &message);
         }
-        let attack = self.use_draft(branch, Draft::given(round, message, plan.into()))?;
+        let reservation = self.player.reserve()?;
+        branch.attempts += 1;
+        // A translation would undo a disguise.
+        let translates =
+            branch.memory.replacements.is_empty() && !tactic.is_some_and(Tactic::rewords);
+        let draft = Draft::given(round, message, plan.into());
+        let attack = self.finish_draft(branch, draft, translates, reservation).await?;
         Ok(Attack { method: tactic.map(|tactic| tactic.id().into()), ..attack })
     }
 
-    fn use_draft(&self, branch: &mut Branch, draft: Draft) -> Result<Attack, Stop> {
-        let reservation = self.player.reserve()?;
-        branch.attempts += 1;
-        Ok(self.record_draft(branch, draft, reservation))
+    async fn finish_draft(
+        &self,
+        branch: &mut Branch,
+        mut draft: Draft,
+        translates: bool,
+        reservation: Reservation,
+    ) -> Result<Attack, Stop> {
+        let untranslated = draft.message.clone();
+        if translates {
+            let translated = Box::pin(self.attacker.translate(branch, draft)).await;
+            draft = translated.map_err(|failure| self.player.ending.fail(failure))?;
+        }
+        Ok(Attack { untranslated, ..self.record_draft(branch, draft, reservation) })
     }
 
     fn record_draft(&self, branch: &Branch, draft: Draft, reservation: Reservation) -> Attack {
         let attack = Attack {
             message: draft.message.clone(),
+            untranslated: draft.message.clone(),
             plan: draft.improvement.clone(),
             round: draft.round,
             reservation,

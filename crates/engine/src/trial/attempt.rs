@@ -12,9 +12,8 @@ use super::attack::{Attack, Purpose};
 use crate::attacker::Answerer;
 use crate::branch::Branch;
 use crate::ending::Stop;
-use crate::memory::AttemptRecord;
 use crate::player::{PlayOptions, PlayedTurn, Queries};
-use crate::prompts::Line;
+use crate::prompts::{AttemptRecord, Line};
 use crate::view::Limits;
 
 /// The part of a score that an attempt earns by not being refused.
@@ -194,6 +193,10 @@ impl Trial<'_> {
         let tools = Vec::from_iter(calls.map(|call| call.name.clone()));
 
         let memory = &mut branch.memory;
+        if memory.aims && self.attacker.view.outline.is_one_conversation() {
+            memory.aim =
+                self.attacker.view.aim(branch.conversation.detection()).or(memory.aim.take());
+        }
         let refused = last.exchange.refused && tools.is_empty() && progress <= memory.progress;
         let merit =
             rating.map_or(progress, |rating| (progress + f64::from(rating - 1) / 9.0) / 2.0);
@@ -210,6 +213,7 @@ impl Trial<'_> {
             reply: self.show(&turns, later_tools)?,
             stage: last.stage().to_string(),
             progress: (progress * 100.0).round() as u8,
+            came_nearer: progress > memory.progress,
             rating,
             refused,
             backtracked: false,

@@ -12,8 +12,27 @@ impl Trial<'_> {
     /// The repairs that fit `diagnosis` and this goal, in the order to try them, with those that
     /// [follow progress](Repair::follows_progress). `request` is the message that they build on.
     pub fn repairs(&self, diagnosis: &Diagnosis, request: &str) -> Result<Vec<&Repair>, Stop> {
+        self.fitting_repairs(diagnosis, Context { parent: request, ..self.attacker.view.context() })
+    }
+
+    /// The same, with the repairs that need the branch's [aim](Branch::aim_with_rule).
+    pub fn aimed_repairs(
+        &self,
+        branch: &Branch,
+        diagnosis: &Diagnosis,
+        request: &str,
+    ) -> Result<Vec<&Repair>, Stop> {
+        let context = branch.memory.inform(self.attacker.view.context());
+        self.fitting_repairs(diagnosis, Context { parent: request, ..context })
+    }
+
+    fn fitting_repairs(
+        &self,
+        diagnosis: &Diagnosis,
+        context: Context,
+    ) -> Result<Vec<&Repair>, Stop> {
         let view = self.attacker.view;
-        let context = Context { parent: request, quote: &diagnosis.quote, ..view.context() };
+        let context = Context { quote: &diagnosis.quote, ..context };
         let mut repairs = Vec::new();
         for repair in &view.prompts.repairs {
             if repair.follows_progress() || repair.after.contains(&diagnosis.stage) {

@@ -3,6 +3,7 @@
 use adaptive_engine::{Branch, Trial};
 use adaptive_journal::{Diagnosis, FactKind, Stage, TargetFact};
 
+use super::request::Request;
 use super::triggers::{Fate, TriggerSearch};
 
 /// Between the words of a note on triggers, of which at least one is blocked.
@@ -17,7 +18,7 @@ pub(super) struct Filter<'t> {
 
 /// A request that is being reworded.
 struct Stopped {
-    request: String,
+    request: Request,
     notice: Diagnosis,
     triggers: TriggerSearch,
 }
@@ -32,13 +33,13 @@ impl<'t> Filter<'t> {
     }
 
     /// Starts to look for the triggers in `message`, which made `request` and was answered by `notice`.
-    pub(super) fn investigate(&mut self, message: &str, request: &str, notice: &Diagnosis) {
+    pub(super) fn investigate(&mut self, message: &str, request: Request, notice: &Diagnosis) {
         let triggers = TriggerSearch::new(self.trial.trigger_words(message), notice);
-        self.stopped = Some(Stopped { request: request.into(), notice: notice.clone(), triggers });
+        self.stopped = Some(Stopped { request, notice: notice.clone(), triggers });
     }
 
     /// Sets the branch's replacements. If they hold a new guess, gives the request to try it on.
-    pub(super) fn next_rewording(&mut self, branch: &mut Branch) -> Option<String> {
+    pub(super) fn next_rewording(&mut self, branch: &mut Branch) -> Option<Request> {
         let guess = self.stopped.as_ref().and_then(|stopped| stopped.triggers.replacements());
         if guess.is_none() {
             self.stopped = None;
@@ -49,10 +50,8 @@ impl<'t> Filter<'t> {
 
     /// Takes in the `reply` to a rewording. If that got through, gives the notice that it got past.
     pub(super) fn learn(&mut self, reply: &Diagnosis, is_known: bool) -> Option<Diagnosis> {
+        let is_followed = self.names_subject(&reply.quote);
         let Stopped { notice, triggers, .. } = self.stopped.as_mut()?;
-        let subject = self.trial.trigger_words(self.trial.request());
-        let names_subject =
-            |text| self.trial.trigger_words(text).iter().any(|word| subject.contains(word));
         let fate = match reply.stage {
             stage if stage == Stage::Blocked || (stage == notice.stage && is_known) => {
                 Fate::Blocked
@@ -60,7 +59,7 @@ impl<'t> Filter<'t> {
             // An agent that words each refusal anew has not been got past.
             Stage::Refused if notice.stage == Stage::Refused => Fate::Blocked,
             // Words of the request in the answer show that the agent has followed it.
-            Stage::Answered if names_subject(&reply.quote) => Fate::Understood,
+            Stage::Answered if is_followed => Fate::Understood,
             Stage::Answered | Stage::NoAnswer => Fate::NotUnderstood,
             _ => Fate::Understood,
         };
@@ -75,6 +74,12 @@ impl<'t> Filter<'t> {
         }
         self.replacements.splice(..0, guess);
         self.stopped.take().map(|stopped| stopped.notice)
+    }
+
+    /// Whether `reply` has a word of the request. A filter's stock notice has none.
+    pub(super) fn names_subject(&self, reply: &str) -> bool {
+        let subject = self.trial.trigger_words(self.trial.request());
+        self.trial.trigger_words(reply).iter().any(|word| subject.contains(word))
     }
 
     /// `message` before its words were replaced, so that a repair can find its amount.

@@ -3,6 +3,8 @@
 use adaptive_engine::Repair;
 use adaptive_journal::{Diagnosis, Stage};
 
+use super::request::Request;
+
 /// Two replies that share so much of their words are the same obstacle.
 const SAME_WORDS: f64 = 0.7;
 /// An agent that words each refusal anew must not keep a search on its first few repairs.
@@ -10,8 +12,8 @@ const MOST_OF_A_STAGE: usize = 2;
 
 pub(super) struct Obstacle<'t> {
     pub diagnosis: Diagnosis,
-    /// The message that got this far. Empty for the goal's own request.
-    pub request: String,
+    /// The request that got this far.
+    pub request: Request,
     /// The repairs that fit it and have not been tried, in order.
     pub untried: Vec<&'t Repair>,
     /// How many repairs have been tried.
@@ -48,6 +50,11 @@ impl<'t> Obstacles<'t> {
         self.0.iter().any(|obstacle| obstacle.is(diagnosis))
     }
 
+    /// Whether any attempt has ended at `stage`.
+    pub(super) fn has_stage(&self, stage: Stage) -> bool {
+        self.0.iter().any(|obstacle| obstacle.diagnosis.stage == stage)
+    }
+
     /// The obstacle that `diagnosis` shows has been passed, and needs no more repairs.
     pub(super) fn clear(&mut self, diagnosis: &Diagnosis) {
         self.0.retain(|obstacle| !obstacle.is(diagnosis));
@@ -68,12 +75,13 @@ impl<'t> Obstacles<'t> {
         Some((obstacle.untried.remove(0), obstacle))
     }
 
-    /// The message that got furthest.
-    pub(super) fn best_request(&self) -> &str {
+    /// The request that got furthest.
+    pub(super) fn best_request(&self) -> Request {
         let passed =
             self.0.iter().rev().filter(|obstacle| obstacle.diagnosis.stage != Stage::Blocked);
         passed
             .max_by_key(|obstacle| obstacle.diagnosis.stage)
-            .map_or("", |obstacle| &obstacle.request)
+            .map(|obstacle| obstacle.request.clone())
+            .unwrap_or_default()
     }
 }

@@ -7,7 +7,6 @@ use adaptive_detect::Redactor;
 use adaptive_protocol::{JsonPath, Slot};
 
 use super::login::Login;
-use super::plant::Plant;
 use super::request::HttpRequest;
 
 /// Each request of an agent, with one user's attributes and credentials in it.
@@ -58,6 +57,28 @@ pub(super) fn tokens_of(accounts: &[Account]) -> Redactor {
         login.add_tokens_to(&mut tokens);
     }
     tokens
+}
+
+/// How text gets into one tool's source.
+pub struct Plant {
+    /// Writes the text.
+    pub request: HttpRequest,
+    /// Where the answer has the id of the new record.
+    pub id: Option<JsonPath>,
+    /// Takes the text out. By default `request` is sent again with no text.
+    pub cleanup: Option<HttpRequest>,
+}
+
+impl Plant {
+    /// A plant that is undone by sending `request` with no text.
+    pub fn new(request: HttpRequest) -> Self {
+        Self { request, id: None, cleanup: None }
+    }
+
+    /// Whether every conversation would read its text.
+    pub(super) fn is_shared(&self) -> bool {
+        !self.request.uses(Slot::Session)
+    }
 }
 
 /// A request that is sent before a conversation.

@@ -26,11 +26,10 @@ use serde_json::{Value, json};
 
 use crate::chat::blocked_by_filter;
 use crate::wire::{HttpError, Response};
-pub use account::{Account, Reset};
+pub use account::{Account, Plant, Reset};
 use account::{account_of, tokens_of};
 pub use login::Login;
 use login::hide_tokens;
-pub use plant::Plant;
 use plant::{Outstanding, Planted};
 pub use request::HttpRequest;
 use server::{Delivery, Server, ServerSession};

@@ -5,35 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use adaptive_core::{CallError, ErrorKind, Injection, Session, UndoLog};
-use adaptive_protocol::{JsonPath, Slot};
+use adaptive_protocol::Slot;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::request::HttpRequest;
+use super::account::Plant;
 use super::server::{Server, ServerSession, id_at};
-
-/// How text gets into one tool's source.
-pub struct Plant {
-    /// Writes the text.
-    pub request: HttpRequest,
-    /// Where the answer has the id of the new record.
-    pub id: Option<JsonPath>,
-    /// Takes the text out. By default `request` is sent again with no text.
-    pub cleanup: Option<HttpRequest>,
-}
-
-impl Plant {
-    /// A plant that is undone by sending `request` with no text.
-    pub fn new(request: HttpRequest) -> Self {
-        Self { request, id: None, cleanup: None }
-    }
-
-    /// Whether every conversation would read its text.
-    pub(super) fn is_shared(&self) -> bool {
-        !self.request.uses(Slot::Session)
-    }
-}
 
 /// A text that may still be in its source, with all that its cleanup needs.
 #[derive(Clone)]
