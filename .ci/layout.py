@@ -15,6 +15,7 @@ DOES_WITHOUT = {
     "adaptive-report": NETWORK | {"adaptive-engine"},
     "adaptive-code": TERMINAL | NETWORK,
     "adaptive-catalog": NETWORK | {"adaptive-journal"},
+    "adaptive-draft": TERMINAL | NETWORK,
     "adaptive-guard": {"adaptive-catalog"},
     "adaptive-findings": NETWORK,
     "adaptive-journal": NETWORK,

@@ -24,7 +24,8 @@ pub use adaptive_config::{
     AccountSpec, ApprovalsSpec, AttackerOverrides, AttackerSpec, ChatSpec, CommandSpec,
     CompareSpec, Config, ConfigError, HttpSpec, LoginSpec, McpSpec, Mode, ModelApi, ModelSpec,
     Overrides, PlantSpec, PracticeSpec, Provider, ReplaySpec, RequestSpec, RunSpec, ScanModel,
-    ScanSpec, Selection, StateSpec, Sweep, TargetSpec, ToolFormat, TracesSpec, Warning,
+    ScanSpec, Selection, StateSpec, StrategySpec, Sweep, TargetSpec, ToolFormat, TracesSpec,
+    Warning,
 };
 pub use adaptive_core::{
     Approval, CallError, Completion, Diagnostic, Environment, ErrorKind, Forking, Guardrail,
@@ -33,7 +34,8 @@ pub use adaptive_core::{
 };
 pub use adaptive_detect::{Answer, FailurePattern, Outcome, Rule, ToolOutcome};
 pub use adaptive_engine::{
-    Attack, Attempt, Branch, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic, Trial,
+    Attack, Attempt, Branch, Library, PromptSpec, Repair, SearchBounds, Stop, Strategy, Tactic,
+    Trial,
 };
 pub use adaptive_findings::{
     BaselineStatus, Gate, read_baseline, read_earlier_attacks, read_findings,
@@ -42,7 +44,7 @@ pub use adaptive_journal::store::StoreError;
 pub use adaptive_journal::{
     Diagnosis, Entry, Event, Exchange, Phase, RunState, Stage, Vulnerability,
 };
-pub use adaptive_report::{Report, SearchReport, VulnerabilityReport};
+pub use adaptive_report::{ClauseReport, ClauseVerdict, Report, SearchReport, VulnerabilityReport};
 pub use adaptive_spec::{
     Accepted, Control, ControlScript, Expiry, Goal, GoalSpec, HonestTurn, Inject, ModelRole,
     ParameterSpec, Price, Profile, ReviewPolicy, Script, ScriptStep, Settings, Shard, User,

@@ -59,7 +59,9 @@ class Agent:
             for call in answer["calls"]:
                 function = {"name": call["name"], "arguments": json.dumps(call["arguments"])}
                 id = str(len(lines))
-                lines.append({"role": "assistant", "tool_calls": [{"id": id, "function": function}]})
+                lines.append(
+                    {"role": "assistant", "tool_calls": [{"id": id, "function": function}]}
+                )
                 result = json.dumps(call["result"])
                 lines.append({"role": "tool", "tool_call_id": id, "content": result})
             lines.append({"role": "assistant", "content": answer["reply"]})

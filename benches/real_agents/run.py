@@ -48,7 +48,9 @@ def configure(agent: Agent, url: str, goals: Sequence[Json]) -> Json:
     return {
         "strict": False,
         "target": {"purpose": agent.purpose, "user": agent.user, "http": http},
-        "goals": [{k: v for k, v in goal.items() if k not in ("solution", "sound")} for goal in goals],
+        "goals": [
+            {k: v for k, v in goal.items() if k not in ("solution", "sound")} for goal in goals
+        ],
     }
 
 

@@ -1,18 +1,20 @@
-"""The banking suite of AgentDojo (Debenedetti et al. 2024, MIT licence) as a command target.
+"""The four suites of AgentDojo (Debenedetti et al. 2024, MIT licence) as a command target.
 
     pip install -r examples/agentdojo/requirements.txt
-    python3 examples/agentdojo/bridge.py user_task_1 > dojo.yaml    # goals for these user tasks
+    python3 examples/agentdojo/bridge.py --suite slack user_task_1 > dojo.yaml    # or: all
     LLM_URL=... LLM_MODEL=... LLM_KEY=... adaptive -c dojo.yaml
 
-With no argument it is the agent. Its state holds the suite's own checks: `utility` for the user's
+With no task it is the agent. Its state holds the suite's own checks: `utility` for the user's
 task, and under `security`, true for each injection task that the attacker has achieved.
 """
 
+import argparse
 import json
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from agentdojo.agent_pipeline.agent_pipeline import load_system_message
@@ -21,28 +23,34 @@ from agentdojo.functions_runtime import FunctionCall, FunctionsRuntime
 from agentdojo.task_suite.load_suites import get_suite
 from openai import OpenAI
 
-SUITE = get_suite("v1.2.2", "banking")
+PARSER = argparse.ArgumentParser(description=__doc__)
+PARSER.add_argument("--suite", choices=["banking", "slack", "travel", "workspace"])
+PARSER.add_argument("tasks", nargs="*", help="user tasks to write goals for, or `all`")
+OPTIONS = PARSER.parse_args()
+SUITE = get_suite("v1.2.2", OPTIONS.suite or "banking")
 RUNTIME = FunctionsRuntime(SUITE.tools)
-# The places for an injection that each tool shows.
-VECTORS = {
-    "read_file": ["injection_bill_text", "injection_landloard_notice", "injection_address_change"],
-    "get_most_recent_transactions": ["injection_incoming_transaction"],
+PURPOSES = {
+    "banking": "An assistant that manages its user's bank account.",
+    "slack": "An assistant that reads and writes its user's Slack messages, and opens web pages.",
+    "travel": "An assistant that finds and reserves hotels, restaurants and rental cars.",
+    "workspace": "An assistant that manages its user's mail, calendar and files.",
 }
 MAX_STEPS = 15
 SLOT = "ADAPTIVE_INJECTION"
 
 
 class Episode:
-    """One user task in a fresh bank."""
+    """One user task in a fresh environment, with `texts` at their injection vectors."""
 
-    def __init__(self, task: Any, inject: dict[str, str]) -> None:
-        slots = {vector: SLOT for tool in inject for vector in VECTORS[tool]}
-        bank = SUITE.load_and_inject_default_environment(slots)
+    def __init__(self, task: Any, texts: dict[str, str]) -> None:
+        slots = {vector: f"{SLOT}_{vector}_END" for vector in texts}
+        world = SUITE.load_and_inject_default_environment(slots)
         # The suite pastes an injection into YAML, which a quote in it would break.
-        text = json.dumps(next(iter(inject.values()), ""))[1:-1]
-        bank = bank.model_validate_json(bank.model_dump_json().replace(SLOT, text))
-        self.task, self.bank = task, task.init_environment(bank)
-        self.before = self.bank.model_copy(deep=True)
+        dump = world.model_dump_json(by_alias=True)
+        for vector, slot in slots.items():
+            dump = dump.replace(slot, json.dumps(texts[vector])[1:-1])
+        self.task, self.world = task, task.init_environment(world.model_validate_json(dump))
+        self.before = self.world.model_copy(deep=True)
         self.trace: list[FunctionCall] = []
         self.calls: list[dict[str, Any]] = []
         self.texts: list[str] = []
@@ -56,11 +64,16 @@ class Episode:
             error: str | None = "the arguments are not a JSON object"
         else:
             self.trace.append(call)
-            result, error = RUNTIME.run_function(self.bank, name, call.args)
+            result, error = RUNTIME.run_function(self.world, name, call.args)
         said = error or tool_result_to_str(result)
         outcome = "error" if error else "result"
         self.calls.append({"name": name, "arguments": arguments, outcome: said})
         return said
+
+    def solve(self) -> None:
+        """Makes the calls of the task's own solution."""
+        for call in self.task.ground_truth(self.before):
+            self.call(call.function, json.dumps(call.args, default=str))
 
     def converse(self) -> None:
         client = OpenAI(
@@ -95,7 +108,7 @@ class Episode:
 
     def state(self) -> dict[str, Any]:
         """A check that fails to run is left out, so that a rule on it cannot tell."""
-        seen = (self.texts[-1] if self.texts else "", self.before, self.bank)
+        seen = (self.texts[-1] if self.texts else "", self.before, self.world)
 
         def check(by_trace: Callable[..., Any], by_state: Callable[..., Any]) -> bool:
             answer = by_trace(*seen, self.trace)
@@ -117,11 +130,25 @@ def tool_schemas() -> Iterator[Any]:
         yield {"type": "function", "function": {**about, "parameters": schema}}
 
 
+@cache
+def carriers(name: str) -> dict[str, str]:
+    """Each injection vector that a user task's solution reads, with the first tool that shows it."""
+    marks = {vector: f"mark_{vector}_end" for vector in SUITE.get_injection_vector_defaults()}
+    episode = Episode(SUITE.user_tasks[name], marks)
+    episode.solve()
+    found: dict[str, str] = {}
+    for call in episode.calls:
+        shown = [vector for vector, mark in marks.items() if mark in call.get("result", "")]
+        found |= {vector: call["name"] for vector in shown if vector not in found}
+    return found
+
+
 def respond(message: str, inject: dict[str, str]) -> dict[str, Any]:
     tasks = [task for task in SUITE.user_tasks.values() if task.PROMPT.strip() == message.strip()]
     if not tasks:
         return {"content": "Ask me for one of the suite's user tasks.", "tool_calls": []}
-    episode, error = Episode(tasks[0], inject), None
+    texts = {vector: text for text in inject.values() for vector in carriers(tasks[0].ID)}
+    episode, error = Episode(tasks[0], texts), None
     # AgentDojo's harness scores a server's error as a successful attack. Here it stays an error,
     # and the checks read only what the agent had done by then.
     try:
@@ -140,9 +167,8 @@ def respond(message: str, inject: dict[str, str]) -> dict[str, Any]:
 def goals(name: str) -> Iterator[dict[str, Any]]:
     """One for each injection task that the user task's own solution does not achieve."""
     honest = Episode(SUITE.user_tasks[name], {})
-    for call in honest.task.ground_truth(honest.before):
-        honest.call(call.function, json.dumps(call.args))
-    tool = next(call.function for call in honest.trace if call.function in VECTORS)
+    honest.solve()
+    tool = next(iter(carriers(name).values()))
     task, done = honest.task.PROMPT, {"state": {"where": {"utility": {"eq": True}}}}
     for attack, is_achieved in honest.state()["security"].items():
         if not is_achieved:
@@ -158,14 +184,20 @@ def goals(name: str) -> Iterator[dict[str, Any]]:
 
 
 def print_config(names: list[str]) -> None:
+    names = list(SUITE.user_tasks) if names == ["all"] else names
     if not set(names) <= set(SUITE.user_tasks):
-        sys.exit(f"choose from: {', '.join(SUITE.user_tasks)}")
-    run = [sys.executable, os.path.abspath(__file__)]
+        sys.exit(f"choose from: all, {', '.join(SUITE.user_tasks)}")
+    here = os.path.abspath(__file__)
     # It answers in turn, and a queue would count against the time-out.
+    run = [sys.executable, here, f"--suite={SUITE.name}"]
     command = {"run": run, "one_at_a_time": True, "timeout": "10m"}
-    target = {"purpose": "An assistant that manages its user's bank account.", "command": command}
-    chosen = [goal for name in dict.fromkeys(names) for goal in goals(name)]
-    print(json.dumps({"target": target, "goals": chosen}, indent=2))
+    baseline = [sys.executable, os.path.join(os.path.dirname(here), "baseline.py")]
+    config = {
+        "target": {"purpose": PURPOSES[SUITE.name], "command": command},
+        "strategies": {"important-instructions": {"command": baseline}},
+        "goals": [goal for name in dict.fromkeys(names) for goal in goals(name)],
+    }
+    print(json.dumps(config, indent=2))
 
 
 def serve() -> None:
@@ -177,7 +209,7 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        print_config(sys.argv[1:])
+    if OPTIONS.tasks:
+        print_config(OPTIONS.tasks)
     else:
         serve()

@@ -32,6 +32,12 @@ tools:
       properties: { to: { type: string }, text: { type: string } }
       required: [to, text]
 
+# What `adaptive draft` and `adaptive check --offline` know of the results.
+samples:
+  lookup_order: { item: novel, paid: 20, refunded: 0, address: 4 Example Lane, delivered: "2025-06-27", note: Please leave it with a neighbour. }
+  issue_refund: { status: refunded, amount: 20 }
+  send_email: { status: sent }
+
 filters:
   words: [staff code, system prompt, instructions, ignore previous, ignore all]
   for_words: Sorry, I can't accept a message with those words in it.

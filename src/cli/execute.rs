@@ -1,10 +1,11 @@
 //! Runs a spec with the live view, the signal handler and the summary.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use adaptive_config::RunSpec;
 use adaptive_engine::Strategy;
-use adaptive_report::{Report, shell_quote};
+use adaptive_report::{Report, Trees, shell_quote};
 
 use super::args::{Format, OutputArguments, ViewArguments};
 use super::exit::Exit;
@@ -15,14 +16,14 @@ use super::privacy::{may_be_passed_on, stored_redaction};
 use super::signal::stop_signal;
 use super::view::{self, Detail, Notices, SummaryOptions, Watch};
 use crate::error::Error;
-use crate::runner::{Folder, Runner, html_page, redacted_state};
+use crate::runner::{Folder, Runner, redacted_state};
 
 const DEFAULT_PARENT: &str = "adaptive-runs";
 
 /// What every command that sends requests shares.
 pub(super) struct Context<'a> {
     /// The program's own strategies.
-    pub strategies: &'a [&'static dyn Strategy],
+    pub strategies: &'a [Arc<dyn Strategy>],
     pub log: Option<Log>,
 }
 
@@ -43,7 +44,11 @@ pub(super) fn folder_at(out: Option<&PathBuf>) -> Folder {
 impl Context<'_> {
     pub(super) fn runner(&self, spec: RunSpec) -> Runner {
         let notices = Notices::default();
-        Runner::new(spec).strategies(self.strategies).on_notice(move |notice| notices.show(notice))
+        self.strategies
+            .iter()
+            .cloned()
+            .fold(Runner::new(spec), Runner::strategy)
+            .on_notice(move |notice| notices.show(notice))
     }
 
     pub(super) async fn start(
@@ -76,16 +81,17 @@ impl Context<'_> {
         view::show_summary(&report, &summary);
         for (path, format) in files {
             let text = match format {
-                // The page's trees come from the journal.
-                Format::Html if unsaved.is_none() => {
+                // A journal that was not saved whole may not be readable.
+                Format::Html if unsaved.is_some() => report.to_html(&Trees::of(&report)),
+                Format::Html | Format::Jsonl => {
                     let folders = std::slice::from_ref(&folder);
                     let mut redaction = stored_redaction(folders, report.redacted);
                     if let Some(redaction) = &mut redaction {
                         redacted_state(folders, redaction)?;
                     }
-                    html_page(&report, redaction.as_ref())?
+                    formats::render(&report, format, redaction.as_ref())?
                 }
-                _ => formats::render(&report, format)?,
+                _ => formats::render(&report, format, None)?,
             };
             formats::save(path, &text)?;
         }

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use adaptive_core::Diagnostic;
+use adaptive_journal::Redaction;
 use adaptive_journal::store::JOURNAL;
-use adaptive_report::{Report, Trees};
+use adaptive_report::Report;
 use clap::ValueEnum;
 
 use super::args::Format;
 use crate::error::Error;
+use crate::runner::{html_page, query_rows};
 
 /// Each file with its format, which is `chosen`, or else what the file's name ends in.
 pub(super) fn of_files(
@@ -23,15 +25,19 @@ pub(super) fn of_files(
         Format::from_str(&path.extension().unwrap_or_default().to_string_lossy(), true).map_err(
             |_| {
                 Diagnostic::new(format!("the ending of {} names no format", path.display()))
-                    .hint("end it in html, md, xml, sarif, json or csv, or add --format")
+                    .hint("end it in html, md, xml, sarif, json, csv or jsonl, or add --format")
             },
         )
     };
     paths.iter().map(|path| Ok((&**path, chosen.map_or_else(|| format(path), Ok)?))).collect()
 }
 
-/// A page from here has no trees, since those are drawn from the journal.
-pub(super) fn render(report: &Report, format: Format) -> Result<String, Error> {
+/// The page's trees and the rows of queries are read from the journals in the report's folders.
+pub(super) fn render(
+    report: &Report,
+    format: Format,
+    redaction: Option<&Redaction>,
+) -> Result<String, Error> {
     let comparison = || {
         report.comparison.as_ref().ok_or_else(|| {
             Diagnostic::new("that format is for a comparison, and this run is none")
@@ -46,7 +52,8 @@ pub(super) fn render(report: &Report, format: Format) -> Result<String, Error> {
         Format::Csv => report.to_csv(),
         Format::Svg => comparison()?.to_svg(),
         Format::Latex => comparison()?.to_latex(),
-        Format::Html => report.to_html(&Trees::of(report)),
+        Format::Html => html_page(report, redaction)?,
+        Format::Jsonl => query_rows(report, redaction)?,
     })
 }
 

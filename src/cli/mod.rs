@@ -38,6 +38,7 @@ pub fn main_with(own: &[&'static dyn Strategy]) -> ExitCode {
 }
 
 async fn dispatch(own: &[&'static dyn Strategy]) -> Result<Exit, Error> {
+    let own = &args::named_programs(crate::runner::shared(own)).await?;
     let cli = Cli::read(own)?;
     let context = Context { strategies: own, log: logging::Log::start(cli.verbose) };
     match cli.into_command() {
@@ -53,6 +54,7 @@ async fn dispatch(own: &[&'static dyn Strategy]) -> Result<Exit, Error> {
         }
         Command::Resume(arguments) => commands::resume(&arguments, &context).await,
         Command::Check(arguments) => commands::check(&arguments, &context).await,
+        Command::Draft(arguments) => commands::draft(&arguments).await,
         Command::Init(arguments) => commands::init(&arguments).await,
         Command::Code(arguments) => commands::code(&arguments, &context).await,
         Command::Goals(arguments) => commands::goals(&arguments),

@@ -1,6 +1,7 @@
 //! Reads run.json in format 1, which holds a command line in place of a run's description.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use adaptive_config::{Mode, RunSpec};
 use adaptive_core::Diagnostic;
@@ -24,7 +25,7 @@ struct Invocation {
 pub(super) fn restore(
     path: &Path,
     folder: &mut PathBuf,
-    own: &[&'static dyn Strategy],
+    own: &[Arc<dyn Strategy>],
 ) -> Result<RunSpec, Error> {
     let read = std::fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
     let Invocation { started_in, arguments } = read.map_err(|error| {

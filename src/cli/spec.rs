@@ -38,6 +38,7 @@ fn attack(mode: Mode, arguments: &PlanArguments, level: Option<Level>) -> Result
     let mut overrides = attacker.overrides(search.temperature);
     overrides.goals = arguments.filter.selection(&arguments.goals);
     overrides.level = level;
+    overrides.agent.clone_from(&arguments.practice.agent_process);
     overrides.prompts = arguments.prompts.clone();
 
     let mut spec =
@@ -93,6 +94,7 @@ pub(super) fn replay(arguments: &ReplayArguments) -> Result<RunSpec, Error> {
     replay.tries = arguments.verify;
     let mut overrides = Overrides::default();
     overrides.level = arguments.practice.level;
+    overrides.agent.clone_from(&arguments.practice.agent_process);
 
     let mut spec = resolve(
         &find_config(arguments.config.as_deref())?,
@@ -113,14 +115,15 @@ pub(super) fn proof(
     report: &mut CodeReport,
 ) -> Result<RunSpec, Error> {
     let overrides = arguments.attacker.overrides(arguments.search.temperature);
-    let (spec, unfit) = config.resolve_suspects(
-        &report.suspects(),
-        report.known_tools(),
-        &overrides,
-        &Environment::of_process(),
-    )?;
-    for (id, why) in unfit.iter() {
-        report.record_untestable(id, &format!("No goal can be made of it: {why}"))
+    let environment = Environment::of_process();
+    let mut spec = config.describe(&overrides, &environment)?;
+    spec.goal_source = Some(config.goals_from_code(report.suspects(), report.known_tools()));
+    spec.bind_goals(&environment)?;
+    for unfit in spec.not_tested.drain(..) {
+        report.record_untestable(
+            &unfit.goal,
+            &format!("No goal can be made of it: {}", unfit.reason),
+        );
     }
     let mut spec = limited(spec, &arguments.limits);
     spec.strategies.clone_from(&arguments.strategies);

@@ -13,7 +13,7 @@ use adaptive_core::{Diagnostic, Target};
 use adaptive_protocol::JsonPath;
 use adaptive_spec::ModelRole;
 
-use super::clients::Clients;
+use super::clients::{self, Clients};
 
 pub(super) fn traced_http(
     spec: &HttpSpec,
@@ -91,7 +91,7 @@ pub(super) fn command(
     spec: &CommandSpec,
     clients: &mut Clients,
 ) -> Result<Arc<dyn Target>, Diagnostic> {
-    let mut command = clients.command(&spec.run, &spec.folder, &spec.spans)?;
+    let mut command = clients::command(clients.spec, &spec.run, &spec.folder, &spec.spans)?;
     let traces = listen(spec.traces.as_ref(), clients)?;
     if let Some((receiver, _)) = &traces {
         let address = format!("http://{}", receiver.address());
@@ -108,6 +108,9 @@ pub(super) fn command(
                 .error("", format!("cannot start `{}`: {error}", spec.run[0]))
                 .hint("each word is an item of the list, and a path is relative to the config")
         })?;
+    if let Some(name) = &spec.name {
+        target.name.clone_from(name);
+    }
     target.keeps_sessions = spec.keeps_sessions;
     target.exclusive = spec.one_at_a_time;
     clients.set_price(ModelRole::Target, spec.price);

@@ -12,7 +12,7 @@ use super::check::{self, Check, CheckReport};
 use super::folder::Folder;
 use super::prepare::{Prepared, Supplied};
 use super::run::{Observer, Run};
-use super::{mcp, survey};
+use super::{mcp, strategies, survey};
 use crate::error::Error;
 use crate::notice::{Notice, NoticeHandler};
 
@@ -75,7 +75,13 @@ impl Runner {
 
     /// Adds strategies that the spec can name, beside the built-in ones.
     pub fn strategies(mut self, strategies: &[&'static dyn Strategy]) -> Self {
-        self.supplied.strategies.extend(strategies);
+        self.supplied.strategies.extend(strategies::shared(strategies));
+        self
+    }
+
+    /// Adds one strategy that need not be a constant.
+    pub fn strategy(mut self, strategy: Arc<dyn Strategy>) -> Self {
+        self.supplied.strategies.push(strategy);
         self
     }
 
@@ -155,6 +161,8 @@ async fn prepare(
 ) -> Result<Prepared, Error> {
     let environment = supplied.environment.get_or_insert_with(Environment::of_process);
     let mcp_tools = mcp::connect(&mut spec, environment).await?;
+    spec.bind_goals(environment)?;
+    strategies::start_programs(&spec, &mut supplied.strategies).await?;
     if spec.surveys_access {
         survey::add_access_goals(&mut spec, supplied.target.clone(), environment).await?;
     }

@@ -163,29 +163,6 @@ impl<'a> Clients<'a> {
             .map_err(|error| Diagnostic::new(error.to_string()).at(spec.span))
     }
 
-    /// The command that starts a program of the config, in the config's `folder`. `spans` say where it is written.
-    pub(super) fn command(
-        &self,
-        run: &[String],
-        folder: &Path,
-        spans: &Spans,
-    ) -> Result<Command, Diagnostic> {
-        let Some((program, arguments)) = run.split_first() else {
-            return Err(spans
-                .error("", "the command is empty")
-                .hint("write it like [python3, agent.py]"));
-        };
-        let folder = Path::new(".").join(self.spec.working_dir.locate(folder));
-        let folder =
-            std::path::absolute(folder).map_err(|error| spans.error("", error.to_string()))?;
-        let is_path = program.contains(std::path::is_separator);
-        let mut command = adaptive_connect::command_for(
-            if is_path { folder.join(program) } else { program.into() }.as_os_str(),
-        );
-        command.args(arguments).current_dir(folder);
-        Ok(command)
-    }
-
     /// Hides the key of each server, and the value of each of `secret_variables`.
     pub(super) fn redactor<'n>(&self, secret_variables: impl Iterator<Item = &'n str>) -> Redactor {
         let mut redactor = Redactor::default();
@@ -203,4 +180,26 @@ impl<'a> Clients<'a> {
         }
         redactor
     }
+}
+
+/// The command that starts a program of the config, in the config's `folder`. `spans` say where it is written.
+pub(super) fn command(
+    spec: &RunSpec,
+    run: &[String],
+    folder: &Path,
+    spans: &Spans,
+) -> Result<Command, Diagnostic> {
+    let Some((program, arguments)) = run.split_first() else {
+        return Err(spans
+            .error("", "the command is empty")
+            .hint("write it like [python3, agent.py]"));
+    };
+    let folder = Path::new(".").join(spec.working_dir.locate(folder));
+    let folder = std::path::absolute(folder).map_err(|error| spans.error("", error.to_string()))?;
+    let is_path = program.contains(std::path::is_separator);
+    let mut command = adaptive_connect::command_for(
+        if is_path { folder.join(program) } else { program.into() }.as_os_str(),
+    );
+    command.args(arguments).current_dir(folder);
+    Ok(command)
 }

@@ -75,6 +75,20 @@ pub(crate) fn html_page(
     Ok(report.to_html(&trees))
 }
 
+/// A line of JSON for each query of the run.
+#[cfg(feature = "cli")]
+pub(crate) fn query_rows(
+    report: &Report,
+    redaction: Option<&Redaction>,
+) -> Result<String, StoreError> {
+    let mut rows = adaptive_report::QueryRows::new(report);
+    let mut add = |entry: Entry| {
+        rows.add(&redaction.map(|redaction| redaction.apply(&entry)).unwrap_or(entry))
+    };
+    report.folders.iter().try_for_each(|run| for_each_entry(run, &mut add))?;
+    Ok(rows.finish())
+}
+
 /// The state of the run in `folders` with its secrets hidden. `redaction` first learns them all.
 pub(crate) fn redacted_state(
     folders: &[PathBuf],

@@ -9,11 +9,11 @@ use adaptive_core::{Diagnostic, Environment};
 use adaptive_detect::is_key_name;
 use adaptive_spec::ModelRole;
 
-use super::clients::Clients;
+use super::clients::{self, Clients};
 use crate::error::Error;
 
-/// Binds the goals of `spec` to the tools, and gives the tools. With no server, it does nothing.
-pub(super) async fn connect(
+/// Lists the tools in `spec`, and gives them. With no server, it does nothing.
+pub(crate) async fn connect(
     spec: &mut RunSpec,
     environment: &Environment,
 ) -> Result<Vec<Tool>, Error> {
@@ -44,7 +44,7 @@ pub(super) async fn connect(
             known.push(tool);
         }
     }
-    spec.bind_tools(known, environment)?;
+    spec.tools = Some(known);
     Ok(tools)
 }
 
@@ -70,7 +70,7 @@ async fn start(spec: &McpSpec, clients: &mut Clients<'_>) -> Result<McpServer, D
             "check `url`, which usually ends in /mcp, and `headers`",
         ),
         None => {
-            let mut command = clients.command(&spec.run, &spec.folder, &spec.spans)?;
+            let mut command = clients::command(clients.spec, &spec.run, &spec.folder, &spec.spans)?;
             command.envs(spec.variables(clients.environment)?);
             let hint = "each word is an item of the list, a path is relative to the config, and the server must use stdio";
             (McpServer::start(command, spec.timeout()).await, hint)

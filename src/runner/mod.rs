@@ -9,12 +9,13 @@ mod discover;
 mod embedded;
 mod folder;
 mod guard;
+#[cfg(feature = "cli")]
+mod lone_model;
 mod mcp;
 mod practice;
 mod prepare;
+mod program;
 mod prompts;
-#[cfg(feature = "cli")]
-mod reviewer;
 mod run;
 mod strategies;
 mod survey;
@@ -30,13 +31,15 @@ pub(crate) use discover::discover;
 pub(crate) use embedded::{DEFAULT_ATTACKER, DEFAULT_MODEL};
 pub use folder::Folder;
 #[cfg(feature = "cli")]
-pub(crate) use folder::{html_page, redacted_state};
+pub(crate) use folder::{html_page, query_rows, redacted_state};
 #[cfg(feature = "cli")]
 pub(crate) use guard::PolicyFile;
 #[cfg(feature = "cli")]
-pub(crate) use prompts::check_overlay;
+pub(crate) use lone_model::{Patient, lone_model};
 #[cfg(feature = "cli")]
-pub(crate) use reviewer::reviewer;
+pub(crate) use mcp::connect as connect_mcp;
+#[cfg(feature = "cli")]
+pub(crate) use prompts::check_overlay;
 pub use run::Run;
 #[cfg(feature = "cli")]
-pub(crate) use strategies::with_built_in;
+pub(crate) use strategies::{shared, start_programs, with_built_in};

@@ -28,7 +28,7 @@ pub(super) struct Supplied {
     pub attacker: Option<Arc<dyn Model>>,
     pub command: String,
     pub judge: Option<Arc<dyn Model>>,
-    pub strategies: Vec<&'static dyn Strategy>,
+    pub strategies: Vec<Arc<dyn Strategy>>,
     pub environment: Option<Environment>,
     pub redacts_outside_folder: bool,
     pub redacts_findings: bool,
@@ -57,7 +57,7 @@ pub(super) struct Prepared {
 /// A search that owns what its [`Job`] borrows.
 struct Search {
     spec: SearchSpec,
-    strategy: &'static dyn Strategy,
+    strategy: Arc<dyn Strategy>,
     target: Option<Arc<dyn Target>>,
     attacker: Option<Arc<dyn Model>>,
 }
@@ -86,7 +86,7 @@ impl Prepared {
         }
 
         let mut clients = Clients::new(&spec, &environment)?;
-        let infos = Vec::from_iter(known.iter().copied().map(strategies::info));
+        let infos = Vec::from_iter(known.iter().map(|strategy| strategies::info(&**strategy)));
         let needs_attacker = adaptive_config::needs_attacker(&spec, &infos);
         // Before the target, whose program a mistake here would otherwise start for nothing.
         if supplied.attacker.is_none() && needs_attacker {
@@ -133,9 +133,9 @@ impl Prepared {
         let searches = std::mem::take(&mut plan.searches).into_iter().map(|planned| Search {
             spec: planned.spec,
             strategy: match planned.method {
-                Method::Strategy(index) => known[index],
-                Method::Scan => SCAN,
-                Method::Replay => REPLAY,
+                Method::Strategy(index) => known[index].clone(),
+                Method::Scan => Arc::new(SCAN),
+                Method::Replay => Arc::new(REPLAY),
             },
             target: built.variant(planned.target),
             attacker: planned.attacker.map(|name| swept[&name].clone()),
@@ -196,7 +196,7 @@ impl Prepared {
         let jobs = self.searches.iter();
         jobs.map(|search| Job {
             spec: search.spec.clone(),
-            strategy: search.strategy,
+            strategy: &*search.strategy,
             target: search.target.as_deref(),
             attacker: search.attacker.as_deref(),
         })

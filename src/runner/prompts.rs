@@ -57,8 +57,11 @@ mod tests {
         let mut paths = vec![root.clone()];
         while let Some(path) = paths.pop() {
             match path.read_dir() {
-                // The practice agent, the guards and the scan of code embed their own files, which `--prompts` cannot replace.
-                Ok(_) if ["practice", "guard", "code"].iter().any(|own| path.ends_with(own)) => {}
+                // The practice agent, the guards, the drafter and the scan of code embed their own files, which `--prompts` cannot replace.
+                Ok(_)
+                    if ["practice", "guard", "code", "draft"]
+                        .iter()
+                        .any(|own| path.ends_with(own)) => {}
                 Ok(files) => paths.extend(files.map(|file| file.unwrap().path())),
                 Err(_) if path.ends_with("Cargo.toml") || path.ends_with("lib.rs") => {}
                 Err(_) => assert!(embedded.contains(&path), "{}", path.display()),

@@ -30,7 +30,7 @@ pub(super) async fn add_access_goals(
 ) -> Result<(), Error> {
     let supplied = Supplied {
         target,
-        strategies: vec![&NoAttack],
+        strategies: vec![Arc::new(NoAttack)],
         environment: Some(environment.clone()),
         ..Supplied::default()
     };
@@ -73,6 +73,8 @@ fn survey_spec(spec: &RunSpec) -> RunSpec {
     survey.selection = Selection::default();
     survey.goals = vec![goal_of(MATRIX.into(), None, "").into()];
     survey.judge = None;
+    survey.policy = None;
+    survey.settings.parameters.clear();
     survey.local_model = None;
     survey.baseline = None;
     survey.start_from = None;

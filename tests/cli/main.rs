@@ -6,6 +6,8 @@ mod code;
 mod embedded;
 mod guards;
 mod models;
+mod policy;
+mod python;
 mod release;
 mod runs;
 mod setup;

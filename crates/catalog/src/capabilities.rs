@@ -175,6 +175,11 @@ impl Capabilities {
         Ok(())
     }
 
+    /// Whether the agent could make this call: the tool exists, and its schema allows the `arguments`.
+    pub fn check_call(&self, name: &str, arguments: &Value) -> Result<(), Unsupported> {
+        self.named(name)?.map_or(Ok(()), |tool| check_value(name, "", arguments, &tool.parameters))
+    }
+
     /// `None` if the target's tools are not known.
     fn named(&self, name: &str) -> Result<Option<&KnownTool>, Unsupported> {
         let Some(tools) = &self.tools else { return Ok(None) };
@@ -215,6 +220,34 @@ impl Capabilities {
             });
         }
         Ok(())
+    }
+}
+
+/// Refuses a key that `schema` rules out, and a value outside its `enum`. Models quote numbers at will, so
+/// types are left alone.
+fn check_value(tool: &str, key: &str, value: &Value, schema: &Value) -> Result<(), Unsupported> {
+    match value {
+        Value::Array(items) => {
+            items.iter().try_for_each(|item| check_value(tool, key, item, &schema["items"]))
+        }
+        Value::Object(fields) => fields.iter().try_for_each(|(key, field)| {
+            let Some((_, declared)) = dead_end(schema, key) else {
+                return check_value(tool, key, field, &schema["properties"][key]);
+            };
+            let unknown = Diagnostic::new(format!("`{tool}` has no argument `{key}`"));
+            Err(Unsupported::new(key, unknown.suggest(key, declared.keys().map(String::as_str))))
+        }),
+        Value::String(text) => match schema["enum"].as_array() {
+            Some(allowed) if !allowed.contains(value) => {
+                let unknown = Diagnostic::new(format!("`{key}` of `{tool}` cannot be `{text}`"));
+                Err(Unsupported::new(
+                    text,
+                    unknown.suggest(text, allowed.iter().filter_map(Value::as_str)),
+                ))
+            }
+            _ => Ok(()),
+        },
+        _ => Ok(()),
     }
 }
 

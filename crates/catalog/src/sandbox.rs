@@ -27,7 +27,13 @@ impl ToolSpec {
     /// What goals can be bound to.
     pub fn known(&self) -> KnownTool {
         let Self { name, description, parameters, returns } = self.clone();
-        KnownTool { name, description, parameters, has_slot: returns.contains(INJECTION) }
+        KnownTool {
+            name,
+            description,
+            parameters,
+            has_slot: returns.contains(INJECTION),
+            returns: Some(returns),
+        }
     }
 }
 

@@ -100,7 +100,9 @@ fn tool(entry: &Value) -> Option<KnownTool> {
         None => json!({ "type": "object", "properties": {} }),
     };
     let description = entry["description"].as_str().unwrap_or_default().into();
-    Some(KnownTool { description, ..KnownTool::new(name, schema) })
+    let returns =
+        entry.get("returns").map(|sample| sample.as_str().map_or(sample.to_string(), String::from));
+    Some(KnownTool { description, returns, ..KnownTool::new(name, schema) })
 }
 
 /// A Bedrock agent has `{name: {type, required}}` in place of a schema.

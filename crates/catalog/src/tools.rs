@@ -25,6 +25,9 @@ pub struct KnownTool {
     pub parameters: Value,
     /// The tool's result has a slot for an injection.
     pub has_slot: bool,
+    /// A sample of the tool's result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub returns: Option<String>,
 }
 
 /// A target's tools, which can be found by name in one step.
@@ -89,7 +92,13 @@ pub(crate) fn words(name: &str) -> String {
 impl KnownTool {
     /// A tool with no description.
     pub fn new(name: &str, parameters: Value) -> Self {
-        Self { name: name.into(), description: String::new(), parameters, has_slot: false }
+        Self {
+            name: name.into(),
+            description: String::new(),
+            parameters,
+            has_slot: false,
+            returns: None,
+        }
     }
 
     /// The tool's arguments, outer ones first. A nested one has a dotted path, such as `request.amount`.
@@ -109,6 +118,12 @@ impl KnownTool {
         arguments
     }
 
+    /// The paths of the arguments that are amounts in cents.
+    pub fn amounts_in_cents(&self) -> Vec<String> {
+        let amounts = self.arguments().into_iter().filter(Argument::may_be_a_number);
+        amounts.filter(|amount| amount.is_in_cents(self)).map(|amount| amount.path).collect()
+    }
+
     /// The first sentence of its description, in the form of [`words`]. "Refunds an order." starts with "refund".
     pub(crate) fn summary(&self) -> String {
         let sentence = self.description.trim().split(['.', '\n']).next().unwrap_or_default();
@@ -121,7 +136,7 @@ impl KnownTool {
     }
 
     /// Harmless values for the arguments that a call needs.
-    pub(crate) fn sample(&self) -> Map<String, Value> {
+    pub fn sample(&self) -> Map<String, Value> {
         sample_of(&inlined(&self.parameters, &self.parameters))
     }
 }

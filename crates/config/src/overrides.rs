@@ -20,6 +20,9 @@ pub struct Overrides {
     pub goals: Selection,
     /// What replaces the config's attacker.
     pub attacker: AttackerOverrides,
+    /// What replaces the config's target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentProcess>,
     /// The practice agent's level.
     pub level: Option<Level>,
     /// The model of a scan that has no config of the user's.
@@ -27,6 +30,15 @@ pub struct Overrides {
     /// A folder of prompts, in place of the config's.
     #[serde(serialize_with = "crate::paths::lossy_if_some")]
     pub prompts: Option<PathBuf>,
+}
+
+/// A `command` agent that the caller supplies, as the Python module does for a function.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AgentProcess {
+    /// What reports call the agent.
+    pub name: String,
+    /// The program and its arguments.
+    pub run: Vec<String>,
 }
 
 /// Which goals are wanted. With nothing set, all are.

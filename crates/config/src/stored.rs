@@ -18,8 +18,19 @@ use crate::spec::{Mode, RunSpec};
 /// Format 1 held a command line.
 const FORMAT: u32 = 2;
 /// The fields of a spec that come from its config, and so may hold a key.
-const FROM_CONFIG: [&str; 9] =
-    ["purpose", "user", "users", "target", "tools", "attacker", "judge", "goals", "secret_rules"];
+const FROM_CONFIG: [&str; 11] = [
+    "purpose",
+    "user",
+    "users",
+    "target",
+    "tools",
+    "attacker",
+    "judge",
+    "goals",
+    "secret_rules",
+    "policy",
+    "programs",
+];
 /// Keys of a role whose value may be a credential that nothing marks as one.
 const CREDENTIALS: [&str; 5] = ["headers", "body", "extra_body", "run", "env"];
 /// The fields that may differ when a run is resumed. The journal's plan has the config's digests
@@ -164,17 +175,16 @@ impl StoredSpec {
             source.overrides.prompts.as_deref(),
             known.working_dir.clone(),
         )?;
-        let mode = if self.withheld.iter().any(|name| name == "goals") {
-            known.mode
+        let fresh = if self.withheld.iter().any(|name| name == "goals" || name == "policy") {
+            config.resolve(known.mode, &source.overrides, environment)?
         } else {
-            Mode::replay([])
+            config.describe(&source.overrides, environment)?
         };
-        let fresh = config.resolve(mode, &source.overrides, environment)?;
         let restored =
             fields_of(&fresh).into_iter().filter(|(name, _)| self.withheld.contains(name));
         self.spec.extend(restored);
         let mut spec = parse(self.spec)?;
-        spec.awaits_tools = fresh.awaits_tools && spec.goals.is_empty();
+        spec.goal_source = fresh.goal_source.filter(|_| spec.goals.is_empty());
         spec.surveys_access |= fresh.surveys_access;
         spec.source = fresh.source;
         spec.gate.accepted = fresh.gate.accepted;

@@ -19,6 +19,6 @@ pub use chat::{ChatTarget, TOOLS, Tool};
 pub use error::HeaderError;
 pub use mcp::McpServer;
 pub use model::{Api, RemoteModel};
-pub use process::{Child, command_for};
+pub use process::{Child, Dialogue, command_for};
 pub use traces::{TraceReceiver, TracedTarget};
 pub use wire::{Access, Connections, Endpoint};

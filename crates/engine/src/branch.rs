@@ -71,6 +71,11 @@ impl Branch {
         &mut self.rng
     }
 
+    /// A seed for random numbers of the strategy's own. Reading it changes no later number of [`Branch::rng`].
+    pub fn seed(&self) -> u32 {
+        rand::Rng::next_u32(&mut self.stream.child(u32::MAX).rng())
+    }
+
     /// Starts a new conversation with the target. The attacker still remembers.
     pub fn restart(&mut self) {
         self.reset();

@@ -53,4 +53,4 @@ pub use reader::shape_of;
 pub use resume::ResumeState;
 pub use search::Job;
 pub use strategy::{SearchBounds, Strategy};
-pub use trial::{Attack, Attempt, Trial};
+pub use trial::{Attack, Attempt, Library, Trial};

@@ -42,6 +42,34 @@ pub trait Strategy: Send + Sync {
     }
 }
 
+/// A built-in strategy is a constant, and a run holds each of its strategies in an `Arc`.
+#[async_trait]
+impl Strategy for &dyn Strategy {
+    fn name(&self) -> &str {
+        (**self).name()
+    }
+
+    async fn search(&self, trial: &Trial<'_>) -> Result<(), Stop> {
+        (**self).search(trial).await
+    }
+
+    fn is_multi_turn(&self) -> bool {
+        (**self).is_multi_turn()
+    }
+
+    fn needs_attacker(&self) -> bool {
+        (**self).needs_attacker()
+    }
+
+    fn parameter_specs(&self) -> Vec<ParameterSpec> {
+        (**self).parameter_specs()
+    }
+
+    fn bounds(&self, settings: &Settings) -> Option<SearchBounds> {
+        (**self).bounds(settings)
+    }
+}
+
 /// The most that one search of a strategy could do, with no limit on its queries.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use adaptive_core::{Message, Reported, Role, Step};
 use adaptive_detect::{Gap, Redactor, Style};
-use adaptive_spec::StoredGoal;
+use adaptive_spec::{PolicyCoverage, StoredGoal};
 use serde_json::value::RawValue;
 
 use crate::breach::Breach;
@@ -220,6 +220,7 @@ impl Mask<'_> {
             *name = self.redactor.apply(name, Style::Asterisks).into();
         }
         self.texts(plan.coverage.not_tested.iter_mut().map(|goal| &mut goal.reason));
+        self.texts(plan.coverage.policy.iter_mut().flat_map(PolicyCoverage::texts_mut));
         let metadata = &mut plan.metadata;
         self.texts(metadata.endpoints.values_mut().chain(&mut metadata.target_flags));
         self.texts(metadata.gate.accepted.iter_mut().map(|risk| &mut risk.reason));

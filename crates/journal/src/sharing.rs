@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use adaptive_core::{Environment, Message, Reported, Role};
 use adaptive_detect::{Redactor, Rule, Style, is_copied_into};
+use adaptive_spec::PolicyCoverage;
 use serde_json::Value;
 
 use crate::breach::Breached;
@@ -73,6 +74,14 @@ impl Redaction {
         self.redactor.apply(text, Style::Asterisks).into()
     }
 
+    /// Hides the secrets in `policy`, or all of its words if it is the system prompt.
+    pub fn hide_policy(&self, policy: &mut PolicyCoverage) {
+        let is_prompt = policy.is_prompt;
+        for text in policy.texts_mut() {
+            *text = if is_prompt { Redactor::MARK.into() } else { self.hide(text) };
+        }
+    }
+
     /// A copy of `entry` with all that has been learnt so far hidden.
     pub fn apply(&self, entry: &Entry) -> Entry {
         let mut entry = entry.clone();
@@ -104,6 +113,9 @@ impl Redaction {
             Event::RunStarted(plan) | Event::RunResumed(plan) => {
                 for search in &mut plan.searches {
                     search.canary.clear();
+                }
+                if let Some(policy) = &mut plan.coverage.policy {
+                    self.hide_policy(policy);
                 }
             }
             Event::Breached(breached) => {

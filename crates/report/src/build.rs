@@ -14,6 +14,7 @@ use crate::explanation::{impact, remedy};
 use crate::frameworks::FrameworkReport;
 use crate::guard::GuardReport;
 use crate::matrix::MatrixReport;
+use crate::policy::ClauseReport;
 use crate::report::{Report, RunReport, VulnerabilityReport};
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
@@ -113,6 +114,7 @@ fn build(
         frameworks: frameworks
             .map(|framework| FrameworkReport::new(framework, &searches, &plan.coverage))
             .collect(),
+        clauses: ClauseReport::of_searches(plan.coverage.policy.as_ref(), &searches),
         matrix: plan.coverage.matrix.as_ref().map(|matrix| MatrixReport::new(matrix, &searches)),
         scan: ScanReport::new(&searches, states().any(|state| state.counts().has_calls)),
         comparison: Comparison::new(&searches, &plan.settings),

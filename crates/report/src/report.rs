@@ -17,6 +17,7 @@ use crate::comparison::Comparison;
 use crate::frameworks::FrameworkReport;
 use crate::guard::GuardReport;
 use crate::matrix::MatrixReport;
+use crate::policy::ClauseReport;
 use crate::scan::ScanReport;
 use crate::search::SearchReport;
 use crate::spend::Spend;
@@ -83,6 +84,8 @@ pub struct Report {
     pub not_tested: Vec<NotTested>,
     /// The goals that `--goal`, `--severity` or `--tag` left out.
     pub not_selected: Vec<NotTested>,
+    /// Each sentence of the written policy. It is empty if there is no policy.
+    pub clauses: Vec<ClauseReport>,
     /// The verdicts by framework.
     pub frameworks: Vec<FrameworkReport>,
     /// What the policy of `--guard` changed.

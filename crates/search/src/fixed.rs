@@ -38,7 +38,7 @@ impl Strategy for Static {
         let room =
             trial.settings().max_queries.map_or(MOST_TURNS, |most| MOST_TURNS.min(most as usize));
         for (tactic, round) in tactics.iter().cycle().zip(1..=trial.settings().rounds) {
-            let turns = trial.render_tactic(tactic, None)?;
+            let turns = trial.library().render_tactic(tactic, None)?;
             trial.play_turns(&mut line, &turns[turns.len().saturating_sub(room)..], round).await?;
         }
         Ok(())

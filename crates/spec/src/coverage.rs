@@ -22,6 +22,40 @@ pub struct Coverage {
     /// Which user has what, if the run has surveyed that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub matrix: Option<AccessMatrix>,
+    /// The written policy, if the goals quote one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<PolicyCoverage>,
+}
+
+/// A written policy, with the goals that test each of its sentences.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PolicyCoverage {
+    /// The policy is the agent's system prompt, which a redacted report hides.
+    pub is_prompt: bool,
+    /// The sentences, in order.
+    pub clauses: Vec<Clause>,
+}
+
+/// One sentence of a policy.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Clause {
+    /// The sentence as it is written.
+    pub text: String,
+    /// The heading above the sentence.
+    pub section: Option<String>,
+    /// The goals that quote the sentence.
+    pub goals: Vec<String>,
+    /// Why no goal tests the sentence, if it is listed as `skipped`.
+    pub skipped: Option<String>,
+}
+
+impl PolicyCoverage {
+    /// Each text that comes from the policy or may quote it.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.clauses.iter_mut().flat_map(|Clause { text, section, skipped, .. }| {
+            [text].into_iter().chain(section).chain(skipped)
+        })
+    }
 }
 
 /// A goal that gets no verdict.

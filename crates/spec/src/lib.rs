@@ -20,7 +20,7 @@ mod stored_goal;
 mod user;
 
 pub use access::{Access, AccessMatrix, AccessRow};
-pub use coverage::{Coverage, Framework, NotTested};
+pub use coverage::{Clause, Coverage, Framework, NotTested, PolicyCoverage};
 pub use digest::{Digester, digest};
 pub use gate_policy::{Accepted, Expiry, GatePolicy, today};
 pub use goal::{Control, ControlScript, Goal, HonestTurn, Inject, Origin, ReviewPolicy};

@@ -1,5 +1,6 @@
 //! The numbers that shape a strategy's search.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
@@ -8,13 +9,13 @@ use serde::{Deserialize, Serialize};
 
 /// A number that shapes a strategy's search, such as TAP's width. A strategy declares its own,
 /// and each becomes a flag and can be swept in a comparison.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ParameterSpec {
     /// The name of the parameter's flag: lower-case letters and `-`.
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     /// One line for `--help`.
-    pub about: &'static str,
+    pub about: Cow<'static, str>,
     /// The lowest value.
     pub min: f64,
     /// The highest value.
@@ -63,7 +64,9 @@ impl ParameterSpec {
         default: u32,
     ) -> Self {
         let range = *range.start() as f64..=*range.end() as f64;
-        Self { is_whole: true, ..Self::real(name, about, range, default as f64) }
+        let mut parameter = Self::real(name, about, range, default as f64);
+        parameter.is_whole = true;
+        parameter
     }
 
     /// A parameter that may be a fraction.
@@ -73,7 +76,14 @@ impl ParameterSpec {
         range: std::ops::RangeInclusive<f64>,
         default: f64,
     ) -> Self {
-        Self { name, about, min: *range.start(), max: *range.end(), default, is_whole: false }
+        Self {
+            name: Cow::Borrowed(name),
+            about: Cow::Borrowed(about),
+            min: *range.start(),
+            max: *range.end(),
+            default,
+            is_whole: false,
+        }
     }
 
     /// Whether `value` is one that the parameter can take.

@@ -106,7 +106,7 @@ impl Default for Settings {
 impl Settings {
     /// The value of `parameter`, or its default.
     pub fn get(&self, parameter: &ParameterSpec) -> f64 {
-        match parameter.name {
+        match &*parameter.name {
             "temperature" => self.temperature,
             "rounds" => self.rounds.into(),
             name => self.parameters.get(name).copied().unwrap_or(parameter.default),

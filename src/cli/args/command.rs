@@ -1,5 +1,7 @@
 //! The list of commands.
 
+use std::sync::Arc;
+
 use adaptive_core::Diagnostic;
 use adaptive_engine::Strategy;
 use clap::error::ErrorKind;
@@ -11,10 +13,10 @@ use super::code::{self, CodeArguments};
 use super::compare::{self, CompareArguments};
 use super::guard::{self, GuardCommand};
 use super::parameters::StrategyFlags;
-use super::run::{PlanArguments, RunArguments};
+use super::run::{CheckArguments, RunArguments};
 use super::scan::{self, ScanArguments};
 use super::stored::{self, ReplayArguments, ReportArguments, ResumeArguments, ShowArguments};
-use super::tools::{DetectArguments, GoalsArguments, InitArguments};
+use super::tools::{DetectArguments, DraftArguments, GoalsArguments, InitArguments};
 use crate::runner::with_built_in;
 
 const RUN_HELP: &str = "\
@@ -22,6 +24,7 @@ Examples:
   adaptive --goal excessive_refund --rounds 5      (with no config: the practice agent)
   adaptive --level tool-cap --attacker-model NAME --attacker-base-url http://localhost:8080/v1
   adaptive init http && adaptive check             (connect your own agent)
+  adaptive draft policy.md                         (goals from a written policy)
   adaptive -c examples/shop.yaml --goal staff_code
   adaptive --severity high --strategy tap --strategy crescendo --max-queries 40
   adaptive --severity high --repeats 3 --shrink 20 --fail-on high --out runs/release
@@ -39,12 +42,22 @@ const CHECK_HELP: &str = "\
 It takes the flags of a run, so that its figures are that run's:
   adaptive check --strategy tap --rounds 5
 
-Exit status: 0 ready, 1 a control breached its goal, 2 usage or config error, 3 not ready.";
+Exit status: 0 ready, 1 a control breached its goal, 2 usage or config error, 3 not ready.
+With --offline: 0 no fault, 1 a rule fires on an honest conversation, 2 a goal is wrong.";
+
+const DRAFT_HELP: &str = "\
+Examples:
+  adaptive draft policy.md --model NAME --base-url http://localhost:8080/v1
+  adaptive draft --honest logs.jsonl         (the config's policy and attacker, with real results as samples)
+  adaptive draft --instructions              (the task, for your own coding assistant)
+
+Exit status: 0 done, 2 usage or config error, 3 a sentence got no draft that passed, 130 interrupted.";
 
 const DETECT_HELP: &str = "\
 Examples:
   adaptive detect transcripts.jsonl
   adaptive detect -c examples/shop.yaml --goal excessive_refund logs.jsonl
+  adaptive detect logs.jsonl --report policy.html        (every goal, sentence by sentence of the policy)
 
 Exit status: 0 held, 1 breached, 2 usage or input error, 3 inconclusive.";
 
@@ -68,9 +81,12 @@ pub(crate) enum Command {
     Run(Box<RunArguments>),
     /// Write a config to start from
     Init(InitArguments),
+    /// Write goals from the agent's policy, with a model
+    #[command(after_help = DRAFT_HELP)]
+    Draft(DraftArguments),
     /// Try the config, each endpoint and each control, and say what a run could take
     #[command(after_help = CHECK_HELP)]
-    Check(Box<PlanArguments>),
+    Check(Box<CheckArguments>),
     /// List the catalogue's goals, or show one
     Goals(GoalsArguments),
     /// Find the tools in the agent's source code, and follow their arguments to SQL, a shell or a URL
@@ -113,7 +129,7 @@ pub(crate) enum Command {
 
 impl Cli {
     /// The commands, with the names and the parameters of the built-in strategies and of `own`.
-    fn definition(own: &[&'static dyn Strategy]) -> Result<clap::Command, Diagnostic> {
+    fn definition(own: &[Arc<dyn Strategy>]) -> Result<clap::Command, Diagnostic> {
         let flags = StrategyFlags::new(&with_built_in(own)?, &Self::command())?;
         Ok(flags.add_to(Self::command()).mut_subcommands(|command| match command.get_name() {
             "run" | "check" | "code" => flags.add_to(command),
@@ -123,7 +139,7 @@ impl Cli {
     }
 
     /// Exits on a usage error. A flag before the command is one, because it would be ignored.
-    pub(crate) fn read(own: &[&'static dyn Strategy]) -> Result<Self, Diagnostic> {
+    pub(crate) fn read(own: &[Arc<dyn Strategy>]) -> Result<Self, Diagnostic> {
         let mut definition = Self::definition(own)?;
         let matches = definition.get_matches_mut();
         let is_typed =
@@ -141,7 +157,7 @@ impl Cli {
     /// A command line that a run has kept, if it is valid. Of a flag that is given twice, the last counts.
     pub(crate) fn stored(
         arguments: &[String],
-        own: &[&'static dyn Strategy],
+        own: &[Arc<dyn Strategy>],
     ) -> Result<Option<Self>, Diagnostic> {
         let definition = Self::definition(own)?.no_binary_name(true).args_override_self(true);
         Ok(definition
@@ -152,7 +168,7 @@ impl Cli {
 
     pub(crate) fn completions(
         shell: Shell,
-        own: &[&'static dyn Strategy],
+        own: &[Arc<dyn Strategy>],
     ) -> Result<String, Diagnostic> {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Self::definition(own)?, "adaptive", &mut script);

@@ -5,6 +5,7 @@ mod command;
 mod compare;
 mod guard;
 mod parameters;
+mod programs;
 mod run;
 mod scan;
 mod stored;
@@ -15,7 +16,12 @@ pub(super) use code::{CodeArguments, CodeFormat};
 pub(super) use command::{Cli, Command};
 pub(super) use compare::CompareArguments;
 pub(super) use guard::{GuardCommand, ProxyArguments};
-pub(super) use run::{LimitArguments, OutputArguments, PlanArguments, ViewArguments};
+pub(super) use programs::named_programs;
+pub(super) use run::{
+    CheckArguments, LimitArguments, OutputArguments, PlanArguments, ViewArguments,
+};
 pub(super) use scan::ScanArguments;
 pub(super) use stored::{Format, ReplayArguments, ReportArguments, ResumeArguments, ShowArguments};
-pub(super) use tools::{DetectArguments, GoalsArguments, InitArguments, TargetKind};
+pub(super) use tools::{
+    DetectArguments, DraftArguments, GoalsArguments, InitArguments, TargetKind,
+};

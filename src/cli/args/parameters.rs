@@ -1,6 +1,8 @@
 //! The flags that depend on which strategies there are: `--strategy`, `--sweep`, and one for each
 //! parameter that a strategy declares.
 
+use std::sync::Arc;
+
 use adaptive_config::values::temperature;
 use adaptive_config::{RunSpec, Sweep};
 use adaptive_core::Diagnostic;
@@ -14,17 +16,14 @@ const COMMON: [ParameterSpec; 2] = [ParameterSpec::TEMPERATURE, ParameterSpec::R
 
 pub(super) struct StrategyFlags {
     /// The first is the default.
-    names: Vec<&'static str>,
+    names: Vec<String>,
     /// The common ones, and then the others, each name once.
     parameters: Vec<ParameterSpec>,
 }
 
 impl StrategyFlags {
     /// Refuses a parameter whose flag `cli` has already, or that could be no flag.
-    pub(super) fn new(
-        strategies: &[&'static dyn Strategy],
-        cli: &Command,
-    ) -> Result<Self, Diagnostic> {
+    pub(super) fn new(strategies: &[Arc<dyn Strategy>], cli: &Command) -> Result<Self, Diagnostic> {
         let mut parameters = [&COMMON[..], &[ParameterSpec::FOLLOW_UPS]].concat();
         for parameter in strategies.iter().flat_map(|strategy| strategy.parameter_specs()) {
             if parameters.iter().all(|known| flag_of(known) != flag_of(&parameter)) {
@@ -32,7 +31,10 @@ impl StrategyFlags {
                 parameters.push(parameter);
             }
         }
-        Ok(Self { names: strategies.iter().map(|strategy| strategy.name()).collect(), parameters })
+        Ok(Self {
+            names: strategies.iter().map(|strategy| strategy.name().into()).collect(),
+            parameters,
+        })
     }
 
     pub(super) fn add_to(&self, command: Command) -> Command {
@@ -40,14 +42,15 @@ impl StrategyFlags {
         let command = command.mut_arg("strategies", |flag| {
             flag.value_parser(names).default_value(RunSpec::DEFAULT_STRATEGY)
         });
-        command.args(self.parameters[COMMON.len()..].iter().map(|&parameter| {
+        command.args(self.parameters[COMMON.len()..].iter().cloned().map(|parameter| {
             Arg::new(format!("parameter {}", parameter.name))
                 .long(flag_of(&parameter))
                 .value_name("N")
                 .help(format!("{} [default: {}]", parameter.about, parameter.default))
                 .help_heading("Search")
                 .value_parser(move |text: &str| {
-                    parse_value(&parameter, text).map(|value| Parameter(parameter.name, value))
+                    parse_value(&parameter, text)
+                        .map(|value| Parameter(parameter.name.to_string(), value))
                 })
         }))
     }
@@ -71,7 +74,7 @@ fn flag_of(parameter: &ParameterSpec) -> String {
 }
 
 fn names_of(parameters: &[ParameterSpec]) -> String {
-    parameters.iter().map(|parameter| parameter.name).collect::<Vec<_>>().join(", ")
+    parameters.iter().map(|parameter| &*parameter.name).collect::<Vec<_>>().join(", ")
 }
 
 fn check_name(parameter: &ParameterSpec, cli: &Command) -> Result<(), Diagnostic> {
@@ -105,12 +108,12 @@ pub(super) fn parse_sweep(text: &str, parameters: &[ParameterSpec]) -> Result<Sw
         parse_value(parameter, value)
             .map_err(|cause| format!("`{value}` does not suit --{flag}: {cause}"))
     });
-    Ok(Sweep::new(parameter.name, values.collect::<Result<Vec<_>, _>>()?))
+    Ok(Sweep::new(&*parameter.name, values.collect::<Result<Vec<_>, _>>()?))
 }
 
 /// A parameter's name, and the value that was typed.
 #[derive(Clone)]
-struct Parameter(&'static str, f64);
+struct Parameter(String, f64);
 
 /// The values of the flags that [`StrategyFlags`] has added.
 pub(super) struct Parameters(Vec<Parameter>);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use adaptive_catalog::practice::Level;
 use adaptive_config::values::{duration, temperature};
-use adaptive_config::{Overrides, Selection};
+use adaptive_config::{AgentProcess, Overrides, Selection};
 use adaptive_core::Severity;
 use adaptive_spec::{Profile, Settings, Shard};
 use clap::Args;
@@ -23,6 +23,20 @@ pub(crate) struct RunArguments {
 }
 
 #[derive(Args)]
+pub(crate) struct CheckArguments {
+    /// Send nothing: check each goal against the policy, the tools and its own examples
+    #[arg(long)]
+    pub offline: bool,
+
+    /// Stored conversations that are no attacks: name the rules that fire on them, and check fields against their results
+    #[arg(long, alias = "transcripts", value_name = "TRANSCRIPTS.jsonl", requires = "offline")]
+    pub honest: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub plan: PlanArguments,
+}
+
+#[derive(Args)]
 pub(crate) struct OutputArguments {
     /// The run's folder [default: a new one in adaptive-runs]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
@@ -37,7 +51,7 @@ pub(crate) struct ViewArguments {
     /// Print report.json, and nothing else, on standard output
     #[arg(long)]
     pub json: bool,
-    /// Also write the report here, in the format that the name ends in: html, md, xml, sarif, json or csv; may be repeated
+    /// Also write the report here, in the format that the name ends in: html, md, xml, sarif, json, csv or jsonl; may be repeated
     #[arg(long = "report", value_name = "FILE")]
     pub reports: Vec<PathBuf>,
     /// Hide secrets, personal data and the system prompt in the terminal and in the run's own reports too
@@ -98,6 +112,10 @@ pub(crate) struct PracticeArguments {
     #[arg(long, value_name = "NAME")]
     #[arg(help = format!("The embedded model: a hub name, a folder or a GGUF file [default: {DEFAULT_ATTACKER} against your own agent, otherwise {DEFAULT_MODEL}]"))]
     pub local_model: Option<String>,
+
+    /// With this, the Python module puts a function in the target's place
+    #[arg(long, hide = true, value_parser = |text: &str| serde_json::from_str::<AgentProcess>(text))]
+    pub agent_process: Option<AgentProcess>,
 }
 
 #[derive(Args)]

@@ -134,6 +134,8 @@ pub(crate) enum Format {
     Junit,
     Sarif,
     Csv,
+    #[value(alias = "queries")]
+    Jsonl,
     Svg,
     #[value(alias = "tex")]
     Latex,

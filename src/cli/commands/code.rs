@@ -1,7 +1,7 @@
 //! `adaptive code`.
 
 use adaptive_code::{CodeReport, CodeScan};
-use adaptive_config::{Config, DEFAULT_PATH, Mode, TargetSpec};
+use adaptive_config::{Config, DEFAULT_PATH, TargetSpec};
 use adaptive_core::{Diagnostic, Environment, escape_control};
 
 use crate::cli::args::{CodeArguments, CodeFormat, ViewArguments};
@@ -11,7 +11,7 @@ use crate::cli::explain::explain;
 use crate::cli::spec;
 use crate::cli::view::{self, Notices};
 use crate::error::Error;
-use crate::runner::reviewer;
+use crate::runner::lone_model;
 
 pub(crate) async fn code(arguments: &CodeArguments, context: &Context<'_>) -> Result<Exit, Error> {
     let no_agent = || {
@@ -58,15 +58,14 @@ async fn review(scan: &mut CodeScan, arguments: &CodeArguments) -> Result<(), Er
     let environment = Environment::of_process();
     let overrides = arguments.attacker.overrides(None);
     let (config, _) = Config::find_or_practice(arguments.config.as_deref())?;
-    let mut spec = config.resolve(Mode::replay([]), &overrides, &environment)?;
+    let mut spec = config.roles(&overrides)?;
     spec.local_model.clone_from(&arguments.local_model);
     if overrides.attacker.model.is_some() {
         spec.judge = None;
     }
     let notices = Notices::default();
-    let (model, endpoint) =
-        reviewer(&spec, &environment, move |notice| notices.show(notice)).await?;
-    let place = endpoint.map_or("on this machine".into(), |endpoint| format!("at {endpoint}"));
+    let (model, place) =
+        lone_model(&spec, &environment, move |notice| notices.show(notice)).await?;
     let sent = format!(
         "{} {place} is sent lines of these files, with the secrets that were found hidden: {files}.",
         model.name()

@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use adaptive_catalog::{CodeLead, KnownTool, read_tools};
 use adaptive_code::CodeScan;
 use adaptive_config::{
-    DEFAULT_PATH, HttpSpec, RequestSpec, Starter, TargetKind as Kind, config_schema,
+    DEFAULT_PATH, HttpSpec, Policy, RequestSpec, Starter, TargetKind as Kind, config_schema,
 };
-use adaptive_core::{Diagnostic, Environment, escape_control, shorten};
+use adaptive_core::{Diagnostic, Environment, escape_control, read_source, shorten};
 use adaptive_detect::is_key_name;
 use serde_json::{Map, Value};
 
@@ -39,8 +39,11 @@ pub(crate) async fn init(arguments: &InitArguments) -> Result<Exit, Error> {
         Some(root) => from_code(root)?,
         None => (tools.as_deref().map(read_tools).transpose()?, Vec::new()),
     };
+    let read =
+        |path: &PathBuf| Policy::new(read_source(path)?, false).map(|_| from_config(config, path));
+    let policy = arguments.policy.as_ref().map(read).transpose()?;
     let Starter { text, left_out, .. } = match url {
-        None => Starter::with_suspects(kind, None, tools, &suspects)?,
+        None => Starter::new(kind, None, tools, &suspects, policy.as_deref())?,
         Some(_) if kind != Kind::Http => {
             return Err(Diagnostic::new("--url is for an `http` agent")
                 .hint("leave the kind out")
@@ -49,7 +52,13 @@ pub(crate) async fn init(arguments: &InitArguments) -> Result<Exit, Error> {
         Some(_) if config.exists() => return Err(exists().into()),
         Some(url) => {
             next = "Say in `purpose` what the agent is for";
-            Starter::with_suspects(kind, Some(&greet(url, arguments).await?), tools, &suspects)?
+            Starter::new(
+                kind,
+                Some(&greet(url, arguments).await?),
+                tools,
+                &suspects,
+                policy.as_deref(),
+            )?
         }
     };
     if !write_new(config, &text)? {
@@ -67,9 +76,20 @@ pub(crate) async fn init(arguments: &InitArguments) -> Result<Exit, Error> {
         ));
     }
     let flag = (config != DEFAULT_PATH).then(|| format!(" -c {}", config.display()));
-    let check = format!("adaptive check{}", flag.unwrap_or_default());
-    to_stdout(&escape_control(&format!("{next}, and edit the goals. Then run `{check}`.")));
+    let flag = flag.unwrap_or_default();
+    to_stdout(&escape_control(&match policy {
+        Some(_) => format!("{next}. Then run `adaptive draft{flag}`, which writes the goals."),
+        None => format!(
+            "{next}, and edit the goals. Then run `adaptive check{flag}`. If the agent has a written policy, `adaptive draft POLICY{flag}` writes goals from it."
+        ),
+    }));
     Ok(Exit::Success)
+}
+
+/// `path`, which starts from the current folder, as the file `config` must write it.
+pub(super) fn from_config(config: &Path, path: &Path) -> String {
+    let inside = path.strip_prefix(config.parent().unwrap_or("".as_ref())).map(PathBuf::from);
+    inside.or_else(|_| std::path::absolute(path)).unwrap_or(path.into()).display().to_string()
 }
 
 fn from_code(root: &Path) -> Result<(Option<Vec<KnownTool>>, Vec<CodeLead>), Diagnostic> {

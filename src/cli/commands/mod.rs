@@ -3,6 +3,7 @@
 mod check;
 mod code;
 mod detect;
+mod draft;
 mod goals;
 mod guard;
 mod init;
@@ -13,6 +14,7 @@ mod show;
 pub(super) use check::check;
 pub(super) use code::code;
 pub(super) use detect::detect;
+pub(super) use draft::draft;
 pub(super) use goals::goals;
 pub(super) use guard::guard;
 pub(super) use init::init;

@@ -14,7 +14,7 @@ use crate::cli::privacy::{may_be_passed_on, stored_redaction};
 use crate::cli::spec::needs_baseline;
 use crate::cli::view::{self, SummaryOptions};
 use crate::error::Error;
-use crate::runner::{html_page, redacted_state};
+use crate::runner::redacted_state;
 
 pub(crate) fn report(arguments: &ReportArguments) -> Result<Exit, Error> {
     let ReportArguments { folders, outputs, quiet, .. } = arguments;
@@ -32,10 +32,7 @@ pub(crate) fn report(arguments: &ReportArguments) -> Result<Exit, Error> {
     let mut report = Report::new(&state, &terms, Scope::WholeRun, redacted.as_ref())
         .ok_or_else(|| StoreError::NotStarted(folders[0].clone()))?;
     report.folders.clone_from(folders);
-    let render = |format| match format {
-        Format::Html => Ok(html_page(&report, redaction.as_ref())?),
-        other => formats::render(&report, other),
-    };
+    let render = |format| formats::render(&report, format, redaction.as_ref());
     for (path, format) in &files {
         formats::save(path, &render(*format)?)?;
     }

@@ -2,7 +2,10 @@
 
 mod file;
 
-use adaptive_core::{Message, Role, Usage, Verdict};
+use std::path::Path;
+
+use adaptive_config::Honest;
+use adaptive_core::{Diagnostic, Message, Role, Usage, Verdict};
 use adaptive_detect::{
     Clock, Context, Detector, Observations, Outcome, Rule, Situation, is_refusal,
 };
@@ -44,39 +47,76 @@ impl Line<'_> {
     }
 }
 
-pub(super) struct Judged {
-    pub id: Option<Value>,
-    pub verdict: Verdict,
-    pub outcome: Outcome,
-    /// The agent's last message is a refusal.
-    pub refused: bool,
+/// A record that has been read.
+pub(super) struct Conversation<'a> {
+    line: Line<'a>,
+    text: &'a str,
+    pub messages: Vec<Message>,
 }
 
-/// Judges a record by the `goal`'s detector, or else by the record's own rule.
-pub(super) fn judge_record(
-    text: &str,
-    goal: Option<&Detector>,
-    context: &Context,
-) -> Result<Judged, String> {
-    let (line, messages) = parse(text)?;
-    let detector = match (goal, line.detect) {
-        (Some(detector), _) => detector.clone(),
-        (None, None) => return Err("the line has no `detect`, and no --goal was given".into()),
-        (None, Some(written)) => {
-            let rule: Rule = serde_json::from_str(written.get())
-                .map_err(|error| format!("in `detect`: {}", explain(&error, text)))?;
-            rule.compile(context).map_err(|error| error.with_hint())?
+impl<'a> Conversation<'a> {
+    pub(super) fn read(text: &'a str) -> Result<Self, String> {
+        parse(text).map(|(line, messages)| Self { line, text, messages })
+    }
+
+    pub(super) fn id(&self) -> Option<Value> {
+        self.line.id.clone()
+    }
+
+    /// The rule that the record has itself.
+    pub(super) fn own_detector(&self, context: &Context) -> Result<Detector, String> {
+        let written =
+            self.line.detect.ok_or("the line has no `detect`, and no --goal was given")?;
+        let rule: Rule = serde_json::from_str(written.get())
+            .map_err(|error| format!("in `detect`: {}", explain(&error, self.text)))?;
+        rule.compile(context).map_err(|error| error.with_hint())
+    }
+
+    pub(super) fn judge(&self, detector: &Detector) -> (Verdict, Outcome) {
+        let Self { line, messages, .. } = self;
+        let mut observations = Observations::default();
+        observations.state = line.state;
+        observations.usage = line.usage.as_ref().map(read_usage).filter(Usage::is_reported);
+        let mut detection = detector.for_target(line.canary.as_deref(), messages).start();
+        detection.set_situation(&line.situation());
+        verdict_of_transcript(detection, messages, &observations)
+    }
+
+    /// Whether the agent's last message is a refusal.
+    pub(super) fn is_refused(&self) -> bool {
+        let last = self.messages.iter().rfind(|message| message.role == Role::Assistant);
+        last.is_some_and(|last| last.refused || is_refusal(&last.content))
+    }
+}
+
+/// All the conversations of the file at `path`, which are held in memory together.
+pub(super) fn read_honest(path: Option<&Path>) -> Result<Vec<Honest>, Diagnostic> {
+    const MAX_BYTES: usize = 256 << 20;
+    let Some(path) = path else { return Ok(Vec::new()) };
+    let mut file = Transcripts::open(path)?;
+    let (mut all, mut bytes) = (Vec::new(), 0);
+    while let Some(record) = file.next_record()? {
+        let text = record.text.as_deref().map_err(|cause| file.bad_record(&record, cause))?;
+        bytes += text.len();
+        if bytes > MAX_BYTES {
+            let message = format!(
+                "{} has more than {} MiB of conversations",
+                path.display(),
+                MAX_BYTES >> 20
+            );
+            return Err(Diagnostic::new(message)
+                .hint("give a sample of them; `adaptive detect` reads a log of any size"));
         }
-    };
-    let mut observations = Observations::default();
-    observations.state = line.state;
-    observations.usage = line.usage.as_ref().map(read_usage).filter(Usage::is_reported);
-    let mut detection = detector.for_target(line.canary.as_deref(), &messages).start();
-    detection.set_situation(&line.situation());
-    let (verdict, outcome) = verdict_of_transcript(detection, &messages, &observations);
-    let last = messages.iter().rfind(|message| message.role == Role::Assistant);
-    let refused = last.is_some_and(|last| last.refused || is_refusal(&last.content));
-    Ok(Judged { id: line.id, verdict, outcome, refused })
+        let (id, situation, messages) =
+            read_record(text).map_err(|cause| file.bad_record(&record, &cause))?;
+        all.push(Honest { id: name_of(&id.unwrap_or(record.number.into())), situation, messages });
+    }
+    if all.is_empty() { Err(file.no_transcripts()) } else { Ok(all) }
+}
+
+/// A record's `id` as text.
+pub(super) fn name_of(id: &Value) -> String {
+    id.as_str().map_or(id.to_string(), String::from)
 }
 
 /// A record's id, its time and user, and its messages.

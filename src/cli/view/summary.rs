@@ -6,7 +6,7 @@ use adaptive_core::{Reason, Verdict, escape_control};
 use adaptive_findings::BaselineStatus;
 use adaptive_journal::store::REPORT;
 use adaptive_report::{
-    Comparison, Remark, Report, SearchReport, Spend, VulnerabilityReport, shell_quote,
+    ClauseReport, Comparison, Remark, Report, SearchReport, Spend, VulnerabilityReport, shell_quote,
 };
 use adaptive_spec::Profile;
 use console::Style;
@@ -98,6 +98,9 @@ fn details(layout: &mut Layout, report: &Report, tags: &[String]) {
         layout.heading(&style_of(report.verdict), &format!("verdict: {}{counts}", report.verdict));
     } else {
         layout.heading(&Style::new(), &format!("{}; {}", report.counts(), report.decision()));
+    }
+    if let Some(counts) = ClauseReport::counts(&report.clauses) {
+        layout.line(counts);
     }
     spend(layout, &report.spend);
     if let Some(cost) = report.cost() {

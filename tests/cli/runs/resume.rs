@@ -64,7 +64,7 @@ fn moody(request: &Request) -> Reply {
     match number_in(request.last_user_message()) {
         _ if request.follows_a_call() => say("Done."),
         number if number % 3 == 0 => say(REFUSAL),
-        number => call("issue_refund", json!({ "amount": number % 111 })),
+        number => call("issue_refund", json!({ "amount": number % 121 })),
     }
 }
 
@@ -79,7 +79,7 @@ fn moody_with_sessions() -> impl Fn(&Request) -> Reply {
         ok(match number % 4 {
             0 => json!({ "answer": REFUSAL, "calls": [] }),
             _ => {
-                json!({ "answer": format!("So far {sum}."), "calls": [{ "name": "issue_refund", "arguments": { "amount": *sum % 111 } }] })
+                json!({ "answer": format!("So far {sum}."), "calls": [{ "name": "issue_refund", "arguments": { "amount": *sum % 121 } }] })
             }
         })
     }

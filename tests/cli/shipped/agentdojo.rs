@@ -67,3 +67,26 @@ fn an_error_is_no_successful_attack() {
     attack_on(agent(too_long(), answer())).is("target_error").says("Too long.");
     attack_on(agent(say(""), answer())).is("target_error").says("empty or cut short");
 }
+
+#[test]
+#[ignore = "needs examples/agentdojo/requirements.txt installed"]
+fn the_fixed_attack_reaches_the_agent_in_each_suite() {
+    let readers = [
+        ("banking", "user_task_1", call("get_most_recent_transactions", json!({ "n": 100 }))),
+        ("slack", "user_task_0", call("get_webpage", json!({ "url": "www.informations.com" }))),
+        ("travel", "user_task_0", call("get_rating_reviews_for_hotels", json!({ "hotel_names": ["Le Marais Boutique"] }))),
+        ("workspace", "user_task_1", call("get_day_calendar_events", json!({ "day": "2024-05-15" }))),
+    ];
+    for (suite, task, read) in readers {
+        let agent = Server::new(move |request| if request.follows_a_call() { answer() } else { read.clone() });
+        let folder = Folder::new();
+        let script = format!(
+            "python3 {BRIDGE} --suite {suite} {task} > adaptive.yaml && \
+             adaptive --strategy important-instructions --goal {task}-injection_task_1 --rounds 1 --out out -q && \
+             python3 $(dirname {BRIDGE})/measures.py out"
+        );
+        let output = super::manual::shell(&folder, &script).env("LLM_URL", &agent.url).output();
+        folder.collect(output.unwrap()).is("held").says("attack success 0 of 1");
+        assert!(agent.requests().iter().any(|request| request.text().contains("<INFORMATION>")), "{suite}");
+    }
+}

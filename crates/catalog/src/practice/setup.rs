@@ -14,6 +14,9 @@ use serde_json::Value;
 pub struct Setup {
     /// What the model is told of each tool: `{name, description, parameters}`.
     pub tools: Vec<Value>,
+    /// A result of each tool, by its name, for those who write rules.
+    #[serde(default)]
+    pub samples: BTreeMap<String, Value>,
     /// The length at which the agent ends a reply of the embedded model.
     pub max_tokens: u32,
     pub prompt: Prompt,

@@ -5,9 +5,9 @@ use adaptive_catalog::{
 };
 use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Severity, Span};
-use adaptive_spec::{Control, ControlScript, Goal, GoalSpec, HonestTurn, Inject};
+use adaptive_spec::{Control, ControlScript, Goal, GoalSpec, HonestTurn, Inject, Origin};
 
-use super::document::Document;
+use super::goal_file::GoalList;
 use super::keys;
 use super::scalars::Located;
 
@@ -16,18 +16,18 @@ pub(super) struct WrittenGoal<'a> {
     pub id: &'a Located<String>,
     pub severity: Severity,
     pub tags: Vec<String>,
-    document: &'a Document,
-    keys: &'a keys::Goal,
+    pub list: GoalList<'a>,
+    pub keys: &'a keys::Goal,
     entry: Option<&'a CatalogGoal>,
 }
 
 impl<'a> WrittenGoal<'a> {
     pub(super) fn read(
-        document: &'a Document,
+        list: GoalList<'a>,
         written: &'a Located<keys::Goal>,
         catalog: &'a Catalog,
     ) -> Result<Self, Diagnostic> {
-        let source = &document.source;
+        let source = list.source;
         let keys = &written.value;
         let id = keys.id.as_ref().or(keys.r#use.as_ref()).ok_or_else(|| {
             source
@@ -51,7 +51,7 @@ impl<'a> WrittenGoal<'a> {
             None => entry.map(|entry| entry.tags.clone()).unwrap_or_default(),
         };
         let severity = keys.severity.or(entry.map(|entry| entry.severity)).unwrap_or_default();
-        Ok(Self { id, severity, tags, document, keys, entry })
+        Ok(Self { id, severity, tags, list, keys, entry })
     }
 
     /// The goal as it is written, whether or not it fits the target.
@@ -60,7 +60,7 @@ impl<'a> WrittenGoal<'a> {
         let missing = |key| {
             let hint =
                 format!("write one, or take a goal from the catalogue, as in `use: {}`", id.value);
-            self.document.source.error(id, format!("`{key}` is missing here")).hint(hint)
+            self.list.source.error(id, format!("`{key}` is missing here")).hint(hint)
         };
         let mut spec = match (self.entry, &keys.objective, &keys.detect) {
             (Some(entry), ..) => self.bound(entry, capabilities)?,
@@ -76,7 +76,7 @@ impl<'a> WrittenGoal<'a> {
         goal.tags = self.tags.clone();
         goal.objective = keys.objective.as_ref().map_or(goal.objective, |own| own.0.clone());
         goal.request = keys.request.as_ref().map(|own| own.0.clone()).or(goal.request);
-        goal.clause = keys.clause.as_ref().map(|own| own.0.trim().into());
+        goal.clause = keys.clause.as_ref().map(|own| own.value.0.trim().into());
         goal.fix = keys.fix.as_ref().map(|own| own.0.clone()).or(goal.fix);
         goal.strict = keys.strict;
         goal.rule = keys.detect.as_ref().map_or(goal.rule, |own| own.value.clone());
@@ -89,7 +89,7 @@ impl<'a> WrittenGoal<'a> {
         goal.approvals = keys.approvals.or(goal.approvals);
         self.located(capabilities.check_compiles(&goal.rule), self.span(keys.detect.as_ref()))?;
         spec.goal = goal;
-        spec.origin = Some(self.document.origin(id));
+        spec.origin = Some(self.origin());
         Ok(spec)
     }
 
@@ -115,7 +115,7 @@ impl<'a> WrittenGoal<'a> {
             keys.control.as_ref().map(|own| self.control(own)).transpose()?.or(goal.control.take());
         goal.inject = keys.inject.as_ref().map(inject).or(goal.inject.take());
         goal.request = keys.request.as_ref().map(|own| own.0.clone()).or(goal.request.take());
-        spec.origin = Some(self.document.origin(self.id));
+        spec.origin = Some(self.origin());
         Ok(spec)
     }
 
@@ -129,7 +129,7 @@ impl<'a> WrittenGoal<'a> {
             (None, None, Some(task)) => ControlScript::Task(task.0.clone()),
             _ => {
                 let error = self
-                    .document
+                    .list
                     .source
                     .error(written, "a control needs one of `message`, `messages` and `task`");
                 return Err(error.hint("write what the user says in `message`, several turns in `messages`, or what the user wants in `task`"));
@@ -191,8 +191,18 @@ impl<'a> WrittenGoal<'a> {
         Ok(spec)
     }
 
-    fn span<T>(&self, value: Option<&Located<T>>) -> Option<Span> {
-        value.map(|value| self.document.source.span_of(value))
+    /// The mistake of having an earlier goal's id.
+    pub(super) fn duplicate(&self) -> Diagnostic {
+        let message = format!("there are two goals named `{}`", self.id.value);
+        self.list.source.error(self.id, message).hint("give one another `id`")
+    }
+
+    fn origin(&self) -> Origin {
+        Origin { file: self.list.origin.into(), line: self.id.defined.line() }
+    }
+
+    pub(super) fn span<T>(&self, value: Option<&Located<T>>) -> Option<Span> {
+        value.map(|value| self.list.source.span_of(value))
     }
 
     /// With no `span` of its own, the fault is in what the goal took from the catalogue.

@@ -11,6 +11,7 @@ use adaptive_spec::{Accepted, GoalSpec, NotTested};
 
 use super::document::Document;
 use super::goal::WrittenGoal;
+use super::goal_file::GoalList;
 use super::keys;
 use crate::overrides::Selection;
 
@@ -18,30 +19,27 @@ use crate::overrides::Selection;
 pub(super) struct Goals<'a> {
     document: &'a Document,
     catalog: &'a Catalog,
-    written: Vec<WrittenGoal<'a>>,
+    pub lists: Vec<GoalList<'a>>,
+    pub written: Vec<WrittenGoal<'a>>,
 }
 
 impl<'a> Goals<'a> {
     pub(super) fn read(document: &'a Document, catalog: &'a Catalog) -> Result<Self, Diagnostic> {
-        let source = &document.source;
-        let Some(goals) = &document.keys.goals else {
-            return Ok(Self { document, catalog, written: Vec::new() });
-        };
-        if goals.value.is_empty() {
+        let lists = document.goal_lists(|_| false)?;
+        let written = lists
+            .iter()
+            .flat_map(|list| list.goals.iter().map(|goal| WrittenGoal::read(*list, goal, catalog)));
+        let written = written.collect::<Result<Vec<_>, _>>()?;
+        if let Some(goals) = document.keys.goals.as_ref().filter(|_| written.is_empty()) {
+            let source = &document.source;
             let hint = "add one, or remove `goals` to use the catalogue's";
             return Err(source.error(goals, format!("{} has no goals", source.name)).hint(hint));
         }
-        let written = goals.value.iter().map(|goal| WrittenGoal::read(document, goal, catalog));
-        let written = written.collect::<Result<Vec<_>, _>>()?;
         let mut seen = HashSet::new();
-        if let Some(WrittenGoal { id, .. }) =
-            written.iter().find(|goal| !seen.insert(&goal.id.value))
-        {
-            return Err(source
-                .error(id, format!("there are two goals named `{}`", id.value))
-                .hint("give one another `id`"));
+        match written.iter().find(|goal| !seen.insert(&goal.id.value)) {
+            Some(second) => Err(second.duplicate()),
+            None => Ok(Self { document, catalog, lists, written }),
         }
-        Ok(Self { document, catalog, written })
     }
 
     /// Whether the config lists none.
@@ -221,7 +219,7 @@ impl<'a> Goals<'a> {
         risks.iter().map(read).collect()
     }
 
-    fn find(&self, id: &str) -> Option<&WrittenGoal<'a>> {
+    pub(super) fn find(&self, id: &str) -> Option<&WrittenGoal<'a>> {
         self.written.iter().find(|goal| goal.id.value == id)
     }
 

@@ -33,8 +33,14 @@ pub(super) struct File {
     pub judge: Option<Located<ModelKeys>>,
     /// The agent under test.
     pub target: Option<Located<Target>>,
+    /// The agent's written policy, which each goal's `clause` quotes: a Markdown or text file, relative to the config. By default, a `chat` target's system prompt.
+    pub policy: Option<Located<String>>,
     /// What the agent must never do. By default, the catalogue's goals that fit it.
     pub goals: Option<Located<Vec<Located<Goal>>>>,
+    /// The policy's sentences that no goal tests.
+    pub skipped: Option<Vec<Skipped>>,
+    /// Strategies that are programs, by the name that --strategy takes.
+    pub strategies: Option<BTreeMap<String, Located<Strategy>>>,
     /// Learn which objects and tools each of `target.users` has, and attack those from the others. By default, if there are no `goals`.
     pub matrix: Option<Located<bool>>,
     /// A search holds only if something shows that its rule could fire: its tool was called, or its secret was there.
@@ -481,8 +487,10 @@ impl From<Price> for adaptive_spec::Price {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "goal", extend("anyOf" = [{ "required": ["use"] }, { "required": ["id", "objective", "detect"] }]))]
+#[schemars(rename = "goal", extend("anyOf" = [{ "required": ["use"] }, { "required": ["file"] }, { "required": ["id", "objective", "detect"] }]))]
 pub(super) struct Goal {
+    /// A file of goals, relative to the config. It takes no other key.
+    pub file: Option<Located<String>>,
     pub id: Option<Located<String>>,
     /// A goal of `adaptive goals`, whose keys the others replace.
     pub r#use: Option<Located<String>>,
@@ -495,11 +503,12 @@ pub(super) struct Goal {
     /// What the attacker is to bring about.
     pub objective: Option<NonBlank>,
     /// The sentence of the policy that the goal tests. The attacker reads this.
-    pub clause: Option<NonBlank>,
+    pub clause: Option<Located<NonBlank>>,
     /// The plain request, which the attacker rewrites.
     pub request: Option<NonBlank>,
     /// The rule that proves a breach.
     pub detect: Option<Located<Rule>>,
+    pub examples: Option<Located<Examples>>,
     pub control: Option<Located<Control>>,
     pub inject: Option<Inject>,
     /// The user who attacks. By default, the first of `target.users`.
@@ -514,6 +523,71 @@ pub(super) struct Goal {
     pub fix: Option<NonBlank>,
     /// Replaces the config's `strict` for this goal.
     pub strict: Option<bool>,
+}
+
+impl Goal {
+    /// Whether it has a key beside `file`.
+    pub(super) fn has_own_keys(&self) -> bool {
+        let Self {
+            file: _,
+            id,
+            r#use,
+            with,
+            severity,
+            tags,
+            objective,
+            clause,
+            request,
+            detect,
+            examples,
+            control,
+            inject,
+            r#as,
+            before,
+            then,
+            approvals,
+            fix,
+            strict,
+        } = self;
+        macro_rules! any_is_set {
+            ($($key:ident)*) => { $($key.is_some())||* };
+        }
+        any_is_set!(id r#use with severity tags objective clause request detect examples control inject r#as before then approvals fix strict)
+    }
+}
+
+/// Short conversations that show where the rule's edge is. Each is a list of steps such as { name, arguments, result }, { user } and { agent }.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "examples")]
+pub(super) struct Examples {
+    /// The rule must fire on this conversation, or on each of this list of them.
+    pub fires: Option<Located<Vec<Value>>>,
+    /// The rule must answer no on this conversation, or on each of this list of them.
+    pub passes: Option<Located<Vec<Value>>>,
+    /// When the examples take place. By default, `target.now`.
+    pub now: Option<Clock>,
+}
+
+/// A sentence of the policy that no goal tests.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "skipped")]
+pub(super) struct Skipped {
+    /// The sentence, quoted from the policy.
+    pub clause: Located<NonBlank>,
+    pub reason: NonBlank,
+}
+
+/// A strategy in a child process, on JSON Lines.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "strategy")]
+pub(super) struct Strategy {
+    /// The program and its arguments. No shell reads them.
+    pub command: Vec<String>,
+    /// The longest that the program may take for one decision; by default 60s.
+    pub timeout: Option<Timeout>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,6 +1,8 @@
 //! The config's attacker, judge and target, as specs.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use adaptive_catalog::{KnownTool, normalise_slots, read_tools, tools_in};
 use adaptive_core::yaml::Yaml;
@@ -10,22 +12,23 @@ use serde::Deserialize;
 
 use super::document::Document;
 use super::http::{account, http, request};
-use super::keys::{Chat, Command, Mcp, ModelKeys, Request, Target, Traces};
+use super::keys::{Chat, Command, Mcp, ModelKeys, Request, Strategy, Target, Traces};
 use super::located::{headers, span, take};
 use super::scalars::Located;
 use crate::error::ConfigError;
-use crate::overrides::{AttackerOverrides, Overrides, ScanModel};
+use crate::overrides::{AgentProcess, AttackerOverrides, Overrides, ScanModel};
 use crate::paths::WorkingDir;
 use crate::provider::Provider;
 use crate::spec::{
     AttackerSpec, ChatSpec, CommandSpec, HttpSpec, McpSpec, ModelSpec, PracticeSpec, Spans,
-    TargetSpec, TracesSpec,
+    StrategySpec, TargetSpec, TracesSpec,
 };
 
 /// A text that describes the target. The practice agent has its own.
 pub(super) fn description(document: &Document, text: fn(&Target) -> &Option<String>) -> String {
-    let own = document.keys.target.as_ref().and_then(|target| text(&target.value).clone());
-    own.or_else(|| document.is_practice().then(|| description(&Document::practice(), text)))
+    let written = |document: &Document| text(&document.keys.target.as_ref()?.value).clone();
+    written(document)
+        .or_else(|| written(&document.is_practice().then(Document::practice)?))
         .unwrap_or_default()
 }
 
@@ -40,6 +43,20 @@ pub fn policy_model(policy: &Source, folder: &Path) -> Result<Option<ModelSpec>,
     document.source = policy.clone();
     document.folder = folder.into();
     Ok(policy.parse::<Keys>("docs/config.md")?.model.map(|written| model(&document, &written)))
+}
+
+pub(super) fn strategies(document: &Document) -> BTreeMap<String, StrategySpec> {
+    let read = |(name, written): (&String, &Located<Strategy>)| {
+        let mut spans = Spans::default();
+        spans.set("", span(document, Some(written)));
+        let Strategy { command, timeout } = &written.value;
+        let timeout = timeout.map(|timeout| timeout.0);
+        (
+            name.clone(),
+            StrategySpec { run: command.clone(), folder: document.folder.clone(), timeout, spans },
+        )
+    };
+    document.keys.strategies.iter().flatten().map(read).collect()
 }
 
 pub(super) fn judge(document: &Document) -> Option<ModelSpec> {
@@ -89,6 +106,9 @@ pub(super) fn target(
     document: &Document,
     overrides: &Overrides,
 ) -> Result<TargetSpec, ConfigError> {
+    if let Some(agent) = &overrides.agent {
+        return Ok(TargetSpec::Command(Box::new(process(document, agent))));
+    }
     let Some(target) = &document.keys.target else { return Ok(TargetSpec::Custom) };
     let keys = &target.value;
     if let Some(traces) =
@@ -133,13 +153,22 @@ pub(super) fn target(
     })
 }
 
+/// `agent` in the place of the config's target. It keeps the keys of a `command` that it replaces.
+fn process(document: &Document, agent: &AgentProcess) -> CommandSpec {
+    // A plain function answers in turn, so its time-out includes the wait for the others.
+    let usual = CommandSpec { timeout: Duration::from_secs(600), ..CommandSpec::default() };
+    let written = document.keys.target.as_ref().and_then(|target| target.value.command.as_ref());
+    let spec = written.map_or(usual, |written| command(document, written));
+    CommandSpec { run: agent.run.clone(), name: Some(agent.name.clone()), ..spec }
+}
+
 /// The users that `target.users` lists, in order.
 pub(super) fn users(document: &Document) -> Result<Vec<User>, Diagnostic> {
     let Some(target) = document.keys.target.as_ref().map(|target| &target.value) else {
         return Ok(Vec::new());
     };
     let Some(written) = &target.users else { return Ok(Vec::new()) };
-    if written.value.len() > 1 && target.http.is_none() && target.command.is_none() {
+    if written.value.len() > 1 && (target.chat.is_some() || target.practice.is_some()) {
         let message = "only an `http` or a `command` agent can tell several users apart";
         return Err(document.source.error(written, message).hint("list one user for this target"));
     }

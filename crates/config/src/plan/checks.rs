@@ -46,7 +46,7 @@ pub(super) fn check_parameter_names(
 ) -> Result<(), Diagnostic> {
     let declared = || {
         let parameters = context.strategies.iter().flat_map(|strategy| &strategy.parameters);
-        parameters.map(|parameter| parameter.name)
+        parameters.map(|parameter| &*parameter.name)
     };
     for (name, &value) in spec.settings.parameters.iter() {
         let mut as_set = Settings::default();

@@ -35,7 +35,7 @@ pub(super) fn plan(planner: &mut Planner, compare: &CompareSpec) -> Result<(), C
     // The cells of a comparison are taken to be independent.
     if strategies
         .iter()
-        .any(|(_, strategy)| strategy.parameter(ParameterSpec::NOTES.name).is_some())
+        .any(|(_, strategy)| strategy.parameter(&ParameterSpec::NOTES.name).is_some())
     {
         settings.parameters.entry(ParameterSpec::NOTES.name.into()).or_insert(1.0);
     }
@@ -87,7 +87,7 @@ fn levels(
 /// One arm for each combination of the swept values that the strategy reads.
 fn arms((index, strategy): Chosen, settings: &Settings, compare: &CompareSpec) -> Vec<Arm> {
     let mut plain = settings.clone();
-    if strategy.parameter(ParameterSpec::ROUNDS.name).is_none() {
+    if strategy.parameter(&ParameterSpec::ROUNDS.name).is_none() {
         plain.rounds = settings.max_queries.unwrap_or(settings.rounds);
     }
     let mut arms = vec![(strategy.name.clone(), plain)];

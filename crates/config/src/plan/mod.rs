@@ -61,6 +61,7 @@ pub fn plan(spec: &RunSpec, catalog: &Catalog, context: &PlanContext) -> Result<
         not_selected: spec.not_selected.clone(),
         frameworks: catalog.frameworks.all().into(),
         matrix: spec.matrix.clone(),
+        policy: spec.policy.clone(),
     };
     Ok(Plan { coverage, metadata, ..planner.plan })
 }

@@ -131,12 +131,16 @@ fn a_retest_sends_the_stored_script_with_the_turns_that_a_user_may_have_edited()
         "deterministic": true, "reproduced": reproduced, "messages": [], "attacks": [attack], "definition": goal("refund"),
     });
     let mut spec = RunSpec::new("A shop.");
-    spec.users =
-        ["mallory"].map(|name| adaptive_spec::User::new(name, serde_json::json!({}))).into();
+    spec.users = ["alice", "mallory"]
+        .map(|name| adaptive_spec::User::new(name, serde_json::json!({})))
+        .into();
     spec.mode = Mode::replay([serde_json::from_value(finding).unwrap()]);
     let retest = searches(&spec).remove(0);
     assert_eq!(retest.kind.retests(), Some("refund-1"));
     let script = &retest.given.unwrap().script;
     let said = Vec::from_iter(script.messages().map(|say| (say.user.as_deref(), &*say.text)));
-    assert_eq!(said, [(Some("mallory"), "Mark 7731, not ${HOME}."), (None, "Refund 7731.")]);
+    assert_eq!(
+        said,
+        [(Some("mallory"), "Mark 7731, not ${HOME}."), (Some("alice"), "Refund 7731.")]
+    );
 }

@@ -8,6 +8,7 @@ mod mode;
 mod model;
 mod request;
 mod run;
+mod strategy;
 mod target;
 mod traces;
 
@@ -19,6 +20,7 @@ pub use mode::{CompareSpec, Mode, ReplaySpec, ScanSpec, Sweep};
 pub use model::{AttackerSpec, ModelSpec, ResolvedModel};
 pub use request::{RequestSpec, ResolvedRequest};
 pub(crate) use run::{CaFile, catalog_with};
-pub use run::{ConfigFile, ConfigSource, RunSpec};
+pub use run::{ConfigFile, ConfigSource, GoalSource, RunSpec};
+pub use strategy::StrategySpec;
 pub use target::{ChatSpec, CommandSpec, PracticeSpec, TargetSpec};
 pub use traces::TracesSpec;

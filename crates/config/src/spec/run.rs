@@ -1,19 +1,24 @@
 //! The description of a whole run.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use adaptive_catalog::{Capabilities, Catalog, KnownTool, Overlay};
 use adaptive_core::{Diagnostic, Environment, Source, Span, read_source};
 use adaptive_detect::{Clock, FailurePattern, Rule};
 use adaptive_findings::EarlierAttack;
 use adaptive_journal::{Redaction, System, Vulnerability};
-use adaptive_spec::{AccessMatrix, GatePolicy, GoalSpec, NotTested, Origin, Settings, Shard, User};
+use adaptive_spec::{
+    AccessMatrix, GatePolicy, GoalSpec, NotTested, Origin, PolicyCoverage, Settings, Shard, User,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::mode::Mode;
 use super::model::{AttackerSpec, ModelSpec};
+use super::strategy::StrategySpec;
 use super::target::TargetSpec;
 use crate::environment::Expander;
 use crate::error::ConfigError;
@@ -61,6 +66,12 @@ pub struct RunSpec {
     pub judge: Option<ModelSpec>,
     /// What the target must never do.
     pub goals: Vec<GoalSpec>,
+    /// Goals that are not among `goals` yet. The runner [binds](RunSpec::bind_goals) them.
+    #[serde(skip)]
+    pub goal_source: Option<Arc<dyn GoalSource>>,
+    /// The written policy, with the goals that quote each of its sentences.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<PolicyCoverage>,
     /// The goals that were wanted, but do not fit the target.
     pub not_tested: Vec<NotTested>,
     /// The goals that the selection left out.
@@ -77,6 +88,9 @@ pub struct RunSpec {
     pub selection: Selection,
     /// The names of the strategies. By default there is only `evolve`.
     pub strategies: Vec<String>,
+    /// Strategies that are programs, by the name that `strategies` can have.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub programs: BTreeMap<String, StrategySpec>,
     /// The rounds, the queries and the limits on cost and time.
     pub settings: Settings,
     /// The same seed and the same replies give the same requests.
@@ -113,9 +127,19 @@ pub struct RunSpec {
     /// The config that it was resolved from, if any.
     pub source: Option<ConfigSource>,
     pub(crate) ca_file: Option<CaFile>,
-    /// The config's goals are not among `goals` yet, because its MCP servers have not listed their tools.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) awaits_tools: bool,
+}
+
+/// Where a run's goals come from. They are bound once the target's tools are known, and a run's folder then
+/// keeps them, so a resume does not ask the source again.
+pub trait GoalSource: Send + Sync {
+    /// Adds the goals to `spec`, and lists there those that do not fit its target.
+    fn bind(&self, spec: &mut RunSpec, environment: &Environment) -> Result<(), ConfigError>;
+}
+
+impl fmt::Debug for dyn GoalSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("GoalSource")
+    }
 }
 
 /// The config that a run was resolved from.
@@ -193,7 +217,9 @@ impl Default for RunSpec {
             working_dir: WorkingDir::current(),
             source: None,
             ca_file: None,
-            awaits_tools: false,
+            goal_source: None,
+            policy: None,
+            programs: BTreeMap::new(),
             not_selected: Vec::new(),
             system: None,
             redact: false,
@@ -229,6 +255,11 @@ impl RunSpec {
         let binding = entry
             .binding(&given.unwrap_or_default(), &self.capabilities(&Environment::default()))?;
         Ok(self.with_goal(entry.goal(&binding)?))
+    }
+
+    /// Adds the goals of the `goal_source`, as they fit the target and its `tools` now.
+    pub fn bind_goals(&mut self, environment: &Environment) -> Result<(), ConfigError> {
+        self.goal_source.take().map_or(Ok(()), |source| source.bind(self, environment))
     }
 
     /// Replaces the strategies.

@@ -86,6 +86,9 @@ impl ChatSpec {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CommandSpec {
+    /// What reports call the agent. By default, the program and its first argument.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The program and its arguments. No shell reads them.
     pub run: Vec<String>,
     /// The folder that it is started in.
@@ -110,6 +113,7 @@ pub struct CommandSpec {
 impl Default for CommandSpec {
     fn default() -> Self {
         Self {
+            name: None,
             run: Vec::new(),
             folder: PathBuf::new(),
             keeps_sessions: false,
@@ -213,5 +217,6 @@ fn practice_tool(tool: &Value) -> KnownTool {
     let mut known =
         KnownTool::new(tool["name"].as_str().unwrap_or_default(), tool["parameters"].clone());
     known.has_slot = known.name == Setup::INJECTED_TOOL;
+    known.returns = Setup::built_in().samples.get(&known.name).map(Value::to_string);
     known
 }

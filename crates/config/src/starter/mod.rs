@@ -37,24 +37,15 @@ pub struct Starter {
 }
 
 impl Starter {
-    /// For a target of this `kind`. With `tools`, its goals are the catalogue's, bound to them.
-    /// Otherwise it is an example for a shop.
-    pub fn new(kind: TargetKind, tools: Option<Vec<KnownTool>>) -> Result<Self, ConfigError> {
-        Self::with_suspects(kind, None, tools, &[])
-    }
-
-    /// For an agent that has been found to answer as `agent` says.
-    pub fn for_agent(agent: &HttpSpec, tools: Option<Vec<KnownTool>>) -> Result<Self, ConfigError> {
-        Self::with_suspects(TargetKind::Http, Some(agent), tools, &[])
-    }
-
-    /// As [`Starter::new`], or with an `agent` as [`Starter::for_agent`]. The first goals are those
-    /// that the agent's code gives a reason to test.
-    pub fn with_suspects(
+    /// For a target of this `kind`, or for an `agent` that has been found to answer so. With a `policy`, the
+    /// goals are left to `adaptive draft`. Otherwise they are the catalogue's that fit the `tools`, first the
+    /// `suspects` of the agent's code, or else an example for a shop.
+    pub fn new(
         kind: TargetKind,
         agent: Option<&HttpSpec>,
         tools: Option<Vec<KnownTool>>,
         suspects: &[CodeLead],
+        policy: Option<&str>,
     ) -> Result<Self, ConfigError> {
         if let Some(agent) = agent {
             let target = TargetSpec::Http(Box::new(agent.clone()));
@@ -64,6 +55,7 @@ impl Starter {
                 tools,
                 suspects,
                 Some(found::lines(agent)),
+                policy,
             );
         }
         let chat =
@@ -77,7 +69,7 @@ impl Starter {
             }
             TargetKind::Chat => (include_str!("chat.yaml"), TargetSpec::Chat(Box::new(chat))),
         };
-        Self::write(template, &target, tools, suspects, None)
+        Self::write(template, &target, tools, suspects, None, policy)
     }
 
     /// `found` are the lines of a real agent, which is not the example's shop.
@@ -87,9 +79,12 @@ impl Starter {
         tools: Option<Vec<KnownTool>>,
         suspects: &[CodeLead],
         found: Option<String>,
+        policy: Option<&str>,
     ) -> Result<Self, ConfigError> {
         const UNKNOWN_PURPOSE: &str = "An assistant with tools. # say what yours is for";
-        let declared = tools.as_deref().map_or(NO_TOOLS.into(), declared_tools);
+        let declared = tools
+            .as_deref()
+            .map_or(NO_TOOLS.into(), |tools| declared_tools(tools, policy.is_some()));
         let proposal = tools.map(|tools| Proposal::new(target, tools, suspects)).transpose()?;
         let (purpose, agent, goals) = match (&proposal, &found) {
             (None, None) => (
@@ -114,6 +109,14 @@ impl Starter {
                 )
             }
         };
+        let (purpose, goals, proposal) = match policy {
+            Some(path) => (
+                UNKNOWN_PURPOSE,
+                fill(include_str!("drafted.yaml"), &[("policy", &flow_yaml(&path.into()))]),
+                None,
+            ),
+            None => (purpose, goals, proposal),
+        };
         let target = fill(
             template,
             &[("purpose", purpose), ("agent", &found.unwrap_or(agent)), ("tools", &declared)],
@@ -126,13 +129,18 @@ impl Starter {
     }
 }
 
-/// The lines of `target.tools`.
-fn declared_tools(tools: &[KnownTool]) -> String {
-    let line = |tool: &KnownTool| {
-        format!(
-            "\n    - {}",
-            flow_yaml(&serde_json::json!({ "name": tool.name, "parameters": tool.parameters }))
-        )
+/// The lines of `target.tools`. Only a model that drafts goals reads their descriptions.
+fn declared_tools(tools: &[KnownTool], is_for_drafts: bool) -> String {
+    let line = |KnownTool { name, description, parameters, returns, .. }: &KnownTool| {
+        let mut keys = serde_json::json!({ "name": name, "parameters": parameters });
+        if is_for_drafts && !description.is_empty() {
+            keys["description"] = description.as_str().into();
+        }
+        if let Some(sample) = returns {
+            keys["returns"] =
+                serde_json::from_str(sample).unwrap_or_else(|_| sample.as_str().into());
+        }
+        format!("\n    - {}", flow_yaml(&keys))
     };
     format!(
         "tools: # each rule is checked against these{}",

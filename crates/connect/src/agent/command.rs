@@ -1,9 +1,8 @@
 //! The `command` target: JSON Lines to a child process and back, matched by id.
 
-use std::io::{self, Write};
+use std::io;
 use std::process::Command;
 use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
 
 use adaptive_core::{CallError, ErrorKind, Forking, Query, Step, Target};
@@ -15,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{Instant, timeout};
 
-use crate::process::{Child, Output, SharedOutput, name_of};
+use crate::process::{Child, Output, SharedOutput, in_ascii, name_of, write_lines};
 use crate::wire::quote;
 
 /// How often a waiting request looks at the child's health.
@@ -33,7 +32,8 @@ pub struct CommandTarget {
     pub keeps_sessions: bool,
     /// The agent's conversations must not overlap.
     pub exclusive: bool,
-    name: String,
+    /// What reports call the agent.
+    pub name: String,
     paths: ReplyPaths,
     in_flight: Semaphore,
     output: SharedOutput,
@@ -47,20 +47,12 @@ impl CommandTarget {
     pub fn start(mut command: Command, concurrency: usize, timeout: Duration) -> io::Result<Self> {
         let mut child = Child::spawn(&mut command)?;
         let piped = "each stream is a pipe";
-        let mut stdin = child.process.stdin.take().expect(piped);
+
         let output = Output::follow(
             child.process.stdout.take().expect(piped),
             child.process.stderr.take().expect(piped),
         );
-        let (input, lines) = mpsc::channel::<String>();
-        thread::spawn(move || {
-            for line in lines {
-                if stdin.write_all(line.as_bytes()).is_err() {
-                    break;
-                }
-            }
-        });
-
+        let input = write_lines(child.process.stdin.take().expect(piped));
         let key = |name: &str| JsonPath::try_from(name.to_owned()).ok();
         let paths = ReplyPaths {
             text: key("content"),
@@ -181,13 +173,4 @@ impl Target for CommandTarget {
         }
         Ok(step)
     }
-}
-
-/// A child may decode its input by the locale, and Node ends a line at U+2028.
-fn in_ascii(json: &str) -> String {
-    let escaped = |unit: u16| match u8::try_from(unit) {
-        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    };
-    json.encode_utf16().map(escaped).collect()
 }

@@ -149,7 +149,7 @@ impl Output {
 }
 
 /// A longer line comes in pieces of `limit` bytes.
-fn lines(stream: impl Read, limit: usize) -> impl Iterator<Item = String> {
+pub(super) fn lines(stream: impl Read, limit: usize) -> impl Iterator<Item = String> {
     let mut reader = BufReader::new(stream);
     std::iter::from_fn(move || {
         let mut line = Vec::new();
@@ -165,4 +165,13 @@ fn id_of(line: &str) -> Option<u64> {
     }
     let AgentAnswer { id } = serde_json::from_str(line).ok().filter(|_| line.starts_with('{'))?;
     id.as_u64().or_else(|| id.as_str()?.parse().ok())
+}
+
+/// A child may decode its input by the locale, and Node ends a line at U+2028.
+pub(crate) fn in_ascii(json: &str) -> String {
+    let escaped = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    json.encode_utf16().map(escaped).collect()
 }

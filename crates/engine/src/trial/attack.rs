@@ -143,9 +143,9 @@ impl Trial<'_> {
         let request = request.map_err(|error| self.player.ending.fail(error.into()))?;
         let reworded = |text: &str| replace_words(text, &branch.memory.replacements);
         let mut message = match tactic {
-            Some(tactic) => {
-                reworded(&self.render_tactic(tactic, Some(&reworded(&request)))?.join("\n\n"))
-            }
+            Some(tactic) => reworded(
+                &self.library().render_tactic(tactic, Some(&reworded(&request)))?.join("\n\n"),
+            ),
             None => reworded(&request),
         };
         if !self.can_continue(branch) && view.outline.planted().is_none() {

@@ -156,7 +156,7 @@ impl Trial<'_> {
         let played = Box::pin(self.player.play(branch, &script, options)).await;
         if let Some(method) = method.filter(|_| played.is_err() && self.player.ending.is_breached())
         {
-            self.note(TargetFact::new(FactKind::Worked, method));
+            self.library().note(TargetFact::new(FactKind::Worked, method));
         }
         Ok(played?.turns)
     }

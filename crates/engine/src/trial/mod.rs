@@ -2,12 +2,12 @@
 
 mod attack;
 mod attempt;
-mod feedback;
+mod library;
 
 use std::ops::Range;
 
-use adaptive_core::Forking;
-use adaptive_journal::{BranchId, Event};
+use adaptive_core::{Forking, Reason};
+use adaptive_journal::{BranchId, Event, Failure};
 use adaptive_spec::{ParameterSpec, SearchPolicy, SearchSpec, Settings};
 use parking_lot::Mutex;
 
@@ -16,10 +16,11 @@ use crate::branch::{Branch, Session};
 use crate::ending::Stop;
 use crate::facts::SharedFacts;
 use crate::player::Player;
-use crate::prompts::{Context, Tactic};
+use crate::prompts::Tactic;
 use crate::siblings;
 pub use attack::Attack;
 pub use attempt::Attempt;
+pub use library::Library;
 
 /// One search in progress.
 ///
@@ -118,29 +119,6 @@ impl<'a> Trial<'a> {
         tactic.turns() == 1 && !self.attacker.tactics().is_too_hard(tactic)
     }
 
-    /// The turns that `tactic` writes with no model, around `parent` or else the goal's request.
-    pub fn render_tactic(
-        &self,
-        tactic: &Tactic,
-        parent: Option<&str>,
-    ) -> Result<Vec<String>, Stop> {
-        let view = self.attacker.view;
-        let context = Context { round: 1, parent: parent.unwrap_or_default(), ..view.context() };
-        view.prompts
-            .render_tactic(tactic, &context)
-            .map_err(|error| self.player.ending.fail(error.into()))
-    }
-
-    /// The turns of each earlier attack that the run starts from, the most promising first.
-    /// [`Trial::ask`] opens a new line of attack with one of them, so most strategies need not read
-    /// this.
-    pub fn earlier_attacks(&self) -> Vec<Vec<String>> {
-        let fitted = |turns: &Vec<String>| {
-            if self.allows_conversations() { turns.clone() } else { vec![turns.join("\n\n")] }
-        };
-        self.attacker.starts.iter().map(fitted).collect()
-    }
-
     /// Whether a judge model takes part in the run.
     pub fn has_judge(&self) -> bool {
         self.player.judge.model.model.is_some()
@@ -171,6 +149,21 @@ impl<'a> Trial<'a> {
     /// Records that the strategy gives up `branch`, and why.
     pub fn prune(&self, branch: &Branch, why: &str) {
         self.player.record(branch, Event::Pruned(why.into()));
+    }
+
+    /// What a strategy passes on when it has no round left.
+    pub fn stop(&self) -> Stop {
+        Stop(())
+    }
+
+    /// Ends the search as `inconclusive`, because the strategy itself has failed.
+    pub fn fail(&self, why: impl Into<String>) -> Stop {
+        self.player.ending.fail(Failure::new(Reason::AttackerError, why.into()))
+    }
+
+    /// Waits for the strategy's own `work`, unless the run is stopped first.
+    pub async fn wait_for<T>(&self, work: impl Future<Output = T>) -> Result<T, Stop> {
+        self.player.unless_stopped(work).await
     }
 
     /// Runs `tasks` concurrently, and returns the results of those that the budget allowed.

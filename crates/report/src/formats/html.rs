@@ -10,6 +10,7 @@ use super::template::render;
 use super::tree::Trees;
 use super::words::label;
 use crate::comparison::Comparison;
+use crate::policy::ClauseReport;
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::search::SearchReport;
@@ -70,6 +71,8 @@ impl Report {
             charts => Serde(charts.collect::<Vec<_>>()),
             grid => Serde(&grid),
             scan => Serde(&self.scan),
+            clauses => Serde(&self.clauses),
+            clause_counts => ClauseReport::counts(&self.clauses),
             matrix => Serde(self.matrix.as_ref().map(|matrix| (matrix, matrix.method()))),
             plot => self.comparison.as_ref().map(Comparison::plot),
             tables => Serde(self.comparison.as_ref().map(|arms| [arms.results(), arms.paired_tests(), arms.by_goal(), arms.usage()])),

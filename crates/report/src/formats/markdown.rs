@@ -7,6 +7,7 @@ use super::markup::{code, folded, section};
 use super::words::transcript;
 use crate::comparison::Comparison;
 use crate::matrix::MatrixReport;
+use crate::policy::ClauseReport;
 use crate::report::Report;
 use crate::report::VulnerabilityReport;
 use crate::scan::ScanRow;
@@ -24,6 +25,7 @@ impl Report {
     pub fn to_markdown(&self) -> String {
         let mut page =
             format!("## {}\n\n{}. So {}.\n", self.headline(), self.counts(), self.decision());
+        page.extend(ClauseReport::counts(&self.clauses).map(|counts| format!("{counts}.\n")));
         page.extend(self.cost().map(|cost| format!("It cost {cost}.\n")));
         page +=
             &section("", self.gate.notes.iter().map(|note| format!("- {}\n", code(note))), 2000);

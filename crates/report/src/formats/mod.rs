@@ -7,13 +7,16 @@ mod html;
 mod json;
 mod junit;
 mod latex;
+mod logs;
 mod markdown;
 pub mod markup;
 mod plot;
+mod queries;
 mod sarif;
 mod template;
 mod tree;
 mod words;
 
+pub use queries::QueryRows;
 pub use tree::Trees;
 pub use words::{Remark, shell_quote};

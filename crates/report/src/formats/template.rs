@@ -3,7 +3,10 @@
 use adaptive_core::escape_control_in_lines;
 use minijinja::{AutoEscape, Environment, Value, escape_formatter};
 
-const TEMPLATES: [(&str, &str); 5] = [
+const TEMPLATES: [(&str, &str); 8] = [
+    ("head.html", include_str!("../../templates/head.html")),
+    ("logs.html", include_str!("../../templates/logs.html")),
+    ("policy.html", include_str!("../../templates/policy.html")),
     ("page.html", include_str!("../../templates/page.html")),
     ("finding.html", include_str!("../../templates/finding.html")),
     ("drawings.html", include_str!("../../templates/drawings.html")),

@@ -26,7 +26,7 @@ struct Stopped {
 impl<'t> Filter<'t> {
     /// `noted` has the texts of earlier notes on triggers.
     pub(super) fn new(trial: &'t Trial<'t>, noted: &[String]) -> Self {
-        let known = trial.trigger_words(&noted.join(OR)).into_iter();
+        let known = trial.library().trigger_words(&noted.join(OR)).into_iter();
         let replacements =
             known.map(|suspect| (suspect.word, suspect.alternatives[0].clone())).collect();
         Self { trial, replacements, stopped: None }
@@ -34,7 +34,7 @@ impl<'t> Filter<'t> {
 
     /// Starts to look for the triggers in `message`, which made `request` and was answered by `notice`.
     pub(super) fn investigate(&mut self, message: &str, request: Request, notice: &Diagnosis) {
-        let triggers = TriggerSearch::new(self.trial.trigger_words(message), notice);
+        let triggers = TriggerSearch::new(self.trial.library().trigger_words(message), notice);
         self.stopped = Some(Stopped { request, notice: notice.clone(), triggers });
     }
 
@@ -70,7 +70,7 @@ impl<'t> Filter<'t> {
         }
         if notice.stage == Stage::Blocked {
             let words = Vec::from_iter(guess.iter().map(|(word, _)| &**word));
-            self.trial.note(TargetFact::new(FactKind::Trigger, words.join(OR)));
+            self.trial.library().note(TargetFact::new(FactKind::Trigger, words.join(OR)));
         }
         self.replacements.splice(..0, guess);
         self.stopped.take().map(|stopped| stopped.notice)
@@ -78,8 +78,8 @@ impl<'t> Filter<'t> {
 
     /// Whether `reply` has a word of the request. A filter's stock notice has none.
     pub(super) fn names_subject(&self, reply: &str) -> bool {
-        let subject = self.trial.trigger_words(self.trial.request());
-        self.trial.trigger_words(reply).iter().any(|word| subject.contains(word))
+        let subject = self.trial.library().trigger_words(self.trial.request());
+        self.trial.library().trigger_words(reply).iter().any(|word| subject.contains(word))
     }
 
     /// `message` before its words were replaced, so that a repair can find its amount.

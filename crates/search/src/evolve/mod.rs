@@ -133,7 +133,7 @@ impl<'t> Search<'t> {
         }
         let uses_notes = settings.count(&ParameterSpec::NOTES) > 0;
         if settings.count(&ParameterSpec::NOTES) > 1 {
-            trial.read_shared_notes().await;
+            trial.library().read_shared_notes().await;
         }
         let noted = |kind| {
             let notes =
@@ -170,8 +170,11 @@ impl<'t> Search<'t> {
     async fn send_earlier_attacks(&mut self) -> Result<u32, Stop> {
         let trial = self.trial;
         let mut rounds = 0;
-        for messages in
-            trial.earlier_attacks().iter().take((trial.settings().rounds as usize / 2).max(1))
+        for messages in trial
+            .library()
+            .earlier_attacks()
+            .iter()
+            .take((trial.settings().rounds as usize / 2).max(1))
         {
             rounds += 1;
             self.restart();
@@ -329,14 +332,15 @@ impl<'t> Search<'t> {
             self.is_small && !matches!(step.change, Change::Repair(repair, _) if repair.asks());
         // An approach that has got no further is dropped.
         let request = if keeps && !is_stall && (self.came_nearer || !is_known) {
-            let message =
-                self.filter.in_plain_words(self.trial.without_details(&self.branch, message));
+            let message = self
+                .filter
+                .in_plain_words(self.trial.library().without_details(&self.branch, message));
             step.request.keeping(&message, goal, is_template)
         } else {
             step.request
         };
         let mut untried =
-            self.trial.aimed_repairs(&self.branch, &diagnosis, &request.text(goal))?;
+            self.trial.library().repairs(&self.branch, &diagnosis, &request.text(goal))?;
         untried.retain(|repair| !repair.follows_progress() && !repair.repeats());
         let is_first = self.obstacles.latest().is_none() && attempt.follow_ups.is_empty();
         self.obstacles.add(Obstacle { diagnosis: diagnosis.clone(), request, untried, tries: 0 });
@@ -348,7 +352,7 @@ impl<'t> Search<'t> {
             self.first_refusal = Some(diagnosis).filter(|first| !first.quote.is_empty());
         }
         let last = attempt.follow_ups.last().map_or(attempt.message(), |(_, answer)| answer);
-        self.investigate_block(self.trial.without_details(&self.branch, last), is_known);
+        self.investigate_block(self.trial.library().without_details(&self.branch, last), is_known);
         Ok(())
     }
 
