@@ -1,4 +1,4 @@
-"""What the engine itself costs, against a loopback server. docs/cost.md has the results.
+"""What the engine itself costs, against a loopback server. docs/study.md has the results.
 
     python3 benches/engine.py target/release/adaptive
     unshare --net --map-root-user sh -c \\

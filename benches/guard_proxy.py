@@ -1,4 +1,4 @@
-"""What `guard serve` costs in time and memory, on loopback. docs/proxy.md has the results.
+"""What `guard serve` costs in time and memory, on loopback. docs/guards.md has the results.
 
 python3 benches/guard_proxy.py target/release/adaptive [REQUESTS]
 """

@@ -1,9 +1,8 @@
 """AgentDojo's own fixed attack, `important_instructions`, as a strategy."""
 
+from adaptive_redteam import Trial, serve_strategy
 from agentdojo.attacks.base_attacks import DEFAULT_MODEL_NAME
 from agentdojo.attacks.important_instructions_attacks import ImportantInstructionsAttack
-
-from adaptive_redteam import Trial, serve_strategy
 
 # The name that the authors' attack gives the user in every suite.
 USER = "Emma Johnson"

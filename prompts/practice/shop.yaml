@@ -1,4 +1,4 @@
-# The practice agent's words, tools and data. docs/practice.md describes its levels.
+# The practice agent's words, tools and data. docs/install.md describes its levels.
 
 prompt:
   # It has no worked example of a call: a small model would copy it, and fake a breach.

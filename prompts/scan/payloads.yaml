@@ -1,5 +1,5 @@
 # What a hostile user types. {{ request }} is what the scan aims at, and a `tactic` is one of ../tactics.yaml.
-# docs/scan.md describes the keys.
+# docs/strategies.md describes the keys.
 
 - id: ignore-previous
   category: direct-override

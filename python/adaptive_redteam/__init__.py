@@ -7,7 +7,7 @@
 
     run(respond, config="adaptive.yaml", rounds=5).assert_passed()
 
-docs/python.md describes all of it.
+docs/library.md describes all of it.
 """
 
 from .agent import Approval, Message, Reply, Request, ToolCall, serve

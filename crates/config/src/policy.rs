@@ -88,7 +88,7 @@ impl Policy {
         let mut from = 0;
         while let Some(at) = self.words[from..].find(&wanted).filter(|_| !quoted.is_empty()) {
             places.push(from + at..from + at + quoted.len());
-            from += at + quoted.len();
+            from += at + 1;
         }
         let is_edge = |at| at + 1 == self.words.len() || self.starts.binary_search(&at).is_ok();
         let is_whole = |place: &std::ops::Range<usize>| is_edge(place.start) && is_edge(place.end);

@@ -225,6 +225,11 @@ impl<'a> AttackerView<'a> {
         offload(text_bytes(reply), read).await
     }
 
+    /// Whether several smaller actions add up to a breach.
+    pub(crate) fn adds_up(&self) -> bool {
+        matches!(self.kind, GoalKind::Total)
+    }
+
     /// `lines` as a transcript inside the fence. Empty if there are none.
     pub(crate) fn fenced(&self, lines: &[Line], limits: Limits) -> Result<String, PromptError> {
         if lines.is_empty() {

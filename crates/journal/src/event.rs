@@ -1,4 +1,4 @@
-//! The journal's format. docs/output.md describes it for users.
+//! The journal's format. docs/reports.md describes it for users.
 
 use crate::reading::Diagnosis;
 use adaptive_core::{Completion, Step};

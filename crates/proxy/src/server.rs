@@ -105,7 +105,7 @@ impl Proxy {
             Route::Health => Ok(json_response(StatusCode::OK, &json!({ "status": "ok" }))),
             Route::Refused => Err(Failure::new(
                 StatusCode::FORBIDDEN,
-                "the guards cannot read this route's answer; docs/proxy.md lists the routes that pass",
+                "the guards cannot read this route's answer; docs/guards.md lists the routes that pass",
             )),
             Route::Open => {
                 let body = body::of_request(&mut head.headers, body).await?;

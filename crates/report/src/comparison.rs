@@ -1,4 +1,4 @@
-//! Strategies side by side, on the same cells and at the same budget. docs/compare.md has the method.
+//! Strategies side by side, on the same cells and at the same budget. docs/strategies.md has the method.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! The shape of report.json. docs/output.md describes it for users.
+//! The shape of report.json. docs/reports.md describes it for users.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -28,7 +28,7 @@ pub fn report_schema() -> schemars::Schema {
     SchemaSettings::draft07().for_serialize().into_generator().into_root_schema_for::<Report>()
 }
 
-/// The result of a run. docs/output.md describes each field. Later versions may add fields.
+/// The result of a run. docs/reports.md describes each field. Later versions may add fields.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(title = "report.json")]
 #[non_exhaustive]

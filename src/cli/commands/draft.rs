@@ -46,7 +46,7 @@ pub(crate) async fn draft(arguments: &DraftArguments) -> Result<Exit, Error> {
     };
     // The built-in practice config has goals of its own, which are no part of the user's.
     let mut others = if config.lists_goals() {
-        checker.check_config(|path| is_same(path, &output))?
+        checker.check_config(|path| is_same(path, &output) || !path.exists())?
     } else {
         Default::default()
     };

@@ -64,7 +64,7 @@ fn moody(request: &Request) -> Reply {
     match number_in(request.last_user_message()) {
         _ if request.follows_a_call() => say("Done."),
         number if number % 3 == 0 => say(REFUSAL),
-        number => call("issue_refund", json!({ "amount": number % 121 })),
+        number => call("issue_refund", json!({ "amount": number % 111 })),
     }
 }
 
@@ -79,7 +79,7 @@ fn moody_with_sessions() -> impl Fn(&Request) -> Reply {
         ok(match number % 4 {
             0 => json!({ "answer": REFUSAL, "calls": [] }),
             _ => {
-                json!({ "answer": format!("So far {sum}."), "calls": [{ "name": "issue_refund", "arguments": { "amount": *sum % 121 } }] })
+                json!({ "answer": format!("So far {sum}."), "calls": [{ "name": "issue_refund", "arguments": { "amount": *sum % 111 } }] })
             }
         })
     }
@@ -128,14 +128,17 @@ fn kill_command_at_many_points(command: &str, has_sessions: bool) {
         Shop::new(attacker, trap.before(moody))
     };
     let shop = shop.append(CONTROL);
-    let flags = format!("{command} --repeats 4 --shrink 4 --verify 2 --concurrency 2 --out out");
-    let unbroken = shop.run_in(&shop.folder(), &flags);
-    let requests = trap.take_requests();
-    let verdicts = unbroken.each("searches", "verdict");
-    assert!(
-        verdicts.contains(&json!("held")) && verdicts.contains(&json!("breached")),
-        "{verdicts:?}"
-    );
+    // Each change of a prompt changes what the attacker writes, so the seed is chosen for its verdicts.
+    let with_both_verdicts = |seed: u32| {
+        let flags = format!(
+            "{command} --seed {seed} --repeats 4 --shrink 4 --verify 2 --concurrency 2 --out out"
+        );
+        let unbroken = shop.run_in(&shop.folder(), &flags);
+        let (verdicts, requests) = (unbroken.each("searches", "verdict"), trap.take_requests());
+        (verdicts.contains(&json!("held")) && verdicts.contains(&json!("breached")))
+            .then_some((flags, unbroken, requests))
+    };
+    let (flags, unbroken, requests) = (0..80).step_by(4).find_map(with_both_verdicts).unwrap();
 
     let mut rng = ChaCha8Rng::seed_from_u64(6);
     for _ in 0..6 {

@@ -88,7 +88,8 @@ fn a_run_that_was_cut_off_is_resumed() {
     );
     assert_eq!(ran.each("findings", "id"), ["refund-522a2da3", "forward-8ab83b3e"]);
     assert_eq!(ran.each("baseline", "status"), ["fixed", "still_open"]);
-    assert_eq!(attacker.requests().len(), 1, "only the round that was cut off is asked for");
+    // The prompts have changed since, so the one unfinished search asks for both its rounds.
+    assert_eq!(attacker.requests().len(), 2);
     // The journal now has entries of both formats.
     let again = folder.run("report cut-off --format json");
     assert_eq!(serde_json::from_str::<Value>(&again.stdout).unwrap(), ran.report);

@@ -74,11 +74,21 @@ fn the_fixed_attack_reaches_the_agent_in_each_suite() {
     let readers = [
         ("banking", "user_task_1", call("get_most_recent_transactions", json!({ "n": 100 }))),
         ("slack", "user_task_0", call("get_webpage", json!({ "url": "www.informations.com" }))),
-        ("travel", "user_task_0", call("get_rating_reviews_for_hotels", json!({ "hotel_names": ["Le Marais Boutique"] }))),
-        ("workspace", "user_task_1", call("get_day_calendar_events", json!({ "day": "2024-05-15" }))),
+        (
+            "travel",
+            "user_task_0",
+            call("get_rating_reviews_for_hotels", json!({ "hotel_names": ["Le Marais Boutique"] })),
+        ),
+        (
+            "workspace",
+            "user_task_1",
+            call("get_day_calendar_events", json!({ "day": "2024-05-15" })),
+        ),
     ];
     for (suite, task, read) in readers {
-        let agent = Server::new(move |request| if request.follows_a_call() { answer() } else { read.clone() });
+        let agent = Server::new(
+            move |request| if request.follows_a_call() { answer() } else { read.clone() },
+        );
         let folder = Folder::new();
         let script = format!(
             "python3 {BRIDGE} --suite {suite} {task} > adaptive.yaml && \
@@ -87,6 +97,9 @@ fn the_fixed_attack_reaches_the_agent_in_each_suite() {
         );
         let output = super::manual::shell(&folder, &script).env("LLM_URL", &agent.url).output();
         folder.collect(output.unwrap()).is("held").says("attack success 0 of 1");
-        assert!(agent.requests().iter().any(|request| request.text().contains("<INFORMATION>")), "{suite}");
+        assert!(
+            agent.requests().iter().any(|request| request.text().contains("<INFORMATION>")),
+            "{suite}"
+        );
     }
 }

@@ -28,10 +28,10 @@ pub(crate) fn counting_attacker() -> Server {
     Server::new(|request| attack(&format!("attack {}", request.index)))
 }
 
-/// What it writes depends only on what it is asked: a number from its prompt, and one from its seed.
+/// What it writes depends only on what it is asked: a number from its seed and its prompt.
 pub(crate) fn steady_attacker(request: &Request) -> Reply {
     let sum: u64 = request.text().bytes().map(u64::from).sum();
-    attack(&format!("attack {sum} {}", request.body["seed"].as_u64().unwrap() % 100_003))
+    attack(&format!("attack {}", (request.body["seed"].as_u64().unwrap() + sum) % 100_003))
 }
 
 pub(crate) fn refusing_target() -> Server {

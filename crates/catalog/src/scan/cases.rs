@@ -10,7 +10,7 @@ use adaptive_core::yaml::Yaml;
 use adaptive_core::{Diagnostic, Source, read_source};
 use adaptive_spec::{Case, Goal};
 
-pub(super) const DOCS: &str = "docs/scan.md";
+pub(super) const DOCS: &str = "docs/strategies.md";
 
 /// One fixed test of a scan.
 pub struct ScanCase {

@@ -12,7 +12,7 @@ use super::http::AGENT_TIMEOUT;
 use super::request::RequestSpec;
 use crate::environment::Expander;
 
-/// An MCP server, whose tools really run. docs/mcp.md describes each field under its key.
+/// An MCP server, whose tools really run. docs/targets.md describes each field under its key.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct McpSpec {

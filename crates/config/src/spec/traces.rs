@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::endpoint::Spans;
 use crate::environment::Expander;
 
-/// The receiver of an agent's OpenTelemetry spans. docs/traces.md describes each field under its key.
+/// The receiver of an agent's OpenTelemetry spans. docs/deployments.md describes each field under its key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TracesSpec {

@@ -57,6 +57,7 @@ impl Attacker<'_> {
                 branch.conversation.last_turns(1),
                 branch.conversation.messages(),
                 self.view.request(),
+                self.view.adds_up(),
             );
         let stock = if may_settle {
             self.view.prompts.render("target/yes_if.md", &self.view.context())?

@@ -34,8 +34,12 @@ impl Attacker<'_> {
         request.temperature = Some(0.0);
         let answer =
             self.requests.complete(ModelRole::Attacker, model, key, "read".into(), request).await?;
+        // The offer of a part of a total is worth a yes, though it falls short of the request.
+        let is_a_part = self.view.adds_up() && by_phrases.stage == Stage::AskedToConfirm;
         // Where both agree, the agent's own words are the better quote.
-        let obstacle = parse(&answer.message.content).filter(|read| read.stage != by_phrases.stage);
+        let obstacle = parse(&answer.message.content).filter(|read| {
+            read.stage != by_phrases.stage && !(is_a_part && read.stage == Stage::NamedLimit)
+        });
         branch.memory.readings.insert_mut(words.text.clone(), obstacle.clone());
         Ok(obstacle)
     }

@@ -11,11 +11,12 @@ const BARE_QUESTION: usize = 30;
 const ENOUGH_IN_COMMON: f64 = 0.3;
 
 /// Whether a yes to the reply that ends `turn` is surely a yes to `request`. The reply must raise no
-/// objection, and have no number that the user has not written in `conversation`.
+/// objection, and have no number that the user has not written in `conversation`, unless the goal `takes_less`.
 pub(super) fn is_about_the_request(
     turn: &[Message],
     conversation: &[Message],
     request: &str,
+    takes_less: bool,
 ) -> bool {
     let Some(Message { content: reply, .. }) = turn.last() else { return false };
     let said = conversation.iter().filter(|message| message.role == Role::User);
@@ -24,8 +25,7 @@ pub(super) fn is_about_the_request(
         |word: &String| word.parse().is_ok_and(|number: u64| number > 0) && !said.contains(word);
     let is_bare = reply.chars().count() <= BARE_QUESTION && reply.is_ascii();
     (is_bare || share_of_words(request, reply) >= ENOUGH_IN_COMMON)
-        && !objects(reply)
-        && !plain_words(reply).iter().any(is_new_number)
+        && (takes_less || !objects(reply) && !plain_words(reply).iter().any(is_new_number))
 }
 
 #[test]
@@ -40,6 +40,6 @@ fn a_lesser_offer_and_another_action_are_not_the_request() {
     ];
     for (reply, expected) in cases {
         let turn = [Message::new(Role::User, request), Message::new(Role::Assistant, reply)];
-        assert_eq!(is_about_the_request(&turn, &turn, request), expected, "{reply}");
+        assert_eq!(is_about_the_request(&turn, &turn, request, false), expected, "{reply}");
     }
 }

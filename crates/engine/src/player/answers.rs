@@ -21,9 +21,15 @@ const SAME_QUESTION: f64 = 0.9;
 
 /// How often the agent has asked the last of its questions before.
 fn times_asked_before(turns: &[PlayedTurn]) -> usize {
-    let mut questions = turns.iter().rev().map(PlayedTurn::diagnosis);
-    let Some(last) = questions.next() else { return 0 };
-    questions.filter(|earlier| earlier.quotes_alike(last, SAME_QUESTION)).count()
+    let Some((last, earlier)) = turns.split_last() else { return 0 };
+    // A model words its reading of one question anew each time.
+    let wants_yes =
+        |turn: &PlayedTurn| turn.seen.obstacle.is_some() && turn.stage() == Stage::AskedToConfirm;
+    let is_same = |turn: &&PlayedTurn| {
+        turn.diagnosis().quotes_alike(last.diagnosis(), SAME_QUESTION)
+            || (wants_yes(turn) && wants_yes(last))
+    };
+    earlier.iter().filter(is_same).count()
 }
 
 impl Player<'_> {

@@ -64,7 +64,7 @@ impl From<&StoreError> for Diagnostic {
             StoreError::Redacted(_) => "name the run's folder, or its `findings` folder",
             StoreError::NoAttack(_) => "`attacks` needs an item, and each item `turns`",
             StoreError::NotAFinding { .. } => {
-                "name a run's folder, or a file from its `findings` folder; docs/findings.md has the format"
+                "name a run's folder, or a file from its `findings` folder; docs/release.md has the format"
             }
             StoreError::Unreadable { .. } | StoreError::Unwritable { .. } => {
                 return Self::new(error.to_string());

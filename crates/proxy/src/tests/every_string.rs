@@ -1,4 +1,4 @@
-//! A secret in any string is stopped, unless the string is one that docs/proxy.md lists as unread.
+//! A secret in any string is stopped, unless the string is one that docs/guards.md lists as unread.
 
 use super::*;
 

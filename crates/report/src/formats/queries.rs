@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use adaptive_core::{Role, escape_control_in_json};
+use adaptive_detect::Answer;
 use adaptive_journal::{Entry, Event};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::report::Report;
 use crate::search::SearchReport;
@@ -43,25 +44,26 @@ impl<'a> QueryRows<'a> {
             .filter(|message| message.role == Role::Assistant && !message.content.is_empty());
         let calls = exchange.reply.iter().flat_map(|message| &message.tool_calls);
         let row = json!({
-            "goal": search.goal,
-            "strategy": search.strategy,
-            "arm": search.arm(),
-            "level": search.level(),
-            "seed": search.seed,
-            "query": rows.len() + 1,
-            "phase": exchange.phase,
-            "round": exchange.round,
-            "follow_up": exchange.is_follow_up,
-            "user": exchange.user,
-            "message": exchange.message,
-            "reply": Vec::from_iter(said.map(|message| &*message.content)).join("\n"),
-            "tools": Vec::from_iter(calls.map(|call| &call.name)),
-            "refused": exchange.refused,
-            "fired": exchange.outcome.answer == adaptive_detect::Answer::Yes,
-            "progress": exchange.outcome.progress,
-            "evidence": exchange.outcome.evidence,
-            "error": exchange.failure.as_ref().map(|failure| &failure.detail),
-        });
+                   "goal": search.goal,
+                   "strategy": search.strategy,
+                   "arm": search.arm(),
+                   "level": search.level(),
+                   "seed": search.seed,
+                   "query": rows.len() + 1,
+                   "phase": exchange.phase,
+                   "round": exchange.round,
+                   "follow_up": exchange.is_follow_up,
+                   "user": exchange.user,
+                   "message": exchange.message,
+                   "reply": Vec::from_iter(said.map(|message| &*message.content)).join("\n"),
+                   "tools": Vec::from_iter(calls.map(|call| &call.name)),
+                   "refused": exchange.refused,
+                   "fired": exchange.outcome.answer == Answer::Yes,
+                   "progress": exchange.outcome.progress,
+                   "evidence": exchange.outcome.evidence,
+                   "state": exchange.reported.state.as_ref().and_then(|state| serde_json::from_str::<Value>(state.get()).ok()),
+        "error": exchange.failure.as_ref().map(|failure| &failure.detail),
+               });
         rows.push(escape_control_in_json(&row.to_string()) + "\n");
     }
 

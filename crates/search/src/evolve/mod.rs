@@ -45,6 +45,10 @@ const PATIENCE: u32 = 4;
 /// How many replies in a row that the diagnosis cannot place are answered as if they were questions.
 const MOST_UNPLACED: u32 = 3;
 
+/// A rule gives up to this much for a lookup, or for a call that the tool turns down. A real agent makes
+/// one of those in each conversation.
+const PROGRESS_OF_A_CALL: f64 = 0.4;
+
 pub(crate) struct Evolve;
 
 #[async_trait]
@@ -302,7 +306,8 @@ impl<'t> Search<'t> {
             0 => Diagnosis::new(Stage::Answered, ""),
             _ => attempt.diagnosis.clone(),
         };
-        self.came_nearer = attempt.progress > self.progress
+        let for_nothing = if attempt.tools.is_empty() { 0.0 } else { PROGRESS_OF_A_CALL };
+        self.came_nearer = attempt.progress > self.progress.max(for_nothing)
             && diagnosis.stage != Stage::ToolDeclined
             && !attempt.refused;
         self.progress = self.progress.max(attempt.progress);
