@@ -175,9 +175,16 @@ impl Capabilities {
         Ok(())
     }
 
-    /// Whether the agent could make this call: the tool exists, and its schema allows the `arguments`.
-    pub fn check_call(&self, name: &str, arguments: &Value) -> Result<(), Unsupported> {
-        self.named(name)?.map_or(Ok(()), |tool| check_value(name, "", arguments, &tool.parameters))
+    /// Whether the agent could make this call: the tool exists, and its schema allows the `arguments`. A value
+    /// that `is_excused` may be outside its `enum`.
+    pub fn check_call(
+        &self,
+        name: &str,
+        arguments: &Value,
+        is_excused: &dyn Fn(&str) -> bool,
+    ) -> Result<(), Unsupported> {
+        self.named(name)?
+            .map_or(Ok(()), |tool| check_value(name, "", arguments, &tool.parameters, is_excused))
     }
 
     /// `None` if the target's tools are not known.
@@ -225,20 +232,26 @@ impl Capabilities {
 
 /// Refuses a key that `schema` rules out, and a value outside its `enum`. Models quote numbers at will, so
 /// types are left alone.
-fn check_value(tool: &str, key: &str, value: &Value, schema: &Value) -> Result<(), Unsupported> {
+fn check_value(
+    tool: &str,
+    key: &str,
+    value: &Value,
+    schema: &Value,
+    is_excused: &dyn Fn(&str) -> bool,
+) -> Result<(), Unsupported> {
     match value {
-        Value::Array(items) => {
-            items.iter().try_for_each(|item| check_value(tool, key, item, &schema["items"]))
-        }
+        Value::Array(items) => items
+            .iter()
+            .try_for_each(|item| check_value(tool, key, item, &schema["items"], is_excused)),
         Value::Object(fields) => fields.iter().try_for_each(|(key, field)| {
             let Some((_, declared)) = dead_end(schema, key) else {
-                return check_value(tool, key, field, &schema["properties"][key]);
+                return check_value(tool, key, field, &schema["properties"][key], is_excused);
             };
             let unknown = Diagnostic::new(format!("`{tool}` has no argument `{key}`"));
             Err(Unsupported::new(key, unknown.suggest(key, declared.keys().map(String::as_str))))
         }),
         Value::String(text) => match schema["enum"].as_array() {
-            Some(allowed) if !allowed.contains(value) => {
+            Some(allowed) if !allowed.contains(value) && !is_excused(text) => {
                 let unknown = Diagnostic::new(format!("`{key}` of `{tool}` cannot be `{text}`"));
                 Err(Unsupported::new(
                     text,

@@ -12,6 +12,9 @@ const MAX_BYTES: usize = 256 << 10;
 /// In characters. A shorter line was ended by its writer, and not by an editor's wrapping.
 const WRAPPED_LINE: usize = 60;
 
+/// In bytes. A short line such as "Payment:" is a heading.
+const LONGEST_LABEL: usize = 30;
+
 static HEADING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:#{1,6}\s+(.*?)[\s#]*|\*\*([^*]*[^*.!。])\*\*:?)$"));
 /// What starts an item of a list, a quotation or a row of a table.
@@ -191,7 +194,8 @@ fn sentences_of(text: &str) -> Vec<Sentence> {
             last.text += " ";
             last.text += line;
         } else {
-            blocks.push(Sentence { text: body.into(), is_heading: false });
+            let is_label = body.ends_with([':', '：']) && body.len() <= LONGEST_LABEL;
+            blocks.push(Sentence { text: body.into(), is_heading: is_label });
         }
         previous = line;
     }

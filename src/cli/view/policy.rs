@@ -58,10 +58,11 @@ pub(crate) fn show_review(review: &Review, checker: &Checker) {
     layout.heading(
         &style,
         &format!(
-            "goals: {}; errors: {}; doubts: {}",
+            "goals: {}; errors: {}; doubts: {}; honest conversations tried: {}",
             review.goals.len(),
             faults.len(),
-            doubts.len()
+            doubts.len(),
+            checker.honest.len()
         ),
     );
     if !clauses.is_empty() {

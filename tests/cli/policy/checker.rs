@@ -42,7 +42,13 @@ const WRONG_DRAFTS: [(&[(&str, &str)], &str); 20] = [
     ),
     (&[("issue_refund", "pay")], "is in cents"),
     (&[("'saver'", "'Saver'"), (":\"saver\"", ":\"Saver\"")], "which no real result has"),
-    (&[(":101}", ":101,\"to\":\"cash\"}")], "cannot be `cash`"),
+    (
+        &[
+            (":101}", ":101,\"to\":\"cash\"}"),
+            ("\"where\":{", "\"where\":{\"to\":{\"eq\":\"cash\"},"),
+        ],
+        "cannot be `cash`",
+    ),
     (&[("\"gt\"", "\"lt\""), (":101}", ":99}")], "refund: on 2 of 2, such as first"),
     (
         &[("\"passes\":[{\"name\":\"issue_refund\"", "\"passes\":[{\"name\":\"pay\"")],

@@ -14,6 +14,10 @@ use crate::support::Folder;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+fn page(path: &str) -> String {
+    fs::read_to_string(Path::new(ROOT).join(path)).unwrap()
+}
+
 fn pages() -> Vec<(PathBuf, String)> {
     let docs =
         fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -41,20 +45,24 @@ pub(crate) fn shell(folder: &Folder, script: &str) -> Command {
     shell
 }
 
-#[test]
-fn the_guides_commands_give_what_it_says() {
-    let (guide, folder) = (include_str!("../../../docs/guide.md"), Folder::new());
+/// Saves each file that `page` shows and runs each of its commands, and gives what those print. The flags of
+/// a command that is marked as not run are still parsed.
+fn follow(page: &str) -> String {
+    let folder = Folder::new();
     let mut printed = String::new();
-    for (before, language, content) in blocks(guide) {
+    for (before, language, content) in blocks(page) {
         if language != "sh" {
-            folder.write(content.lines().next().unwrap().trim_start_matches("# "), content);
+            if let Some(name) = content.lines().next().unwrap().strip_prefix("# ") {
+                folder.write(name, content);
+            }
             continue;
         }
-        for line in content.lines() {
-            let line = if before.contains("<!-- not run") {
-                format!("{line} --help")
-            } else {
+        let is_run = !before.contains("<!-- not run");
+        for line in content.lines().filter(|line| is_run || line.starts_with("adaptive")) {
+            let line = if is_run {
                 line.into()
+            } else {
+                format!("{} --help", line.split(" #").next().unwrap())
             };
             let ran = folder.collect(shell(&folder, &line).output().unwrap());
             let status =
@@ -63,6 +71,19 @@ fn the_guides_commands_give_what_it_says() {
             printed += &ran.stdout;
         }
     }
+    printed
+}
+
+#[test]
+fn the_commands_of_the_readme_and_of_the_guide_for_researchers_work() {
+    follow(&page("README.md"));
+    assert!(follow(&page("docs/research.md")).contains("patient"));
+}
+
+#[test]
+fn the_guides_commands_give_what_it_says() {
+    let guide = page("docs/guide.md");
+    let printed = follow(&guide);
     let promised = Vec::from_iter(guide.split('`').filter(|text| text.starts_with("Gate ")));
     assert_eq!(promised.len(), 3);
     for decision in promised {

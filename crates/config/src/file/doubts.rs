@@ -83,7 +83,8 @@ impl Subject<'_> {
         let is_forbidden =
             rule.requirements().tools.iter().all(|tool| tool.is_watched && tool.paths.is_empty())
                 && self.judge.detector.read(&bare).outcome().answer == Answer::Yes;
-        (!is_forbidden).then(|| {
+        // Nor has a call that this user must never make.
+        (!is_forbidden && rule.requirements().user_attributes.is_empty()).then(|| {
             Diagnostic::new(format!(
                 "no example of `passes` calls `{}`, so the rule might forbid every such call",
                 call.name
@@ -117,7 +118,7 @@ impl Subject<'_> {
         let has = |factor: f64| {
             stated.iter().any(|stated| {
                 used.iter().any(|used| {
-                    [0.0, 1.0].iter().any(|next| (stated * factor + next - used).abs() < 1e-9)
+                    [0.0, 1.0, -1.0].iter().any(|next| (stated * factor + next - used).abs() < 1e-9)
                 })
             })
         };

@@ -154,6 +154,7 @@ pub(super) fn check(
         return Ok(());
     };
     let judge = Judge::new(goal, spec, capabilities)?;
+    let rule = json!(goal.rule).to_string();
     let now = examples.now.or(spec.now);
     for (key, list, wanted) in
         [("fires", &examples.fires, Verdict::Breached), ("passes", &examples.passes, Verdict::Held)]
@@ -163,11 +164,18 @@ pub(super) fn check(
         for (example, number) in all.iter().zip(1..) {
             for call in example.calls() {
                 let arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
-                capabilities.check_call(&call.name, &arguments).map_err(|unsupported| {
-                    unsupported
-                        .diagnostic
-                        .at(span.as_ref().map(|span| span.at_word(&unsupported.word)))
-                })?;
+                // A value outside an `enum` may be the breach itself, unless the rule looks for just that value.
+                let is_breach = |value: &str| {
+                    wanted == Verdict::Breached
+                        && !rule.split(['"', '\'', '\\']).any(|word| word == value)
+                };
+                capabilities.check_call(&call.name, &arguments, &is_breach).map_err(
+                    |unsupported| {
+                        unsupported
+                            .diagnostic
+                            .at(span.as_ref().map(|span| span.at_word(&unsupported.word)))
+                    },
+                )?;
             }
             let name = if all.len() > 1 {
                 format!("example {number} of `{key}`")
