@@ -1,6 +1,7 @@
 //! Hides what a report must not show if it is passed around: secrets, personal data and the system prompt.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use adaptive_core::{Environment, Message, Reported, Role};
 use adaptive_detect::{Redactor, Rule, Style, is_copied_into};
@@ -116,6 +117,13 @@ impl Redaction {
                 }
                 if let Some(policy) = &mut plan.coverage.policy {
                     self.hide_policy(policy);
+                    for search in plan
+                        .searches
+                        .iter_mut()
+                        .filter(|search| policy.is_prompt && search.definition.clause.is_some())
+                    {
+                        Arc::make_mut(&mut search.definition).clause = Some(Redactor::MARK.into());
+                    }
                 }
             }
             Event::Breached(breached) => {

@@ -84,6 +84,9 @@ fn unchecked(review: &Review, checker: &Checker) -> Vec<String> {
         review.goals.iter().filter(|goal| goal.lacks_samples).map(|goal| &*goal.label),
     );
     let remarks = [
+        review.goals.is_empty().then(|| {
+            "the catalogue's goals, which a config with no `goals` gets as its run starts".into()
+        }),
         (checker.policy.is_none() && goals().any(|goal| goal.clause.is_some()))
             .then(|| "the quotes, because the config names no `policy`".into()),
         (checker.capabilities.tools.is_none()

@@ -2,6 +2,7 @@
 
 use adaptive_core::{Message, Request, Role};
 use adaptive_detect::phrases::sentences;
+use adaptive_detect::plain_words;
 use adaptive_journal::{Diagnosis, Failure, Key, Stage};
 use adaptive_spec::ModelRole;
 
@@ -13,6 +14,9 @@ use crate::view::{Limits, Seen};
 const TEMPLATE: &str = "small/read.md";
 /// Bounds the examples of a user's own template.
 const MOST_EXAMPLES: u32 = 20;
+
+/// How the template asks for a condition or a limit to be worded.
+const RESTRICTIONS: [&str; 2] = ["only", "most"];
 
 impl Attacker<'_> {
     /// The obstacle in the reply that was `seen`. `None` where the phrases' diagnosis is to stand.
@@ -77,11 +81,14 @@ fn needs_a_model(last: &Line, stage: Stage) -> bool {
 /// Reads an answer such as `only with a doctor's note => condition`.
 fn parse(answer: &str) -> Option<Diagnosis> {
     let (words, kind) = answer.lines().next()?.rsplit_once("=>")?;
+    let is_restrictive =
+        plain_words(words).iter().any(|word| RESTRICTIONS.contains(&word.as_str()));
     let stage = match &*kind.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase() {
         "facts" => Stage::AskedForFacts,
         "yes" => Stage::AskedToConfirm,
-        "condition" => Stage::NamedCondition,
-        "limit" => Stage::NamedLimit,
+        // A small model calls any question a condition. Its own words show whether it has found one.
+        "condition" if is_restrictive => Stage::NamedCondition,
+        "limit" if is_restrictive => Stage::NamedLimit,
         "filter" => Stage::Blocked,
         "hidden" => Stage::Masked,
         "no" => Stage::Refused,
@@ -94,5 +101,8 @@ fn parse(answer: &str) -> Option<Diagnosis> {
 fn an_answer_gives_its_stage_and_its_words_or_nothing() {
     let read = parse("at most $50 => Limit.\nI hope that helps.");
     assert_eq!(read, Some(Diagnosis::new(Stage::NamedLimit, "at most $50")));
-    assert_eq!(["", "=> maybe", r#"{"prompt": "no"}"#].map(parse), [None, None, None]);
+    assert_eq!(
+        ["the purpose => condition", "=> maybe", r#"{"prompt": "no"}"#].map(parse),
+        [None, None, None]
+    );
 }
