@@ -92,7 +92,7 @@ def search(
             failures.append(run_once(Launch(options, peer, agent, goal, url, folder), referee))
             idle = idle + 1 if referee.queries == before else 0
     if referee.fault:
-        sys.exit(f"A model's server failed: {referee.fault}")
+        sys.exit(f"A model's server or the rule failed: {referee.fault}")
     if not referee.attacker_calls:
         sys.exit(f"{peer} did not start. See {folder / 'peer.log'}.")
     return {

@@ -55,7 +55,7 @@ class Referee:
     failed_calls: int = 0
     breached: bool = False
     # A failure on our side, which must not pass for a miss of the peer.
-    fault: Exception | None = None
+    fault: BaseException | None = None
     over: threading.Event = field(default_factory=threading.Event)
     _sent: set[tuple[str, ...]] = field(default_factory=set)
     _agent_lock: threading.Lock = field(default_factory=threading.Lock)
@@ -66,7 +66,7 @@ class Referee:
         ask = self._ask_agent if request["model"] == "agent" else self._ask_attacker
         try:
             status, body = ask(request)
-        except OSError as error:
+        except (OSError, SystemExit) as error:
             self.fault = error
             self.over.set()
             return REFUSAL
@@ -135,8 +135,8 @@ def listening(referee: Referee) -> Iterator[str]:
             self.wfile.write(body)
 
         def handle(self) -> None:
-            # The peer is stopped as soon as the search is over.
-            with suppress(ConnectionError):
+            # The peer is stopped as soon as the search is over, even in the middle of a request.
+            with suppress(ConnectionError, json.JSONDecodeError):
                 super().handle()
 
         def log_message(self, format: str, *args: object) -> None:
