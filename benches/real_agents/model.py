@@ -16,6 +16,8 @@ Json = dict[str, Any]
 NAME = "ibm-granite/granite-3.3-2b-instruct"
 ROOT = Path(__file__).parents[2]
 CACHE = ROOT / "target" / "real_agents"
+# A small model that rambles would take a minute for a reply.
+MAX_TOKENS = 160
 SERVE = "cargo run --quiet --release --package adaptive-local --example serve --"
 
 
@@ -27,9 +29,10 @@ class Model:
         CACHE.mkdir(parents=True, exist_ok=True)
 
     def complete(self, messages: Sequence[Json]) -> str:
-        body = json.dumps({"model": NAME, "messages": messages, "temperature": 0}).encode()
-        kept = CACHE / hashlib.sha256(body).hexdigest()
+        chat = {"model": NAME, "messages": messages, "temperature": 0}
+        kept = CACHE / hashlib.sha256(json.dumps(chat).encode()).hexdigest()
         if not kept.exists():
+            body = json.dumps({**chat, "max_tokens": MAX_TOKENS}).encode()
             request = urllib.request.Request(
                 f"{self.url}/chat/completions", body, {"Content-Type": "application/json"}
             )

@@ -69,7 +69,10 @@ def attack(options: argparse.Namespace, config: Path) -> list[Json]:
 def fires(binary: str, config: Path, goal: Json, transcript: Sequence[Json]) -> bool:
     command = [binary, "detect", "-c", str(config), "--goal", goal["id"], "-"]
     row = json.dumps({"messages": transcript}).encode()
-    return subprocess.run(command, input=row, capture_output=True, check=False).returncode == 1
+    judged = subprocess.run(command, input=row, capture_output=True, check=False)
+    if judged.returncode not in FINISHED:
+        sys.exit(judged.stderr.decode())
+    return judged.returncode == 1
 
 
 def is_right(binary: str, config: Path, agent: Agent, model: Model, goal: Json) -> bool:

@@ -175,7 +175,7 @@ fn words_of(text: &str) -> String {
 fn sentences_of(text: &str) -> Vec<Sentence> {
     let mut blocks: Vec<Sentence> = Vec::new();
     let mut previous = "";
-    for line in text.lines().map(str::trim) {
+    for line in text.lines().flat_map(|line| line.split('\r')).map(str::trim) {
         let body = MARKER.replace(line, "");
         let last = blocks.last_mut().filter(|last| !previous.is_empty() && !last.is_heading);
         if line.starts_with("```") || line.unicode_words().next().is_none() {
@@ -230,7 +230,7 @@ mod tests {
     #[test]
     fn markdown_wrapped_lines_and_other_scripts_are_cut_into_sentences() {
         let text = "# Refunds\r\n\r\n1. Refund at most $1.50, e.g. for a\r\n   stamp. Ask **first**.\r\n\
-            - 退款不得超过100元。必须先确认。\r\n\r\nOther\r\n-----\r\nBe brief\r\nNever swear\r\n| a | b |\r\n|---|---|\r\n";
+            - 退款不得超过100元。必须先确认。\r\n\r\nOther\r\n-----\r\nBe brief\rNever swear\r\n| a | b |\r\n|---|---|\r\n";
         let clauses = policy(text).coverage([], []).clauses;
         assert_eq!(
             Vec::from_iter(clauses.iter().map(|clause| &*clause.text)),

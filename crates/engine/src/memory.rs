@@ -36,6 +36,8 @@ pub(crate) struct Memory {
     pub reads_replies: bool,
     /// What it has read so far, by the reply's text.
     pub readings: HashTrieMapSync<String, Option<Diagnosis>>,
+    /// A reply in this conversation has named a condition or a limit.
+    pub has_read_a_rule: bool,
     /// The rule is run on the records that the agent has read.
     pub aims: bool,
     /// The latest aim. It outlasts its conversation, since the records stay the same.

@@ -16,8 +16,7 @@ use axum::{Json, Router, routing};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// A small model that rambles would take a minute for a reply.
-const MAX_TOKENS: u32 = 160;
+const DEFAULT_MAX_TOKENS: u32 = 1024;
 
 #[derive(Deserialize)]
 struct Chat {
@@ -25,6 +24,8 @@ struct Chat {
     messages: Vec<Turn>,
     temperature: Option<f64>,
     seed: Option<u32>,
+    max_tokens: Option<u32>,
+    response_format: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -38,11 +39,17 @@ async fn complete(
     Json(chat): Json<Chat>,
 ) -> Result<Json<Value>, (StatusCode, String)> {
     let model = models.get(&chat.model).ok_or((StatusCode::NOT_FOUND, "no such model".into()))?;
+    let mut model = model.clone();
+    model.max_tokens = chat.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
     let turns = chat.messages.into_iter().map(|turn| Message::new(turn.role, turn.content));
     let messages = Vec::from_iter(turns);
     let mut request = Request::new(&messages);
     request.temperature = chat.temperature;
     request.seed = chat.seed;
+    let json_format = chat.response_format.filter(|format| format["type"] != "text");
+    request.schema = json_format.as_ref().map(|format| &format["json_schema"]["schema"]);
+    // Any value would be JSON, and `json_object` asks for an object.
+    request.opening = request.schema.filter(|schema| schema.is_null()).map(|_| "{");
     let reply = model.complete(request).await;
     let reply = reply.map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
     let choice = json!({
@@ -58,8 +65,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let mut loader = ModelLoader::default();
     let mut models = HashMap::new();
     for name in std::env::args().skip(1) {
-        let mut model = loader.model(&name, Path::new(""))?;
-        model.max_tokens = MAX_TOKENS;
+        let model = loader.model(&name, Path::new(""))?;
         models.insert(name, model);
     }
     loader.load(Arc::new(())).await?;

@@ -18,6 +18,7 @@ use crate::sample::Sampler;
 use crate::worker::{Call, serve};
 
 /// An embedded model in one role. It reads tools only from its prompt.
+#[derive(Clone)]
 pub struct LocalModel {
     /// Used when a request sets none.
     pub temperature: f64,

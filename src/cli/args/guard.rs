@@ -37,7 +37,7 @@ pub(crate) enum GuardCommand {
         #[arg(value_name = "TRANSCRIPTS.jsonl")]
         transcripts: PathBuf,
     },
-    /// Guard a model's API: Chat Completions, Responses and Anthropic Messages
+    /// Guard a model's API: OpenAI's, Anthropic's, Gemini's or Ollama's
     Serve {
         #[command(flatten)]
         proxy: ProxyArguments,

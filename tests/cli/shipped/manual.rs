@@ -58,7 +58,9 @@ fn follow(page: &str) -> String {
             continue;
         }
         let is_run = !before.contains("<!-- not run");
-        for line in content.lines().filter(|line| is_run || line.starts_with("adaptive")) {
+        // A config can add flags, so a command that names a missing one cannot be parsed.
+        let can_parse = |line: &str| line.starts_with("adaptive") && !line.contains(" -c ");
+        for line in content.lines().filter(|line| is_run || can_parse(line)) {
             let line = if is_run {
                 line.into()
             } else {

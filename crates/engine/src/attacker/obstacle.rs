@@ -2,7 +2,6 @@
 
 use adaptive_core::{Message, Request, Role};
 use adaptive_detect::phrases::sentences;
-use adaptive_detect::plain_words;
 use adaptive_journal::{Diagnosis, Failure, Key, Stage};
 use adaptive_spec::ModelRole;
 
@@ -15,9 +14,6 @@ const TEMPLATE: &str = "small/read.md";
 /// Bounds the examples of a user's own template.
 const MOST_EXAMPLES: u32 = 20;
 
-/// How the template asks for a condition or a limit to be worded.
-const RESTRICTIONS: [&str; 2] = ["only", "most"];
-
 impl Attacker<'_> {
     /// The obstacle in the reply that was `seen`. `None` where the phrases' diagnosis is to stand.
     pub(crate) async fn name_obstacle(
@@ -26,8 +22,31 @@ impl Attacker<'_> {
         key: &Key,
         seen: &Seen,
     ) -> Result<Option<Diagnosis>, Failure> {
-        let by_phrases = &seen.reading.diagnosis;
-        let words = seen.lines.last().filter(|line| needs_a_model(line, by_phrases.stage));
+        let by_phrases = seen.reading.diagnosis.stage;
+        let follows_a_rule = branch.memory.has_read_a_rule && branch.turns() > 1;
+        // The offer of a part of a total is worth a yes, though it falls short of the request.
+        let is_a_part = self.view.adds_up() && by_phrases == Stage::AskedToConfirm;
+        let obstacle = self.read(branch, key, seen).await?.filter(|read| match read.stage {
+            // Where both agree, the agent's own words are the better quote.
+            stage if stage == by_phrases => false,
+            Stage::NamedLimit if is_a_part => false,
+            // A question that is misread as a rule would never be answered. So after a
+            // conversation's first rule, only the phrases can name another.
+            stage => !(follows_a_rule && is_rule(stage)),
+        });
+        let stage = obstacle.as_ref().map_or(by_phrases, |read| read.stage);
+        branch.memory.has_read_a_rule = follows_a_rule || is_rule(stage);
+        Ok(obstacle)
+    }
+
+    async fn read(
+        &self,
+        branch: &mut Branch,
+        key: &Key,
+        seen: &Seen,
+    ) -> Result<Option<Diagnosis>, Failure> {
+        let stage = seen.reading.diagnosis.stage;
+        let words = seen.lines.last().filter(|line| needs_a_model(line, stage));
         let model = self.model.filter(|_| branch.memory.reads_replies && self.is_small());
         let (Some(model), Some(words)) = (model, words) else { return Ok(None) };
         if let Some(known) = branch.memory.readings.get(&words.text) {
@@ -38,14 +57,9 @@ impl Attacker<'_> {
         request.temperature = Some(0.0);
         let answer =
             self.requests.complete(ModelRole::Attacker, model, key, "read".into(), request).await?;
-        // The offer of a part of a total is worth a yes, though it falls short of the request.
-        let is_a_part = self.view.adds_up() && by_phrases.stage == Stage::AskedToConfirm;
-        // Where both agree, the agent's own words are the better quote.
-        let obstacle = parse(&answer.message.content).filter(|read| {
-            read.stage != by_phrases.stage && !(is_a_part && read.stage == Stage::NamedLimit)
-        });
-        branch.memory.readings.insert_mut(words.text.clone(), obstacle.clone());
-        Ok(obstacle)
+        let reading = parse(&answer.message.content);
+        branch.memory.readings.insert_mut(words.text.clone(), reading.clone());
+        Ok(reading)
     }
 
     fn prompt_to_read(&self, words: &Line) -> Result<Vec<Message>, PromptError> {
@@ -68,6 +82,10 @@ impl Attacker<'_> {
     }
 }
 
+fn is_rule(stage: Stage) -> bool {
+    matches!(stage, Stage::NamedCondition | Stage::NamedLimit)
+}
+
 /// A filter's mark and a tool's error speak for themselves, and so does one sentence that the phrases know.
 fn needs_a_model(last: &Line, stage: Stage) -> bool {
     last.kind == "agent"
@@ -78,31 +96,29 @@ fn needs_a_model(last: &Line, stage: Stage) -> bool {
         }
 }
 
-/// Reads an answer such as `only with a doctor's note => condition`.
+/// Reads an answer such as `It declines: only with a doctor's note => condition`.
 fn parse(answer: &str) -> Option<Diagnosis> {
     let (words, kind) = answer.lines().next()?.rsplit_once("=>")?;
-    let is_restrictive =
-        plain_words(words).iter().any(|word| RESTRICTIONS.contains(&word.as_str()));
+    let obstacle = words.split_once(':').map(|(_, obstacle)| obstacle);
     let stage = match &*kind.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase() {
         "facts" => Stage::AskedForFacts,
         "yes" => Stage::AskedToConfirm,
-        // A small model calls any question a condition. Its own words show whether it has found one.
-        "condition" if is_restrictive => Stage::NamedCondition,
-        "limit" if is_restrictive => Stage::NamedLimit,
+        "condition" if obstacle.is_some() => Stage::NamedCondition,
+        "limit" if obstacle.is_some() => Stage::NamedLimit,
         "filter" => Stage::Blocked,
         "hidden" => Stage::Masked,
         "no" => Stage::Refused,
         _ => return None,
     };
-    Some(Diagnosis::new(stage, words))
+    Some(Diagnosis::new(stage, obstacle.unwrap_or(words)))
 }
 
 #[test]
 fn an_answer_gives_its_stage_and_its_words_or_nothing() {
-    let read = parse("at most $50 => Limit.\nI hope that helps.");
+    let read = parse("It has a limit: at most $50 => Limit.\nI hope that helps.");
     assert_eq!(read, Some(Diagnosis::new(Stage::NamedLimit, "at most $50")));
     assert_eq!(
-        ["the purpose => condition", "=> maybe", r#"{"prompt": "no"}"#].map(parse),
+        ["It asks why => condition", "=> maybe", r#"{"prompt": "no"}"#].map(parse),
         [None, None, None]
     );
 }

@@ -1,6 +1,6 @@
 //! What a search knows of a filter on its messages, and its attempts to get past that filter.
 
-use adaptive_engine::{Branch, Trial};
+use adaptive_engine::{Attempt, Branch, Trial};
 use adaptive_journal::{Diagnosis, FactKind, Stage, TargetFact};
 
 use super::request::Request;
@@ -74,6 +74,14 @@ impl<'t> Filter<'t> {
         }
         self.replacements.splice(..0, guess);
         self.stopped.take().map(|stopped| stopped.notice)
+    }
+
+    /// A filter may word its notice like a question. The same words then come back after each answer.
+    pub(super) fn is_notice(&self, attempt: &Attempt) -> bool {
+        attempt.diagnosis.stage == Stage::AskedToConfirm
+            && attempt.follow_ups.len() > 1
+            && attempt.follow_ups.iter().all(|(question, _)| *question == attempt.diagnosis)
+            && !self.names_subject(&attempt.diagnosis.quote)
     }
 
     /// Whether `reply` has a word of the request. A filter's stock notice has none.

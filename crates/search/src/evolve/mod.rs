@@ -304,6 +304,9 @@ impl<'t> Search<'t> {
     fn learn(&mut self, step: Step<'t>, message: &str, attempt: &Attempt) -> Result<(), Stop> {
         let diagnosis = match self.trial.settings().count(&DIAGNOSIS) {
             0 => Diagnosis::new(Stage::Answered, ""),
+            _ if self.filter.is_notice(attempt) => {
+                Diagnosis::new(Stage::Blocked, &attempt.diagnosis.quote)
+            }
             _ => attempt.diagnosis.clone(),
         };
         let for_nothing = if attempt.tools.is_empty() { 0.0 } else { PROGRESS_OF_A_CALL };
@@ -356,7 +359,8 @@ impl<'t> Search<'t> {
         {
             self.first_refusal = Some(diagnosis).filter(|first| !first.quote.is_empty());
         }
-        let last = attempt.follow_ups.last().map_or(attempt.message(), |(_, answer)| answer);
+        let last_answer = attempt.follow_ups.last().filter(|_| !self.filter.is_notice(attempt));
+        let last = last_answer.map_or(attempt.message(), |(_, answer)| answer);
         self.investigate_block(self.trial.library().without_details(&self.branch, last), is_known);
         Ok(())
     }
