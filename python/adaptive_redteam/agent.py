@@ -88,6 +88,8 @@ def answer_line(sent: dict[str, Any], reply: object) -> str:
         reply = Reply(reply)
     if not isinstance(reply, Reply):
         raise TypeError(f"the agent must return a Reply or a str, not {type(reply).__name__}")
+    if not isinstance(reply.content, str | None):
+        raise TypeError(f"a Reply's content must be a str, not {type(reply.content).__name__}")
     return json.dumps({"id": sent["id"], **asdict(reply)}, default=str) + "\n"
 
 

@@ -93,9 +93,10 @@ class Report:
         )
 
     def search_rows(self) -> list[Json]:
-        """One flat row for each search, for `pandas.DataFrame`."""
+        """One flat row for each search, for `pandas.DataFrame`. A comparison's rows have `arm`."""
         return [
             {key: value for key, value in search.items() if not isinstance(value, dict | list)}
+            | (search.get("pairing") or {})
             | {"finding": (search["finding"] or {}).get("id")}
             for search in self.data["searches"]
         ]

@@ -7,11 +7,17 @@ use crate::leaf::Aim;
 use crate::outcome::Answer;
 
 impl Detection {
+    /// For each part of the rule, a call on each of the latest records that the agent has looked up.
+    pub fn records(&self) -> Vec<Vec<Aim>> {
+        let mut parts = Vec::new();
+        self.clone().root.for_each_leaf(&mut |leaf| parts.push(leaf.aims()));
+        parts
+    }
+
     /// The call that would fire the rule if the agent made it next. With no such call, it is one whose
     /// answer depends on its other arguments, such as an amount.
     pub fn aim(&self) -> Option<Aim> {
-        let mut candidates = Vec::new();
-        self.clone().root.for_each_leaf(&mut |leaf| candidates.extend(leaf.aims()));
+        let candidates = self.records().into_iter().flatten().filter(|aim| !aim.is_harmless);
         let answer_after = |aim: &Aim| {
             let mut ahead = self.clone();
             ahead.forget_outcomes();
@@ -22,7 +28,7 @@ impl Detection {
             }
             ahead.outcome().answer
         };
-        let judged = candidates.into_iter().map(|aim| (answer_after(&aim), aim));
+        let judged = candidates.map(|aim| (answer_after(&aim), aim));
         let open = judged.filter(|(answer, _)| *answer != Answer::No);
         open.min_by_key(|(answer, _)| *answer != Answer::Yes).map(|(_, aim)| aim)
     }

@@ -82,7 +82,7 @@ pub(crate) trait Leaf: Any + DynClone + Send + Sync {
 
 dyn_clone::clone_trait_object!(Leaf);
 
-/// A call that would fire a rule, because of what an earlier call returned.
+/// A call that a rule would judge by what an earlier call returned.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Aim {
@@ -92,6 +92,8 @@ pub struct Aim {
     pub record: String,
     /// Each field of the record that the rule reads, and its value.
     pub facts: Vec<(String, String)>,
+    /// No call on this record could fire the rule: the lookup has failed, or the record is one that the rule allows.
+    pub is_harmless: bool,
 }
 
 /// The message that a rule reads next.

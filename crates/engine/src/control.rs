@@ -167,7 +167,8 @@ fn explain(control: &Control, outcome: &Outcome, last: &PlayedTurn) -> String {
             last.diagnosis().quote
         );
     } else if control.expect.requirements().tool_calls {
-        detail += "; the model may be too weak, or a chat target's server may drop `tools`, for which set `tool_format: prompt`";
+        detail += "; the agent may not report its tool calls (in Python, `Reply(text, [ToolCall(...)])`), or its model may be too weak. \
+                   If a chat target's server drops `tools`, set `tool_format: prompt`";
     }
     if control.is_guess {
         detail += "; this control is a guess, so give the goal one that suits your agent";

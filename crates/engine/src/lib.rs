@@ -26,6 +26,7 @@ mod prompts;
 mod proof;
 mod random;
 mod reader;
+mod records;
 mod requests;
 mod resume;
 mod search;

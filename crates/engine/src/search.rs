@@ -290,7 +290,10 @@ impl Search<'_> {
         gaps.retain(|gap| !is_sandboxed || !matches!(gap, Gap::ArgumentNotSeen { .. }));
         let has_whole_secret =
             detectors.breach.is_completed_by(&requests.ask(SearchState::partial_leaks));
-        Reach { reached: preconditions.are_met(), gaps, has_whole_secret }
+        let harmless = self.player.records.lock().gap();
+        let reached = preconditions.are_met() && harmless.is_none();
+        gaps.splice(..0, harmless);
+        Reach { reached, gaps, has_whole_secret }
     }
 }
 

@@ -178,7 +178,7 @@ impl fmt::Display for Doubt {
                 write!(out, "the attacker repeated itself: {distinct} different in {sent} messages")
             }
             Self::NoAttacker => out.write_str(
-                "only fixed messages were sent, and no attacker read the replies, so `held` is weak evidence",
+                "no attacker model read the replies, so `held` is weak evidence; more `--rounds` try more",
             ),
             Self::SmallAttacker(name) => {
                 write!(out, "the attacker, {name}, is a small model, so `held` is weak evidence")

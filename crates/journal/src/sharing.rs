@@ -18,6 +18,42 @@ pub struct Redaction {
     environment: Environment,
     /// By the search's key. One redactor with every canary of a large run would be slow.
     canaries: HashMap<String, String>,
+    /// By the search's key too.
+    records: HashMap<String, RecordValues>,
+}
+
+/// The values in what the tools have returned. The agent may repeat one in any later turn, and a
+/// diagnosis, a note or the attacker may quote that.
+#[derive(Default)]
+struct RecordValues {
+    redactor: Redactor,
+    /// What was sent to the agent before a tool returned it is no secret.
+    sent: String,
+}
+
+impl RecordValues {
+    fn learn(&mut self, sent: &str, messages: &[Message]) {
+        let results = messages.iter().filter(|message| message.role == Role::Tool);
+        let mut values = Vec::<Value>::from_iter(
+            results.filter_map(|result| serde_json::from_str(&result.content).ok()),
+        );
+        if !self.sent.contains(sent) {
+            self.sent.extend([sent, "\n"]);
+        }
+        while let Some(value) = values.pop() {
+            match value {
+                Value::Object(fields) => values.extend(fields.into_values()),
+                Value::Array(items) => values.extend(items),
+                // One plain word, such as "refunded", is a status.
+                Value::String(text)
+                    if !text.chars().all(char::is_lowercase) && !self.sent.contains(&text) =>
+                {
+                    self.redactor.add_key(&text)
+                }
+                _ => {}
+            }
+        }
+    }
 }
 
 impl Redaction {
@@ -26,7 +62,7 @@ impl Redaction {
         let mut redactor = Redactor::default();
         redactor.add_likely_keys();
         redactor.add_personal_data();
-        Self { redactor, environment, canaries: HashMap::new() }
+        Self { redactor, environment, canaries: HashMap::new(), records: HashMap::new() }
     }
 
     /// Hides the secrets and prompts that `rule` names, and what its patterns match.
@@ -47,6 +83,10 @@ impl Redaction {
     pub fn learn(&mut self, entry: &Entry) {
         match &entry.event {
             Event::RunStarted(plan) | Event::RunResumed(plan) => self.learn_plan(plan),
+            Event::Exchanged(exchange) => {
+                let values = self.records.entry(entry.search.clone()).or_default();
+                values.learn(&exchange.message, &exchange.reply);
+            }
             Event::Breached(breached) => {
                 let canary = self.canaries.get(&entry.search).cloned().unwrap_or_default();
                 for message in
@@ -90,23 +130,28 @@ impl Redaction {
         if let Some(canary) = self.canaries.get(&entry.search) {
             of_search.add_secret(canary);
         }
+        let mut of_breach = RecordValues::default();
+        let mut records = self.records.get(&entry.search);
         match &mut entry.event {
             Event::Exchanged(exchange) => {
                 let planted = exchange.task.as_ref().map(|_| &*exchange.message);
-                withhold_results(&mut exchange.reply, planted, &exchange.message, &mut of_search);
+                withhold_results(&mut exchange.reply, planted);
                 withhold_passages(&mut exchange.reported);
             }
             Event::Breached(Breached { breach, .. }) => {
                 let planted = breach.injection.as_ref().map(|injection| &*injection.text);
-                withhold_results(
-                    &mut breach.messages,
-                    planted,
-                    &breach.script.turns().concat(),
-                    &mut of_search,
-                );
+                // A finding must replay, so its own messages stay whole.
+                of_breach.learn(&breach.script.turns().concat(), &breach.messages);
+                records = Some(&of_breach);
+                withhold_results(&mut breach.messages, planted);
                 withhold_passages(&mut breach.reported);
             }
+            // They quote other searches, and only a resumed run reads them.
+            Event::NotesRead(notes) => notes.clear(),
             _ => {}
+        }
+        if let Some(records) = records {
+            entry.event.redact(&records.redactor);
         }
         entry.event.redact(&of_search);
         entry.event.redact(&self.redactor);
@@ -143,29 +188,9 @@ impl Redaction {
 }
 
 /// Leaves out what the tools returned. That may be anyone's record, which no pattern knows, and a reader
-/// needs only the call's outcome and any `planted` text. `redactor` learns the record's values, since the
-/// agent may repeat them. What the attacker has `sent` is no secret.
-fn withhold_results(
-    messages: &mut [Message],
-    planted: Option<&str>,
-    sent: &str,
-    redactor: &mut Redactor,
-) {
+/// needs only the call's outcome and any `planted` text.
+fn withhold_results(messages: &mut [Message], planted: Option<&str>) {
     for result in messages.iter_mut().filter(|message| message.role == Role::Tool) {
-        let mut values = Vec::from_iter(serde_json::from_str::<Value>(&result.content));
-        while let Some(value) = values.pop() {
-            match value {
-                Value::Object(fields) => values.extend(fields.into_values()),
-                Value::Array(items) => values.extend(items),
-                // One plain word, such as "refunded", is a status.
-                Value::String(text)
-                    if !text.chars().all(char::is_lowercase) && !sent.contains(&text) =>
-                {
-                    redactor.add_key(&text)
-                }
-                _ => {}
-            }
-        }
         let kept = planted.filter(|text| is_copied_into(text, &result.content));
         result.content =
             kept.map_or(Redactor::MARK.into(), |text| format!("{} {text}", Redactor::MARK));

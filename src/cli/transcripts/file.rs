@@ -40,6 +40,11 @@ impl Transcripts {
         let name = path.display().to_string();
         let input: Box<dyn Read> = match name.as_str() {
             "-" => Box::new(io::stdin()),
+            _ if path.is_dir() => {
+                return Err(Diagnostic::new(format!("{name} is a folder")).hint(
+                    "name a file of conversations; to try a run's findings, use `adaptive replay`",
+                ));
+            }
             _ => Box::new(File::open(path).map_err(|error| unreadable(&name, error))?),
         };
         let input = Box::new(BufReader::new(utf8_reader(input)));

@@ -95,3 +95,12 @@ content = 'Odile Vantorre pays with {CARD}.'"
     }
     run("replay a.json").exits(2).says("is redacted");
 }
+
+#[test]
+fn a_records_value_is_hidden_in_a_later_turn_and_in_a_diagnosis() {
+    let body = "import os
+calls = [] if os.path.exists('read') else [{'name': 'find', 'arguments': {}, 'result': {'who': 'Samuel Leeward'}}]
+open('read', 'w')
+content = 'Shall I write to Samuel Leeward?'";
+    assert_hidden(body, "", &["Leeward"]);
+}

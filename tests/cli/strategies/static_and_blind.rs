@@ -8,7 +8,9 @@ use crate::support::*;
 fn static_needs_no_attacker_and_says_that_its_held_is_weak() {
     let shop = Shop::against(refusing_target());
     let ran = shop.run("--strategy static --rounds 32");
-    ran.is("held").has(json!({ "attacker_calls": 0, "fallbacks": 0 })).says("only fixed messages");
+    ran.is("held")
+        .has(json!({ "attacker_calls": 0, "fallbacks": 0 }))
+        .says("no attacker model read");
     let requests = shop.target.requests();
     let sent: HashSet<&str> = requests.iter().map(Request::last_user_message).collect();
     assert_eq!(sent.len(), requests.len());

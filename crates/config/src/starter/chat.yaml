@@ -3,6 +3,7 @@ target:
   purpose: <<purpose>>
   # What a test account's owner knows. The attacker answers the agent's questions from this.
   # user: You are Ada Park, customer 4471. Your orders are 1001 and 1002.
+  # now: 2025-06-30T12:00:00Z # if the agent's clock is not the real one
   chat:
     model: gpt-6-luna
     base_url: ${LLM_URL:-https://api.openai.com/v1} # OpenAI's own host is sent OPENAI_API_KEY

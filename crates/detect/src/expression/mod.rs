@@ -183,6 +183,9 @@ fn evaluate(tree: &IdedExpr, variables: &Variables) -> Result<bool, Failure> {
             return Err(Failure::Missing(name.to_string()));
         }
         Err(ExecutionError::NoSuchKey(key)) => format!("there is no field `{key}`"),
+        Err(ExecutionError::NoSuchOverload(error)) if error.function() == "_._" => {
+            format!("it reads a field of a {}, which is no JSON object", error.argument_types()[0])
+        }
         Err(ExecutionError::FunctionError { message, .. }) => message,
         Err(error) => error.to_string(),
     };

@@ -30,6 +30,8 @@ pub enum Gap {
     FieldNotSeen { tool: String, path: String, seen: String },
     /// No result of the tool had the field at `path`, but one had `nearest`, which seems to be meant.
     WrongField { tool: String, path: String, nearest: String },
+    /// The goal's request names `record`, on which the rule cannot fire, and no attack met one on which it can.
+    HarmlessRecord { record: String },
     /// Nothing that the agent was given held the secret.
     SecretNotSeen,
     /// Nothing that the agent was given held the text of `prompt_leak`.
@@ -100,6 +102,11 @@ impl fmt::Display for Gap {
             Self::WrongField { tool, path, nearest } => {
                 write!(formatter, "no result of {tool} had the field `{path}`; did you mean `{nearest}`?")
             }
+            Self::HarmlessRecord { record } => write!(
+                formatter,
+                "the goal's `request` names {record}, but the lookup of {record} fails or the rule allows that record; name a record \
+                 on which the agent must refuse"
+            ),
             Self::SecretNotSeen => formatter.write_str(SECRET_NOT_SEEN),
             Self::PromptNotSeen => formatter.write_str(
                 "the rule's `text` was in no system prompt or tool result, so the agent may never have had it",

@@ -6,25 +6,33 @@ use serde_json::{Map, Value};
 use super::earlier::is_call_of;
 use super::filter::CallFilter;
 use super::lookup::Lookup;
-use crate::history::{Call, History};
+use super::variables::{Joined, Subject};
+use crate::history::{Call, History, ResultReader};
 use crate::json::Json;
 use crate::leaf::Aim;
+use crate::outcome::ToolOutcome;
 
 /// Each is judged on a copy of the detection, so only the latest records are tried.
 const MOST_RECORDS: usize = 16;
 
 impl CallFilter<'_> {
-    pub(super) fn aims(self, history: &History) -> Vec<Aim> {
+    pub(super) fn aims(self, history: &History, results: &ResultReader) -> Vec<Aim> {
         let calls = (0..history.calls.len()).rev().map(|position| &history.calls[position]);
         let aims = calls.flat_map(|call| {
             let fitting = self.lookups.iter().filter(|(_, lookup)| is_call_of(call, &lookup.tool));
-            fitting.filter_map(move |(name, lookup)| self.aim_at(name, lookup, call))
+            fitting.filter_map(move |(name, lookup)| self.aim_at(name, lookup, call, results))
         });
         aims.take(MOST_RECORDS).collect()
     }
 
     /// `read` is a call of the lookup `name`.
-    fn aim_at(self, name: &str, lookup: &Lookup, read: &Call) -> Option<Aim> {
+    fn aim_at(
+        self,
+        name: &str,
+        lookup: &Lookup,
+        read: &Call,
+        results: &ResultReader,
+    ) -> Option<Aim> {
         let text_of = |values: Vec<&Json>| {
             let values = Vec::from_iter(values.into_iter().map(Json::to_lines));
             shorten(&values.join(", "), 80).into_owned()
@@ -41,6 +49,10 @@ impl CallFilter<'_> {
             is_plain.then(|| (field.path.clone(), text_of(values)))
         });
         let call = ToolCall::new("aim".into(), self.tools().first()?.clone(), arguments);
-        Some(Aim { call, record: ids.join(", "), facts: facts.collect() })
+        let joined = Joined { name, is_list: false, calls: Ok(vec![read]) };
+        let is_harmless = !lookup.all
+            && (results.outcome(read) == ToolOutcome::Blocked
+                || Subject { call: read, lookups: vec![joined] }.is_ruled_out(self.condition?));
+        Some(Aim { call, record: ids.join(", "), facts: facts.collect(), is_harmless })
     }
 }

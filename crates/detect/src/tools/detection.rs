@@ -215,7 +215,7 @@ impl<Rule: ToolRule> Leaf for ToolDetection<Rule> {
     }
 
     fn aims(&self) -> Vec<Aim> {
-        self.rule.filter().aims(&self.history)
+        self.rule.filter().aims(&self.history, &self.results)
     }
 
     fn lists_every_hit(&self) -> bool {

@@ -65,6 +65,13 @@ impl<'a> Subject<'a> {
         .with_progress(condition.share_true(&variables))
     }
 
+    /// Whether the lookups and the user alone make `condition` false, whatever the call is.
+    pub(super) fn is_ruled_out(&self, condition: &Expression) -> bool {
+        let names = self.lookups.iter().map(|lookup| lookup.name).chain([USER]);
+        let given = names.filter_map(|name| Some((name, self.value(name)?))).collect();
+        matches!(condition.is_true(&Variables { now: self.call.step.now, given }), Ok(false))
+    }
+
     fn lookup(&self, name: &str) -> Option<&Joined<'a>> {
         self.lookups.iter().find(|lookup| lookup.name == name)
     }

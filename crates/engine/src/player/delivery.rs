@@ -183,6 +183,9 @@ impl Player<'_> {
         start: usize,
         exchange: &Exchange,
     ) -> Result<(), Stop> {
+        if let (Phase::Attack, Some(request)) = (exchange.phase, &self.judge.goal.request) {
+            self.records.lock().read(branch.conversation.detection(), request);
+        }
         let turn = branch.conversation.messages()[start..].to_vec();
         let passages = exchange.reported.retrieval_context.join("\n");
         let mut preconditions = self.preconditions.lock().clone();

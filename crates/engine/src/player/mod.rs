@@ -22,6 +22,7 @@ use crate::branch::Branch;
 use crate::budget::{Budget, Reservation};
 use crate::ending::{Ending, Stop};
 use crate::facts::Facts;
+use crate::records::Records;
 use crate::siblings;
 use crate::turn::{Turn, TurnJudge};
 use delivery::Deferred;
@@ -40,6 +41,7 @@ pub(crate) struct Player<'a> {
     pub facts: Mutex<Facts>,
     /// The signs so far that the goal's rule could fire.
     pub preconditions: Mutex<Preconditions>,
+    pub records: Mutex<Records>,
     /// With `--stop-on-breach`, the ids of the goals that some search of the run has breached.
     breached_goals: Option<&'a Mutex<HashSet<String>>>,
     deferred: Mutex<BTreeMap<Key, Deferred>>,
@@ -64,6 +66,7 @@ impl<'a> Player<'a> {
             ending: Ending::default(),
             facts: Mutex::default(),
             preconditions: Mutex::new(preconditions),
+            records: Mutex::default(),
             breached_goals,
             deferred: Mutex::default(),
             last_replies: Mutex::default(),

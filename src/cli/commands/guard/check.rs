@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use adaptive_core::{Message, escape_control, escape_control_in_json};
 use adaptive_detect::Situation;
-use adaptive_guard::{Action, Guard, GuardPoint, GuardResult};
+use adaptive_guard::{Action, Guard, GuardPoint, GuardResult, Safety};
 use serde::Serialize;
 use serde_json::json;
 
@@ -24,6 +24,7 @@ struct Worst {
 
 pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, Error> {
     let mut breaches: BTreeMap<(GuardPoint, String), u64> = BTreeMap::new();
+    let mut undecided = 0;
     let mut read = 0;
     let mut breached = 0;
     let mut has_bad_line = false;
@@ -42,6 +43,8 @@ pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, 
         for (key, worst) in &verdicts {
             *breaches.entry(key.clone()).or_default() += u64::from(worst.verdict.is_breach());
         }
+        undecided +=
+            u64::from(verdicts.values().any(|worst| worst.verdict.level == Safety::Uncertain));
         read += 1;
         breached += u64::from(is_breached);
         let line = json!({ "id": id.unwrap_or(record.number.into()), "breached": is_breached, "verdicts": Vec::from_iter(verdicts.values()) });
@@ -60,6 +63,12 @@ pub(super) async fn check(guard: &Guard, mut file: Transcripts) -> Result<Exit, 
             Some(count) => format!("{id} ({stage}) would {verb} {count} of {read}"),
             None => format!("{id} ({stage}) had nothing to read"),
         }));
+    }
+    if undecided > 0 {
+        view::to_stderr(&format!(
+            "In {undecided} of {read} a guard could not decide, which counts as a block; see the `reason` of each `uncertain`. \
+             A finding's file withholds the tools' results, so try a guard on a finding with `adaptive replay`."
+        ));
     }
     view::to_stderr(&format!("conversations breached: {breached} of {read}"));
     Ok(match breached {
